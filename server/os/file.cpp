@@ -1,0 +1,132 @@
+#include "os/file.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "os/platform.hpp"
+#include "os/resolve.hpp"
+
+namespace cordon {
+namespace {
+
+FileType type_at(int directory, const char* name) {
+  struct stat info {};
+  if (fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) != 0) return FileType::Missing;
+  if (S_ISREG(info.st_mode)) return FileType::File;
+  if (S_ISDIR(info.st_mode)) return FileType::Directory;
+  return S_ISLNK(info.st_mode) ? FileType::Symlink : FileType::Other;
+}
+
+FileType type_of(int directory, const dirent& entry) {
+  if (entry.d_type == DT_REG) return FileType::File;
+  return entry.d_type == DT_DIR ? FileType::Directory : type_at(directory, entry.d_name);
+}
+
+Fd open_for_writing(const std::string& path, int flags, unsigned mode) {
+  return Fd(check(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, mode), "cannot write {}", path));
+}
+
+}  // namespace
+
+FileType file_type(const std::string& path) { return type_at(AT_FDCWD, path.c_str()); }
+
+bool exists(const std::string& path) { return file_type(path) != FileType::Missing; }
+
+std::string file_stamp(const std::string& path) {
+  struct stat info {};
+  if (stat(path.c_str(), &info) != 0) return "";
+  return fmt::format("{}:{}:{}", info.st_ino, info.st_size, change_time_ns(info));
+}
+
+std::optional<std::string> read_file(const std::string& path, size_t limit) {
+  const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
+  struct stat info {};
+  if (!file || fstat(file.get(), &info) != 0) fail_errno("cannot read {}", path);
+  if (!S_ISREG(info.st_mode)) reject("{} is not a regular file", path);
+  std::string content = read_all(file.get(), limit);
+  if (content.size() > limit) reject("{} is larger than the limit of {} KiB", path, limit >> 10);
+  return content;
+}
+
+void replace_file(const std::string& path, std::string_view content, unsigned mode) {
+  const std::string draft = fmt::format("{}.{}.new", path, getpid());
+  const Fd file = open_for_writing(draft, O_TRUNC | O_NOFOLLOW, mode);
+  if (write_all(file.get(), content) && rename(draft.c_str(), path.c_str()) == 0) return;
+  const int cause = errno;
+  unlink(draft.c_str());
+  errno = cause;
+  fail_errno("cannot write {}", path);
+}
+
+void append_file(const std::string& path, std::string_view content) {
+  const Fd file = open_for_writing(path, O_APPEND, 0600);
+  check(retry([&] { return flock(file.get(), LOCK_EX); }), "cannot lock {}", path);
+  const off_t size = lseek(file.get(), 0, SEEK_END);
+  if (write_all(file.get(), content)) return;
+  const int cause = errno;
+  check(ftruncate(file.get(), size), "cannot write {}", path);
+  errno = cause;
+  fail_errno("cannot write {}", path);
+}
+
+void make_directories(const std::string& path, unsigned mode) {
+  const auto make = [&] { return mkdir(path.c_str(), static_cast<mode_t>(mode)) == 0 || errno == EEXIST; };
+  if (make()) return;
+  if (errno == ENOENT && path != "/") {
+    make_directories(parent_of(path), mode);
+    if (make()) return;
+  }
+  fail_errno("cannot create {}", path);
+}
+
+std::string make_unique_directory(const std::string& prefix) {
+  std::string path = prefix + "XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) fail_errno("cannot create a directory in {}", parent_of(prefix));
+  return resolve(path).path;
+}
+
+Fd lock_file(const std::string& path) {
+  Fd file = open_for_writing(path, 0, 0600);
+  check(retry([&] { return flock(file.get(), LOCK_EX); }), "cannot lock {}", path);
+  return file;
+}
+
+std::string current_directory() {
+  std::array<char, PATH_MAX> path;
+  if (getcwd(path.data(), path.size()) == nullptr) fail_errno("cannot tell the current directory");
+  return path.data();
+}
+
+std::vector<DirectoryEntry> list_directory(int directory) {
+  std::vector<DirectoryEntry> entries;
+  Fd own(openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  DIR* stream = own ? fdopendir(own.get()) : nullptr;
+  if (stream == nullptr) return entries;
+  const int fd = own.release();
+  while (const dirent* entry = readdir(stream)) {
+    if (!is_one_of(entry->d_name, {".", ".."})) entries.push_back({entry->d_name, type_of(fd, *entry)});
+  }
+  closedir(stream);
+  return entries;
+}
+
+Strings list_names(const std::string& path) {
+  Strings names;
+  const Fd directory(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!directory) return names;
+  for (auto& entry : list_directory(directory.get())) names.push_back(std::move(entry.name));
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+}  // namespace cordon

@@ -1,0 +1,47 @@
+#pragma once
+
+// Files in places that the agent cannot write. For the others, see hostile.hpp.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/fd.hpp"
+#include "os/text.hpp"
+
+namespace cordon {
+
+enum class FileType { Missing, File, Directory, Symlink, Other };
+
+/// Does not follow a symlink at the end.
+FileType file_type(const std::string& path);
+bool exists(const std::string& path);
+/// Changes when the file is replaced or edited. Empty if there is no file.
+std::string file_stamp(const std::string& path);
+
+constexpr size_t kMaxDocument = size_t{1} << 20;
+
+/// Nothing if there is no such file. Throws unless it is a regular file of at most `limit` bytes.
+std::optional<std::string> read_file(const std::string& path, size_t limit = kMaxDocument);
+/// Leaves the old content or the new, never a part.
+void replace_file(const std::string& path, std::string_view content, unsigned mode = 0600);
+/// Appends all of `content` or none of it.
+void append_file(const std::string& path, std::string_view content);
+void make_directories(const std::string& path, unsigned mode = 0700);
+/// Creates `prefix` followed by random letters, for this user alone, and returns its resolved path.
+std::string make_unique_directory(const std::string& prefix);
+/// Waits for an exclusive lock, which lasts as long as the descriptor.
+Fd lock_file(const std::string& path);
+std::string current_directory();
+
+struct DirectoryEntry {
+  std::string name;
+  FileType type;
+};
+
+std::vector<DirectoryEntry> list_directory(int directory);
+/// Sorted. Empty if the directory cannot be read.
+Strings list_names(const std::string& path);
+
+}  // namespace cordon

@@ -1,0 +1,103 @@
+#include "os/hostile.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <climits>
+#include <cstdio>
+
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/path.hpp"
+#include "os/platform.hpp"
+
+namespace cordon {
+namespace {
+
+// Bounds the stack and the open descriptors in a tree that was made deep on purpose.
+constexpr int kMaxDepth = 256;
+
+Fd enter(int parent, const std::string& name) {
+  regain_access(parent, name, S_IRWXU);
+  return Fd(openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
+
+void copy_leaf(int from, const char* name, int to, const char* new_name, const struct stat& info) {
+  std::array<char, PATH_MAX> buffer{};
+  if (S_ISLNK(info.st_mode)) {
+    check(readlinkat(from, name, buffer.data(), buffer.size() - 1), "cannot read a link");
+    check(symlinkat(buffer.data(), to, new_name), "cannot copy a link");
+    return;
+  }
+  if (!S_ISREG(info.st_mode)) return;
+  const Fd source(check(openat(from, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC), "cannot read a file"));
+  const Fd copy(
+      check(openat(to, new_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.st_mode & 0777), "cannot copy a file"));
+  for (off_t left = info.st_size; left > 0;) {
+    const ssize_t count = check(read(source.get(), buffer.data(), buffer.size()), "cannot read a file");
+    if (count == 0) break;
+    if (!write_all(copy.get(), {buffer.data(), static_cast<size_t>(count)})) fail_errno("cannot copy a file");
+    left -= count;
+  }
+}
+
+void remove_below(int parent, const std::string& name, int depth) {
+  if (unlinkat(parent, name.c_str(), 0) == 0 || errno == ENOENT || depth > kMaxDepth) return;
+  if (const Fd directory = enter(parent, name)) {
+    for (const auto& entry : list_directory(directory.get())) remove_below(directory.get(), entry.name, depth + 1);
+  }
+  unlinkat(parent, name.c_str(), AT_REMOVEDIR);
+}
+
+void move_below(int from, const std::string& name, int to, const std::string& new_name, int depth) {
+  struct stat info {};
+  check(fstatat(from, name.c_str(), &info, AT_SYMLINK_NOFOLLOW), "cannot examine a file");
+  if (!S_ISDIR(info.st_mode)) {
+    // A copy, not a rename: the name could turn into a directory in between, and an open file could still change.
+    copy_leaf(from, name.c_str(), to, new_name.c_str(), info);
+    check(unlinkat(from, name.c_str(), 0), "cannot remove a file");
+    return;
+  }
+  if (depth > kMaxDepth) fail("a directory is nested too deeply");
+  check(mkdirat(to, new_name.c_str(), 0700), "cannot create a directory");
+  const Fd source = enter(from, name);
+  const Fd target = enter(to, new_name);
+  if (!source || !target) fail_errno("cannot open a directory");
+  for (const auto& entry : list_directory(source.get())) {
+    move_below(source.get(), entry.name, target.get(), entry.name, depth + 1);
+  }
+  check(unlinkat(from, name.c_str(), AT_REMOVEDIR), "cannot remove a directory");
+}
+
+}  // namespace
+
+Fd open_directory(const std::string& path) { return open_without_links(path, O_RDONLY | O_DIRECTORY); }
+
+std::optional<std::string> read_untrusted(const std::string& path, size_t limit) {
+  const Fd file = open_without_links(path, O_RDONLY | O_NONBLOCK);
+  struct stat info {};
+  if (!file || fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode)) return std::nullopt;
+  std::string content = read_all(file.get(), limit);
+  if (content.size() > limit) return std::nullopt;
+  return content;
+}
+
+void regain_access(int parent, const std::string& name, unsigned bits) {
+  struct stat info {};
+  if (fstatat(parent, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) return;
+  if (!S_ISDIR(info.st_mode) || info.st_uid != geteuid() || (info.st_mode & bits) == bits) return;
+  fchmodat(parent, name.c_str(), static_cast<mode_t>((info.st_mode & 07777) | bits), AT_SYMLINK_NOFOLLOW);
+}
+
+void remove_tree(int parent, const std::string& name) { remove_below(parent, name, 0); }
+
+void remove_tree(const std::string& path) {
+  if (const Fd parent = open_directory(parent_of(path))) remove_tree(parent.get(), name_of(path));
+}
+
+void move_tree(int from, const std::string& name, int to, const std::string& new_name) {
+  move_below(from, name, to, new_name, 0);
+}
+
+}  // namespace cordon

@@ -1,0 +1,98 @@
+#include "os/platform.hpp"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "os/error.hpp"
+#include "os/file.hpp"
+
+namespace cordon {
+namespace {
+
+std::string read_process_file(pid_t pid, const char* name) {
+  try {
+    const Fd file(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
+    return file ? read_all(file.get()) : "";
+  } catch (const Error&) {
+    return "";  // it ended while being read
+  }
+}
+
+void close_between(unsigned first, unsigned last) {
+  if (first > last || syscall(SYS_close_range, first, last, 0) == 0) return;
+  // Container runtimes with an old seccomp profile refuse close_range.
+  const Strings open = list_names("/proc/self/fd");
+  if (open.empty()) fail("cannot close inherited descriptors: neither close_range nor /proc is available");
+  for (const auto& name : open) {
+    const int64_t fd = parse_number(name).value_or(-1);
+    if (fd >= first && fd <= last) close(static_cast<int>(fd));
+  }
+}
+
+}  // namespace
+
+Fd open_without_links(const std::string& path, int flags, unsigned mode) {
+  open_how how{};
+  how.flags = static_cast<unsigned>(flags | O_CLOEXEC);
+  how.mode = mode;
+  how.resolve = RESOLVE_NO_SYMLINKS;
+  return Fd(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how));
+}
+
+std::string spelling_on_disk(const std::string& path) { return path; }
+
+int64_t change_time_ns(const struct stat& info) { return info.st_ctim.tv_sec * 1'000'000'000 + info.st_ctim.tv_nsec; }
+
+void close_descriptors(int first, std::vector<int> keep) {
+  std::sort(keep.begin(), keep.end());
+  for (const int kept : keep) {
+    if (kept < first) continue;
+    if (kept > first) close_between(static_cast<unsigned>(first), static_cast<unsigned>(kept - 1));
+    first = kept + 1;
+  }
+  close_between(static_cast<unsigned>(first), UINT_MAX);
+}
+
+Strings user_temp_directories() { return {}; }
+
+std::optional<ProcessInfo> process_info(pid_t pid) {
+  const std::string line = read_process_file(pid, "stat");
+  // The name in parentheses may hold anything, so fields are counted from the last one.
+  const Strings fields = split(line.substr(line.rfind(')') + 1), ' ');
+  constexpr size_t kThreads = 17;
+  constexpr size_t kStartTime = 19;
+  if (fields.size() <= kStartTime) return std::nullopt;
+  // A process whose first thread has ended shows as a zombie while its other threads run on.
+  if (fields[0] == "Z" && fields[kThreads] == "1") return std::nullopt;
+  const auto number = [&](size_t index) { return parse_number(fields[index]).value_or(0); };
+  return ProcessInfo{static_cast<pid_t>(number(1)), static_cast<pid_t>(number(2)),
+                     static_cast<uint64_t>(number(kStartTime))};
+}
+
+Strings process_arguments(pid_t pid) { return split(read_process_file(pid, "cmdline"), '\0'); }
+
+std::string process_program(pid_t pid) {
+  const std::string link = pid == getpid() ? "/proc/self/exe" : fmt::format("/proc/{}/exe", pid);
+  std::array<char, PATH_MAX> buffer;
+  const ssize_t length = readlink(link.c_str(), buffer.data(), buffer.size());
+  std::string path(buffer.data(), static_cast<size_t>(std::max<ssize_t>(length, 0)));
+  // After an upgrade the new program stands under the old name.
+  constexpr std::string_view kReplaced = " (deleted)";
+  if (path.ends_with(kReplaced)) path.resize(path.size() - kReplaced.size());
+  return path;
+}
+
+std::vector<pid_t> all_processes() {
+  std::vector<pid_t> pids;
+  for (const auto& name : list_names("/proc")) {
+    if (const auto pid = parse_number(name)) pids.push_back(static_cast<pid_t>(*pid));
+  }
+  return pids;
+}
+
+}  // namespace cordon

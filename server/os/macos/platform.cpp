@@ -1,0 +1,103 @@
+#include "os/platform.hpp"
+
+#include <fcntl.h>
+#include <libproc.h>
+#include <sys/proc.h>
+#include <sys/sysctl.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstring>
+
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/path.hpp"
+#include "os/resolve.hpp"
+
+namespace cordon {
+
+Fd open_without_links(const std::string& path, int flags, unsigned mode) {
+  // The kernel rejects O_NOFOLLOW beside O_NOFOLLOW_ANY.
+  return Fd(open(path.c_str(), (flags & ~O_NOFOLLOW) | O_NOFOLLOW_ANY | O_CLOEXEC, mode));
+}
+
+// The kernel's own name for a file settles letter case, Unicode normalisation and the data volume's firmlinks.
+std::string spelling_on_disk(const std::string& path) {
+  if (path == "/") return path;
+  const FileType type = file_type(path);
+  if (type == FileType::File || type == FileType::Directory) {
+    const Fd file = open_without_links(path, O_EVTONLY | O_NONBLOCK);
+    std::array<char, PATH_MAX> name{};
+    // A file with hard links may be reported under another of its names.
+    if (file && fcntl(file.get(), F_GETPATH, name.data()) == 0 &&
+        (type == FileType::Directory || lower(name_of(name.data())) == lower(name_of(path)))) {
+      if (type == FileType::Directory) return name.data();
+      return join_path(spelling_on_disk(parent_of(path)), name_of(name.data()));
+    }
+  }
+  return join_path(spelling_on_disk(parent_of(path)), name_of(path));
+}
+
+int64_t change_time_ns(const struct stat& info) {
+  return info.st_ctimespec.tv_sec * 1'000'000'000 + info.st_ctimespec.tv_nsec;
+}
+
+void close_descriptors(int first, std::vector<int> keep) {
+  const int bytes = proc_pidinfo(getpid(), PROC_PIDLISTFDS, 0, nullptr, 0);
+  std::vector<proc_fdinfo> open(static_cast<size_t>(std::max(bytes, 0)) / sizeof(proc_fdinfo));
+  const int filled = proc_pidinfo(getpid(), PROC_PIDLISTFDS, 0, open.data(), bytes);
+  if (filled <= 0) fail_errno("cannot list inherited descriptors");
+  open.resize(static_cast<size_t>(filled) / sizeof(proc_fdinfo));
+  for (const auto& entry : open) {
+    if (entry.proc_fd >= first && std::count(keep.begin(), keep.end(), entry.proc_fd) == 0) close(entry.proc_fd);
+  }
+}
+
+Strings user_temp_directories() {
+  std::array<char, PATH_MAX> path{};
+  if (confstr(_CS_DARWIN_USER_TEMP_DIR, path.data(), path.size()) == 0) return {};
+  return {resolve(path.data()).path};
+}
+
+std::optional<ProcessInfo> process_info(pid_t pid) {
+  proc_bsdinfo info{};
+  if (proc_pidinfo(pid, PROC_PIDTBSDINFO, 0, &info, sizeof info) != sizeof info) return std::nullopt;
+  if (info.pbi_status == SZOMB) return std::nullopt;
+  return ProcessInfo{static_cast<pid_t>(info.pbi_ppid), static_cast<pid_t>(info.pbi_pgid),
+                     info.pbi_start_tvsec * 1'000'000 + info.pbi_start_tvusec};
+}
+
+Strings process_arguments(pid_t pid) {
+  // The answer holds argc, the program's path, padding, the arguments and then the environment.
+  std::array<int, 3> name{CTL_KERN, KERN_PROCARGS2, pid};
+  std::string buffer(static_cast<size_t>(sysconf(_SC_ARG_MAX)), '\0');
+  size_t size = buffer.size();
+  int count = 0;
+  if (sysctl(name.data(), name.size(), buffer.data(), &size, nullptr, 0) != 0 || size < sizeof count) return {};
+  std::memcpy(&count, buffer.data(), sizeof count);
+  const std::string_view text = std::string_view(buffer).substr(sizeof count, size - sizeof count);
+  Strings arguments;
+  size_t start = text.find_first_not_of('\0', text.find('\0'));
+  for (; count > 0 && start < text.size(); --count) {
+    const size_t end = std::min(text.find('\0', start), text.size());
+    if (end > start) arguments.emplace_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return arguments;
+}
+
+std::string process_program(pid_t pid) {
+  std::array<char, PROC_PIDPATHINFO_MAXSIZE> path{};
+  return proc_pidpath(pid, path.data(), path.size()) > 0 ? path.data() : "";
+}
+
+std::vector<pid_t> all_processes() {
+  constexpr int kRoomToGrow = 256;
+  std::vector<pid_t> pids(static_cast<size_t>(std::max(proc_listallpids(nullptr, 0), 0) + kRoomToGrow));
+  const int count = proc_listallpids(pids.data(), static_cast<int>(pids.size() * sizeof(pid_t)));
+  pids.resize(static_cast<size_t>(std::max(count, 0)));
+  return pids;
+}
+
+}  // namespace cordon

@@ -1,0 +1,40 @@
+#pragma once
+
+// What differs between operating systems at this level. linux/ and macos/ each implement all of it.
+
+#include <sys/stat.h>
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/fd.hpp"
+#include "os/text.hpp"
+
+namespace cordon {
+
+/// open(2) that fails with ELOOP at a symlink in any component. Invalid, with errno set, on failure.
+Fd open_without_links(const std::string& path, int flags, unsigned mode = 0);
+/// The one name for a path that the file system accepts under several.
+std::string spelling_on_disk(const std::string& path);
+int64_t change_time_ns(const struct stat& info);
+/// Closes every descriptor from `first` up, except those in `keep`.
+void close_descriptors(int first, std::vector<int> keep = {});
+/// Temp directories that the system assigns to this user and that programs use whatever TMPDIR says.
+Strings user_temp_directories();
+
+struct ProcessInfo {
+  pid_t parent = 0;
+  pid_t group = 0;
+  uint64_t started = 0;  ///< tells a process from a later one with the same id
+};
+
+/// Nothing for a process that has ended.
+std::optional<ProcessInfo> process_info(pid_t pid);
+Strings process_arguments(pid_t pid);
+std::string process_program(pid_t pid);
+std::vector<pid_t> all_processes();
+
+}  // namespace cordon

@@ -1,0 +1,171 @@
+#include "os/process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "os/platform.hpp"
+
+extern char** environ;  // NOLINT(readability-redundant-declaration): macOS declares it in no header
+
+namespace cordon {
+namespace {
+
+constexpr size_t kMaxCapture = size_t{4} << 20;
+
+/// Errors go to `errors`, a descriptor that stays open in the program as number 3 if `keep_errors` is set.
+[[noreturn]] void become(const Command& command, int output, int errors, bool keep_errors) {
+  try {
+    const int nothing = check(open("/dev/null", O_RDWR), "cannot open /dev/null");
+    errors = fcntl(errors, F_DUPFD, 4);
+    dup2(output < 0 ? nothing : output, STDOUT_FILENO);
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+    dup2(nothing, STDIN_FILENO);
+    errors = dup2(errors, 3);
+    if (!keep_errors) fcntl(errors, F_SETFD, FD_CLOEXEC);
+    close_descriptors(4);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    signal(SIGPIPE, SIG_DFL);
+    check(chdir(command.directory.c_str()), "cannot enter {}", command.directory);
+    execve(command.arguments[0].c_str(), c_strings(command.arguments).data(), c_strings(command.environment).data());
+    fail_errno("cannot run {}", command.arguments[0]);
+  } catch (const std::exception& error) {
+    write_all(errors, error.what());
+  }
+  _exit(kExitNotConfined);
+}
+
+}  // namespace
+
+std::string environment_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+Strings current_environment() {
+  Strings entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  return entries;
+}
+
+std::string sibling_program(const std::string& name) { return join_path(parent_of(process_program(getpid())), name); }
+
+int exit_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+int wait_for(pid_t child) {
+  int status = 0;
+  check(retry([&] { return waitpid(child, &status, 0); }), "cannot wait for a process");
+  return exit_status(status);
+}
+
+int exit_status_of(const std::function<int()>& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    complain(error.what());
+    return error.status;
+  } catch (const std::exception& error) {
+    complain(std::string("internal error: ") + error.what());
+    return kExitNotConfined;
+  }
+}
+
+int64_t now_ms() {
+  return std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch())
+      .count();
+}
+
+std::string random_hex(size_t bytes) {
+  const Fd source(check(open("/dev/urandom", O_RDONLY | O_CLOEXEC), "cannot open /dev/urandom"));
+  std::string raw(bytes, '\0');
+  if (read(source.get(), raw.data(), bytes) != static_cast<ssize_t>(bytes)) fail_errno("cannot read /dev/urandom");
+  std::string hex;
+  for (const char byte : raw) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return hex;
+}
+
+void allow_many_descriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  // macOS reports an unlimited hard limit and then refuses anything above a system-wide one.
+  for (rlim_t wanted = std::min<rlim_t>(limit.rlim_max, 1 << 17); wanted > limit.rlim_cur; wanted /= 2) {
+    const rlimit raised{wanted, limit.rlim_max};
+    if (setrlimit(RLIMIT_NOFILE, &raised) == 0) return;
+  }
+}
+
+std::vector<char*> c_strings(const Strings& strings) {
+  std::vector<char*> pointers;
+  for (const auto& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+void run_forked(const std::function<void()>& work) {
+  Pipe report = make_pipe();
+  const pid_t child = check(fork(), "cannot start a process");
+  if (child == 0) {
+    try {
+      work();
+      _exit(0);
+    } catch (const std::exception& error) {
+      write_all(report.write.get(), error.what());
+      _exit(1);
+    }
+  }
+  report.write.reset();
+  const std::string message = read_all(report.read.get());
+  if (const int status = wait_for(child)) {
+    throw Error(message.empty() ? fmt::format("a helper process ended with status {}", status) : message);
+  }
+}
+
+Output capture(const Command& command) {
+  Pipe pipe = make_pipe();
+  const pid_t child = check(fork(), "cannot start a process");
+  if (child == 0) become(command, pipe.write.get(), pipe.write.get(), false);
+  pipe.write.reset();
+  Output output;
+  int status = 0;
+  bool ended = false;
+  std::array<char, 8192> buffer;
+  while (!ended || output.text.size() < kMaxCapture) {
+    pollfd input{pipe.read.get(), POLLIN, 0};
+    if (poll(&input, 1, ended ? 0 : 50) > 0) {
+      const ssize_t count = retry([&] { return read(pipe.read.get(), buffer.data(), buffer.size()); });
+      if (count <= 0) break;
+      if (output.text.size() < kMaxCapture) output.text.append(buffer.data(), static_cast<size_t>(count));
+    } else if (ended) {
+      break;
+    }
+    ended = ended || waitpid(child, &status, WNOHANG) == child;
+  }
+  output.status = ended ? exit_status(status) : wait_for(child);
+  return output;
+}
+
+void start_detached(const Command& command, int report) {
+  const pid_t child = check(fork(), "cannot start a process");
+  if (child == 0) {
+    setsid();
+    if (fork() == 0) become(command, -1, report, true);
+    _exit(0);
+  }
+  // The result does not matter, and there is none if the caller ignores SIGCHLD.
+  retry([&] { return waitpid(child, nullptr, 0); });
+}
+
+}  // namespace cordon

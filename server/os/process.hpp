@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "os/fd.hpp"
+#include "os/text.hpp"
+
+namespace cordon {
+
+/// Empty if unset.
+std::string environment_value(const char* name);
+/// As NAME=VALUE.
+Strings current_environment();
+/// Cordon's two programs are always installed side by side.
+std::string sibling_program(const std::string& name);
+/// As a shell reports it: 128+N after signal N.
+int exit_status(int wait_status);
+int wait_for(pid_t child);
+/// For main(): prints what `work` throws, and turns it into an exit status.
+int exit_status_of(const std::function<int()>& work);
+int64_t now_ms();
+std::string random_hex(size_t bytes);
+/// Raises the soft limit on open files as far as it goes.
+void allow_many_descriptors();
+
+/// A null-terminated view for the exec family. The strings must outlive it.
+std::vector<char*> c_strings(const Strings& strings);
+
+/// Runs `work` in a forked child and rethrows here what it throws.
+void run_forked(const std::function<void()>& work);
+
+struct Command {
+  Strings arguments;  ///< the first is the program's path: PATH is not searched
+  Strings environment;
+  std::string directory = "/";
+};
+
+struct Output {
+  int status = 0;
+  std::string text;  ///< stdout and stderr together
+};
+
+/// Runs a program with no input, and waits for it but not for what it leaves in the background.
+Output capture(const Command& command);
+/// Starts a program that is no child of this process and has no terminal, with `report` as its descriptor 3.
+void start_detached(const Command& command, int report);
+
+}  // namespace cordon

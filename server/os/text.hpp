@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cordon {
+
+using Strings = std::vector<std::string>;
+
+/// Leaves out empty parts.
+Strings split(std::string_view text, char separator);
+std::string join(const Strings& parts, std::string_view separator);
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+bool contains(std::string_view text, std::string_view part);
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices);
+/// The whole text as a decimal number.
+std::optional<int64_t> parse_number(std::string_view text);
+
+/// `*` matches any run of characters and `?` one byte; everything else stands for itself.
+bool wildcard_match(std::string_view pattern, std::string_view text);
+bool has_wildcard(std::string_view text);
+
+/// Makes text from the agent safe to print: control and direction-changing characters become visible escapes.
+std::string inert(std::string_view text);
+/// One word for a POSIX shell. Plain words stay bare.
+std::string shell_quote(std::string_view word);
+std::string shell_join(const Strings& words);
+/// Splits at blanks and honours quotes and backslashes. Nothing if a quote stays open.
+std::optional<Strings> shell_split(std::string_view line);
+/// The choice with the smallest edit distance.
+std::string nearest(std::string_view word, const Strings& choices);
+/// FNV-1a: for naming files, never for trust.
+uint64_t name_hash(std::string_view text);
+
+}  // namespace cordon
