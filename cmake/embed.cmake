@@ -1,0 +1,16 @@
+# Writes OUTPUT, a C++ source that holds the profiles and the MCP tools' schemas. They are built in, so that no file
+# on disk can weaken them.
+file(GLOB_RECURSE files RELATIVE "${ROOT}" "${ROOT}/profiles/*.json" "${ROOT}/profiles/*.sb")
+set(entries "")
+foreach(path IN LISTS files ITEMS schemas/mcp-tools.json)
+  file(READ "${ROOT}/${path}" content)
+  string(REGEX REPLACE "^profiles/" "" name "${path}")
+  string(APPEND entries "      {\"${name}\", R\"embedded(${content})embedded\"},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "#include \"policy/profile.hpp\"
+const std::map<std::string, std::string_view>& cordon::shipped_files() {
+  static const std::map<std::string, std::string_view> kFiles = {
+${entries}  };
+  return kFiles;
+}
+")

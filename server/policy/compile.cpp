@@ -1,0 +1,257 @@
+#include "policy/compile.hpp"
+
+#include <algorithm>
+
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "policy/git.hpp"
+#include "policy/judge.hpp"
+#include "policy/walk.hpp"
+
+namespace cordon {
+namespace {
+
+std::string label(const Profile& profile) { return fmt::format("profile \"{}\"", inert(profile.name)); }
+
+class Compiler {
+ public:
+  explicit Compiler(const Surroundings& around) : around_(around), roots_{around.project} {
+    roots_.insert(roots_.end(), around.other_roots.begin(), around.other_roots.end());
+    policy_.project = around.project;
+    policy_.home = around.home;
+    policy_.fold_case = around.fold_case;
+  }
+
+  /// The system, the home and the project. The last profile that sets `home` or `project` decides it.
+  void add_ground(const std::vector<Profile>& profiles) {
+    const Profile* home = &profiles.front();
+    const Profile* project = &profiles.front();
+    std::string base;
+    for (const Profile& profile : profiles) {
+      if (profile.narrows_only) continue;
+      base = label(profile);
+      if (!profile.home.empty()) home = &profile;
+      if (!profile.project.empty()) project = &profile;
+    }
+    add_file(Effect::Read, "/", {base + ": the system is readable"});
+    // These matter when the project is "/".
+    for (const char* path : {"/", "/bin", "/boot", "/etc", "/lib", "/sbin", "/usr", "/var/spool"}) {
+      add_file(Effect::Protect, path, {base + ": outside the project"});
+    }
+    for (const auto& rule : around_.rules) {
+      if (rule.effect == Effect::Private) add_builtin(rule);
+    }
+    if (around_.home != "/") {
+      add_file(home->home == "empty" ? Effect::Hide : Effect::Read, around_.home,
+               {label(*home) + (home->home == "empty" ? ": the home is empty" : ": the home is readable")});
+      if (home->home != "empty") add_file(Effect::Protect, around_.home, {base + ": outside the project"});
+    }
+    if (home->home == "layer") note_no_layer(label(*home), "the home");
+    if (project->project == "layer") note_no_layer(label(*project), "the project");
+
+    for (const auto& root : project_paths()) {
+      const bool writable = project->project == "write";
+      add_file(writable ? Effect::Write : Effect::Read, root, {base + ": inside the project"});
+      if (!writable) add_file(Effect::Protect, root, {label(*project) + ": the project is read-only"});
+    }
+  }
+
+  void add_git_rules() {
+    Strings directories = around_.git_directories;
+    for (const auto& root : roots_) {
+      directories.push_back(join_path(root, ".git"));
+      add_git_rule(root, "**/.git", "it tells git where the repository is").spares_directories = true;
+      for (const auto& [name, reason] : git_control_files()) add_git_rule(root, "**/.git/" + name, reason);
+    }
+    // Spelled out once more, because only a rule without a pattern follows a symlink to what it protects.
+    for (const auto& directory : directories) {
+      for (const auto& [name, reason] : git_control_files()) add_git_rule(directory, name, reason);
+    }
+  }
+
+  void add_builtin(const BuiltinRule& builtin) {
+    const std::string text = (builtin.locked && builtin.effect != Effect::Private ? "locked: " : "") + builtin.reason;
+    FileRule& rule = add_file(builtin.effect, builtin.path, {text}, builtin.pattern);
+    rule.locked = builtin.locked;
+    rule.tools_only = builtin.tools_only;
+    rule.for_host = builtin.for_host;
+  }
+
+  /// Within a profile the rules go in rising strictness, so that the stricter wins a tie.
+  void add_profile(const Profile& profile) {
+    ++rank_;
+    const auto origin = [&](std::string_view key, const std::string& item) {
+      return Origin{fmt::format("{}: {} {}", label(profile), key, inert(item)), "", rank_, profile.narrows_only};
+    };
+    const auto files = [&](Effect effect, const char* key, const Strings& items) {
+      for (const auto& item : items) add_typed_path(effect, item, origin(key, item));
+    };
+    const auto names = [&](std::vector<NameRule>& rules, Decision decision, const char* key, const Strings& items) {
+      for (const auto& item : items) add_name(rules, decision, item, origin(key, item));
+    };
+    const auto hosts = [&](Decision decision, const char* key, const Strings& items) {
+      for (const auto& item : items)
+        policy_.net.push_back({parse_host_pattern(item).value(), decision, origin(key, item)});
+    };
+    if (profile.narrows_only) {
+      if (is_one_of(profile.project, {"read", "layer"})) {
+        for (const auto& root : project_paths()) add_file(Effect::Protect, root, origin("project", profile.project));
+      }
+      if (profile.home == "empty") add_file(Effect::Hide, around_.home, origin("home", profile.home));
+    } else {
+      files(Effect::Read, "read", profile.read);
+      files(Effect::Write, "write", profile.write);
+      files(Effect::Read, "layer", profile.layer);
+      files(Effect::Protect, "layer", profile.layer);
+      for (const auto& path : profile.layer) note_no_layer(label(profile), path);
+      hosts(Decision::Allow, "allow", profile.net_allow);
+      for (const auto& item : profile.sockets) {
+        const std::string path = around_.resolve(absolute(item, around_.project, around_.home)).path;
+        policy_.sockets.push_back({path, Decision::Allow, origin("socket", item)});
+      }
+      names(policy_.env, Decision::Allow, "pass", profile.env_pass);
+      for (const auto& [name, value] : profile.env_set) policy_.env_set[name] = value;
+      names(policy_.tools, Decision::Allow, "allow", profile.tools_allow);
+    }
+    files(Effect::Protect, "protect", profile.protect);
+    files(Effect::Hide, "hide", profile.hide);
+    hosts(Decision::Deny, "deny", profile.net_deny);
+    names(policy_.env, Decision::Deny, "drop", profile.env_drop);
+    names(policy_.tools, Decision::Ask, "ask", profile.tools_ask);
+    names(policy_.tools, Decision::Deny, "deny", profile.tools_deny);
+  }
+
+  void add_grant(const Grant& grant) {
+    Grant short_form = grant;
+    short_form.target = shown(policy_, grant.target);
+    const Origin origin{"the user's " + short_form.text(), grant.once ? grant.id : "", ++rank_};
+    const Decision decision = grant.allow ? Decision::Allow : Decision::Deny;
+    if (grant.kind == "net") {
+      const auto pattern = parse_host_pattern(grant.target);
+      if (!pattern) fail("the stored grant \"{}\" names no host; revoke it", inert(grant.text()));
+      policy_.net.push_back({*pattern, decision, origin});
+    } else if (grant.kind == "socket") {
+      add_name(policy_.sockets, decision, grant.target, origin);
+    } else if (grant.kind == "env") {
+      add_name(policy_.env, decision, grant.target, origin);
+      if (!grant.allow) policy_.env_set.erase(grant.target);
+    } else if (grant.kind == "tool") {
+      add_name(policy_.tools, decision, grant.target, origin);
+    } else if (!is_one_of(grant.kind, {"read", "write"})) {
+      fail("the stored grant \"{}\" is of a kind that needs a newer Cordon", inert(grant.text()));
+    } else if (!grant.allow) {
+      add_split(grant.kind == "read" ? Effect::Hide : Effect::Protect, "/", grant.target, origin);
+    } else if (!around_.resolve(grant.target).links.empty()) {
+      policy_.notes.push_back(origin.text + " has no effect: a symlink now stands in its path");
+    } else {
+      add_file(grant.kind == "read" ? Effect::Read : Effect::Write, grant.target, origin);
+    }
+  }
+
+  Policy finish() {
+    drop_rules_that_the_agent_could_redirect();
+    for (const auto& links : links_) {
+      for (const Link& link : links) {
+        if (std::count(policy_.links.begin(), policy_.links.end(), link) == 0) policy_.links.push_back(link);
+      }
+    }
+    index_rules(policy_);
+    return std::move(policy_);
+  }
+
+ private:
+  Strings project_paths() const {
+    Strings paths = roots_;
+    paths.insert(paths.end(), around_.git_directories.begin(), around_.git_directories.end());
+    return paths;
+  }
+
+  void note_no_layer(const std::string& source, const std::string& what) {
+    policy_.notes.push_back(
+        fmt::format("{} asks for a layer over {}; there are no layers, so it is read-only", source, what));
+  }
+
+  void add_name(std::vector<NameRule>& rules, Decision decision, const std::string& pattern, const Origin& origin) {
+    const bool folded = &rules == &policy_.env && decision == Decision::Deny;
+    rules.push_back({folded ? lower(pattern) : pattern, decision, origin});
+  }
+
+  FileRule& add_file(Effect effect, const std::string& path, Origin origin, const std::string& pattern = "") {
+    Resolved resolved{normalize(path), {}, {}};
+    try {
+      resolved = around_.resolve(path);
+    } catch (const Error& error) {
+      policy_.notes.push_back(fmt::format("{}: {}", origin.text, error.what()));
+    }
+    links_.push_back(std::move(resolved.links));
+    return policy_.files.emplace_back(FileRule{effect, resolved.path, components(pattern), std::move(origin)});
+  }
+
+  /// Splits `relative` where its pattern starts. `base` is never a pattern, whatever characters it holds.
+  FileRule& add_split(Effect effect, std::string base, std::string_view relative, const Origin& origin) {
+    Strings pattern = components(relative);
+    if (!pattern.empty() && pattern.back() == "**") pattern.pop_back();
+    while (!pattern.empty() &&
+           (!has_wildcard(pattern.front()) || within(around_.project, join_path(base, pattern.front())))) {
+      base = join_path(base, pattern.front());
+      pattern.erase(pattern.begin());
+    }
+    return add_file(effect, base, origin, join(pattern, "/"));
+  }
+
+  void add_typed_path(Effect effect, const std::string& typed, const Origin& origin) {
+    const std::string rooted = absolute(typed, "/", "/");
+    if (typed.starts_with('/') || typed.starts_with('~') || typed.starts_with('$')) {
+      add_split(effect, typed.starts_with('/') ? "/" : around_.home, rooted, origin);
+      return;
+    }
+    for (const auto& root : roots_) add_split(effect, root, rooted, origin);
+  }
+
+  FileRule& add_git_rule(const std::string& base, const std::string& relative, const std::string& reason) {
+    FileRule& rule = add_split(Effect::Protect, base, relative, {"protected: " + reason});
+    // Where it is a symlink, the target is an ordinary protected file.
+    rule.vetted = within(rule.path, base);
+    return rule;
+  }
+
+  /// A symlink in a writable place could be pointed anywhere, so no rule that opens something may follow it.
+  void drop_rules_that_the_agent_could_redirect() {
+    Policy draft = policy_;
+    index_rules(draft);
+    for (size_t i = policy_.files.size(); i-- > 0;) {
+      const auto writable = std::find_if(links_[i].begin(), links_[i].end(), [&](const Link& link) {
+        return Walk::to(draft, parent_of(link.path)).view() == View::Writable;
+      });
+      if (policy_.files[i].narrows() || policy_.files[i].effect == Effect::Private || writable == links_[i].end())
+        continue;
+      policy_.notes.push_back(fmt::format("{} has no effect: the agent could redirect the symlink {}; name its target",
+                                          policy_.files[i].origin.text, shown(policy_, writable->path)));
+      policy_.files.erase(policy_.files.begin() + static_cast<ptrdiff_t>(i));
+      links_.erase(links_.begin() + static_cast<ptrdiff_t>(i));
+    }
+  }
+
+  const Surroundings& around_;
+  Strings roots_;
+  Policy policy_;
+  std::vector<std::vector<Link>> links_;  ///< for each file rule
+  int rank_ = 0;
+};
+
+}  // namespace
+
+Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& grants, const Surroundings& around) {
+  Compiler compiler(around);
+  compiler.add_ground(profiles);
+  compiler.add_git_rules();
+  compiler.add_profile(profiles.front());
+  for (const auto& rule : around.rules) {
+    if (rule.effect != Effect::Private) compiler.add_builtin(rule);
+  }
+  for (size_t i = 1; i < profiles.size(); ++i) compiler.add_profile(profiles[i]);
+  for (const Grant& grant : grants) compiler.add_grant(grant);
+  return compiler.finish();
+}
+
+}  // namespace cordon

@@ -1,0 +1,202 @@
+#include "policy/git.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "os/path.hpp"
+
+namespace cordon {
+namespace {
+
+/// Follows git's own grammar. Wherever git is more lenient, this gives up, which counts as harmful.
+class ConfigReader {
+ public:
+  explicit ConfigReader(std::string_view text) : text_(text) {}
+
+  std::optional<std::vector<GitSetting>> read() {
+    std::vector<GitSetting> settings;
+    GitSetting current;
+    while (!text_.empty()) {
+      if (accept(' ') || accept('\t') || accept('\n') || skip_comment()) continue;
+      if (accept('[')) {
+        if (!read_header(current)) return std::nullopt;
+        continue;
+      }
+      current.key = read_name("-");
+      if (current.section.empty() || current.key.empty() || !read_value(current.value)) return std::nullopt;
+      settings.push_back(current);
+    }
+    return settings;
+  }
+
+ private:
+  bool accept(char c) {
+    if (c == '\n' && text_.starts_with("\r\n")) text_.remove_prefix(1);
+    if (!text_.starts_with(c)) return false;
+    text_.remove_prefix(1);
+    return true;
+  }
+
+  char take() {
+    const char c = text_.front();
+    text_.remove_prefix(1);
+    return c;
+  }
+
+  bool skip_comment() {
+    if (!accept('#') && !accept(';')) return false;
+    text_.remove_prefix(std::min(text_.find('\n'), text_.size()));
+    return true;
+  }
+
+  void skip_blanks() { text_.remove_prefix(std::min(text_.find_first_not_of(" \t"), text_.size())); }
+
+  std::string read_name(std::string_view extra) {
+    std::string name;
+    while (!text_.empty() &&
+           (std::isalnum(static_cast<unsigned char>(text_[0])) != 0 || contains(extra, text_.substr(0, 1)))) {
+      name += take();
+    }
+    return lower(name);
+  }
+
+  bool read_header(GitSetting& setting) {
+    setting.section = read_name("-.");
+    setting.subsection.reset();
+    skip_blanks();
+    if (accept('"')) {
+      setting.subsection.emplace();
+      while (!accept('"')) {
+        accept('\\');
+        if (text_.empty() || text_[0] == '\n') return false;
+        *setting.subsection += take();
+      }
+    }
+    return !setting.section.empty() && accept(']');
+  }
+
+  bool read_value(std::string& value) {
+    skip_blanks();
+    value = "true";
+    if (!accept('=')) return text_.empty() || accept('\n');
+    value.clear();
+    std::string blanks;
+    bool quoted = false;
+    while (!text_.empty() && !accept('\n')) {
+      if (!quoted && skip_comment()) continue;
+      const char c = take();
+      if (!quoted && (c == ' ' || c == '\t')) {
+        if (!value.empty()) blanks += c;
+        continue;
+      }
+      value += std::exchange(blanks, "");
+      if (c == '"') {
+        quoted = !quoted;
+      } else if (c != '\\') {
+        value += c;
+      } else if (!accept('\n')) {
+        const size_t escape = text_.empty() ? std::string_view::npos : std::string_view("ntb\"\\").find(take());
+        if (escape == std::string_view::npos) return false;
+        value += "\n\t\b\"\\"[escape];
+      }
+    }
+    return !quoted;
+  }
+
+  std::string_view text_;
+};
+
+std::string in_quotes(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\' || c == '\n') result += '\\';
+    result += c == '\n' ? 'n' : c;
+  }
+  return result + '"';
+}
+
+/// "ext::COMMAND" and unknown schemes run a helper, and a leading dash becomes an option of ssh.
+bool is_plain_url(const std::string& url) {
+  const size_t scheme = url.find("://");
+  if (scheme != std::string::npos && !is_one_of(url.substr(0, scheme), {"http", "https", "ssh", "git", "file"}))
+    return false;
+  return !url.starts_with('-') && url.find("::") >= url.find('[');
+}
+
+/// A submodule's work tree lies in the checkout that holds its git directory, and in no dot directory there.
+bool is_submodule_work_tree(const std::string& value, const std::string& file) {
+  const size_t git = file.find("/.git/");
+  if (git == std::string::npos || !contains(file, "/modules/") || value.starts_with('/')) return false;
+  const std::string checkout = file.substr(0, git + 1);
+  const std::string tree = normalize(join_path(parent_of(file), value));
+  return tree.starts_with(checkout) && !contains(tree.substr(git), "/.");
+}
+
+}  // namespace
+
+const std::vector<std::pair<std::string, std::string>>& git_control_files() {
+  static const auto kFiles = [] {
+    std::vector<std::pair<std::string, std::string>> files;
+    for (const std::string prefix : {"", "modules/*/**/", "worktrees/*/", "worktrees/*/modules/*/**/"}) {
+      files.emplace_back(prefix + "hooks", "git runs its hooks outside the sandbox");
+      files.emplace_back(prefix + "config", "git's configuration can name programs to run");
+      files.emplace_back(prefix + "config.worktree", "git's configuration can name programs to run");
+      files.emplace_back(prefix + "commondir", "it redirects git to other hooks and configuration");
+    }
+    return files;
+  }();
+  return kFiles;
+}
+
+std::string GitSetting::name() const { return section + (subsection ? "." + *subsection : "") + "." + key; }
+
+std::optional<std::vector<GitSetting>> parse_git_config(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) return std::nullopt;
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  return ConfigReader(text).read();
+}
+
+std::string format_git_config(const std::vector<GitSetting>& settings) {
+  std::string text;
+  std::string open_header;
+  for (const GitSetting& setting : settings) {
+    const std::string header =
+        "[" + setting.section + (setting.subsection ? " " + in_quotes(*setting.subsection) : "") + "]\n";
+    if (header != open_header) text += open_header = header;
+    text += "\t" + setting.key + " = " + in_quotes(setting.value) + "\n";
+  }
+  return text;
+}
+
+bool is_harmless(const GitSetting& setting, const std::string& file) {
+  // "section.*.key" stands for any subsection.
+  static const Strings kHarmless = split(
+      "core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase core.symlinks "
+      "core.precomposeunicode core.autocrlf core.eol core.safecrlf core.sparsecheckout core.sparsecheckoutcone "
+      "core.quotepath core.untrackedcache core.commitgraph core.longpaths extensions.objectformat "
+      "extensions.refstorage extensions.worktreeconfig extensions.relativeworktrees user.name user.email "
+      "init.defaultbranch commit.gpgsign tag.gpgsign pull.rebase pull.ff push.default push.autosetupremote "
+      "fetch.prune merge.ff merge.conflictstyle rebase.autosquash rebase.autostash rerere.enabled gc.auto "
+      "index.sparse index.version color.ui advice.detachedhead lfs.repositoryformatversion submodule.active "
+      "submodule.recurse submodule.*.active submodule.*.branch branch.*.merge branch.*.rebase branch.*.description "
+      "remote.*.fetch remote.*.push remote.*.mirror remote.*.prune remote.*.tagopt remote.*.promisor "
+      "remote.*.partialclonefilter",
+      ' ');
+  const std::string name = setting.section + (setting.subsection ? ".*." : ".") + setting.key;
+  if (is_one_of(name, {"remote.*.url", "remote.*.pushurl", "submodule.*.url", "branch.*.remote", "branch.*.pushremote",
+                       "remote.pushdefault"})) {
+    return is_plain_url(setting.value);
+  }
+  if (name == "core.worktree") return is_submodule_work_tree(setting.value, file);
+  return std::count(kHarmless.begin(), kHarmless.end(), name) > 0;
+}
+
+std::string git_pointer_target(std::string_view text, const std::string& directory) {
+  constexpr std::string_view kPrefix = "gitdir: ";
+  while (text.ends_with('\n') || text.ends_with('\r')) text.remove_suffix(1);
+  if (!text.starts_with(kPrefix) || text.find('\0') != std::string_view::npos) return "";
+  text.remove_prefix(kPrefix.size());
+  return text.starts_with('/') ? std::string(text) : join_path(directory, text);
+}
+
+}  // namespace cordon

@@ -1,0 +1,34 @@
+#pragma once
+
+// The files through which git can be made to run a program, and what is harmless in them.
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "os/text.hpp"
+
+namespace cordon {
+
+/// Patterns below a git directory, each with the reason for protecting it.
+const std::vector<std::pair<std::string, std::string>>& git_control_files();
+
+struct GitSetting {
+  std::string section;  ///< lower case, as is `key`
+  std::optional<std::string> subsection;
+  std::string key;
+  std::string value;
+  std::string name() const;
+};
+
+/// Nothing if the text is not git configuration.
+std::optional<std::vector<GitSetting>> parse_git_config(std::string_view text);
+std::string format_git_config(const std::vector<GitSetting>& settings);
+/// Whether the setting can neither run a program nor pull in other configuration. `file` is where it stands.
+bool is_harmless(const GitSetting& setting, const std::string& file);
+
+/// Where the text of a `.git` file in `directory` points, not yet resolved. Empty if it is no pointer.
+std::string git_pointer_target(std::string_view text, const std::string& directory);
+
+}  // namespace cordon

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "os/resolve.hpp"
+#include "policy/grant.hpp"
+#include "policy/host.hpp"
+
+namespace cordon {
+
+/// Where a rule came from, in the words that a verdict shows.
+struct Origin {
+  std::string text;
+  std::string once_grant = {};  ///< the id of the --once grant that using this rule spends
+  int rank = 0;                 ///< equal within one profile, and higher for what applies later
+  bool narrows_only = false;
+};
+
+struct FileRule {
+  Effect effect = Effect::Protect;
+  std::string path;  ///< resolved
+  Strings pattern;   ///< components to match below `path`; empty for a rule on `path` itself
+  Origin origin;
+  bool locked = false;
+  bool tools_only = false;
+  bool for_host = false;
+  bool spares_directories = false;
+  /// git has to create this name in a new repository, so a new one is judged by its content (see git.hpp).
+  bool vetted = false;
+
+  bool narrows() const { return effect == Effect::Protect || effect == Effect::Hide; }
+};
+
+/// In rising order of strictness.
+enum class Decision { Allow, Ask, Deny };
+
+/// For a variable, a tool or a socket.
+struct NameRule {
+  std::string pattern;
+  Decision decision;
+  Origin origin;
+};
+
+struct NetRule {
+  HostPattern pattern;
+  Decision decision;
+  Origin origin;
+};
+
+/// Profiles and grants, compiled. Verdicts and every backend's plan are pure functions of it.
+struct Policy {
+  std::string project;
+  std::string home;
+  bool fold_case = false;
+  std::vector<FileRule> files;  ///< in the order in which they apply
+  std::vector<Link> links;      ///< symlinks that the rules' paths ran through
+  std::vector<NetRule> net;
+  std::vector<NameRule> sockets;
+  std::vector<NameRule> env;
+  std::map<std::string, std::string> env_set;
+  std::vector<NameRule> tools;
+  Strings notes;  ///< rules that were left out or weakened, and why
+
+  // Derived from `files`.
+  std::map<std::string, std::vector<size_t>, std::less<>> rules_at;  ///< by key() of the rule's path
+  Strings boundaries;  ///< the rules' paths at which a command's view changes, parents first
+
+  /// The form in which names are compared.
+  std::string key(std::string_view name) const;
+};
+
+}  // namespace cordon

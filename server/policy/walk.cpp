@@ -1,0 +1,185 @@
+#include "policy/walk.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "os/path.hpp"
+
+namespace cordon {
+namespace {
+
+uint64_t bit(size_t position) { return uint64_t{1} << position; }
+
+/// "**" also matches no name at all.
+uint64_t skip_double_stars(const Strings& pattern, uint64_t positions) {
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    if ((positions & bit(i)) != 0 && pattern[i] == "**") positions |= bit(i + 1);
+  }
+  return positions;
+}
+
+uint64_t advance(const Strings& pattern, uint64_t positions, std::string_view name) {
+  uint64_t next = 0;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    if ((positions & bit(i)) == 0) continue;
+    if (pattern[i] == "**") {
+      next |= bit(i);
+    } else if (wildcard_match(pattern[i], name)) {
+      next |= bit(i + 1);
+    }
+  }
+  return skip_double_stars(pattern, next);
+}
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at))
+    text.replace(at, from.size(), to);
+}
+
+}  // namespace
+
+std::string Policy::key(std::string_view name) const {
+  if (!fold_case) return std::string(name);
+  // Unicode folds these to plain letters, so ".git/hoo\u212as" opens ".git/hooks".
+  static const std::vector<std::pair<std::string_view, std::string_view>> kFoldings = {
+      {"\u212a", "k"},  {"\u017f", "s"},   {"\u00df", "ss"},  {"\u1e9e", "ss"}, {"\ufb00", "ff"}, {"\ufb01", "fi"},
+      {"\ufb02", "fl"}, {"\ufb03", "ffi"}, {"\ufb04", "ffl"}, {"\ufb05", "st"}, {"\ufb06", "st"}};
+  std::string folded = lower(name);
+  if (std::any_of(name.begin(), name.end(), [](unsigned char c) { return c >= 0x80; })) {
+    for (const auto& [from, to] : kFoldings) replace_all(folded, from, to);
+  }
+  return folded;
+}
+
+View Access::view() const {
+  if (read == nullptr || read->effect == Effect::Hide) return View::Hidden;
+  if (read->effect == Effect::Private) return View::Private;
+  return write != nullptr && write->effect == Effect::Write ? View::Writable : View::ReadOnly;
+}
+
+const FileRule& Access::reason(bool writing) const { return writing && view() != View::Hidden ? *write : *read; }
+
+Walk::Walk(const Policy& policy, Via via) : policy_(&policy), via_(via) { arrive({}, true); }
+
+Walk Walk::to(const Policy& policy, const std::string& path, Via via, bool is_directory) {
+  Walk walk(policy, via);
+  const Strings names = components(path);
+  for (size_t i = 0; i < names.size(); ++i) walk = walk.into(names[i], is_directory || i + 1 < names.size());
+  return walk;
+}
+
+Walk Walk::into(const std::string& name, bool is_directory) const {
+  Walk next = *this;
+  next.path_ = join_path(path_, name);
+  next.guard_ = nullptr;
+  next.forbids_creation_ = false;
+  const std::string key = policy_->key(name);
+  std::vector<size_t> matched;
+  for (Match& match : next.matches_) {
+    const Strings& pattern = policy_->files[match.rule].pattern;
+    match.positions = advance(pattern, match.positions, key);
+    if ((match.positions & bit(pattern.size())) != 0) matched.push_back(match.rule);
+    match.positions &= ~bit(pattern.size());
+  }
+  std::erase_if(next.matches_, [](const Match& match) { return match.positions == 0; });
+  next.arrive(std::move(matched), is_directory);
+  return next;
+}
+
+void Walk::arrive(std::vector<size_t> matched, bool is_directory) {
+  if (const auto here = policy_->rules_at.find(policy_->key(path_)); here != policy_->rules_at.end()) {
+    for (const size_t index : here->second) {
+      const Strings& pattern = policy_->files[index].pattern;
+      if (pattern.empty()) {
+        matched.push_back(index);
+      } else {
+        matches_.push_back({index, skip_double_stars(pattern, bit(0))});
+      }
+    }
+  }
+  std::sort(matched.begin(), matched.end());
+  for (const size_t index : matched) {
+    const FileRule& rule = policy_->files[index];
+    if (!(rule.tools_only && via_ == Via::Command) && !(rule.spares_directories && is_directory)) apply(rule);
+  }
+  if (view() == View::Private) return;
+  if (read_lock_ != nullptr) access_.read = read_lock_;
+  if (write_lock_ != nullptr) access_.write = write_lock_;
+}
+
+void Walk::apply(const FileRule& rule) {
+  if (sealed_) return;
+  if (rule.narrows()) {
+    if (rule.locked) write_lock_ = &rule;
+    if (rule.locked && rule.effect == Effect::Hide) read_lock_ = &rule;
+    // The real file is out of sight there already.
+    if (view() == View::Private) return;
+    guard_ = &rule;
+    forbids_creation_ = forbids_creation_ || rule.effect == Effect::Protect || rule.pattern.empty();
+  }
+  sealed_ = rule.locked && rule.effect == Effect::Private;
+  if (rule.effect != Effect::Protect) access_.read = &rule;
+  if (rule.effect != Effect::Read) access_.write = &rule;
+}
+
+std::vector<std::pair<const FileRule*, Strings>> Walk::remaining_patterns() const {
+  std::vector<std::pair<const FileRule*, Strings>> remaining;
+  for (const Match& match : matches_) {
+    const FileRule& rule = policy_->files[match.rule];
+    for (size_t i = 0; i < rule.pattern.size(); ++i) {
+      const bool implied = i > 0 && rule.pattern[i - 1] == "**" && (match.positions & bit(i - 1)) != 0;
+      if ((match.positions & bit(i)) == 0 || implied) continue;
+      remaining.emplace_back(&rule, Strings(rule.pattern.begin() + static_cast<ptrdiff_t>(i), rule.pattern.end()));
+    }
+  }
+  return remaining;
+}
+
+Strings Walk::literals_below() const {
+  const std::string prefix = policy_->key(join_path(path_, ""));
+  const size_t depth = components(path_).size();
+  std::set<std::string> names;
+  for (auto at = policy_->rules_at.upper_bound(prefix); at != policy_->rules_at.end(); ++at) {
+    if (!at->first.starts_with(prefix)) break;
+    names.insert(components(policy_->files[at->second.front()].path)[depth]);
+  }
+  return {names.begin(), names.end()};
+}
+
+bool Walk::leads_to_protected() const {
+  for (const Match& match : matches_) {
+    const FileRule& rule = policy_->files[match.rule];
+    const auto named = std::find_if_not(rule.pattern.begin(), rule.pattern.end(), has_wildcard);
+    const auto past_a_name = match.positions >> (named - rule.pattern.begin() + 1);
+    if (rule.effect == Effect::Protect && past_a_name != 0) return true;
+  }
+  const std::string prefix = policy_->key(join_path(path_, ""));
+  for (auto at = policy_->rules_at.upper_bound(prefix); at != policy_->rules_at.end(); ++at) {
+    if (!at->first.starts_with(prefix)) break;
+    if (policy_->files[at->second.back()].narrows()) return true;
+  }
+  return false;
+}
+
+void index_rules(Policy& policy) {
+  std::set<std::string> paths;
+  for (size_t i = 0; i < policy.files.size(); ++i) {
+    FileRule& rule = policy.files[i];
+    for (auto& component : rule.pattern) component = policy.key(component);
+    policy.rules_at[policy.key(rule.path)].push_back(i);
+    if (rule.pattern.empty()) paths.insert(rule.path);
+  }
+  for (const auto& path : paths) {
+    if (path == "/") {
+      policy.boundaries.push_back(path);
+      continue;
+    }
+    const Walk parent = Walk::to(policy, parent_of(path));
+    const auto changes = [&](bool is_directory) {
+      return parent.into(name_of(path), is_directory).view() != parent.view();
+    };
+    if (changes(true) || changes(false)) policy.boundaries.push_back(path);
+  }
+}
+
+}  // namespace cordon

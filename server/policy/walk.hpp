@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "policy/policy.hpp"
+
+namespace cordon {
+
+/// Who reaches for a file: a confined command, or a tool that runs in the host.
+enum class Via { Command, Tool };
+
+enum class View { Hidden, ReadOnly, Writable, Private };
+
+/// Reading and writing are decided apart, each by the most specific rule that speaks about it. That is why a `read`
+/// rule never takes writing away and a `protect` rule never reveals anything.
+struct Access {
+  const FileRule* read = nullptr;
+  const FileRule* write = nullptr;
+  View view() const;
+  /// The rule behind the answer for reading or for writing.
+  const FileRule& reason(bool writing) const;
+};
+
+/// Follows a path down from "/" one name at a time, applying the rules on the way. The policy must outlive it.
+class Walk {
+ public:
+  explicit Walk(const Policy& policy, Via via = Via::Command);
+  static Walk to(const Policy& policy, const std::string& path, Via via = Via::Command, bool is_directory = true);
+  Walk into(const std::string& name, bool is_directory) const;
+
+  const std::string& path() const { return path_; }
+  const Access& access() const { return access_; }
+  View view() const { return access_.view(); }
+  /// The last narrowing rule that names exactly this path, if any.
+  const FileRule* guard() const { return guard_; }
+  /// Whether a rule other than a hide pattern names this path. A hide pattern speaks only of files that exist.
+  bool forbids_creation() const { return forbids_creation_; }
+  /// Whether a pattern could match further down.
+  bool patterns_below() const { return !matches_.empty(); }
+  /// Those patterns, each with what is left of it to match. One rule can appear with several remainders.
+  std::vector<std::pair<const FileRule*, Strings>> remaining_patterns() const;
+  /// The names in this directory that lead to rules without a pattern.
+  Strings literals_below() const;
+  /// Whether a protected name lies further down this very path, so that a symlink here would redirect it.
+  bool leads_to_protected() const;
+
+ private:
+  /// A pattern in progress. Bit N is set if its first N components can have matched.
+  struct Match {
+    size_t rule;
+    uint64_t positions;
+  };
+  void arrive(std::vector<size_t> matched, bool is_directory);
+  void apply(const FileRule& rule);
+
+  const Policy* policy_;
+  Via via_;
+  std::string path_ = "/";
+  Access access_;
+  const FileRule* guard_ = nullptr;
+  const FileRule* read_lock_ = nullptr;
+  const FileRule* write_lock_ = nullptr;
+  bool forbids_creation_ = false;
+  bool sealed_ = false;
+  std::vector<Match> matches_;
+};
+
+/// Fills in the policy's derived members.
+void index_rules(Policy& policy);
+
+}  // namespace cordon
