@@ -1,0 +1,88 @@
+#include "sandbox/linux/backend.hpp"
+
+#include <sys/resource.h>
+
+#include "os/error.hpp"
+#include "sandbox/landlock/plan.hpp"
+#include "sandbox/linux/landlock.hpp"
+#include "sandbox/linux/seccomp.hpp"
+#include "sandbox/marked_backend.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr int kCallBits = 28;
+constexpr uint64_t kCallMask = (uint64_t{1} << kCallBits) - 1;
+
+/// The mark is a process's limit on file locks, which the kernel keeps, children inherit and nothing obeys. Its high
+/// bits name the session and its low bits the call.
+class LandlockBackend : public MarkedBackend {
+ public:
+  LandlockBackend(const std::string& identity, std::string why)
+      : why_(std::move(why)), session_mark_((name_hash(identity) >> 2 | uint64_t{1} << 61) & ~kCallMask) {
+    if (abi_ == 0) {
+      fail(
+          "this system has neither user namespaces ({}) nor Landlock, so nothing can be confined; "
+          "`cordon doctor` says how to get them",
+          why_);
+    }
+    filter_ = seccomp_filter({false, abi_});
+  }
+
+  std::string name() const override { return "landlock"; }
+  bool guards_inside_writable() const override { return false; }
+  bool signals_across_calls() const override { return abi_ < kAbiScopes; }
+
+  std::string summary() const override {
+    return fmt::format("Landlock ABI {} and seccomp, without namespaces: {}", abi_, why_);
+  }
+
+  std::vector<Gap> gaps() const override {
+    std::vector<Gap> gaps{
+        {"protected-files",
+         "protected files in the project (git hooks, .claude) can be changed, so the agent could "
+         "switch Cordon off; changes are reported after each call"},
+        {"metadata", "modes, times and attributes of your files can be changed anywhere"},
+        {"names", "the names of hidden files, and the host's process list, are visible"},
+        {"private-places", "there is no loopback network, /tmp (use $TMPDIR), /dev/shm or new pseudo-terminal"},
+        {"running-jobs", "a running job keeps the file rules that it started with"},
+    };
+    if (abi_ < kAbiUnixSockets) gaps.push_back({"own-sockets", "Unix sockets are closed, also inside the project"});
+    if (abi_ >= kAbiUnixSockets) {
+      gaps.push_back({"project-sockets", "a socket that a program of yours opens in a writable place is within reach"});
+    }
+    if (abi_ < kAbiScopes) gaps.push_back({"signals", "commands can signal your other processes, Cordon's included"});
+    if (abi_ < kAbiRefer)
+      gaps.push_back({"renames", "files cannot be renamed or linked from one directory to another"});
+    return gaps;
+  }
+
+  Json plan(const Policy& policy, Survey survey, CallId call) override {
+    return {{"backend", name()},
+            {"mark", session_mark_ | (call & kCallMask)},
+            {"landlock", LandlockRules{abi_, true, plan_landlock(policy, survey, list_entries)}},
+            {"seccomp", Json::binary(filter_)}};
+  }
+
+ protected:
+  std::optional<CallId> call_of(int pid) const override {
+    rlimit limit{};
+    if (prlimit(pid, RLIMIT_LOCKS, nullptr, &limit) != 0 || (limit.rlim_max & ~kCallMask) != session_mark_)
+      return std::nullopt;
+    return limit.rlim_max & kCallMask;
+  }
+
+ private:
+  int abi_ = landlock_abi();
+  std::string why_;
+  uint64_t session_mark_;
+  std::vector<uint8_t> filter_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> start_landlock_backend(const std::string& identity, const std::string& why) {
+  return std::make_unique<LandlockBackend>(identity, why);
+}
+
+}  // namespace cordon

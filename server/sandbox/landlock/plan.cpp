@@ -1,0 +1,106 @@
+#include "sandbox/landlock/plan.hpp"
+
+#include <array>
+
+#include "os/error.hpp"
+#include "os/hostile.hpp"
+#include "os/path.hpp"
+#include "policy/judge.hpp"
+#include "policy/walk.hpp"
+
+namespace cordon {
+namespace {
+
+class LandlockPlanner {
+ public:
+  LandlockPlanner(const Policy& policy, const Survey& survey, const ListDirectory& list)
+      : policy_(policy), survey_(survey), list_(list) {
+    // Also above hidden names that do not exist yet, so that they are hidden from running jobs when they appear.
+    for (const auto& path : policy.boundaries) note_if_hidden(path, true);
+    for (const auto& [path, type] : survey.files) note_if_hidden(path, type == FileType::Directory);
+  }
+
+  std::vector<PathReach> plan() {
+    for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/tty"})
+      rules_.push_back({device, Reach::Write});
+    for (const char* path : {"/dev/random", "/dev/urandom", "/proc"}) rules_.push_back({path, Reach::Read});
+    open(Walk(policy_), true);
+    for (const auto& [path, type] : survey_.files) {
+      if (path == "/" || type == FileType::Symlink) continue;
+      const Walk parent = Walk::to(policy_, parent_of(path));
+      const Walk walk = parent.into(name_of(path), type == FileType::Directory);
+      if (walk.view() == parent.view()) continue;
+      if (below_writable(path)) require_enforceable(walk);
+      if (walk.view() == View::Writable || parent.view() == View::Hidden) open(walk, type == FileType::Directory);
+    }
+    for (const auto& path : reachable_sockets(policy_, survey_)) rules_.push_back({path, Reach::Connect});
+    return std::move(rules_);
+  }
+
+ private:
+  void note_if_hidden(const std::string& path, bool directory) {
+    const View view = Walk::to(policy_, path, Via::Command, directory).view();
+    if (view != View::Hidden && view != View::Private) return;
+    for (std::string at = path; at != "/";) above_hidden_.insert(at = parent_of(at));
+  }
+
+  bool below_writable(const std::string& path) const {
+    Walk walk(policy_);
+    for (const auto& name : components(path)) {
+      if (walk.view() == View::Writable) return true;
+      walk = walk.into(name, true);
+    }
+    return false;
+  }
+
+  void require_enforceable(const Walk& walk) const {
+    const FileRule& rule = walk.access().reason(true);
+    // The host's own files in the project are the gap that the human accepts.
+    if (walk.view() != View::Hidden && (!rule.locked || rule.for_host)) return;
+    fail(
+        "the Landlock backend cannot guard {} ({}), because it lies inside a writable directory. Use a narrower "
+        "project or grant, or get the full backend: `cordon doctor` says how",
+        shown(policy_, walk.path()), rule.origin.text);
+  }
+
+  void open(const Walk& walk, bool directory) {
+    if (walk.view() == View::Writable) {
+      rules_.push_back({walk.path(), Reach::Write});
+    } else if (walk.view() != View::ReadOnly) {
+      return;
+    } else if (!directory || !above_hidden_.contains(walk.path())) {
+      rules_.push_back({walk.path(), Reach::Read});
+    } else {
+      rules_.push_back({walk.path(), Reach::List});
+      for (const auto& entry : list_(walk.path())) {
+        const Walk child = walk.into(entry.name, entry.type == FileType::Directory);
+        if (entry.type != FileType::Symlink && child.view() == View::ReadOnly)
+          open(child, entry.type == FileType::Directory);
+      }
+    }
+  }
+
+  const Policy& policy_;
+  const Survey& survey_;
+  const ListDirectory& list_;
+  std::set<std::string> above_hidden_;
+  std::vector<PathReach> rules_;
+};
+
+}  // namespace
+
+std::vector<DirectoryEntry> list_entries(const std::string& path) {
+  const Fd directory = open_directory(path);
+  return directory ? list_directory(directory.get()) : std::vector<DirectoryEntry>{};
+}
+
+std::vector<PathReach> plan_landlock(const Policy& policy, const Survey& survey, const ListDirectory& list) {
+  return LandlockPlanner(policy, survey, list).plan();
+}
+
+std::string describe(const PathReach& rule) {
+  constexpr std::array kNames{"list", "read", "connect", "write"};
+  return fmt::format("{:<10}{}", kNames.at(static_cast<size_t>(rule.reach)), inert(rule.path));
+}
+
+}  // namespace cordon

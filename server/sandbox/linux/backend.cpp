@@ -1,0 +1,184 @@
+#include "sandbox/linux/backend.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "os/process.hpp"
+#include "policy/walk.hpp"
+#include "sandbox/linux/holder.hpp"
+#include "sandbox/linux/landlock.hpp"
+#include "sandbox/linux/mount_plan.hpp"
+#include "sandbox/linux/mounts.hpp"
+#include "sandbox/linux/seccomp.hpp"
+
+namespace cordon {
+namespace {
+
+/// The paths that sockets of the host's network namespace are bound to.
+Strings bound_sockets() {
+  const Fd table(check(open("/proc/self/net/unix", O_RDONLY | O_CLOEXEC), "cannot list the host's sockets"));
+  std::set<std::string> bound;
+  for (const auto& line : split(read_all(table.get()), '\n')) {
+    const size_t start = line.find(" /");
+    if (start != std::string::npos && line.find('@') > start) bound.insert(line.substr(start + 1));
+  }
+  std::set<std::string> paths;
+  for (const auto& path : bound) {
+    struct stat info {};
+    if (stat(path.c_str(), &info) == 0 && S_ISSOCK(info.st_mode)) paths.insert(resolve(path).path);
+  }
+  return {paths.begin(), paths.end()};
+}
+
+class NamespaceBackend : public Backend {
+ public:
+  explicit NamespaceBackend(std::string temp)
+      : holder_(std::make_unique<Holder>()), layout_{std::move(temp)}, filter_(seccomp_filter({true, abi_})) {}
+
+  std::string name() const override { return "linux"; }
+  bool signals_across_calls() const override { return true; }
+
+  std::string summary() const override {
+    return uses_landlock() ? fmt::format("namespaces, Landlock ABI {}, seccomp", abi_) : "namespaces and seccomp";
+  }
+
+  std::vector<Gap> gaps() const override {
+    std::vector<Gap> gaps;
+    if (!uses_landlock()) {
+      gaps.push_back({"fifos",
+                      "without Landlock (ABI 2 or later), a command can write to a file given as its stdin and to "
+                      "the host's FIFOs, and a background job can use the grants of later calls"});
+    }
+    if (abi_ < kAbiUnixSockets) {
+      gaps.push_back(
+          {"late-sockets",
+           fmt::format("a host socket that appears after a call began is within that call's reach, unless it "
+                       "is in {}/run or a temp directory",
+                       layout_.overlay_home ? "the home, " : "")});
+    }
+    return gaps;
+  }
+
+  Json plan(const Policy& policy, Survey survey, CallId /*call*/) override {
+    if (!holder_->alive()) holder_ = std::make_unique<Holder>();
+    if (probed_home_ != policy.home) probe_overlay(policy.home);
+    survey.host_sockets = bound_sockets();
+    const auto steps = plan_mounts(policy, survey, layout_);
+    LandlockRules landlock{uses_landlock() ? abi_ : 0};
+    landlock.paths = {{"/dev", Reach::Write}, {"/proc", Reach::Write}};
+    for (const MountStep& step : steps) {
+      if (step.kind == MountStep::Kind::Writable) landlock.paths.push_back({step.path, Reach::Write});
+    }
+    return {{"backend", name()}, {"mounts", steps}, {"landlock", landlock}, {"seccomp", Json::binary(filter_)}};
+  }
+
+  std::vector<int> descriptors() const override { return {holder_->pidfd(), holder_->terminals()}; }
+
+  // Holding the namespace also moves the cost of tearing it down out of the call.
+  void call_started(CallId call, std::vector<Fd>&& handles) override {
+    struct stat info {};
+    check(fstat(handles.at(0).get(), &info), "cannot examine a call's namespace");
+    namespaces_[call] = {std::move(handles.at(0)), info.st_ino};
+  }
+
+  void call_failed() override { probed_home_.clear(); }
+  void forget(CallId call) override { namespaces_.erase(call); }
+
+  void guard_again(CallId call, const Policy& policy, const Strings& paths) override {
+    std::vector<MountStep> steps;
+    for (const auto& path : paths) {
+      const FileType type = file_type(path);
+      if (type == FileType::Missing || type == FileType::Symlink) continue;
+      const Walk parent = Walk::to(policy, parent_of(path));
+      const View view = parent.into(name_of(path), type == FileType::Directory).view();
+      if (view == View::Hidden && parent.view() != View::Hidden) {
+        steps.push_back({MountStep::Kind::Hide, path, "", type == FileType::Directory});
+      } else if (view == View::ReadOnly && parent.view() == View::Writable) {
+        steps.push_back({MountStep::Kind::ReadOnly, path, path});
+      }
+    }
+    if (steps.empty() || !namespaces_.contains(call)) return;
+    run_forked([&] {
+      check(setns(holder_->pidfd(), CLONE_NEWUSER), "cannot join the session");
+      check(setns(namespaces_.at(call).handle.get(), CLONE_NEWNS), "cannot join a running call");
+      add_guards(steps);
+    });
+  }
+
+  std::vector<Job> jobs() override {
+    std::vector<Job> found;
+    for (const auto& entry : list_directory(holder_->proc())) {
+      const int64_t pid = parse_number(entry.name).value_or(0);
+      if (pid > 1) found.push_back({static_cast<int>(pid), call_of(entry.name), command_of(entry.name)});
+    }
+    return found;
+  }
+
+  bool idle() override { return !holder_->signal_all(0); }
+
+  void signal(const Job& job, int number) override {
+    const Fd process(openat(holder_->proc(), std::to_string(job.pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (process) syscall(SYS_pidfd_send_signal, process.get(), number, nullptr, 0);
+  }
+
+  void signal_all(int number) override { holder_->signal_all(number); }
+
+ private:
+  struct Namespace {
+    Fd handle;
+    ino_t inode = 0;
+  };
+
+  // ABI 1 forbids every rename between directories, which costs more than it adds to the mounts.
+  bool uses_landlock() const { return abi_ >= kAbiRefer; }
+
+  /// The kernel refuses an overlay of a directory with a mount below it, and of some network file systems.
+  void probe_overlay(const std::string& home) {
+    layout_.overlay_home = true;
+    try {
+      run_forked([&] {
+        check(setns(holder_->pidfd(), CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID), "cannot join the session");
+        run_forked([&] { overlay_of(home); });
+      });
+    } catch (const Error&) {
+      layout_.overlay_home = false;
+    }
+    probed_home_ = home;
+  }
+
+  CallId call_of(const std::string& pid) const {
+    struct stat info {};
+    if (fstatat(holder_->proc(), (pid + "/ns/mnt").c_str(), &info, 0) != 0) return 0;
+    const auto found = std::find_if(namespaces_.begin(), namespaces_.end(),
+                                    [&](const auto& each) { return each.second.inode == info.st_ino; });
+    return found == namespaces_.end() ? 0 : found->first;
+  }
+
+  std::string command_of(const std::string& pid) const {
+    const Fd file(openat(holder_->proc(), (pid + "/cmdline").c_str(), O_RDONLY | O_CLOEXEC));
+    std::string line(256, '\0');
+    line.resize(static_cast<size_t>(std::max<ssize_t>(read(file.get(), line.data(), line.size()), 0)));
+    return join(split(line, '\0'), " ");
+  }
+
+  int abi_ = landlock_abi();
+  std::unique_ptr<Holder> holder_;
+  Layout layout_;
+  std::vector<uint8_t> filter_;
+  std::string probed_home_;
+  std::map<CallId, Namespace> namespaces_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> start_namespace_backend(const std::string& temp) {
+  return std::make_unique<NamespaceBackend>(temp);
+}
+
+}  // namespace cordon

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "os/channel.hpp"
+
+namespace cordon {
+
+/// The process that keeps a session's user, pid, network, IPC and mount namespaces alive, as pid 1 inside them.
+/// It ends with the supervisor, however that ends, and the kernel then ends every job.
+class Holder {
+ public:
+  /// Throws with the errno of the step that failed.
+  Holder();
+  ~Holder();
+  Holder(const Holder&) = delete;
+  Holder& operator=(const Holder&) = delete;
+
+  /// For setns.
+  int pidfd() const { return pidfd_.get(); }
+  /// The session's /proc and /dev/pts.
+  int proc() const { return proc_.get(); }
+  int terminals() const { return terminals_.get(); }
+  bool alive() const;
+  /// Signals every other process inside, in one step that no fork can slip past. False if there is none.
+  bool signal_all(int number);
+
+ private:
+  pid_t pid_ = -1;
+  std::optional<Channel> channel_;
+  Fd pidfd_, proc_, terminals_;
+};
+
+}  // namespace cordon

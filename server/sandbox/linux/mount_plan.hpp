@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "sandbox/linux/mount_step.hpp"
+#include "sandbox/survey.hpp"
+
+namespace cordon {
+
+struct Layout {
+  std::string temp;
+  bool overlay_home = true;
+};
+
+/// Pins first, deepest first; then the rest, parents before children.
+std::vector<MountStep> plan_mounts(const Policy& policy, const Survey& survey, const Layout& layout);
+std::string describe(const MountStep& step);
+
+}  // namespace cordon

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "os/fd.hpp"
+#include "sandbox/linux/mount_step.hpp"
+
+namespace cordon {
+
+/// Makes this process's mount namespace, which must be its own, read-only and then applies the steps.
+void apply_mounts(const std::vector<MountStep>& steps);
+/// Applies Hide and ReadOnly steps to a namespace that is in use.
+void add_guards(const std::vector<MountStep>& steps);
+
+/// A detached copy of the mounts at and below `path`. Invalid if there is no such file.
+Fd copy_tree(const std::string& path);
+void attach(const Fd& tree, const std::string& path);
+void make_read_only(const Fd& tree);
+/// A detached read-only overlay of a directory.
+Fd overlay_of(const std::string& path);
+
+}  // namespace cordon

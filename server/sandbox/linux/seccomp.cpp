@@ -1,0 +1,124 @@
+#include "sandbox/linux/seccomp.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <memory>
+
+#include "os/error.hpp"
+#include "os/fd.hpp"
+#include "sandbox/linux/landlock.hpp"
+
+namespace cordon {
+namespace {
+
+// The kernel reads only the low half of an int argument, so the high half must not decide a comparison.
+constexpr uint64_t kInt = 0xffffffff;
+
+scmp_arg_cmp masked(unsigned argument, uint64_t mask, uint64_t value) {
+  return {argument, SCMP_CMP_MASKED_EQ, mask, value};
+}
+scmp_arg_cmp equals(unsigned argument, uint64_t value) { return masked(argument, kInt, value); }
+scmp_arg_cmp nonzero(unsigned argument) { return {argument, SCMP_CMP_NE, 0, 0}; }
+
+class Filter {
+ public:
+  Filter() {
+    if (!context_) fail("cannot build the system-call filter");
+    // 32-bit programs get the same rules. Any other calling convention ends the process.
+    const uint32_t native = seccomp_arch_native();
+    if (native == SCMP_ARCH_X86_64) succeed(seccomp_arch_add(context_.get(), SCMP_ARCH_X86), "x86");
+    if (native == SCMP_ARCH_AARCH64) succeed(seccomp_arch_add(context_.get(), SCMP_ARCH_ARM), "arm");
+    succeed(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS), "other architectures");
+  }
+
+  void refuse(const char* call, std::initializer_list<scmp_arg_cmp> when = {}, unsigned error = EPERM) {
+    succeed(seccomp_rule_add_array(context_.get(), SCMP_ACT_ERRNO(error), seccomp_syscall_resolve_name(call),
+                                   static_cast<unsigned>(when.size()), when.begin()),
+            call);
+  }
+
+  void refuse_all(std::initializer_list<const char*> calls, unsigned error = EPERM) {
+    for (const char* call : calls) refuse(call, {}, error);
+  }
+
+  void refuse_families_except(const std::vector<int>& allowed, unsigned error) {
+    refuse("socket", {{0, SCMP_CMP_GT, AF_NETLINK, 0}}, error);
+    for (int family = 1; family <= AF_NETLINK; ++family) {
+      if (std::count(allowed.begin(), allowed.end(), family) == 0)
+        refuse("socket", {equals(0, static_cast<uint64_t>(family))}, error);
+    }
+  }
+
+  std::vector<uint8_t> program() const {
+    const Fd file(check(memfd_create("filter", MFD_CLOEXEC), "cannot export the system-call filter"));
+    succeed(seccomp_export_bpf(context_.get(), file.get()), "export");
+    lseek(file.get(), 0, SEEK_SET);
+    const std::string bytes = read_all(file.get());
+    return {bytes.begin(), bytes.end()};
+  }
+
+ private:
+  static void succeed(int result, const char* what) {
+    if (result < 0) fail("cannot build the system-call filter ({}): {}", what, std::strerror(-result));
+  }
+
+  std::unique_ptr<void, void (*)(void*)> context_{seccomp_init(SCMP_ACT_ALLOW), seccomp_release};
+};
+
+void stand_in_for_namespaces(Filter& filter, int abi) {
+  std::vector<int> families{AF_NETLINK};
+  if (abi >= kAbiUnixSockets) {
+    families.push_back(AF_UNIX);
+  } else {
+    // One end of a datagram pair can send to any socket with a path. SOCK_RAW makes a datagram socket too.
+    for (const uint64_t type : {SOCK_DGRAM, SOCK_RAW}) filter.refuse("socketpair", {masked(1, 0xf, type)}, EACCES);
+  }
+  filter.refuse_families_except(families, EACCES);
+  filter.refuse("socketpair", {{0, SCMP_CMP_NE, AF_UNIX, 0}}, EACCES);
+  filter.refuse_all({"shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl", "msgget", "msgsnd",
+                     "msgrcv", "msgctl", "mq_open", "mq_unlink"});
+  // Lowering another process's limits can end it. RLIMIT_LOCKS carries the mark of the session's jobs.
+  filter.refuse("prlimit64", {nonzero(0), nonzero(2)});
+  filter.refuse("prlimit64", {equals(1, RLIMIT_LOCKS), nonzero(2)});
+  filter.refuse("setrlimit", {equals(0, RLIMIT_LOCKS)});
+  if (abi < kAbiTruncate) {
+    filter.refuse_all({"truncate", "truncate64"});
+    // O_TRUNC empties a file even if it is opened only for reading, or for neither reading nor writing.
+    for (const uint64_t mode : {O_RDONLY, O_ACCMODE}) {
+      filter.refuse("open", {masked(1, O_ACCMODE | O_TRUNC, mode | O_TRUNC)});
+      filter.refuse("openat", {masked(2, O_ACCMODE | O_TRUNC, mode | O_TRUNC)});
+    }
+    filter.refuse("openat2", {}, ENOSYS);
+  }
+}
+
+}  // namespace
+
+std::vector<uint8_t> seccomp_filter(const FilterOptions& options) {
+  Filter filter;
+  // Typing into a terminal.
+  for (const uint64_t request : {TIOCSTI, TIOCLINUX}) filter.refuse("ioctl", {equals(1, request)});
+  // A new user namespace would bring capabilities back, and with them mounts and most of the kernel's attack surface.
+  for (const char* call : {"clone", "unshare"}) filter.refuse(call, {masked(0, CLONE_NEWUSER, CLONE_NEWUSER)});
+  filter.refuse_all({"setns", "mount", "umount2", "pivot_root", "move_mount", "open_tree", "fsopen", "mount_setattr"});
+  // No namespace separates the user's keyrings, which hold Kerberos tickets and disk keys, or the kernel's log.
+  filter.refuse_all({"keyctl", "add_key", "request_key", "syslog"});
+  filter.refuse_all({"bpf", "perf_event_open", "userfaultfd", "open_by_handle_at"});
+  // A filter cannot see what these are asked to do. On ENOSYS, programs fall back to the older calls.
+  filter.refuse_all({"clone3", "io_uring_setup"}, ENOSYS);
+  if (options.namespaces) {
+    // Some families, such as AF_VSOCK, ignore network namespaces.
+    filter.refuse_families_except({AF_UNIX, AF_INET, AF_INET6, AF_NETLINK}, EAFNOSUPPORT);
+  } else {
+    stand_in_for_namespaces(filter, options.landlock_abi);
+  }
+  return filter.program();
+}
+
+}  // namespace cordon

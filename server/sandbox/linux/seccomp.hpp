@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace cordon {
+
+struct FilterOptions {
+  /// Without them, the filter also has to close the network and System V IPC, and what Landlock is too old to close.
+  bool namespaces = true;
+  int landlock_abi = 0;
+};
+
+/// A BPF program. It is built once for a session, and each call only loads it.
+std::vector<uint8_t> seccomp_filter(const FilterOptions& options);
+
+}  // namespace cordon

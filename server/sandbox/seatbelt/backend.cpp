@@ -1,0 +1,115 @@
+#include <libproc.h>
+#include <netinet/in.h>
+#include <sys/proc_info.h>
+
+#include <set>
+
+#include "os/error.hpp"
+#include "policy/judge.hpp"
+#include "sandbox/marked_backend.hpp"
+#include "sandbox/seatbelt/profile.hpp"
+
+// In libSystem, but in no public header.
+extern "C" {
+int sandbox_check(pid_t pid, const char* operation, int filter, ...);
+extern const int SANDBOX_CHECK_NO_REPORT;
+}
+
+namespace cordon {
+namespace {
+
+constexpr int kGlobalNameFilter = 2;
+
+bool may_look_up(pid_t pid, const std::string& service) {
+  return sandbox_check(pid, "mach-lookup", kGlobalNameFilter | SANDBOX_CHECK_NO_REPORT, service.c_str()) == 0;
+}
+
+void add_listening_ports(pid_t pid, std::set<uint16_t>& ports) {
+  const int bytes = proc_pidinfo(pid, PROC_PIDLISTFDS, 0, nullptr, 0);
+  std::vector<proc_fdinfo> open(static_cast<size_t>(std::max(bytes, 0)) / sizeof(proc_fdinfo));
+  open.resize(static_cast<size_t>(std::max(proc_pidinfo(pid, PROC_PIDLISTFDS, 0, open.data(), bytes), 0)) /
+              sizeof(proc_fdinfo));
+  for (const auto& entry : open) {
+    socket_fdinfo socket{};
+    if (entry.proc_fdtype != PROX_FDTYPE_SOCKET ||
+        proc_pidfdinfo(pid, entry.proc_fd, PROC_PIDFDSOCKETINFO, &socket, sizeof socket) != sizeof socket) {
+      continue;
+    }
+    const auto& tcp = socket.psi.soi_proto.pri_tcp;
+    if (socket.psi.soi_kind == SOCKINFO_TCP && tcp.tcpsi_state == TSI_S_LISTEN) {
+      ports.insert(ntohs(static_cast<uint16_t>(tcp.tcpsi_ini.insi_lport)));
+    }
+  }
+}
+
+class SeatbeltBackend : public MarkedBackend {
+ public:
+  SeatbeltBackend(const std::string& temp, const std::string& identity)
+      : session_{temp, fmt::format("{:016x}", name_hash(identity))} {
+    if (access("/usr/bin/sandbox-exec", X_OK) != 0) fail_errno("cannot use /usr/bin/sandbox-exec");
+    if (sandbox_check(getpid(), nullptr, 0) != 0) {
+      fail(
+          "Cordon was started inside another sandbox, and Seatbelt does not nest. If it is Claude Code's own, "
+          "switch that off with /sandbox");
+    }
+  }
+
+  std::string name() const override { return "seatbelt"; }
+  std::string summary() const override { return "sandbox-exec, log tag \"" + session_.session + "\""; }
+  bool signals_across_calls() const override { return false; }
+
+  std::vector<Gap> gaps() const override {
+    return {{"shared-temp", "/tmp and the per-user temp directory are shared with your other programs"},
+            {"hidden-metadata", "the existence, size and times of hidden files are visible"},
+            {"loopback",
+             "a command can connect only to loopback ports that the session's jobs listened on when it "
+             "began, or that you allow; a server that it starts may be reachable from the local network"},
+            {"project-sockets", "a socket that a program of yours opens inside the project is within reach"},
+            {"running-jobs", "a running job keeps the file rules that it started with"}};
+  }
+
+  Json plan(const Policy& policy, Survey survey, CallId id) override {
+    SeatbeltCall call = session_;
+    call.call = id;
+    std::set<uint16_t> ports;
+    if (!calls_.empty()) {
+      for (const Job& job : jobs()) add_listening_ports(job.pid, ports);
+    }
+    for (const NetRule& rule : policy.net) {
+      const Endpoint local{"localhost", rule.pattern.port};
+      if (rule.pattern.host == local.host && local.port != 0 && judge_host(policy, local).allowed())
+        ports.insert(local.port);
+    }
+    call.loopback_ports.assign(ports.begin(), ports.end());
+    const SeatbeltProfile profile = seatbelt_profile(policy, survey, call);
+    calls_[id] = call.call_mark();
+    return {{"backend", name()}, {"profile", profile.text}, {"parameters", profile.parameters}};
+  }
+
+  void forget(CallId call) override { calls_.erase(call); }
+
+ protected:
+  std::optional<CallId> call_of(int pid) const override {
+    // A process outside any sandbox, or in a lax one, may look up every name.
+    if (!may_look_up(pid, session_.session_mark()) || may_look_up(pid, "cordon.nobody")) return std::nullopt;
+    for (const auto& [id, mark] : calls_) {
+      if (may_look_up(pid, mark)) return id;
+    }
+    return 0;
+  }
+
+ private:
+  SeatbeltCall session_;
+  std::map<CallId, std::string> calls_;
+};
+
+}  // namespace
+
+std::string native_backend() { return "seatbelt"; }
+
+std::unique_ptr<Backend> start_backend(const std::string& /*required*/, const std::string& temp,
+                                       const std::string& identity) {
+  return std::make_unique<SeatbeltBackend>(temp, identity);
+}
+
+}  // namespace cordon

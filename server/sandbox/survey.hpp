@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "os/file.hpp"
+#include "policy/policy.hpp"
+
+namespace cordon {
+
+/// What is on disk at the places that a policy cares about. With the policy, it is all that a plan depends on.
+struct Survey {
+  std::map<std::string, FileType> files;  ///< only those that exist
+  std::set<std::string> empty_placeholders;
+  Strings host_sockets;
+};
+
+/// Looks at the policy's boundaries and links, and at `matches`: the existing files that its patterns name.
+/// `left_open` are protected names that stay writable because their content is checked instead.
+Survey take_survey(const Policy& policy, const std::set<std::string>& matches, const std::set<std::string>& left_open);
+
+/// The allowed sockets that exist and are not Cordon's own.
+Strings reachable_sockets(const Policy& policy, const Survey& survey);
+
+/// The directories between a guarded path and the top of the writable tree that holds it. Renaming one of them would
+/// carry the path out from under its rule.
+Strings movable_ancestors(const Policy& policy, const std::string& path);
+
+/// Refuses a policy that needs more single rules than a call can afford.
+void require_affordable(size_t rules, const Survey& survey, const Policy& policy);
+
+}  // namespace cordon

@@ -1,0 +1,23 @@
+#pragma once
+
+// Which session a host's conversation belongs to. A host changes its conversation's id on /clear and on a fork, so
+// the client's process is remembered as well.
+
+#include <optional>
+
+#include "session/session.hpp"
+
+namespace cordon {
+
+struct Conversation {
+  std::string session;  ///< empty until the session could be created
+  Json host_data;       ///< the dialect's own
+};
+
+std::optional<Conversation> load_conversation(const std::string& state, const std::string& id);
+void save_conversation(const std::string& state, const std::string& id, const Conversation& conversation);
+
+std::optional<Session> session_of_client(const std::string& state, const Owner& client);
+void bind_client(const std::string& state, const Owner& client, const Session& session);
+
+}  // namespace cordon

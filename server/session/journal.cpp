@@ -1,0 +1,89 @@
+#include "session/journal.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/process.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr size_t kMaxField = 4096;
+constexpr size_t kMaxNotices = 20;
+
+std::string notice_file(const Session& session, Audience audience) {
+  return session.file(audience == Audience::Model ? "notices-model" : "notices-user");
+}
+
+}  // namespace
+
+std::string iso_time(int64_t ms) {
+  const time_t seconds = ms / 1000;
+  tm parts{};
+  std::array<char, 32> text{};
+  strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+  return fmt::format("{}.{:03}Z", text.data(), ms % 1000);
+}
+
+void journal(const Session& session, const std::string& event, Json fields) {
+  for (Json& value : fields) {
+    if (value.is_string() && value.get_ref<std::string&>().size() > kMaxField) {
+      value = value.get_ref<std::string&>().substr(0, kMaxField) + "...";
+    }
+  }
+  fields["version"] = kStateVersion;
+  fields["time"] = iso_time(now_ms());
+  fields["event"] = event;
+  append_file(session.journal_file(), to_text(fields) + "\n");
+}
+
+void journal_if_possible(const Session& session, const std::string& event, Json fields) {
+  try {
+    journal(session, event, std::move(fields));
+  } catch (const Error&) {
+    // The next call is refused with the cause.
+  }
+}
+
+uint64_t last_call_in_journal(const Session& session) {
+  const Fd file(open(session.journal_file().c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return 0;
+  lseek(file.get(), std::max<off_t>(lseek(file.get(), 0, SEEK_END) - static_cast<off_t>(kMaxDocument), 0), SEEK_SET);
+  const Strings lines = split(read_all(file.get()), '\n');
+  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+    const Json entry = parse_json(*line);
+    if (member(entry, "event") == "call" && member(entry, "call").is_number_unsigned())
+      return entry["call"].get<uint64_t>();
+  }
+  return 0;
+}
+
+void leave_notice(const Session& session, Audience audience, const std::string& text) {
+  try {
+    append_file(notice_file(session, audience), text + "\n");
+  } catch (const Error&) {
+    // As above.
+  }
+}
+
+std::string take_notices(const Session& session, Audience audience) {
+  const Fd file(open(notice_file(session, audience).c_str(), O_RDWR | O_CLOEXEC));
+  if (!file || flock(file.get(), LOCK_EX) != 0) return "";
+  Strings lines = split(read_all(file.get(), kMaxDocument), '\n');
+  if (lines.empty() || ftruncate(file.get(), 0) != 0) return "";
+  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+  if (lines.size() > kMaxNotices) {
+    const size_t more = lines.size() - kMaxNotices;
+    lines.resize(kMaxNotices);
+    lines.push_back(fmt::format("... and {} more; /cordon:log lists them", more));
+  }
+  return join(lines, "\n");
+}
+
+}  // namespace cordon

@@ -1,0 +1,41 @@
+#pragma once
+
+// The client's side of the control socket. docs/architecture.md lists the requests.
+
+#include <optional>
+
+#include "os/channel.hpp"
+#include "session/session.hpp"
+
+namespace cordon {
+
+constexpr int kProtocolVersion = 1;
+
+inline std::string control_socket(const Session& session) { return session.file("control.sock"); }
+
+class SupervisorLink {
+ public:
+  /// Starts the session's supervisor if there is none.
+  static SupervisorLink open(const Session& session);
+  static std::optional<SupervisorLink> open_if_running(const Session& session);
+
+  /// Throws what the supervisor throws.
+  Message ask(const std::string& request, Json fields = Json::object());
+  /// For requests that have no answer.
+  void tell(const std::string& request, Json fields, const std::vector<int>& fds = {}) const;
+  void set_timeout(int seconds) const { channel_.set_timeout(seconds); }
+
+ private:
+  SupervisorLink(Fd socket, std::string session);
+  Channel channel_;
+  std::string session_;
+};
+
+/// The running supervisor's process, if there is one.
+std::optional<Owner> supervisor_of(const Session& session);
+void register_supervisor(const Session& session);
+
+/// Ends the session's jobs and its supervisor, and waits for that.
+void stop_supervisor(const Session& session);
+
+}  // namespace cordon

@@ -1,0 +1,162 @@
+#include "session/policy_source.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/hostile.hpp"
+#include "os/path.hpp"
+#include "os/process.hpp"
+#include "policy/compile.hpp"
+#include "session/settings.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr std::string_view kJson = ".json";
+
+std::string user_profile_file(const std::string& config, const std::string& name) {
+  if (!is_profile_name(name)) reject("\"{}\" is not a profile's name (letters, digits, - and _)", inert(name));
+  return fmt::format("{}/profiles/{}.json", config, name);
+}
+
+std::optional<Profile> read_profile(const std::string& file, const std::string& name) {
+  const auto text = read_file(file);
+  if (!text && file_type(file) == FileType::Symlink) reject("{} is a symlink that leads nowhere", file);
+  return text ? std::optional(parse_profile(*text, name, file)) : std::nullopt;
+}
+
+std::vector<BuiltinRule> locks(const std::string& state, const Record& record) {
+  std::vector<BuiltinRule> rules;
+  // The usual places too: a session that is started without this one's XDG variables would read them.
+  for (const auto& path : std::set{state, record.home + "/.local/state/cordon"}) {
+    rules.push_back({Effect::Hide, path, "Cordon's state", "", true});
+  }
+  for (const auto& path : std::set{record.config, record.home + "/.config/cordon"}) {
+    rules.push_back({Effect::Hide, path, "Cordon's configuration", "", true});
+  }
+  // Configuration is often a symlink into a dotfiles repository, which may be the project.
+  Strings files{record.config + "/config.json", record.config + "/profiles"};
+  for (const auto& name : list_names(files[1])) files.push_back(join_path(files[1], name));
+  std::erase_if(files, [](const std::string& file) { return file_type(file) != FileType::Symlink; });
+  if (record.profile.starts_with('/')) files.push_back(record.profile);
+  for (const auto& file : files) rules.push_back({Effect::Protect, file, "Cordon's configuration", "", true});
+  return rules;
+}
+
+Strings host_worktrees(const std::string& parent) {
+  Strings roots;
+  const Fd directory = open_directory(parent);
+  if (!directory) return roots;
+  for (const auto& entry : list_directory(directory.get())) {
+    if (entry.type == FileType::Directory) roots.push_back(join_path(parent, entry.name));
+  }
+  std::sort(roots.begin(), roots.end());
+  return roots;
+}
+
+}  // namespace
+
+bool LoadedPolicy::is_current() const {
+  return policy && now_ms() < valid_until && std::all_of(stamps.begin(), stamps.end(), [](const auto& each) {
+           return file_stamp(each.first) == each.second;
+         });
+}
+
+Strings profile_names(const std::string& config) {
+  const Strings shipped = shipped_profile_names();
+  std::set<std::string> names(shipped.begin(), shipped.end());
+  for (const auto& file : list_names(config + "/profiles")) {
+    const std::string name = file.substr(0, file.size() - kJson.size());
+    if (file.ends_with(kJson) && is_profile_name(name)) names.insert(name);
+  }
+  return {names.begin(), names.end()};
+}
+
+Profile find_profile(const std::string& config, const std::string& name) {
+  auto profile = read_profile(user_profile_file(config, name), name);
+  return profile ? *profile : shipped_profile(name).value();
+}
+
+std::optional<std::string> read_project_profile(const std::string& project) {
+  const std::string file = join_path(project, ".cordon.json");
+  if (!exists(file)) return std::nullopt;
+  auto content = read_untrusted(file, kMaxDocument);
+  if (!content) reject("{} must be a readable regular file of at most 1 MiB, and no symlink", inert(file));
+  return content;
+}
+
+Profile parse_project_profile(const std::string& content, const std::string& project) {
+  return parse_profile(content, ".cordon.json", inert(join_path(project, ".cordon.json")));
+}
+
+LoadedPolicy load_policy(const std::string& state, const Record& record) {
+  LoadedPolicy loaded;
+  // Stamped before reading, so that a change in between shows as stale.
+  const auto watched = [&](const std::string& path) {
+    loaded.stamps[path] = file_stamp(path);
+    return path;
+  };
+  watched(project_settings_file(record.config, record.project));
+  const ProjectSettings settings = load_project_settings(record.config, record.project);
+
+  ProfileStack stack(
+      [&](const auto& name) { return read_profile(watched(user_profile_file(record.config, name)), name); },
+      profile_names(record.config));
+  if (record.profile.starts_with('/')) {
+    const auto profile = read_profile(watched(record.profile), name_of(record.profile));
+    if (!profile) reject("there is no profile file {}", inert(record.profile));
+    stack.add(*profile);
+  } else {
+    stack.add(record.profile);
+  }
+  for (const auto& addon : record.addons) stack.add(addon);
+  watched(join_path(record.project, ".cordon.json"));
+  if (const auto content = read_project_profile(record.project)) {
+    Profile profile = parse_project_profile(*content, record.project);
+    profile.narrows_only = *content != settings.trusted;
+    if (profile.narrows_only && !widenings(profile).empty()) {
+      loaded.warnings.emplace_back(
+          ".cordon.json asks for more access; it only narrows until you accept it with /cordon:trust");
+    }
+    stack.add(profile);
+  }
+  for (const auto& profile : stack.profiles()) loaded.profiles.push_back(profile.name);
+
+  loaded.grants = settings.grants;
+  loaded.grants.insert(loaded.grants.end(), record.grants.begin(), record.grants.end());
+  std::erase_if(loaded.grants, [now = now_ms()](const Grant& grant) { return grant.expired(now); });
+  std::stable_sort(loaded.grants.begin(), loaded.grants.end(),
+                   [](const auto& a, const auto& b) { return a.given < b.given; });
+  for (const Grant& grant : loaded.grants) {
+    if (grant.expires != 0) loaded.valid_until = std::min(loaded.valid_until, grant.expires);
+  }
+
+  Surroundings around{record.project,
+                      record.home,
+                      record.added_roots,
+                      record.git_directories,
+                      record.backend_rules,
+                      record.backend == "seatbelt" || ignores_case(record.project),
+                      resolve};
+  for (const auto& parent : record.worktree_parents) {
+    for (auto& root : host_worktrees(watched(parent))) around.other_roots.push_back(std::move(root));
+  }
+  around.rules.insert(around.rules.end(), record.rules.begin(), record.rules.end());
+  for (auto& rule : locks(state, record)) around.rules.push_back(std::move(rule));
+  loaded.policy = std::make_shared<const Policy>(compile(stack.profiles(), loaded.grants, around));
+  loaded.roots = around.other_roots;
+  loaded.roots.push_back(record.project);
+
+  if (within(record.home, record.project)) {
+    loaded.warnings.push_back(fmt::format(
+        "the project is {}: secrets and start-up files stay guarded, but the agent can change nearly everything else "
+        "in it, and patterns reach only three directories down. Start the agent in a project's own directory.",
+        record.project == record.home ? "your whole home directory" : inert(record.project)));
+  }
+  loaded.warnings.insert(loaded.warnings.end(), loaded.policy->notes.begin(), loaded.policy->notes.end());
+  return loaded;
+}
+
+}  // namespace cordon

@@ -1,0 +1,30 @@
+#pragma once
+
+// The user's configuration directory.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "policy/grant.hpp"
+
+namespace cordon {
+
+/// CORDON_PROFILE, else the choice in config.json, else "default".
+std::string starting_profile(const std::string& config);
+
+/// What the human has decided for one project, across sessions.
+struct ProjectSettings {
+  std::vector<Grant> grants;
+  std::string trusted;  ///< the very content of .cordon.json that they accepted
+};
+
+std::string project_settings_file(const std::string& config, const std::string& project);
+ProjectSettings load_project_settings(const std::string& config, const std::string& project);
+void update_project_settings(const std::string& config, const std::string& project,
+                             const std::function<void(ProjectSettings&)>& change);
+
+/// Exists once the human has accepted the Landlock backend's limits.
+inline std::string landlock_acceptance_file(const std::string& config) { return config + "/landlock-accepted.json"; }
+
+}  // namespace cordon

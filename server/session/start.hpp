@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "session/locations.hpp"
+#include "session/record.hpp"
+
+namespace cordon {
+
+/// The record of a new session. An empty `profile` means the user's usual one.
+/// The project's git set-up is read here, once: later it could be the agent's work.
+Record new_record(const Locations& places, const std::string& project, const std::string& profile);
+
+/// Locks the programs and files of the installation that this process belongs to.
+void lock_installation(Record& record);
+
+/// The top of the git checkout that holds `directory`, short of the home. Empty if there is none.
+std::string checkout_of(const std::string& directory, const std::string& home);
+
+}  // namespace cordon
