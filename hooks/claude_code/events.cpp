@@ -1,0 +1,272 @@
+#include "claude_code/events.hpp"
+
+#include <algorithm>
+
+#include "claude_code/shell.hpp"
+#include "claude_code/surroundings.hpp"
+#include "claude_code/tools.hpp"
+#include "gate.hpp"
+#include "os/error.hpp"
+#include "os/process.hpp"
+#include "os/resolve.hpp"
+#include "session/claude_settings.hpp"
+#include "session/journal.hpp"
+#include "session/link.hpp"
+
+namespace cordon::claude_code {
+namespace {
+
+constexpr size_t kMaxEvent = size_t{32} << 20;
+/// The only status on which Claude Code blocks by default.
+constexpr int kBlock = 2;
+constexpr std::string_view kCommandPrefix = "cordon:";
+
+std::string signed_lines(const Strings& lines) {
+  Strings result;
+  for (const auto& line : lines) result.push_back("cordon: " + line);
+  return join(result, "\n");
+}
+
+class Event {
+ public:
+  explicit Event(Json event)
+      : event_(std::move(event)), name_(text_of(event_, "hook_event_name")), id_(text_of(event_, "session_id")) {}
+
+  Json answer() {
+    try {
+      places_ = Locations::from_environment();
+      conversation_ = load_conversation(places_.state, id_).value_or(Conversation{});
+      dispatch();
+    } catch (const std::exception& error) {
+      on_failure(error.what());
+    }
+    if (!for_user_.empty()) answer_["systemMessage"] = signed_lines(for_user_);
+    if (!for_model_.empty()) specific()["additionalContext"] = join(for_model_, "\n");
+    return answer_;
+  }
+
+ private:
+  void dispatch() {
+    if (name_ == "SessionStart") return start_session();
+    if (name_ == "PreToolUse") return before_tool();
+    if (is_one_of(name_, {"PostToolUse", "PostToolUseFailure"})) return after_tool();
+    if (name_ == "UserPromptExpansion") return expand_command();
+    if (name_ == "UserPromptSubmit") return submit_prompt();
+    if (name_ == "DirectoryAdded") return add_directory();
+    // The rest come from the plugin's module.
+    if (name_ == "CordonCommand") return answer_command();
+    if (name_ == "CordonPeek") return tell_module(judge_call(session(), describe_tool(event_, places_.home), true));
+    if (is_one_of(name_, {"CordonBeforeRun", "CordonAfterRun"})) {
+      return tell_module(recheck_call(session(), text_of(event_, "tool_use_id"),
+                                      name_ == "CordonBeforeRun" ? Moment::BeforeRun : Moment::AfterRun));
+    }
+  }
+
+  void on_failure(const std::string& cause) {
+    if (name_ == "PreToolUse") return decide("deny", cause);
+    if (name_ == "UserPromptExpansion") return is_own_command() ? block_prompt("cordon: " + cause) : void();
+    if (name_.starts_with("Cordon")) return tell_module({"deny", cause});
+    for_user_.push_back(name_ == "SessionStart" ? cause + "\nEvery tool call is refused until that is fixed." : cause);
+  }
+
+  Json& specific() {
+    answer_["hookSpecificOutput"]["hookEventName"] = name_;
+    return answer_["hookSpecificOutput"];
+  }
+
+  void decide(const std::string& decision, const std::string& reason) {
+    specific()["permissionDecision"] = decision;
+    specific()["permissionDecisionReason"] = "cordon: " + reason;
+  }
+
+  void block_prompt(const std::string& text) {
+    answer_["decision"] = "block";
+    answer_["reason"] = text;
+    specific()["suppressOriginalPrompt"] = true;
+  }
+
+  void tell_module(const Ruling& ruling) {
+    answer_ = {{"allowed", ruling.decision == "allow"}, {"text", "cordon: " + ruling.text}};
+  }
+
+  Session join_session() {
+    if (!environment_value("CORDON_SESSION").empty())
+      fail("this Claude Code runs inside a Cordon sandbox, from where no session can be seen or changed");
+    const std::string chosen = environment_value("CLAUDE_PROJECT_DIR");
+    // An event's cwd follows the model's `cd`, so only the first one can stand in for the project.
+    const std::string project = chosen.empty() && name_ == "SessionStart" ? text_of(event_, "cwd") : chosen;
+    if (project.empty()) fail("this conversation has no sandbox, because its start was not seen; restart Claude Code");
+    const int client = getppid();
+    const bool continues = is_one_of(text_of(event_, "source"), {"fork", "resume"}) && name_ == "SessionStart";
+    const Arrival arrival{
+        "claude-code",
+        id_,
+        project,
+        Owner::of(client),
+        [&] { return continues ? parent_of_fork(places_.state, resolve(project).path, client) : std::nullopt; },
+        [&](Record& record) { furnish(record, event_, client); }};
+    Session joined = join_or_start(places_, arrival, conversation_);
+    conversation_.session = joined.id();
+    return joined;
+  }
+
+  /// An unknown conversation gets a sandbox like any other.
+  Session session() {
+    if (conversation_.session.empty()) return join_session();
+    Session known(places_.state, conversation_.session);
+    return known.exists() ? known : join_session();
+  }
+
+  void deliver_notices(const Session& session) {
+    for (auto& line : split(take_notices(session, Audience::User), '\n')) for_user_.push_back(std::move(line));
+    for (const auto& line : split(take_notices(session, Audience::Model), '\n'))
+      for_model_.push_back("cordon: " + line);
+  }
+
+  void start_session() {
+    // Before anything that can fail: from here on a shell command is confined or does not run.
+    const std::string env_file = environment_value("CLAUDE_ENV_FILE");
+    if (env_file.starts_with('/')) {
+      arm(env_file, wrapper_line(places_.state, id_));
+      conversation_.host_data = {{"env_file", env_file}};
+      save_conversation(places_.state, id_, conversation_);
+    }
+    const Session joined = join_session();
+    const Json status = SupervisorLink::open(joined).ask("changed").body;
+    const Record record = joined.load();
+    for_model_.push_back(briefing(record));
+    if (member(event_, "source") == "compact") return;
+
+    for_user_ = status.at("warnings").get<Strings>();
+    if (is_one_of(text_of(event_, "source"), {"fork", "resume"})) {
+      for_user_.push_back(
+          fmt::format("going on with the profile {} and {} grant(s)", record.profile_text(), record.grants.size()));
+    }
+    if (record.backend == "landlock") {
+      std::string limits =
+          "this system forbids user namespaces, so only Landlock confines commands (`cordon doctor` has the fix):";
+      for (const Json& gap : status.at("gaps")) limits += "\n  - " + text_of(gap, "text");
+      for_user_.push_back(limits);
+    }
+    if (!text_of(status, "obstacle").empty()) for_user_.push_back(text_of(status, "obstacle"));
+    if (const auto file = ClaudeSettings(record.home, record.project).file_that_enables("/sandbox/enabled")) {
+      for_user_.push_back(
+          "commands cannot start inside Claude Code's own sandbox; switch it off with /sandbox, or in " + *file);
+    }
+  }
+
+  void before_tool() {
+    const ToolCall call = describe_tool(event_, places_.home);
+    const Session current = session();
+    if (const std::string scratchpad = text_of(event_, "scratchpad_dir");
+        !scratchpad.empty() && member(conversation_.host_data, "scratchpad") != scratchpad) {
+      conversation_.host_data["scratchpad"] = scratchpad;
+      join_session();
+    }
+    const Ruling ruling = judge_call(current, call);
+    // "allow" would skip the user's own prompt, so an allowed call gets no decision.
+    if (ruling.decision != "allow") decide(ruling.decision == "ask" ? "ask" : "deny", ruling.text);
+    if (call.kind == "shell" && ruling.decision != "deny") gate_shell();
+    deliver_notices(current);
+  }
+
+  void gate_shell() {
+    const std::string line = wrapper_line(places_.state, id_);
+    const std::string env_file = text_of(conversation_.host_data, "env_file");
+    if (!env_file.empty()) return arm(env_file, line);
+    Json input = member(event_, "tool_input");
+    input["command"] = line + "\n" + text_of(input, "command");
+    specific()["updatedInput"] = std::move(input);
+    decide("ask",
+           "the usual wrapper is not in place in this conversation, so this command was rewritten to run in the "
+           "sandbox, and your permission rules cannot match it. Restart Claude Code to get rid of this prompt");
+  }
+
+  void after_tool() {
+    const Session current = session();
+    const Ruling ruling = recheck_call(current, text_of(event_, "tool_use_id"), Moment::Finished);
+    const auto tell_both = [&](const std::string& text) {
+      for_user_.push_back(text);
+      for_model_.push_back("cordon: " + text);
+    };
+    if (ruling.decision == "deny") tell_both(ruling.text);
+    const bool finished = name_ == "PostToolUse" && member(event_, "tool_name") == "Bash" &&
+                          member(member(event_, "tool_response"), "backgroundTaskId").is_null();
+    if (ruling.ran_unconfined && finished) {
+      conversation_.host_data = Json::object();
+      save_conversation(places_.state, id_, conversation_);
+      journal(current, "unconfined", {{"command", text_of(member(event_, "tool_input"), "command")}});
+      tell_both(
+          "that command did not go through the sandbox: Claude Code ignored the wrapper. Commands are rewritten from "
+          "now on; please report this");
+    }
+    deliver_notices(current);
+  }
+
+  bool is_own_command() const { return text_of(event_, "command_name").starts_with(kCommandPrefix); }
+
+  /// The model can fire UserPromptSubmit with any text, but not this event for a command that only users may invoke.
+  void expand_command() {
+    if (!is_own_command()) return;
+    if (member(event_, "command_source") != "plugin" || event_.contains("agent_id")) {
+      return block_prompt("cordon: nothing was changed: this command does not come from Cordon's plugin");
+    }
+    block_prompt(run_verb(session(), text_of(event_, "command_name").substr(kCommandPrefix.size()),
+                          text_of(event_, "command_args")));
+  }
+
+  void answer_command() {
+    answer_ = {{"allowed", true}, {"text", run_verb(session(), text_of(event_, "verb"), text_of(event_, "arguments"))}};
+  }
+
+  void submit_prompt() {
+    const std::string prompt = text_of(event_, "prompt");
+    for (const auto& verb : verb_names()) {
+      if (is_one_of(verb, {"status", "why", "log"}) || !contains(prompt, "/cordon:" + verb)) continue;
+      for_user_.push_back(fmt::format(
+          "nothing was granted or changed: /cordon:{} counts only when you type it at the very start of a message",
+          verb));
+      for_model_.emplace_back("cordon: the /cordon: command in this message was not run, and the sandbox is unchanged");
+      break;
+    }
+    deliver_notices(session());
+  }
+
+  void add_directory() {
+    if (member(event_, "source") != "slash_command") return;
+    session().update([&](Record& record) { add_root(record, text_of(event_, "directory")); });
+  }
+
+  Json event_;
+  std::string name_;
+  std::string id_;
+  Locations places_;
+  Conversation conversation_;
+
+  Json answer_;
+  Strings for_user_;
+  Strings for_model_;
+};
+
+Json read_event() {
+  const std::string text = read_all(STDIN_FILENO, kMaxEvent);
+  if (text.size() > kMaxEvent) fail("the event is larger than 32 MiB; write large files in parts, or with the shell");
+  Json event = parse_json(text);
+  if (text_of(event, "hook_event_name").empty())
+    fail("the event is not a JSON object with a hook_event_name; `cordon doctor` checks the client's version");
+  return event;
+}
+
+}  // namespace
+
+int answer_event() {
+  try {
+    const Json answer = Event(read_event()).answer();
+    return answer.is_null() || write_all(STDOUT_FILENO, to_text(answer) + "\n") ? 0 : kBlock;
+  } catch (const std::exception& error) {
+    complain(std::string("refused: ") + error.what());
+    return kBlock;
+  }
+}
+
+}  // namespace cordon::claude_code

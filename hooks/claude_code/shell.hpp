@@ -1,0 +1,20 @@
+#pragma once
+
+// Claude Code pastes its session's env files into every shell command, before the command itself. A line there hands
+// the whole command to cordon-hook. Unlike a rewrite in PreToolUse, that leaves the user's permission rules matching
+// the command that the model wrote.
+
+#include <string>
+
+namespace cordon::claude_code {
+
+/// It does nothing in the shell that run_shell() starts, so it can appear any number of times.
+std::string wrapper_line(const std::string& state, const std::string& conversation);
+/// Makes sure that the line is in the env file, and that it comes before what other hooks put there.
+void arm(const std::string& env_file, const std::string& line);
+
+/// Runs `script` with `shell` in the conversation's sandbox.
+int run_shell(const std::string& state, const std::string& conversation, const std::string& shell,
+              const std::string& script);
+
+}  // namespace cordon::claude_code

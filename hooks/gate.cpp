@@ -1,0 +1,115 @@
+#include "gate.hpp"
+
+#include <algorithm>
+
+#include "os/error.hpp"
+#include "os/process.hpp"
+#include "session/journal.hpp"
+#include "session/link.hpp"
+#include "session/start.hpp"
+
+namespace cordon {
+namespace {
+
+Ruling ruling_of(const Json& answer) {
+  return {text_of(answer, "decision"), text_of(answer, "text"), member(answer, "unconfined") == true};
+}
+
+void inherit(Record& record, const Record& parent) {
+  record.profile = parent.profile;
+  record.addons = parent.addons;
+  record.grants = parent.grants;
+  std::erase_if(record.grants, [](const Grant& grant) { return grant.once; });
+}
+
+}  // namespace
+
+Ruling judge_call(const Session& session, const ToolCall& call, bool peek) {
+  const Json request{{"id", call.id},       {"tool", call.tool}, {"kind", call.kind}, {"target", call.target},
+                     {"doubt", call.doubt}, {"own", call.own},   {"peek", peek}};
+  return ruling_of(SupervisorLink::open(session).ask("tool", request).body);
+}
+
+Ruling recheck_call(const Session& session, const std::string& id, Moment moment) {
+  auto link = SupervisorLink::open_if_running(session);
+  // With no supervisor there are no jobs either.
+  if (!link) return {"allow"};
+  return ruling_of(
+      link->ask("recheck", {{"id", id}, {"has_run", moment != Moment::BeforeRun}, {"last", moment == Moment::Finished}})
+          .body);
+}
+
+Session join_or_start(const Locations& places, const Arrival& arrival, Conversation conversation) {
+  if (conversation.session.empty()) {
+    const auto of_client = session_of_client(places.state, arrival.client);
+    conversation.session = of_client ? of_client->id() : arrival.conversation;
+  }
+  Session session(places.state, conversation.session);
+  const auto make = [&] {
+    Record record = new_record(places, arrival.project, "");
+    record.host = arrival.host;
+    if (const auto parent = arrival.parent()) inherit(record, parent->load());
+    return record;
+  };
+  session.create(make, [](const Record&) { return true; });
+  const Record record = session.update([&](Record& changed) {
+    std::erase_if(changed.owners, [&](const Owner& owner) { return !owner.alive() || owner == arrival.client; });
+    // With no owner left, nothing of the earlier run is alive, and the system may allow a stronger backend by now.
+    if (changed.owners.empty() && changed.backend == "landlock" && !supervisor_of(session)) changed.backend.clear();
+    changed.owners.push_back(arrival.client);
+    lock_installation(changed);
+    arrival.furnish(changed);
+  });
+  save_conversation(places.state, arrival.conversation, conversation);
+  bind_client(places.state, arrival.client, session);
+  journal(session, "start",
+          {{"host", arrival.host},
+           {"conversation", arrival.conversation},
+           {"profile", record.profile},
+           {"addons", record.addons}});
+  return session;
+}
+
+const Strings& verb_names() {
+  static const Strings kVerbs{"status", "allow", "deny", "revoke", "profile", "why", "log", "trust", "accept", "exec"};
+  return kVerbs;
+}
+
+std::string run_verb(const Session& session, const std::string& verb, const std::string& arguments) {
+  if (std::count(verb_names().begin(), verb_names().end(), verb) == 0) {
+    reject("\"{}\" is not a verb; they are {}", inert(verb), join(verb_names(), ", "));
+  }
+  // An apostrophe in a path is no reason to refuse it.
+  const Strings words =
+      verb == "exec" ? Strings{"--", arguments} : shell_split(arguments).value_or(split(arguments, ' '));
+  Command command{{sibling_program("cordon"), verb, "--session", session.id(), "--from-host"},
+                  current_environment(),
+                  session.load().project};
+  command.arguments.insert(command.arguments.end(), words.begin(), words.end());
+  // A library path may lead into the project.
+  std::erase_if(command.environment,
+                [](const std::string& entry) { return entry.starts_with("LD_") || entry.starts_with("DYLD_"); });
+  const Output output = capture(command);
+  std::string text = output.text.substr(0, output.text.find_last_not_of('\n') + 1);
+  if (verb != "exec") return text;
+  Strings lines = split(text.substr(0, 30'000), '\n');
+  std::transform(lines.begin(), lines.end(), lines.begin(), inert);
+  lines.push_back(fmt::format("[exit status {}]", output.status));
+  return join(lines, "\n");
+}
+
+std::string briefing(const Record& record) {
+  return fmt::format(
+      "Cordon confines your tool calls in an OS sandbox (profile: {}).\n"
+      "- Work in the project {} and in $TMPDIR. Other places are read-only, secrets such as ~/.ssh are hidden, and the "
+      "network is closed. Git hooks, git config, and agent and editor settings are protected.\n"
+      "- \"Read-only file system\", \"Permission denied\" or a failed connection may be the sandbox. Cordon's `why` "
+      "and "
+      "`status` tools give the rules in force.\n"
+      "- You cannot widen the sandbox, so do not look for a way round. Say what you need, and ask the user to type, "
+      "for "
+      "example, /cordon:allow write ~/data. Then try again.",
+      record.profile_text(), inert(record.project));
+}
+
+}  // namespace cordon

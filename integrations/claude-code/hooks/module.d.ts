@@ -1,0 +1,44 @@
+// The part of Claude Code's module interface that register.js uses.
+
+export interface Engine {
+  plugin: { root: string };
+  session: { id(): Promise<string>; cwd(): Promise<string> };
+  ui: { toast(text: string): void };
+  command: {
+    register(spec: { name: string; description: string; argumentHint?: string; immediate?: true }): Promise<unknown>;
+    list(): Promise<{ name: string; source: string }[]>;
+  };
+  process: {
+    run(
+      argv: string[],
+      options: { stdin: string; timeoutMs: number },
+    ): Promise<{ exitCode: number; stdout: string; stderr: string }>;
+  };
+}
+
+interface ToolEvent {
+  tool: string;
+  tool_use_id: string;
+  file_path?: string;
+  notebook_path?: string;
+}
+
+interface Events {
+  'session.start': object;
+  'command.run': { command: string; args: string; origin: { kind: string } };
+  'prompt.mention': { path: string };
+  'tool.call': ToolEvent;
+  'tool.run': ToolEvent;
+}
+
+type Result = { text?: string; deny?: string };
+type Next<E> = ((event: E) => Promise<Result>) & { called?: boolean };
+type Hook<E> = ($: Engine, event: E, next: Next<E>) => Result | Promise<Result>;
+type Added<E> = { catch(handler: Hook<E>): void };
+
+interface On {
+  <K extends keyof Events>(name: K, hook: Hook<Events[K]>): Added<Events[K]>;
+  <K extends keyof Events>(name: K, matcher: Record<string, RegExp>, hook: Hook<Events[K]>): Added<Events[K]>;
+}
+
+export type Register = (on: On) => void;

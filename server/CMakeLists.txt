@@ -1,0 +1,57 @@
+# What cordon-hook may use. It has to link statically and start fast, so: header-only libraries and libc.
+add_library(cordon_call STATIC
+  os/channel.cpp os/fd.cpp os/file.cpp os/hostile.cpp os/json.cpp os/path.cpp os/process.cpp os/resolve.cpp os/text.cpp
+  policy/document.cpp policy/git.cpp
+  session/binding.cpp session/claude_settings.cpp session/journal.cpp session/link.cpp session/locations.cpp
+  session/record.cpp session/session.cpp session/settings.cpp session/start.cpp
+  sandbox/call.cpp sandbox/signals.cpp sandbox/terminal.cpp)
+target_include_directories(cordon_call PUBLIC .)
+target_link_libraries(cordon_call PUBLIC nlohmann_json::nlohmann_json fmt::fmt-header-only)
+target_precompile_headers(cordon_call PRIVATE <nlohmann/json.hpp> <fmt/format.h>)
+
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/profiles/*")
+add_custom_command(OUTPUT shipped.cpp
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -DOUTPUT=shipped.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+  DEPENDS ${embedded} "${PROJECT_SOURCE_DIR}/schemas/mcp-tools.json" "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+  VERBATIM)
+
+# Every backend's planner builds on every OS, so that any plan can be printed and tested anywhere.
+add_library(cordon_core STATIC
+  shipped.cpp
+  policy/compile.cpp policy/host.cpp policy/judge.cpp policy/profile.cpp policy/walk.cpp
+  session/policy_source.cpp
+  sandbox/backend.cpp sandbox/marked_backend.cpp sandbox/survey.cpp
+  sandbox/landlock/plan.cpp sandbox/linux/mount_plan.cpp sandbox/seatbelt/profile.cpp
+  changes/fingerprint.cpp changes/git_vetting.cpp changes/held.cpp changes/sentry.cpp
+  control/exec.cpp control/grants.cpp control/live.cpp control/log.cpp control/profiles.cpp control/status.cpp
+  control/target.cpp
+  supervisor/admission.cpp supervisor/claims.cpp supervisor/keeper.cpp supervisor/server.cpp
+  supervisor/signal_broker.cpp supervisor/temp.cpp supervisor/tool_gate.cpp
+  mcp/child.cpp mcp/server.cpp mcp/tools.cpp
+  cli/claude_code.cpp cli/commands.cpp cli/doctor.cpp cli/probe.cpp cli/trials.cpp)
+target_link_libraries(cordon_core
+  PUBLIC cordon_call
+  PRIVATE spdlog::spdlog Boost::headers OpenSSL::Crypto PkgConfig::idn2 Threads::Threads)
+target_precompile_headers(cordon_core PRIVATE <nlohmann/json.hpp> <fmt/format.h>)
+if(Boost_VERSION VERSION_LESS 1.78)
+  find_package(Boost CONFIG REQUIRED COMPONENTS filesystem)
+  target_link_libraries(cordon_core PRIVATE Boost::filesystem)
+else()
+  target_compile_definitions(cordon_core PRIVATE BOOST_PROCESS_USE_STD_FS)
+endif()
+
+if(APPLE)
+  target_sources(cordon_call PRIVATE os/macos/platform.cpp sandbox/seatbelt/enter.cpp)
+  target_sources(cordon_core PRIVATE os/macos/watcher.cpp sandbox/seatbelt/backend.cpp)
+else()
+  pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET GLOBAL libseccomp>=2.5)
+  target_sources(cordon_call PRIVATE
+    os/linux/platform.cpp sandbox/linux/enter.cpp sandbox/linux/landlock.cpp sandbox/linux/mounts.cpp)
+  target_sources(cordon_core PRIVATE
+    os/linux/watcher.cpp sandbox/landlock/backend.cpp sandbox/linux/backend.cpp sandbox/linux/holder.cpp
+    sandbox/linux/seccomp.cpp sandbox/linux/select.cpp)
+  target_link_libraries(cordon_core PRIVATE PkgConfig::seccomp)
+endif()
+
+add_executable(cordon cli/main.cpp)
+target_link_libraries(cordon PRIVATE cordon_core CLI11::CLI11)

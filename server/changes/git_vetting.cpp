@@ -1,0 +1,83 @@
+#include "changes/git_vetting.hpp"
+
+#include <sys/stat.h>
+
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/hostile.hpp"
+#include "os/path.hpp"
+#include "policy/git.hpp"
+#include "policy/walk.hpp"
+
+namespace cordon {
+namespace {
+
+/// Whether git, sent to `target`, would find there only hooks and configuration that are guarded too.
+bool is_guarded_repository(const Policy& policy, const std::string& target) {
+  try {
+    const Resolved resolved = resolve(target);
+    const Walk config = Walk::to(policy, join_path(resolved.path, "config"), Via::Command, false);
+    return resolved.links.empty() && config.guard() != nullptr && !is_git_reference(config.path());
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+GitFinding vet_hooks(const std::string& path) {
+  const Fd directory = open_directory(path);
+  if (!directory) return {errno == ENOENT ? Strings{} : Strings{path}};
+  GitFinding finding;
+  for (const auto& entry : list_directory(directory.get())) {
+    if (!entry.name.ends_with(".sample")) finding.harmful.push_back(join_path(path, entry.name));
+  }
+  return finding;
+}
+
+GitFinding vet_config(const std::string& path, const std::string& text) {
+  const auto settings = parse_git_config(text);
+  if (!settings) return {{path}};
+  std::vector<GitSetting> kept;
+  Strings refused;
+  for (const GitSetting& setting : *settings) {
+    if (is_harmless(setting, path)) {
+      kept.push_back(setting);
+    } else if (refused.size() < 5) {
+      refused.push_back(inert(setting.name().substr(0, 80)));
+    }
+  }
+  if (refused.empty()) return {};
+  return {{path}, "it sets " + join(refused, ", ") + "; the rest was put back", format_git_config(kept)};
+}
+
+}  // namespace
+
+bool is_git_reference(const std::string& path) {
+  const size_t modules = path.find("/modules/", path.rfind("/.git/"));
+  if (modules == std::string::npos) return false;
+  const std::string below = path.substr(modules);
+  return contains(below, "/refs/") || contains(below, "/logs/");
+}
+
+GitFinding vet_git_file(const Policy& policy, const std::string& path) {
+  const std::string name = policy.key(name_of(path));
+  if (name == "hooks") return vet_hooks(path);
+  struct stat info {};
+  const auto text = read_untrusted(path, kMaxDocument);
+  if (lstat(path.c_str(), &info) != 0) return {};
+  // Through a second name it could be changed where no watcher looks.
+  if (!text || info.st_nlink > 1) return {{path}};
+  if (name.starts_with("config")) return vet_config(path, *text);
+
+  const std::string directory = parent_of(path);
+  std::string target;
+  if (name == ".git") {
+    target = git_pointer_target(*text, directory);
+  } else if (name_of(parent_of(directory)) == "worktrees" && *text == "../..\n") {
+    target = parent_of(parent_of(directory));
+  }
+  // git creates the file first and fills it a moment later.
+  const bool harmless = text->empty() || (!target.empty() && is_guarded_repository(policy, target));
+  return {harmless ? Strings{} : Strings{path}};
+}
+
+}  // namespace cordon

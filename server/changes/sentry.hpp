@@ -1,0 +1,87 @@
+#pragma once
+
+// A mount can guard only a file that exists. The sentry knows where the guarded files are, and moves away a guarded
+// name that a confined process creates.
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "os/file.hpp"
+#include "os/watcher.hpp"
+#include "policy/walk.hpp"
+
+namespace cordon {
+
+using PolicyPtr = std::shared_ptr<const Policy>;
+
+/// Who could have made a change. The kernel does not say, so a change counts as the agent's whenever it could be.
+struct Suspects {
+  std::vector<PolicyPtr> since_idle;  ///< of every call since nothing confined last ran
+  std::vector<PolicyPtr> running;     ///< a name that one of these may write is not held
+  Strings cleared;                    ///< paths that the host's file tools were just allowed to write
+};
+
+struct HeldChange {
+  std::string path;
+  std::string why;
+  std::string kept_at;  ///< empty if it could not be moved
+};
+
+struct Sweep {
+  std::vector<HeldChange> held;
+  Strings renewed;  ///< guarded files that appeared or were replaced, so that running jobs have no mount on them
+};
+
+class Sentry {
+ public:
+  explicit Sentry(std::string store) : store_(std::move(store)) {}
+
+  int fd() const { return watcher_.fd(); }
+  Sweep follow(PolicyPtr policy, const Suspects& suspects);
+  /// Catches up with the watcher. A thorough sweep also looks at what no watcher can vouch for.
+  Sweep sweep(const Suspects& suspects, bool thorough);
+
+  /// Accepts a guarded file as the user's.
+  void adopt(const std::string& path);
+
+  /// Guarded files that exist.
+  const std::set<std::string>& present() const { return present_; }
+  /// Git files that the agent made and that are harmless so far.
+  const std::set<std::string>& vetted() const { return vetted_; }
+  /// Whether it has run out of watches, and scans on every call instead.
+  bool scanning() const { return scanning_; }
+
+ private:
+  enum class Depth {
+    All,
+    Entries,  ///< this directory, and those below that are not watched yet
+    IfNew,
+  };
+  void handle(const Watcher::Event& event);
+  void visit(const Walk& directory, Depth depth);
+  void examine(const Walk& directory, const std::string& name, FileType type, bool deep);
+  /// False if it was moved away.
+  bool account_for(const Walk& file, FileType type);
+  bool vet(const std::string& path, FileType type);
+  bool is_planted(const std::string& path, FileType type) const;
+
+  void forget(const std::string& path);
+  void hold(const std::string& path, const std::string& why);
+  bool lists(const Walk& directory) const;
+
+  std::string store_;
+  PolicyPtr policy_;
+  Watcher watcher_;
+  std::set<std::string> present_;
+  std::set<std::string> vetted_;
+
+  std::map<std::string, int64_t> just_left_;
+  bool scanning_ = false;
+  bool with_patterns_ = true;
+
+  const Suspects* suspects_ = nullptr;  ///< during a sweep
+  Sweep sweep_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,136 @@
+#include "cli/commands.hpp"
+
+#include "changes/sentry.hpp"
+#include "control/live.hpp"
+#include "os/error.hpp"
+#include "os/hostile.hpp"
+#include "os/path.hpp"
+#include "os/process.hpp"
+#include "sandbox/backend.hpp"
+#include "sandbox/call.hpp"
+#include "session/journal.hpp"
+#include "session/link.hpp"
+#include "session/start.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr const char* kExampleTemp = "/tmp/cordon-XXXXXX";
+
+/// The policy that a session would have if it started here.
+LoadedPolicy policy_here(const std::string& profile, const std::string& backend) {
+  const Locations places = Locations::from_environment();
+  Record record = new_record(places, current_directory(), profile);
+  record.backend = backend;
+  record.backend_rules = backend_rules(backend, kExampleTemp);
+  return load_policy(places.state, record);
+}
+
+void end_single_use(const Session& session) {
+  stop_supervisor(session);
+  if (!exists(session.file("held"))) remove_tree(session.directory());
+}
+
+}  // namespace
+
+int run_confined(const std::string& profile, const std::string& session_id, const Strings& command) {
+  if (command.empty()) reject("usage: cordon run [--profile NAME|FILE] [--session ID] -- COMMAND...");
+  const Locations places = Locations::from_environment();
+  const bool single_use = session_id.empty();
+  const Session session(places.state, single_use ? "run-" + random_hex(4) : session_id);
+  bool fresh = false;
+  const auto make = [&] {
+    Record record = new_record(places, current_directory(), profile);
+    load_policy(places.state, record);
+    record.single_use = single_use;
+    if (single_use) record.owners = {Owner::of(getpid())};
+    fresh = true;
+    return record;
+  };
+  session.create(make, [&](const Record& old) {
+    if (!session.is_live(old) && !old.host.empty())
+      reject("the session \"{}\" belongs to {} and has ended", session.id(), old.host);
+    return session.is_live(old);
+  });
+  if (!profile.empty() && !fresh &&
+      new_record(places, current_directory(), profile).profile != session.load().profile) {
+    reject("the session \"{}\" has the profile {}; change it with `cordon profile`", session.id(),
+           session.load().profile_text());
+  }
+  try {
+    const int status = run_call(session, {command, "", {}, fresh});
+    if (single_use) end_single_use(session);
+    return status;
+  } catch (const Error&) {
+    if (single_use) end_single_use(session);
+    throw;
+  }
+}
+
+Reply list_sessions() {
+  Reply reply{"", Json::array()};
+  Strings lines;
+  for (const Session& session : Session::all(Locations::from_environment().state)) {
+    try {
+      const Record record = session.load();
+      if (!session.is_live(record)) continue;
+      const auto supervisor = supervisor_of(session);
+      reply.json.push_back({{"session", session.id()},
+                            {"host", record.host},
+                            {"project", record.project},
+                            {"profile", record.profile},
+                            {"addons", record.addons},
+                            {"supervisor", supervisor ? Json(supervisor->pid) : Json()}});
+      lines.push_back(fmt::format("{:<36}  {:<11}  {:<10}  {}", session.id(),
+                                  record.host.empty() ? "cordon run" : record.host, record.profile_text(),
+                                  inert(abbreviate(record.project, record.home))));
+    } catch (const Error& error) {
+      complain(error.what());
+    }
+  }
+  reply.text = lines.empty() ? "No session is live." : join(lines, "\n");
+  return reply;
+}
+
+Reply stop_session(const std::string& id) {
+  const Session session = choose_session(Locations::from_environment().state, id);
+  stop_supervisor(session);
+  Reply reply{fmt::format("Stopped {} and its jobs.", session.id()), {{"session", session.id()}}};
+  if (!session.exists()) return reply;
+  try {
+    session.load();
+  } catch (const Error&) {
+    const std::string aside = fmt::format("{}.damaged-{}", session.record_file(), now_ms());
+    check(rename(session.record_file().c_str(), aside.c_str()), "cannot move {}", session.record_file());
+    reply.text +=
+        fmt::format("\nIts damaged record is now {}. It starts again with your usual profile and no grants.", aside);
+    return reply;
+  }
+  const Record record = session.update([](Record& changed) { changed.stopped = true; });
+  if (!record.temp.empty()) remove_tree(record.temp);
+  if (!record.owners.empty() && session.is_live(record))
+    reply.text += "\nIts agent is still running, and its next call will be confined as before.";
+  return reply;
+}
+
+Reply check_profile(const std::string& file) {
+  const bool is_name = is_profile_name(file) && !exists(file);
+  const LoadedPolicy loaded = policy_here(is_name || contains(file, "/") ? file : "./" + file, native_backend());
+  std::string text = inert(file) + " is valid.";
+  for (const auto& note : loaded.policy->notes) text += "\nNote: " + note;
+  return {text, {{"valid", true}, {"profiles", loaded.profiles}, {"notes", loaded.policy->notes}}};
+}
+
+Reply show_policy(const std::string& profile, const std::string& backend) {
+  const std::string chosen = backend.empty() ? native_backend() : backend;
+  const LoadedPolicy loaded = policy_here(profile, chosen);
+  // With no suspects, the sentry only looks.
+  Sentry sentry("");
+  sentry.follow(loaded.policy, {});
+  for (const auto& warning : loaded.warnings) complain(warning);
+  const std::string plan =
+      describe_plan(chosen, *loaded.policy, take_survey(*loaded.policy, sentry.present(), {}), kExampleTemp);
+  return {std::string(trim(plan)), {{"backend", chosen}, {"plan", plan}}};
+}
+
+}  // namespace cordon

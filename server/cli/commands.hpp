@@ -1,0 +1,17 @@
+#pragma once
+
+// The commands that are not verbs.
+
+#include <string>
+
+#include "control/verbs.hpp"
+
+namespace cordon {
+
+int run_confined(const std::string& profile, const std::string& session_id, const Strings& command);
+Reply list_sessions();
+Reply stop_session(const std::string& id);
+Reply check_profile(const std::string& file);
+Reply show_policy(const std::string& profile, const std::string& backend);
+
+}  // namespace cordon

@@ -1,0 +1,217 @@
+#include <CLI/CLI.hpp>
+#include <functional>
+
+#include "cli/claude_code.hpp"
+#include "cli/commands.hpp"
+#include "cli/doctor.hpp"
+#include "cli/trials.hpp"
+#include "control/live.hpp"
+#include "mcp/server.hpp"
+#include "os/error.hpp"
+#include "os/process.hpp"
+#include "session/locations.hpp"
+#include "supervisor/server.hpp"
+
+namespace cordon {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "cordon " CORDON_VERSION);
+    app_.require_subcommand(1);
+    app_.footer("In Claude Code, each verb is also a slash command: /cordon:allow write ~/data");
+    add_verbs();
+    add_commands();
+    add_internal_commands();
+  }
+
+  int run(Strings arguments) {
+    // What follows "--" is never an option, and CLI11 would hand it back to the parent command.
+    const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+    if (dashes != arguments.end()) after_dashes_.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+    std::reverse(arguments.begin(), arguments.end());
+    const bool bare = arguments.empty();
+    try {
+      app_.parse(arguments);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      if (bare) write_all(STDERR_FILENO, app_.help());
+      reject("{}; --help shows the usage", inert(error.what()));
+    }
+    return action_();
+  }
+
+ private:
+  CLI::App* add(CLI::App& parent, const std::string& name, const std::string& description,
+                const std::function<int()>& action) {
+    CLI::App* command = parent.add_subcommand(name, description);
+    command->group("Commands")->callback([this, action] { action_ = action; });
+    return command;
+  }
+
+  CLI::App* add_reporting(CLI::App& parent, const std::string& name, const std::string& description,
+                          const std::function<Reply()>& action) {
+    CLI::App* command = add(parent, name, description, [this, action] {
+      const Reply reply = action();
+      if (json_ || !reply.text.empty()) write_all(STDOUT_FILENO, (json_ ? to_text(reply.json) : reply.text) + "\n");
+      return reply.status;
+    });
+    command->add_flag("--json", json_, "Print JSON");
+    return command;
+  }
+
+  CLI::App* as_verb(CLI::App* command) {
+    command->group("Verbs")
+        ->add_option("--session", session_, "The session; by default the live one of this project")
+        ->type_name("ID");
+    command->add_flag("--from-host", from_host_)->group("");
+    return command;
+  }
+
+  CLI::App* add_verb(const std::string& name, const std::string& description, const std::function<Reply()>& action) {
+    return as_verb(add_reporting(app_, name, description, action));
+  }
+
+  /// The kernel is what keeps the state out of reach. This only puts it into words.
+  static void require_outside() {
+    if (environment_value("CORDON_SESSION").empty()) return;
+    fail(
+        "this runs inside the sandbox, which cannot see or change its own session. The user can type the "
+        "/cordon: commands, or run cordon in a terminal of their own");
+  }
+
+  Session session() const {
+    require_outside();
+    return choose_session(Locations::from_environment().state, session_);
+  }
+
+  Strings words(const CLI::App* with_extras = nullptr) const {
+    Strings all = with_extras == nullptr ? words_ : with_extras->remaining();
+    all.insert(all.end(), after_dashes_.begin(), after_dashes_.end());
+    return all;
+  }
+
+  void add_verbs() {
+    add_verb("status", "Show the backend, the profile and the grants", [this] {
+      return show_status(session(), flag_);
+    })->add_flag("--line", flag_, "One line, for a status line");
+    for (const bool allow : {true, false}) {
+      CLI::App* verb = add_verb(allow ? "allow" : "deny", allow ? "Widen the sandbox" : "Narrow the sandbox",
+                                [this, allow] { return give_grant(session(), allow, words(), grant_); });
+      verb->add_option("KIND_TARGET", words_, "read, write, net, socket, env or tool, and what it is about");
+      verb->add_option("--for", grant_.duration, "End it after a time such as 10m")->type_name("TIME");
+      if (allow) verb->add_flag("--once", grant_.once, "For one call");
+      verb->add_flag("--save", grant_.save, "Keep it for this project");
+    }
+    CLI::App* revoke =
+        add_verb("revoke", "Take grants back", [this] { return revoke_grants(session(), words(), flag_); });
+    revoke->add_option("KIND_TARGET", words_, "As given to allow or deny, or: all");
+    revoke->add_flag("--kill", flag_, "Stop the running jobs that still hold the grant");
+    add_verb("why", "Give the verdict and its rule; exit 0 if allowed, 1 if not", [this] {
+      return explain(session(), words());
+    })->add_option("KIND_TARGET", words_, "As for allow");
+    profile_verb_ = add_verb("profile", "List profiles, or switch: NAME, +NAME, -NAME",
+                             [this] { return change_profile(session(), words(profile_verb_)); });
+    // No -h, which would swallow "-hardened".
+    profile_verb_->allow_extras()->set_help_flag("--help");
+    add_verb("trust", "Show what .cordon.json would widen, or accept it", [this] {
+      return trust_project(session(), name_);
+    })->add_option("HASH", name_, "Accept exactly the content with this hash");
+    CLI::App* accept = add_verb("accept", "Let agents run under the weaker Landlock backend", [this] {
+      require_outside();
+      return accept_landlock(Locations::from_environment().config, flag_);
+    });
+    accept->add_option("BACKEND", name_, "landlock")->required()->check(CLI::IsMember({"landlock"}));
+    accept->add_flag("--undo", flag_, "Take it back");
+
+    CLI::App* log = as_verb(add(app_, "log", "Show the journal", [this] {
+      if (from_host_ && log_.follow) reject("--follow needs a terminal: run `cordon log --follow` in one");
+      print_log(session(), log_);
+      return 0;
+    }));
+    log->add_flag("--denied", log_.denied, "Only refusals");
+    log->add_flag("--follow", log_.follow, "Go on as entries arrive");
+    log->add_flag("--all", log_.all, "Not only the latest");
+    log->add_flag("--json", log_.json, "Every entry as one line of JSON");
+    exec_verb_ = as_verb(add(app_, "exec", "Run your own command once, outside the sandbox", [this]() -> int {
+      const Strings command = words(exec_verb_);
+      run_unconfined(session(), command.size() == 1 ? command[0] : shell_join(command));
+    }));
+    exec_verb_->prefix_command();
+  }
+
+  void add_commands() {
+    run_ = add(app_, "run", "Run a command confined: cordon run -- COMMAND...",
+               [this] { return run_confined(profile_, session_, words(run_)); });
+    run_->prefix_command();
+    run_->add_option("--profile", profile_, "A profile's name or file")->type_name("NAME|FILE");
+    run_->add_option("--session", session_, "Join or start this session; without it, the session ends with the command")
+        ->type_name("ID");
+
+    CLI::App* sessions =
+        app_.add_subcommand("session", "List or stop sessions")->group("Commands")->require_subcommand(1);
+    add_reporting(*sessions, "list", "List the live sessions", list_sessions);
+    add_reporting(*sessions, "stop", "End a session and its jobs", [this] { return stop_session(name_); })
+        ->add_option("ID", name_)
+        ->required();
+
+    CLI::App* policy =
+        app_.add_subcommand("policy", "Check a profile, or print its plan")->group("Commands")->require_subcommand(1);
+    add_reporting(*policy, "check", "Validate a profile", [this] { return check_profile(name_); })
+        ->add_option("FILE", name_)
+        ->required();
+    CLI::App* show = add_reporting(*policy, "show", "Print the plan for this directory",
+                                   [this] { return show_policy(profile_, name_); });
+    show->add_option("--profile", profile_, "A profile's name or file")->type_name("NAME|FILE");
+    show->add_option("--backend", name_)->check(CLI::IsMember({"linux", "landlock", "seatbelt"}));
+
+    CLI::App* doctor =
+        add_reporting(app_, "doctor", "Try each protection for real", [this] { return run_doctor(doctor_); });
+    doctor->add_flag("--quick", doctor_.quick, "Only the sandbox, and only what fails");
+    doctor->add_option("--state", doctor_.state)->group("");
+    doctor->add_option("--backend", doctor_.backend)->group("");
+
+    add(app_, "mcp", "Serve MCP on stdin and stdout", [this] { return serve_mcp(session_); })
+        ->add_option("--session", session_, "By default the host's, or a new one for this directory")
+        ->type_name("ID");
+    CLI::App* setup =
+        add_reporting(app_, "setup", "Attach Cordon to an agent", [this] { return setup_claude_code(flag_); });
+    setup->add_option("HOST", name_)->required()->check(CLI::IsMember({"claude-code"}));
+    setup->add_flag("--remove", flag_, "Detach it");
+  }
+
+  void add_internal_commands() {
+    CLI::App* supervisor = add(app_, "supervisor", "", [this] {
+                             return run_supervisor({name_, session_}, Fd(3));
+                           })->group("");
+    supervisor->add_option("--state", name_)->required();
+    supervisor->add_option("--session", session_)->required();
+    add(app_, "probe", "", [this] { return run_probe(words_.at(0), words_.at(1)); })
+        ->group("")
+        ->add_option("ACTION", words_)
+        ->expected(2)
+        ->required();
+  }
+
+  CLI::App app_{"Runs every tool call of a coding agent inside an OS sandbox.", "cordon"};
+  CLI::App* profile_verb_ = nullptr;
+  CLI::App* exec_verb_ = nullptr;
+  CLI::App* run_ = nullptr;
+  std::function<int()> action_;
+
+  std::string session_, profile_, name_;
+  Strings words_, after_dashes_;
+  bool json_ = false, from_host_ = false, flag_ = false;
+  GrantOptions grant_;
+  LogOptions log_;
+  DoctorOptions doctor_;
+};
+
+}  // namespace
+}  // namespace cordon
+
+int main(int argc, char** argv) {
+  return cordon::exit_status_of([&] { return cordon::CommandLine().run({argv + 1, argv + argc}); });
+}

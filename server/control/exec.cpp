@@ -1,0 +1,40 @@
+#include <cstdlib>
+
+#include "control/live.hpp"
+#include "control/verbs.hpp"
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/path.hpp"
+#include "os/process.hpp"
+#include "policy/judge.hpp"
+#include "session/journal.hpp"
+
+namespace cordon {
+
+void run_unconfined(const Session& session, const std::string& command) {
+  if (trim(command).empty()) reject("usage: exec COMMAND");
+  const LoadedPolicy loaded = LiveSession(session).policy();
+  const Policy& policy = *loaded.policy;
+  const std::string here = current_directory();
+  const auto agent_can_write = [&](const std::string& path) {
+    const Strings names = resolve(absolute(path, here, "/")).visited;
+    return !path.starts_with('/') || std::any_of(names.begin(), names.end(), [&](const auto& name) {
+      return Walk::to(policy, name).view() == View::Writable;
+    });
+  };
+  // Or `exec git push` could run a "git" that the agent left in .venv/bin.
+  Strings search = split(environment_value("PATH"), ':');
+  std::erase_if(search, [&](const std::string& entry) {
+    const bool unsafe = agent_can_write(entry);
+    if (unsafe) complain(fmt::format("left {} out of PATH, because the agent can write there", shown(policy, entry)));
+    return unsafe;
+  });
+  setenv("PATH", search.empty() ? "/usr/bin:/bin" : join(search, ":").c_str(), 1);
+  const std::string usual = environment_value("SHELL");
+  const Strings arguments{agent_can_write(usual) ? "/bin/sh" : usual, "-c", command};
+  journal(session, "exec", {{"command", command}, {"directory", here}});
+  execv(arguments[0].c_str(), c_strings(arguments).data());
+  fail_errno("cannot run {}", arguments[0]);
+}
+
+}  // namespace cordon

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "session/policy_source.hpp"
+#include "session/session.hpp"
+
+namespace cordon {
+
+/// A session as a verb sees it. Loading it starts the supervisor, because the policy depends on the backend.
+struct LiveSession {
+  explicit LiveSession(const Session& session);
+  /// Throws if the profile is broken.
+  LoadedPolicy policy() const { return load_policy(state, record); }
+  bool has_gap(std::string_view id) const;
+
+  std::string state;
+  Json status;  ///< the supervisor's
+  Record record;
+};
+
+/// Journals a change, tells the model of it, and has the supervisor apply it. Returns the supervisor's status.
+Json publish_change(const Session& session, const std::string& event, Json fields, const std::string& for_model);
+
+/// One indented line for each job, up to a handful.
+std::string list_jobs(const Json& jobs);
+/// Tells that running jobs keep the file rules that they started with, if any do.
+std::string note_older_jobs(const Json& status);
+
+/// The one that `id` names, by its id, a conversation's or a prefix; with no id, the live one of the current project.
+Session choose_session(const std::string& state, const std::string& id);
+
+}  // namespace cordon

@@ -1,0 +1,109 @@
+#include <fcntl.h>
+
+#include <array>
+#include <ctime>
+#include <deque>
+
+#include "control/verbs.hpp"
+#include "os/error.hpp"
+#include "os/fd.hpp"
+#include "os/path.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr size_t kRecent = 40;
+constexpr size_t kChunk = 1 << 16;
+
+std::string local_time(const std::string& iso) {
+  tm parts{};
+  if (strptime(iso.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) return "??:??:??";
+  const time_t seconds = timegm(&parts);
+  std::array<char, 16> text{};
+  strftime(text.data(), text.size(), "%H:%M:%S", localtime_r(&seconds, &parts));
+  return text.data();
+}
+
+/// Empty for an entry that is not worth a line.
+std::string describe_entry(const Json& entry, const std::string& home) {
+  const std::string event = text_of(entry, "event");
+  const auto text = [&](const Json& from, const char* key) {
+    const Json& value = member(from, key);
+    if (value.is_null()) return std::string();
+    return inert((value.is_string() ? abbreviate(value.get<std::string>(), home) : to_text(value)).substr(0, 160));
+  };
+  const auto field = [&](const char* key) { return text(entry, key); };
+  const auto grant = [&](const Json& each) {
+    return fmt::format("{} {} {}", member(each, "allow") == true ? "allow" : "deny", text(each, "kind"),
+                       text(each, "target"));
+  };
+  if (event == "call") return fmt::format("#{} {}", field("call"), field("command"));
+  if (event == "exit")
+    return member(entry, "status") == 0 ? "" : fmt::format("#{} status {}", field("call"), field("status"));
+  if (event == "tool") return std::string(trim(field("tool") + " " + field("target")));
+  if (event == "refusal")
+    return fmt::format("{}: {} {} ({})", field("tool"), field("kind"), field("target"), field("rule"));
+  if (event == "grant") return grant(entry);
+  if (event == "held") return fmt::format("{} ({})", field("path"), field("rule"));
+  Strings parts;
+  for (const Json& each : member(entry, "grants")) parts.push_back(grant(each));
+  for (const char* key : {"host", "profile", "kind", "target", "path", "command", "hash", "reason"}) {
+    if (!field(key).empty()) parts.push_back(field(key));
+  }
+  for (const Json& addon : member(entry, "addons"))
+    parts.push_back("+" + inert(addon.is_string() ? addon.get<std::string>() : ""));
+  return join(parts, " ");
+}
+
+std::string format_line(const std::string& line, const LogOptions& options, const std::string& home) {
+  const Json entry = parse_json(line);
+  const std::string event = text_of(entry, "event");
+  if (event.empty()) {
+    complain("skipped a damaged line of the journal");
+    return "";
+  }
+  if (options.denied && !is_one_of(event, {"refusal", "held", "changed", "swap"})) return "";
+  if (options.json) return line + "\n";
+  const std::string text = describe_entry(entry, home);
+  return text.empty() ? "" : fmt::format("{}  {:<8} {}\n", local_time(text_of(entry, "time")), inert(event), text);
+}
+
+}  // namespace
+
+void print_log(const Session& session, const LogOptions& options) {
+  const Record record = session.load();
+  const Fd file(check(open(session.journal_file().c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600), "cannot read {}",
+                      session.journal_file()));
+  std::string partial;
+  const auto read_on = [&](const std::function<void(std::string)>& take) {
+    for (std::string chunk; !(chunk = read_all(file.get(), kChunk)).empty();) {
+      partial += chunk;
+      const size_t whole = partial.rfind('\n') + 1;
+      for (const auto& line : split(std::string_view(partial).substr(0, whole), '\n')) {
+        if (std::string text = format_line(line, options, record.home); !text.empty()) take(std::move(text));
+      }
+      partial.erase(0, whole);
+    }
+  };
+  const auto print = [](const std::string& text) { write_all(STDOUT_FILENO, text); };
+
+  if (options.all || options.json) {
+    read_on(print);
+  } else {
+    std::deque<std::string> recent;
+    size_t total = 0;
+    read_on([&](std::string text) {
+      recent.push_back(std::move(text));
+      if (++total > kRecent) recent.pop_front();
+    });
+    if (total > kRecent) print(fmt::format("({} earlier entries; --all shows them)\n", total - kRecent));
+    if (total == 0 && !options.follow) print(options.denied ? "Nothing was refused.\n" : "The journal is empty.\n");
+    for (const auto& text : recent) print(text);
+  }
+  while (options.follow && session.exists() && session.is_live(session.load())) {
+    usleep(200'000);
+    read_on(print);
+  }
+}
+
+}  // namespace cordon

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "changes/fingerprint.hpp"
+#include "changes/sentry.hpp"
+#include "sandbox/backend.hpp"
+#include "session/policy_source.hpp"
+#include "session/session.hpp"
+#include "supervisor/admission.hpp"
+#include "supervisor/signal_broker.hpp"
+
+namespace cordon {
+
+/// A session's live state: its policy, its backend and its calls. It knows nothing of sockets.
+class Keeper {
+ public:
+  explicit Keeper(Session session);
+
+  const Session& session() const { return session_; }
+  const Record& record() const { return record_; }
+  Backend& backend() { return *backend_; }
+  int sentry_fd() const { return sentry_.fd(); }
+  SignalBroker* broker() { return broker_ ? &*broker_ : nullptr; }
+
+  /// The policy as of now. Throws if it cannot be loaded: there is no falling back on an older one.
+  const LoadedPolicy& current();
+  void invalidate() { loaded_.valid_until = 0; }
+  Survey survey() const;
+  void spend(const Strings& once_grants);
+
+  /// Returns the call's number and the answer that lets it confine itself.
+  std::pair<CallId, Json> begin(const Json& request);
+  void started(CallId id, std::vector<Fd> handles);
+  /// With no status, the caller was killed. Returns what the caller should print.
+  Strings end(CallId id, std::optional<int> status);
+  /// Lets go of the calls that end() found finished. Apart, so that the caller need not wait for it.
+  void release_finished();
+
+  /// Rises with every call.
+  uint64_t calls_begun() const { return calls_begun_; }
+  /// Whether anything confined may be running.
+  bool busy() const { return !calls_.empty(); }
+  /// The host is about to write this path with the policy's consent.
+  void clear_for_host(const std::string& path);
+
+  void sweep(bool thorough);
+  /// Notices jobs that have ended.
+  void settle();
+  Json status();
+  void stop_calls(const std::vector<CallId>& ids);
+  /// Ends every job and removes the temp directory.
+  void shut_down();
+  bool is_live();
+
+ private:
+  struct Call {
+    PolicyPtr policy;
+    Strings grants;
+    Fingerprints protected_files;
+    bool open = true;
+    bool confined = false;
+    Strings unguarded = {};  ///< replaced before the call could be reached
+    Strings notices = {};
+  };
+
+  Suspects suspects();
+  void act_on(const Sweep& sweep);
+  void announce(const std::string& event, Json fields, const std::string& text);
+  void guard_again(CallId id, Call& call);
+  void make_placeholders();
+  Json environment_for(const Json& variables) const;
+
+  Session session_;
+  Record record_;
+  std::string record_stamp_;
+  std::unique_ptr<Backend> backend_;
+  std::optional<SignalBroker> broker_;
+  Admission admission_;
+  LoadedPolicy loaded_;
+  Sentry sentry_;
+
+  std::map<CallId, Call> calls_;
+  std::vector<CallId> finished_;
+  std::vector<PolicyPtr> since_idle_;
+  std::map<std::string, int64_t> cleared_;
+  CallId last_call_ = 0;
+  uint64_t calls_begun_ = 0;
+  int64_t last_thorough_ = 0;
+  std::optional<Strings> ending_notices_;  ///< while a call is ending
+};
+
+}  // namespace cordon

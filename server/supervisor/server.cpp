@@ -1,0 +1,210 @@
+#include "supervisor/server.hpp"
+
+#include <fcntl.h>
+#include <spdlog/sinks/rotating_file_sink.h>
+#include <spdlog/spdlog.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include "os/error.hpp"
+#include "os/process.hpp"
+#include "session/link.hpp"
+#include "supervisor/keeper.hpp"
+#include "supervisor/tool_gate.hpp"
+
+namespace cordon {
+namespace {
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+
+/// Calls back whenever a descriptor that someone else owns is readable.
+class Readable {
+ public:
+  Readable(asio::io_context& io, int fd, std::function<bool()> callback)
+      : stream_(io, fd), callback_(std::move(callback)) {
+    wait();
+  }
+  ~Readable() { stream_.release(); }
+  Readable(const Readable&) = delete;
+  Readable& operator=(const Readable&) = delete;
+
+ private:
+  // The callback returns false if it has arranged for this object to go.
+  void wait() {
+    stream_.async_wait(asio::posix::stream_descriptor::wait_read, [this](const boost::system::error_code& error) {
+      if (!error && callback_()) wait();
+    });
+  }
+  asio::posix::stream_descriptor stream_;
+  std::function<bool()> callback_;
+};
+
+struct Client {
+  Channel channel;
+  std::optional<CallId> call = {};
+  std::optional<Readable> watch = {};
+};
+
+/// One thread does everything, so requests never overlap.
+class Server {
+ public:
+  explicit Server(const Session& session) : keeper_(session), listener_(listen_unix(control_socket(session))) {
+    watch(listener_.get(), [this] { accept_clients(); });
+    watch(keeper_.sentry_fd(), [this] { keeper_.sweep(false); });
+    if (SignalBroker* broker = keeper_.broker())
+      watch(broker->fd(), [this, broker] { broker->serve(keeper_.backend()); });
+    signals_.async_wait([this](const boost::system::error_code&, int) { stop(); });
+    tick();
+  }
+
+  void run() { io_.run(); }
+
+ private:
+  /// A failure in background work must not take down the jobs.
+  template <typename Work>
+  static void logged(const Work& work) {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      spdlog::error("{}", error.what());
+    }
+  }
+
+  void watch(int fd, const std::function<void()>& work) {
+    if (fd < 0) return;
+    set_nonblocking(fd);
+    watches_.push_back(std::make_unique<Readable>(io_, fd, [work] {
+      logged(work);
+      return true;
+    }));
+  }
+
+  void tick() {
+    timer_.expires_after(keeper_.busy() ? 200ms : 1s);
+    timer_.async_wait([this](const boost::system::error_code& error) {
+      if (error) return;
+      logged([this] { keeper_.settle(); });
+      keeper_.release_finished();
+      if (keeper_.is_live()) {
+        tick();
+      } else {
+        stop();
+      }
+    });
+  }
+
+  void stop() {
+    unlink(control_socket(keeper_.session()).c_str());
+    logged([this] { keeper_.shut_down(); });
+    io_.stop();
+  }
+
+  void accept_clients() {
+    while (Fd socket{accept(listener_.get(), nullptr, nullptr)}) {
+      const int fd = socket.get();
+      fcntl(fd, F_SETFD, FD_CLOEXEC);
+      Client& client = *(clients_[fd] = std::unique_ptr<Client>(new Client{Channel(std::move(socket))}));
+      client.watch.emplace(io_, fd, [this, &client] { return serve(client); });
+    }
+  }
+
+  bool serve(Client& client) {
+    bool broken = true;
+    logged([&] {
+      while (auto message = client.channel.receive_now()) respond(client, std::move(*message));
+      broken = client.channel.closed();
+    });
+    if (broken) {
+      if (client.call) logged([&] { keeper_.end(*client.call, std::nullopt); });
+      asio::post(io_, [this, fd = client.channel.fd()] { clients_.erase(fd); });
+    }
+    keeper_.release_finished();
+    return !broken;
+  }
+
+  void respond(Client& client, Message message) {
+    const std::string request = text_of(message.body, "request");
+    if (request == "started") {
+      keeper_.started(client.call.value(), std::move(message.fds));
+      return;
+    }
+    Json answer;
+    try {
+      answer = handle(client, request, message.body);
+    } catch (const Error& error) {
+      client.channel.send({{"error", error.what()}, {"status", error.status}});
+      return;
+    }
+    client.channel.send(answer, request == "begin" ? keeper_.backend().descriptors() : std::vector<int>{});
+  }
+
+  Json handle(Client& client, const std::string& request, const Json& body) {
+    if (request == "stop") {
+      stop();
+      return Json::object();
+    }
+    if (member(body, "protocol") != kProtocolVersion) {
+      fail("the session runs under another version of Cordon; `cordon session stop {}` restarts it",
+           keeper_.session().id());
+    }
+    if (request == "begin") {
+      auto [call, answer] = keeper_.begin(body);
+      client.call = call;
+      return std::move(answer);
+    }
+    if (request == "end") {
+      const CallId call = std::exchange(client.call, std::nullopt).value();
+      return {{"notices", keeper_.end(call, body.at("status").get<int>())}};
+    }
+    if (request == "tool") return gate_.judge(body);
+    if (request == "recheck") return gate_.recheck(body);
+    if (request == "changed") keeper_.invalidate();
+    if (request == "kill") keeper_.stop_calls(body.at("calls").get<std::vector<CallId>>());
+    if (!is_one_of(request, {"status", "changed", "kill"})) fail("unknown request \"{}\"", inert(request));
+    return keeper_.status();
+  }
+
+  Keeper keeper_;
+  ToolGate gate_{keeper_};
+  Fd listener_;
+  asio::io_context io_{1};
+  asio::steady_timer timer_{io_};
+  asio::signal_set signals_{io_, SIGTERM, SIGINT};
+  std::vector<std::unique_ptr<Readable>> watches_;
+  std::map<int, std::unique_ptr<Client>> clients_;
+};
+
+}  // namespace
+
+int run_supervisor(const Session& session, Fd report) {
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGCHLD, SIG_DFL);
+  umask(022);
+  fcntl(report.get(), F_SETFD, FD_CLOEXEC);
+  allow_many_descriptors();
+  try {
+    // Held until this process ends, so that a successor waits until the temp directory has been cleared.
+    const Fd only_one = lock_file(session.file("supervisor.lock"));
+    spdlog::set_default_logger(spdlog::rotating_logger_st("supervisor", session.file("supervisor.log"), 1 << 20, 1));
+    spdlog::flush_on(spdlog::level::info);
+    register_supervisor(session);
+    Server server(session);
+    write_all(report.get(), "ready");
+    report.reset();
+    server.run();
+    return 0;
+  } catch (const std::exception& error) {
+    spdlog::error("{}", error.what());
+    write_all(report.get(), error.what());
+    return 1;
+  }
+}
+
+}  // namespace cordon

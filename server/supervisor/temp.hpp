@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace cordon {
+
+/// Returns the session's temp directory: `known` if that is still this user's own, else a new one. Below it, `tmp`
+/// and `var-tmp` are the agent's.
+std::string prepare_temp(const std::string& known);
+
+}  // namespace cordon

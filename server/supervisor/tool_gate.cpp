@@ -1,0 +1,126 @@
+#include "supervisor/tool_gate.hpp"
+
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "session/journal.hpp"
+
+namespace cordon {
+namespace {
+
+Json answer(Decision decision, const std::string& text = "") {
+  return {{"decision", decision == Decision::Allow ? "allow" : (decision == Decision::Ask ? "ask" : "deny")},
+          {"text", text}};
+}
+
+bool is_out_of_sight(View view) { return view == View::Hidden || view == View::Private; }
+
+}  // namespace
+
+ToolGate::Finding ToolGate::judge_name(const Json& request, const Policy& policy) const {
+  const std::string tool = text_of(request, "tool");
+  Verdict verdict = judge_tool(policy, tool);
+  const std::string doubt = text_of(request, "doubt");
+  if (verdict.by_default && !doubt.empty()) verdict = {Decision::Ask, doubt, "tool " + inert(tool)};
+  if (verdict.decision == Decision::Ask && member(request, "own") == true)
+    verdict = {Decision::Allow, "Cordon's own tool"};
+  return {verdict, "use the tool " + inert(tool), "tool", tool};
+}
+
+ToolGate::Finding ToolGate::judge_access(const std::string& kind, const std::string& target, const Policy& policy) {
+  if (kind == "net") {
+    const auto endpoint = parse_endpoint(target);
+    if (!endpoint)
+      return {
+          {Decision::Deny, "its host is not spelled plainly"}, "fetch " + inert(target.substr(0, 200)), kind, target};
+    return {judge_host(policy, *endpoint), "connect to " + endpoint->text(), kind, endpoint->text()};
+  }
+  const bool writing = kind == "write";
+  const Resolved resolved = resolve(target);
+  const std::string& path = resolved.path;
+  Finding finding{judge_file(policy, path, writing, Via::Tool, file_type(path) == FileType::Directory),
+                  fmt::format("{} {}", kind, shown(policy, path)), writing ? "write" : "read", path, resolved};
+  // What such a link leads to depends on who follows it: /proc/self is another process for the host.
+  for (const Link& link : resolved.links) {
+    const Access access = Walk::to(policy, link.path, Via::Tool).access();
+    if (access.view() != View::Private || !access.read->locked) continue;
+    finding.verdict = {Decision::Deny, access.read->origin.text};
+  }
+  if (!finding.verdict.allowed() || !is_one_of(kind, {"search", "list"})) return finding;
+  // These tools descend, and cannot be told what to leave out.
+  for (const auto& [below, type] : keeper_.survey().files) {
+    const bool directory = type == FileType::Directory;
+    if (!within(below, path) || type == FileType::Symlink || (kind == "list" && !directory)) continue;
+    if (!is_out_of_sight(Walk::to(policy, below, Via::Tool, directory).view())) continue;
+    finding.verdict = judge_file(policy, below, false, Via::Tool, directory);
+    finding.verdict.rule = fmt::format("it holds {}, {}. Name a narrower directory, or run rg or find in the shell",
+                                       shown(policy, below), finding.verdict.rule);
+    break;
+  }
+  return finding;
+}
+
+Json ToolGate::judge(const Json& request) {
+  const std::shared_ptr<const Policy> policy = keeper_.current().policy;
+  const std::string tool = text_of(request, "tool");
+  const std::string kind = text_of(request, "kind");
+  const bool peek = member(request, "peek") == true;
+  std::vector<Finding> findings{judge_name(request, *policy)};
+  if (!is_one_of(kind, {"", "shell"})) findings.push_back(judge_access(kind, text_of(request, "target"), *policy));
+
+  Strings once;
+  for (const Finding& finding : findings) {
+    if (!finding.verdict.once_grant.empty()) once.push_back(finding.verdict.once_grant);
+    if (finding.verdict.decision != Decision::Deny) continue;
+    journal_if_possible(
+        keeper_.session(), "refusal",
+        {{"tool", tool}, {"kind", finding.kind}, {"target", finding.target}, {"rule", finding.verdict.rule}});
+    return answer(Decision::Deny, refusal_text(finding.action, finding.verdict));
+  }
+  if (peek) return answer(Decision::Allow);
+
+  const Finding& access = findings.back();
+  const bool asks = findings.front().verdict.decision == Decision::Ask;
+  // A shell command is journalled when it enters the sandbox.
+  if (kind != "shell") {
+    Json entry{{"tool", tool}, {"decision", asks ? "ask" : "allow"}};
+    if (!kind.empty()) entry.update({{"kind", access.kind}, {"target", access.target}});
+    journal(keeper_.session(), "tool", entry);
+  }
+  keeper_.spend(once);
+  if (kind == "write" && Walk::to(*policy, access.target, Via::Tool, false).access().write->origin.rank > 0) {
+    keeper_.clear_for_host(access.target);
+  }
+  if (!is_one_of(kind, {"", "net"})) {
+    claims_.add({text_of(request, "id"), text_of(request, "target"), access.resolved, kind == "write", keeper_.busy(),
+                 keeper_.calls_begun()});
+  }
+  return asks ? answer(Decision::Ask, fmt::format("asks before {} ({})", inert(tool), findings.front().verdict.rule))
+              : answer(Decision::Allow);
+}
+
+Json ToolGate::recheck(const Json& request) {
+  const std::string id = text_of(request, "id");
+  const bool has_run = member(request, "has_run") == true;
+  const Claims::Claim* claim = claims_.find(id);
+  Json result = answer(Decision::Allow);
+  if (claim == nullptr) return result;
+  const bool saw_a_call = claim->calls_begun != keeper_.calls_begun();
+  if (claim->path.empty()) {
+    result["unconfined"] = has_run && !saw_a_call;
+  } else if ((claim->busy || saw_a_call) && Claims::tampered(*claim, has_run)) {
+    const std::string path = inert(claim->path);
+    journal_if_possible(keeper_.session(), "swap", {{"path", claim->path}, {"has_run", has_run}});
+    result =
+        answer(Decision::Deny,
+               has_run ? fmt::format("a name in the path {} was replaced while a file tool used it and a background "
+                                     "job was running, so the tool may have reached another file",
+                                     path)
+                       : fmt::format("a name in the path {} was replaced after it was checked. Try again; if a "
+                                     "background job keeps replacing it, stop that job or use the shell",
+                                     path));
+  }
+  if (member(request, "last") == true) claims_.remove(id);
+  return result;
+}
+
+}  // namespace cordon
