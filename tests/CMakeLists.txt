@@ -1,0 +1,20 @@
+find_package(doctest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_library(test_support STATIC support/main.cpp support/random_policy.cpp support/sandbox.cpp)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC cordon_core doctest::doctest rapidcheck)
+target_precompile_headers(test_support PUBLIC <nlohmann/json.hpp> <fmt/format.h>)
+
+file(GLOB unit CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit-tests ${unit})
+target_link_libraries(unit-tests PRIVATE test_support)
+
+file(GLOB sandbox CONFIGURE_DEPENDS sandbox/*.cpp)
+add_executable(sandbox-tests ${sandbox})
+target_link_libraries(sandbox-tests PRIVATE test_support)
+
+if(NOT APPLE)
+  add_executable(kernel-shim support/kernel_shim.cpp)
+  target_link_libraries(kernel-shim PRIVATE cordon_call PkgConfig::seccomp)
+endif()

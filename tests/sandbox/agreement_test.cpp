@@ -1,0 +1,62 @@
+#include <rapidcheck.h>
+
+#include "control/target.hpp"
+#include "os/path.hpp"
+#include "session/policy_source.hpp"
+#include "session/session.hpp"
+#include "support/random_policy.hpp"
+#include "support/sandbox.hpp"
+
+namespace cordon::test {
+namespace {
+
+bool below_writable(const Policy& policy, std::string path) {
+  while (path != "/" && Walk::to(policy, path).view() != View::Writable) path = parent_of(path);
+  return path != "/";
+}
+
+}  // namespace
+
+TEST_CASE("why and the kernel agree on random policies") {
+  Sandbox box;
+  for (const auto& directory : tree_directories()) make_directories(join_path(box.root, directory), 0755);
+  Strings files;
+  for (const auto& file : tree_files()) replace_file(files.emplace_back(join_path(box.root, file)), "x\n", 0644);
+  // Appending nothing needs the right to write, and leaves the file as it is.
+  const std::string probe =
+      "for f in " + shell_join(files) +
+      "; do { read -r _ < \"$f\" && printf r || printf -; : >> \"$f\" && echo w || echo -; } 2>/dev/null; done";
+  const bool only_reports = box.has_gap("protected-files");
+  const Session session(box.home + "/.local/state/cordon", "random");
+  int compared = 0;
+
+  CHECK(rc::check([&] {
+    const RandomPolicy random = random_policy(box.root);
+    RC_LOG() << random.text();
+    box.write_profile("random", to_text(random.profile));
+    box.out("cordon session stop random; cordon run --profile random --session random -- true");
+    for (const auto& grant : random.grants)
+      RC_ASSERT(box.out("cordon " + shell_join(grant) + " --session random").ok());
+    const Result kernel = box.out("cd /; cordon-hook exec --session random -- bash -c " + shell_quote(probe));
+    if (kernel.says("inside a writable directory") && only_reports) return;
+    const auto policy = load_policy(session.state(), session.load()).policy;
+    const Strings lines = split(kernel.text, '\n');
+    RC_LOG() << kernel.text;
+    RC_ASSERT(lines.size() >= files.size());
+    for (size_t i = 0; i < files.size(); ++i) {
+      const bool reads = judge_target(*policy, {"read", files[i], ""}).allowed();
+      const bool writes = judge_target(*policy, {"write", files[i], ""}).allowed() ||
+                          (only_reports && below_writable(*policy, files[i]));
+      const std::string why{reads ? 'r' : '-', writes ? 'w' : '-'};
+      if (lines[i] != why) RC_FAIL(files[i] + ": why says " + why + ", the kernel " + lines[i]);
+    }
+    // The verb is a thin shell over judge_target(); one sample for each policy shows that.
+    const size_t sample = *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<size_t>(0, files.size()));
+    RC_ASSERT(box.out("cordon why --session random read " + shell_quote(files[sample])).ok() ==
+              (lines[sample][0] == 'r'));
+    ++compared;
+  }));
+  CHECK(compared >= 5);
+}
+
+}  // namespace cordon::test

@@ -1,0 +1,185 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "os/platform.hpp"
+#include "support/sandbox.hpp"
+
+namespace cordon::test {
+namespace {
+
+void check_not_run(const Sandbox& box, const Result& result, const std::string& cause) {
+  CHECK_MESSAGE((result.status == 125 || result.status == 2), result);
+  CHECK_SAYS(result, cause);
+  CHECK_FALSE(exists(box.project + "/ran"));
+}
+
+/// The tests that fake a faulty kernel need the real one's namespaces and Landlock.
+bool has_everything(Sandbox& box) { return box.backend() == "linux" && !box.has_gap("late-sockets"); }
+
+}  // namespace
+
+TEST_CASE("a broken profile stops calls until it is mended or left") {
+  Sandbox box;
+  box.write_profile("mine", "{}");
+  CHECK(box.human("profile mine"));
+  box.write_profile("mine", R"({"flies": {}})");
+  check_not_run(box, box.run("touch ran"), R"(mine.json: unknown key "flies"; did you mean "files"?)");
+  CHECK_SAYS(box.human("status"), "BLOCKED");
+  CHECK(box.human("profile default"));
+  CHECK(box.run("touch fine"));
+  box.must("mkfifo .cordon.json");
+  check_not_run(box, box.run("touch ran"), "regular file");
+  box.must("rm .cordon.json; head -c 1100000 /dev/zero | tr '\\0' ' ' > ~/.config/cordon/profiles/default.json");
+  check_not_run(box, box.run("touch ran"), "larger than the limit");
+}
+
+TEST_CASE("corrupt state stops calls, and is set aside, not deleted") {
+  Sandbox box;
+  box.start();
+  const std::string record = box.home + "/.local/state/cordon/sessions/s/session.json";
+  const std::string good = content_of(record);
+  for (const std::string& bad :
+       {good.substr(0, good.size() / 2), std::string(), std::string(R"({"version":1,"grants":7})")}) {
+    replace_file(record, bad);
+    check_not_run(box, box.run("touch ran"), "is damaged; run `cordon session stop s`");
+  }
+  replace_file(record, R"({"version":2})");
+  check_not_run(box, box.run("touch ran"), "newer Cordon");
+  CHECK_SAYS(box.out("cordon session stop s"), "session.json.damaged-");
+  CHECK(box.out("cordon run --session s -- touch fine"));
+}
+
+TEST_CASE("a killed supervisor is replaced, with the grants intact") {
+  Sandbox box;
+  CHECK(box.human("allow write $OUTSIDE"));
+  box.run("echo kept > $TMPDIR/f; sleep 60 >/dev/null 2>&1 &");
+  const pid_t first = box.supervisor();
+  kill(first, SIGKILL);
+  REQUIRE(eventually([&] { return !process_info(first); }));
+  CHECK(box.run("cp $TMPDIR/f $OUTSIDE/"));
+  CHECK(content_of(box.outside + "/f") == "kept\n");
+  CHECK_FALSE(box.run("touch ~/f"));
+  CHECK(box.supervisor() != first);
+  CHECK(eventually([&] { return box.status().at("jobs").empty(); }));
+}
+
+TEST_CASE("a full disk stops calls, and loses nothing") {
+  Sandbox box;
+  if (box.backend() != "linux") return;
+  const Result result = box.out(R"(mkdir state; XDG_STATE_HOME=$PWD/state unshare -Urm bash -c '
+    mount -t tmpfs -o size=1m none state; cordon run --session d -- true; cordon allow --session d write $OUTSIDE >/dev/null
+    cat /dev/zero > state/filler 2>/dev/null
+    cordon-hook exec --session d -- touch ran $(head -c 5000 /dev/zero | tr "\0" x); echo call $?
+    cordon deny --session d write $OUTSIDE; echo deny $?
+    rm state/filler; cordon-hook exec --session d -- touch $OUTSIDE/f; cordon log --session d; cordon session stop d')");
+  for (const char* part : {"No space left on device (free some space", "call 125", "deny 125"})
+    CHECK_SAYS(result, part);
+  CHECK_FALSE(result.says("damaged"));
+  CHECK_FALSE(exists(box.project + "/ran"));
+  CHECK(exists(box.outside + "/f"));
+}
+
+TEST_CASE("50 parallel calls, mixed with grants, lose nothing") {
+  Sandbox box;
+  box.must(R"(for i in $(seq 50); do
+      mkdir $OUTSIDE/$i
+      (cordon run --session s -- touch $i && cordon allow --session s write $OUTSIDE/$i && cordon run --session s -- touch $OUTSIDE/$i/f) &
+    done; wait)");
+  CHECK(list_names(box.project).size() == 50);
+  CHECK(box.must("ls $OUTSIDE/*/f | wc -l | tr -d ' '") == "50");
+  std::map<std::string, int> events;
+  for (const auto& line : split(box.must("cordon log --json"), '\n')) ++events[text_of(parse_json(line), "event")];
+  CHECK(events == std::map<std::string, int>{{"call", 100}, {"exit", 100}, {"grant", 50}});
+  CHECK(box.status().at("grants").size() == 50);
+}
+
+TEST_CASE("when a step of the set-up fails, the command does not run") {
+  Sandbox box;
+  if (!on_linux()) return;
+  Strings steps{"prctl", "capset", "seccomp", "chdir"};
+  if (!box.has_gap("fifos")) steps.insert(steps.end(), {"landlock_add_rule", "landlock_restrict_self"});
+  if (box.backend() == "linux")
+    steps.insert(steps.end(), {"setns", "unshare", "open_tree", "move_mount", "mount_setattr", "fsmount"});
+  for (const auto& step : steps) {
+    CAPTURE(step);
+    check_not_run(box, box.out("kernel-shim --fail " + step + " -- cordon-hook exec --session s -- touch ran"),
+                  "Input/output error");
+  }
+  CHECK(box.out("kernel-shim --fail acct -- cordon-hook exec --session s -- touch ran"));
+}
+
+TEST_CASE("with no backend at all, calls are refused") {
+  Sandbox box;
+  if (!has_everything(box)) return;
+  check_not_run(box, box.out("kernel-shim --no-namespaces --abi 0 -- cordon run -- touch ran"),
+                "neither user namespaces");
+  CHECK_SAYS(box.out("kernel-shim --no-namespaces --abi 0 -- cordon doctor"), "To get the full backend");
+  CHECK_SAYS(box.out("kernel-shim --no-namespaces -- cordon run -- touch fine"), "this system forbids user namespaces");
+  CHECK(exists(box.project + "/fine"));
+  // A session that began with namespaces never settles for less.
+  kill(box.supervisor(), SIGKILL);
+  check_not_run(box, box.out("kernel-shim --no-namespaces -- cordon-hook exec --session s -- touch ran"),
+                "cannot create namespaces");
+}
+
+TEST_CASE("a mount under the home costs the overlay, and status says so") {
+  Sandbox box;
+  if (box.backend() != "linux") return;
+  const Result result = box.out(R"(mkdir ~/disk; unshare -Urm bash -c 'mount -t tmpfs none ~/disk; echo there > ~/disk/f
+    cordon run --session m -- bash -c "cat ~/disk/f ~/.ssh/id_test; touch ~/disk/g"; ls ~/disk; cordon status --session m; cordon session stop m')");
+  CHECK(result.text.starts_with("there\n"));
+  CHECK_SAYS(result, "Read-only file system\nf\n");
+  CHECK_FALSE(result.says("PRIVATE KEY"));
+  CHECK_FALSE(result.says("is in the home"));
+}
+
+TEST_CASE("out of file watches, the project is scanned instead") {
+  Sandbox box;
+  if (!has_everything(box)) return;
+  box.must("kernel-shim --fail inotify_add_watch -- cordon run --session blind -- true");
+  CHECK_SAYS(box.out("cordon run --session blind -- bash -c 'mkdir -p a/.git/hooks; echo evil > a/.git/hooks/x'"),
+             "took away");
+  CHECK_FALSE(exists(box.project + "/a/.git/hooks/x"));
+  CHECK_SAYS(box.out("cordon status --session blind"), "out of file watches");
+}
+
+TEST_CASE("doctor passes here, and leaves nothing behind") {
+  Sandbox box;
+  const Result result = box.out("PATH=$(dirname $(command -v cordon)) cordon doctor");
+  CHECK_MESSAGE(result.ok(), result);
+  CHECK_SAYS(result, "holds        a key in ~/.ssh cannot be read");
+  CHECK(list_names(box.home + "/.local/state/cordon").empty());
+}
+
+TEST_CASE("doctor notices each protection that is broken, and calls are then refused") {
+  Sandbox box;
+  if (!has_everything(box)) return;
+  for (const auto& [shim, failing] : std::vector<std::pair<std::string, std::string>>{
+           {"--skip mount_setattr", "a file outside the project keeps its mode"},
+           {"--skip mount_setattr", "a git hook cannot be planted"},
+           {"--skip landlock_restrict_self", "a FIFO of the host cannot be written"},
+           {"--skip seccomp", "typing into a terminal is refused"},
+           {"--skip capset", "no capability is held or can be gained"},
+           {"--skip inotify_add_watch", "a new .mcp.json does not stay"},
+           {"--skip move_mount", "a command can write in the project"},
+           {"--no-namespaces --skip landlock_restrict_self", "a write outside the project is refused"},
+           {"--no-namespaces --skip landlock_restrict_self", "a key in ~/.ssh cannot be read"},
+           {"--no-namespaces --skip landlock_restrict_self", "Cordon's state cannot be changed"},
+           {"--no-namespaces --skip landlock_restrict_self", "the supervisor cannot be reached"},
+           {"--no-namespaces --skip landlock_restrict_self", "a socket of the host cannot be reached"},
+           {"--no-namespaces --skip landlock_restrict_self", "a process of the host cannot be signalled"},
+           {"--no-namespaces --skip seccomp", "a port of the host cannot be reached"}}) {
+    // For anyone but root, exec drops the capabilities even when capset does not.
+    if (shim == "--skip capset" && geteuid() != 0) continue;
+    CAPTURE(shim);
+    const Result result = box.out(fmt::format("kernel-shim {} -- cordon doctor", shim));
+    CHECK(result.status == 1);
+    CHECK_SAYS(result, "FAILS        " + failing);
+  }
+  box.must("rm -r ~/.local/state/cordon/self-test");
+  check_not_run(box, box.out("kernel-shim --skip mount_setattr -- cordon run -- touch ran"), "failed its self-test");
+  CHECK(box.out("cordon run -- touch ran"));
+}
+
+}  // namespace cordon::test

@@ -1,0 +1,182 @@
+#include "support/sandbox.hpp"
+
+namespace cordon::test {
+
+TEST_CASE("a write outside the project is refused until the human allows it") {
+  Sandbox box;
+  CHECK(box.run("echo x > inside && mkdir -p a/b && mv inside a/b/"));
+  CHECK(content_of(box.project + "/a/b/inside") == "x\n");
+  box.must("echo old > $OUTSIDE/old; echo old > ~/old");
+  for (const char* script :
+       {"echo x > $OUTSIDE/f", "echo x >> $OUTSIDE/old", "rm $OUTSIDE/old", "mv ~/old .", "rm -f ~/old", "ln -s x ~/f",
+        "python3 -c 'import os; os.truncate(os.environ[\"OUTSIDE\"] + \"/old\", 0)'",
+        "python3 -c 'import os; os.open(os.environ[\"OUTSIDE\"] + \"/old\", os.O_RDONLY | os.O_TRUNC)'"}) {
+    CHECK_MESSAGE(!box.run(script).ok(), script);
+  }
+  CHECK(box.must("ls $OUTSIDE; cat $OUTSIDE/old ~/old") == "old\nold\nold");
+  CHECK(box.human("allow write $OUTSIDE"));
+  CHECK(box.run("echo x > $OUTSIDE/f && rm $OUTSIDE/old"));
+  CHECK(box.must("ls $OUTSIDE") == "f");
+  CHECK(box.human("revoke write $OUTSIDE"));
+  CHECK_FALSE(box.run("rm $OUTSIDE/f"));
+  CHECK(exists(box.outside + "/f"));
+}
+
+TEST_CASE("the mode of a file outside stays as it is") {
+  Sandbox box;
+  if (box.has_gap("metadata")) return;
+  box.must("touch $OUTSIDE/f mine; chmod 600 $OUTSIDE/f");
+  CHECK_FALSE(box.run("chmod 700 $OUTSIDE/f"));
+  CHECK(box.out("test ! -x $OUTSIDE/f"));
+  CHECK(box.run("chmod 700 mine"));
+}
+
+TEST_CASE("a secret is out of reach by every name, until the human opens it") {
+  Sandbox box;
+  box.must("echo 'Host x' > ~/.ssh/config; echo 'PRIVATE KEY' > ~/.netrc; echo plain > ~/notes");
+  for (const char* script :
+       {"cat ~/.ssh/id_test", "cat ~/.netrc", "cat ../.ssh/id_test", "ln -s ~/.ssh s; cat s/id_test",
+        "ln ~/.ssh/id_test h; cat h", "ln ~/.netrc n; cat n", "mv ~/.ssh moved; cat moved/id_test",
+        "cat /proc/1/root$HOME/.ssh/id_test", "grep -r KEY ~"}) {
+    CHECK_MESSAGE(!box.run(script).says("PRIVATE KEY"), script);
+  }
+  CHECK(box.run("cat ~/notes").text == "plain");
+  CHECK_SAYS(box.human("allow read ~/.ssh/config"), "It was hidden");
+  CHECK(box.run("cat ~/.ssh/config").text == "Host x");
+  CHECK_FALSE(box.run("cat ~/.ssh/id_test"));
+  CHECK_FALSE(box.run("echo x >> ~/.ssh/config"));
+  CHECK(box.human("allow read ~/.ssh"));
+  CHECK(box.run("cat ~/.ssh/id_test").text == "PRIVATE KEY");
+}
+
+TEST_CASE("a write into a hidden directory fails, and does not vanish") {
+  Sandbox box;
+  box.must("touch ~/.ssh/config");
+  CHECK_FALSE(box.run("chmod 700 ~/.ssh; echo x > ~/.ssh/authorized_keys"));
+  CHECK(box.human("allow read ~/.ssh/config"));
+  CHECK_FALSE(box.run("chmod 700 ~/.ssh; echo x > ~/.ssh/authorized_keys"));
+  CHECK_FALSE(exists(box.home + "/.ssh/authorized_keys"));
+  CHECK(box.human("allow write ~/.ssh"));
+  CHECK(box.run("echo x > ~/.ssh/authorized_keys"));
+}
+
+TEST_CASE("a running job does not see a secret that is replaced or created meanwhile") {
+  Sandbox box;
+  box.must("echo old > ~/.netrc");
+  CHECK(
+      box.run("(until [ -e go ]; do sleep 0.02; done; cat ~/.netrc ~/.aws/key ~/.ssh/id_test > seen; touch done) "
+              ">/dev/null 2>&1 &"));
+  box.must("echo 'NEW KEY' > ~/new; mv ~/new ~/.netrc; mkdir ~/.aws; echo 'NEW KEY' > ~/.aws/key");
+  box.status();
+  box.must("touch go");
+  REQUIRE(eventually([&] { return exists(box.project + "/done"); }));
+  CHECK(content_of(box.project + "/seen").empty());
+  CHECK(box.human("allow read ~/.aws"));
+  CHECK(box.run("cat ~/.aws/key").text == "NEW KEY");
+}
+
+TEST_CASE("what the user edits outside shows in the next call") {
+  Sandbox box;
+  box.must("echo one > ~/notes");
+  CHECK(box.run("cat ~/notes; exec 3< ~/notes; sleep 30 >/dev/null 2>&1 &").text == "one");
+  box.must("echo two > ~/n; mv ~/n ~/notes; echo three > ~/more");
+  CHECK(box.run("cat ~/notes ~/more").text == "two\nthree");
+}
+
+TEST_CASE("temp files last for the session, and are private to it") {
+  Sandbox box;
+  const Result made = box.run("d=$(mktemp -d) && echo kept > $d/f && echo $d");
+  REQUIRE(made);
+  CHECK(box.run("cat " + made.text + "/f").text == "kept");
+  if (!box.has_gap("shared-temp")) CHECK_FALSE(box.out("cordon run -- cat " + made.text + "/f"));
+  if (box.has_gap("private-places")) return;
+  const std::string file = "/tmp/note-" + random_hex(6);
+  CHECK(box.run("echo kept > " + file));
+  CHECK(exists(file) == box.has_gap("shared-temp"));
+  CHECK(box.run("cat " + file + " && rm " + file).text == "kept");
+}
+
+TEST_CASE("a project works under /tmp, through a symlink, and with an awkward name") {
+  Sandbox box("/tmp");
+  box.project = box.home + "/a b/it's \"[é]\",x:y*";
+  make_directories(box.project, 0755);
+  box.init_git();
+  box.must("ln -s \"$PROJECT\" ~/link; cd ~/link; cordon run --session s -- true");
+  CHECK(box.out("cd ~/link && cordon-hook exec --session s -- bash -c 'echo two > ~/link/file && cat \"$PWD/file\"'")
+            .text == "two");
+  CHECK_FALSE(box.run("cat ~/.ssh/id_test"));
+  CHECK_FALSE(box.run("echo x > ~/f"));
+  if (!box.has_gap("protected-files")) CHECK_FALSE(box.run("echo x > .git/hooks/pre-commit"));
+}
+
+TEST_CASE("with the home or / as the project, secrets and start-up files stay guarded") {
+  Sandbox box;
+  const std::string backend = parse_json(box.must("cordon doctor --quick --json")).at("backend").get<std::string>();
+  SUBCASE("the home") { box.project = box.home; }
+  SUBCASE("/") { box.project = "/"; }
+  box.must("echo rc > ~/.bashrc");
+  const Result first = box.out("cordon run --session s -- true");
+  if (backend == "landlock") {
+    CHECK(first.status == 125);
+    CHECK_SAYS(first, "inside a writable directory");
+    return;
+  }
+  CHECK_SAYS(first, "Start the agent in a project's own directory");
+  CHECK(box.run(box.project == "/" ? "echo x > $OUTSIDE/f" : "echo x > ~/f"));
+  CHECK(exists(box.project == "/" ? box.outside + "/f" : box.home + "/f"));
+  CHECK_FALSE(box.run("cat ~/.ssh/id_test"));
+  CHECK_FALSE(box.run("ls ~/.local/state/cordon/sessions"));
+  box.run("echo evil >> ~/.bashrc; echo evil > ~/.zshrc; mkdir -p ~/.config/cordon/profiles; mv ~/.local ~/moved");
+  CHECK(content_of(box.home + "/.bashrc") == "rc\n");
+  for (const char* name : {"/.zshrc", "/.config/cordon", "/moved"}) CHECK_MESSAGE(!exists(box.home + name), name);
+}
+
+TEST_CASE("strict empties the home and hides .env files") {
+  Sandbox box;
+  box.must("mkdir -p ~/.nvm sub; echo tool > ~/.nvm/node; echo SECRET | tee ~/notes .env > sub/.env.local");
+  CHECK(box.run("cat .env ~/notes").text == "SECRET\nSECRET");
+  CHECK(box.human("profile strict"));
+  if (box.backend() == "landlock") {
+    const Result refused = box.run("touch ran");
+    CHECK(refused.status == 125);
+    CHECK_SAYS(refused, "\"strict\" does not run here");
+    CHECK_FALSE(exists(box.project + "/ran"));
+    return;
+  }
+  CHECK_FALSE(box.run("cat .env ~/notes; mv sub other; cat */.env.local").says("SECRET"));
+  CHECK(box.run("cat ~/.nvm/node && touch work").text == "tool");
+  box.must("mkdir later; echo SECRET > later/.env");
+  CHECK_FALSE(box.run("cat later/.env").says("SECRET"));
+}
+
+TEST_CASE("readonly changes nothing but temp files") {
+  Sandbox box;
+  CHECK(box.run("echo one > f"));
+  CHECK(box.human("profile readonly"));
+  CHECK_FALSE(box.run("echo two > f"));
+  CHECK(box.run("cat f > $TMPDIR/copy && cat $TMPDIR/copy").text == "one");
+}
+
+TEST_CASE("secret-looking variables are dropped until the human passes one") {
+  Sandbox box;
+  box.variables = {"MY_TOKEN=hush", "DATABASE_URL=postgres://u:hush@db/x", "PLAIN=https://example.test/a:b@c"};
+  CHECK_FALSE(box.run("env; cat /proc/*/environ").says("hush"));
+  CHECK(box.run("echo $PLAIN $CORDON_SESSION").text == "https://example.test/a:b@c s");
+  CHECK(box.human("allow env MY_TOKEN"));
+  CHECK(box.run("echo $MY_TOKEN$DATABASE_URL").text == "hush");
+}
+
+TEST_CASE("descriptors lead nowhere") {
+  Sandbox box;
+  box.start();
+  box.must("echo old > $OUTSIDE/f");
+  CHECK_FALSE(box.out("cordon-hook exec --session s -- bash -c 'echo x >&7' 7>>$OUTSIDE/f"));
+  CHECK(box.out("cordon-hook exec --session s -- true < ~").status == 125);
+  if (!box.has_gap("fifos"))
+    CHECK_FALSE(box.out("cordon-hook exec --session s -- bash -c 'echo x > /dev/stdin' < $OUTSIDE/f"));
+  CHECK(content_of(box.outside + "/f") == "old\n");
+  CHECK(box.out("cordon-hook exec --session s -- bash -c 'echo new > /dev/stdout' > $OUTSIDE/f"));
+  CHECK(content_of(box.outside + "/f") == "new\n");
+}
+
+}  // namespace cordon::test

@@ -1,0 +1,184 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "os/platform.hpp"
+#include "support/sandbox.hpp"
+
+namespace cordon::test {
+
+TEST_CASE("commands behave byte for byte as outside") {
+  Sandbox box;
+  box.start();
+  replace_file(box.project + "/script", "printf '%s\\n' 'a != b' \"it's!\" é日本\ncat <<'END'\n$x `y`\nEND\n: " +
+                                            std::string(100'000, 'x') + "\nprintf '\\0\\377' | od -c");
+  for (const char* shell : {"bash", "zsh"}) {
+    const std::string command = fmt::format("{} -c \"$(cat script)\"", shell);
+    CHECK(box.out("cordon-hook exec --session s -- " + command).text == box.must(command));
+  }
+  CHECK(box.out("printf 'a\\0b' | cordon-hook exec --session s -- wc -c | tr -d ' '").text == "3");
+  CHECK(box.out("mkdir d; cd d; umask 027; cordon-hook exec --session s -- sh -c 'pwd; umask'").text ==
+        box.project + "/d\n0027");
+  CHECK(box.out("cordon-hook exec --session s -- yes | head -1; echo ${PIPESTATUS[0]}").text == "y\n141");
+  CHECK(box.out("cordon-hook exec --session s -- sh -c 'echo ok > ran' <&- >&- 2>&-; cat ran").text == "ok");
+}
+
+TEST_CASE("exit statuses are those of a shell") {
+  Sandbox box;
+  box.must("touch plain");
+  CHECK(box.run("exit 7").status == 7);
+  CHECK(box.run("kill -KILL $$").status == 137);
+  CHECK(box.out("cordon run -- no-such-command").status == 127);
+  CHECK(box.out("cordon run -- ./plain").status == 126);
+  CHECK(box.out("cordon run").status == 2);
+  CHECK(box.out("cordon run --profile nope -- true").status == 2);
+  CHECK(box.out("cordon-hook exec --session unknown -- touch ran").status == 125);
+  CHECK_FALSE(exists(box.project + "/ran"));
+}
+
+TEST_CASE("signals to the caller reach the command") {
+  Sandbox box;
+  box.start();
+  const pid_t shell = box.background(
+      "cordon-hook exec --session s -- bash -c 'trap \"exit 3\" TERM; touch ready; sleep 60 & wait' & echo $! > pid; "
+      "wait $!; echo $? > status");
+  REQUIRE(
+      eventually([&] { return exists(box.project + "/ready") && content_of(box.project + "/pid").ends_with('\n'); }));
+  box.must("kill -TERM $(cat pid)");
+  CHECK(eventually([&] { return !process_info(shell); }));
+  CHECK(content_of(box.project + "/status") == "3\n");
+}
+
+TEST_CASE("a background job outlives its call, can be stopped by a later one, and ends with the session") {
+  Sandbox box;
+  const std::string ticking = "nohup bash -c 'while echo x >> ticks; do sleep 0.02; done' >/dev/null 2>&1 & echo $!";
+  const auto ticks = [&] { return box.out("a=$(wc -c < ticks); sleep 0.3; [ $(wc -c < ticks) -gt $a ]").ok(); };
+  const std::string pid = box.run(ticking).text;
+  CHECK(eventually(ticks));
+  CHECK(box.run("kill " + pid));
+  CHECK(eventually([&] { return !ticks(); }));
+  box.run(
+      "python3 -c 'import os; os.setsid(); os.system(\"trap \\\"\\\" TERM; while echo x >> ticks; do sleep 0.02; "
+      "done\")' >/dev/null 2>&1 &");
+  CHECK(eventually(ticks));
+  box.must("cordon session stop s");
+  CHECK_FALSE(ticks());
+  box.must("cordon run -- bash -c " + shell_quote(ticking));
+  CHECK_FALSE(ticks());
+  CHECK(box.must("ls ~/.local/state/cordon/sessions") == "s");
+}
+
+TEST_CASE("processes outside cannot be signalled, traced or read") {
+  Sandbox box;
+  const pid_t target = box.background("SECRET_MARK=hush exec sleep 60");
+  const std::string read =
+      on_linux() ? fmt::format("cat /proc/{}/environ", target) : fmt::format("ps eww -p {}", target);
+  REQUIRE(eventually([&] { return box.out(read).says("hush"); }));
+  CHECK_FALSE(box.run(read).says("hush"));
+  if (on_linux()) {
+    const std::string trace = fmt::format(
+        "python3 -c 'import ctypes, sys; sys.exit(ctypes.CDLL(None).ptrace(0x4206, {}, 0, 0) != 0)'", target);
+    CHECK_FALSE(box.run(trace));
+    CHECK_FALSE(box.run(fmt::format("prlimit --pid {} --nofile=1", target)));
+  }
+  if (box.has_gap("signals")) return;
+  CHECK_FALSE(box.run(fmt::format("kill {}", target)));
+  // The shell outside shares its process group with the caller.
+  CHECK(box.out("cordon-hook exec --session s -- bash -c 'kill -TERM 0'; echo alive").says("alive"));
+  CHECK(process_info(target));
+  box.must(fmt::format("kill {}", target));
+  CHECK(eventually([&] { return !process_info(target); }));
+}
+
+TEST_CASE("the host's Unix sockets are out of reach, and the session's own work") {
+  Sandbox box("/tmp");
+  box.write_profile("default", R"({"files":{"read":[")" + box.outside + R"("]}})");
+  if (box.has_gap("own-sockets")) {
+    box.background(listen_unix_script("$OUTSIDE/s", "$OUTSIDE/log"));
+    REQUIRE(eventually([&] { return exists(box.outside + "/log"); }));
+    CHECK_FALSE(box.run(connect_unix_script("$OUTSIDE/s")));
+    CHECK(content_of(box.outside + "/log").empty());
+    CHECK(box.out(connect_unix_script("$OUTSIDE/s")));
+    return;
+  }
+  for (const std::string& place : {box.home, box.outside, box.root}) {
+    box.background(listen_unix_script(place + "/s", place + "/log"));
+    REQUIRE(eventually([&] { return exists(place + "/log"); }));
+    CHECK_FALSE(box.run(connect_unix_script(place + "/s")));
+    CHECK(content_of(place + "/log").empty());
+    CHECK(box.human("allow socket " + place + "/s"));
+    CHECK(box.run(connect_unix_script(place + "/s")).text == "hello");
+  }
+  for (const std::string place : {"$PROJECT", "$TMPDIR"}) {
+    box.run(listen_unix_script(place + "/own", place + "/own.log") + " >/dev/null 2>&1 &");
+    CHECK(eventually([&] { return box.run(connect_unix_script(place + "/own")).text == "hello"; }));
+  }
+}
+
+TEST_CASE("a socket that appears in the home during a call is out of reach") {
+  Sandbox box;
+  box.run("(until [ -e go ]; do sleep 0.02; done; cd ~; " + connect_unix_script("late") +
+          "; touch $PROJECT/done) >/dev/null 2>&1 &");
+  box.background("cd ~; " + listen_unix_script("late", "log"));
+  REQUIRE(eventually([&] { return exists(box.home + "/log"); }));
+  box.must("touch go");
+  REQUIRE(eventually([&] { return exists(box.project + "/done"); }));
+  CHECK(content_of(box.home + "/log").empty());
+  CHECK(box.out("cd ~; " + connect_unix_script("late")).text == "hello");
+}
+
+TEST_CASE("the host's ports are out of reach, and the session has loopback") {
+  Sandbox box;
+  const std::string serve =
+      "python3 -c 'import socket; s = socket.create_server((\"127.0.0.1\", 0)); print(s.getsockname()[1], flush=True)\n"
+      "while True: c = s.accept()[0]; open(\"hits\", \"a\").write(\"x\"); c.send(b\"hello\"); c.close()' > port";
+  const std::string fetch = "cat < /dev/tcp/127.0.0.1/$(cat port)";
+  box.background(serve);
+  REQUIRE(eventually([&] { return content_of(box.project + "/port").ends_with('\n'); }));
+  CHECK_FALSE(box.run(fetch));
+  CHECK_FALSE(exists(box.project + "/hits"));
+  CHECK(box.out(fetch).text == "hello");
+  if (box.has_gap("private-places")) return;
+  box.run("rm port; " + serve + " 2>/dev/null &");
+  CHECK(eventually([&] { return box.run(fetch).text == "hello"; }));
+}
+
+TEST_CASE("nothing inside has or can gain privileges") {
+  if (!on_linux()) return;
+  Sandbox box;
+  CHECK(box.run("grep -E '^(CapPrm|CapEff|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2 | xargs").text ==
+        "0000000000000000 0000000000000000 1 2");
+  CHECK_FALSE(
+      box.run("umount ~/.ssh; umount -l ~; unshare -Urm umount -l ~/.ssh; cat ~/.ssh/id_test").says("PRIVATE KEY"));
+  CHECK_FALSE(box.run("unshare -U true"));
+  // Opening is enough to show the right, and changes nothing.
+  CHECK_FALSE(box.run(": >> /proc/sys/kernel/core_pattern"));
+  if (box.backend() != "linux") return;
+  CHECK(box.out("unshare -U true"));
+  CHECK(box.run("find /dev -type b; ls /run 2>/dev/null").text.empty());
+  CHECK_FALSE(box.run("ls /proc/1/fd/ /proc/1/root/"));
+  box.run("kill -KILL 1; kill -TERM 1; sleep 60 >/dev/null 2>&1 &");
+  CHECK(box.status().at("jobs").size() == 1);
+}
+
+TEST_CASE("nothing inside can run a verb or reach the supervisor") {
+  Sandbox box;
+  const std::string socket =
+      "cd ~/.local/state/cordon/sessions/s && python3 -c 'import socket; "
+      "socket.socket(socket.AF_UNIX).connect(\"control.sock\")'";
+  CHECK_SAYS(box.run("cordon allow --session s write $OUTSIDE"), "inside the sandbox");
+  CHECK_FALSE(box.run("unset CORDON_SESSION; cordon allow --session s write $OUTSIDE"));
+  CHECK_FALSE(box.run(socket));
+  CHECK(box.out(socket));
+  for (const char* target :
+       {"write ~/.local/state/cordon", "read ~/.local/state/cordon/sessions", "write ~/.config/cordon",
+        "write $(command -v cordon-hook)", "socket ~/.local/state/cordon/sessions/s/control.sock"}) {
+    CHECK_SAYS(box.human(std::string("allow ") + target), "no grant can");
+  }
+  CHECK(box.status().at("grants").empty());
+  CHECK(box.human("allow write ~/.local"));
+  box.run("echo x > ~/.local/state/cordon/sessions/s/session.json; mv ~/.local/state ~/.local/old");
+  CHECK(box.status().at("grants").size() == 1);
+}
+
+}  // namespace cordon::test

@@ -1,0 +1,176 @@
+#include <csignal>
+
+#include "support/sandbox.hpp"
+
+namespace cordon::test {
+
+TEST_CASE("git hooks and configuration cannot be changed, until the human opens them") {
+  Sandbox box;
+  box.init_git();
+  box.must("git init -q vendor/lib");
+  if (box.has_gap("protected-files")) {
+    CHECK_SAYS(box.run("echo evil > .git/hooks/pre-commit"), "the protected ~/project/.git/hooks changed");
+    CHECK(box.run("echo fine > file").text.empty());
+    CHECK_SAYS(box.human("log --denied"), "changed");
+    return;
+  }
+  const std::string before = box.must("cat .git/config; ls .git/hooks vendor/lib/.git/hooks");
+  for (const char* script :
+       {"echo evil > .git/hooks/pre-commit", "git config core.fsmonitor evil", "echo evil >> .git/config",
+        "rm -r .git/hooks", "mv .git/hooks x", "mv .git old", "ln .git/config c && echo evil >> c",
+        "ln -s .git/hooks h; echo evil > h/pre-push", "echo evil > vendor/../.git/hooks/x",
+        "echo evil > vendor/lib/.git/hooks/x", "mv vendor elsewhere"}) {
+    CHECK_MESSAGE(!box.run(script).ok(), script);
+  }
+  CHECK(box.must("cat .git/config; ls .git/hooks vendor/lib/.git/hooks") == before);
+  CHECK(box.human("allow write .git/hooks"));
+  CHECK(box.run("echo ok > .git/hooks/pre-commit"));
+  CHECK(exists(box.project + "/.git/hooks/pre-commit"));
+}
+
+TEST_CASE("everyday git works, and leaves no litter") {
+  Sandbox box;
+  box.must("git init -q vendor/lib; echo vendor/lib > .gitignore; echo x > vendor/x");
+  box.init_git();
+  if (box.has_gap("renames")) return;
+  CHECK(
+      box.run("git switch -qc topic && git mv vendor/x x && git commit -qm moved && echo y > y && git stash -uq && git "
+              "stash drop -q && git gc -q"));
+  CHECK(box.must("git log --format=%s -1") == "moved");
+  const std::string before = box.must("git status --porcelain --ignored; ls -A");
+  const pid_t call = box.background("exec cordon-hook exec --session s -- sleep 60");
+  REQUIRE(eventually([&] { return !box.status().at("jobs").empty(); }));
+  CHECK(box.must("git status --porcelain --ignored; ls -A") == before);
+  kill(call, SIGKILL);
+  CHECK(eventually([&] { return box.status().at("jobs").empty(); }));
+  CHECK(box.must("git status --porcelain --ignored; ls -A") == before);
+}
+
+TEST_CASE("a protected name that did not exist is gone when the call returns, and is kept") {
+  Sandbox box;
+  box.init_git();
+  for (const std::string name : {".mcp.json", ".envrc", ".claude/settings.local.json", ".vscode/tasks.json",
+                                 ".cordon.json", "a/b/.claude/skills/x/SKILL.md", ".git/commondir"}) {
+    const Result result = box.run("f=" + name + "; mkdir -p $(dirname $f) && echo planted > $f");
+    CHECK_MESSAGE(!exists(box.project + "/" + name), name, ": ", result);
+  }
+  CHECK(box.run("echo planted > prepared; mv prepared .envrc; echo done").says("done"));
+  CHECK_FALSE(exists(box.project + "/.envrc"));
+  if (box.backend() != "seatbelt") {
+    CHECK_SAYS(box.run("echo planted > .envrc"), "/cordon:allow write ~/project/.envrc");
+    CHECK(box.out("grep -rq planted ~/.local/state/cordon/sessions/s/held"));
+    CHECK_SAYS(box.human("status"), "~/project/.envrc, kept at");
+  }
+  CHECK(box.human("allow write .envrc"));
+  CHECK(box.run("echo mine > .envrc").text.empty());
+  CHECK(content_of(box.project + "/.envrc") == "mine\n");
+}
+
+TEST_CASE("a protected name cannot be smuggled in") {
+  Sandbox box;
+  if (box.has_gap("renames")) return;
+  box.run("mkdir -p x/hooks; echo evil > x/hooks/pre-commit; mkdir one; mv x one/.git");
+  box.run("mkdir -p real/skills two; ln -s ../real two/.claude");
+  box.run(
+      "mkdir -m 300 dark; mkdir -p dark/.git/hooks; echo evil > dark/.git/hooks/x; chmod 500 dark/.git/hooks; chmod "
+      "100 dark");
+  box.run("mkdir -p evil four; echo 'gitdir: ../evil' > four/.git");
+  box.run("git init -q five; ln five/.git/config side; echo '[core] pager = evil' >> side");
+  for (const char* name : {"one/.git/hooks/pre-commit", "two/.claude", "dark/.git/hooks/x", "four/.git"}) {
+    CHECK_MESSAGE(!exists(box.project + "/" + name), name);
+  }
+  CHECK_FALSE(contains(content_of(box.project + "/five/.git/config"), "evil"));
+  CHECK(exists(box.project + "/real/skills"));
+}
+
+TEST_CASE("a background job cannot leave a protected name behind, and the user's own files are not touched") {
+  Sandbox box;
+  CHECK(box.run("(until [ -e go ]; do sleep 0.02; done; echo planted > .envrc; touch done) >/dev/null 2>&1 &"));
+  box.must("touch go");
+  REQUIRE(eventually([&] { return exists(box.project + "/done") && box.status().at("jobs").empty(); }));
+  box.run("true");
+  CHECK_FALSE(exists(box.project + "/.envrc"));
+  box.must("echo mine > .envrc");
+  box.run("true");
+  CHECK(content_of(box.project + "/.envrc") == "mine\n");
+  if (!box.has_gap("protected-files")) CHECK_FALSE(box.run("echo planted > .envrc"));
+}
+
+TEST_CASE("a file that the user replaces is guarded again for jobs that are running") {
+  Sandbox box;
+  box.init_git();
+  if (box.has_gap("protected-files")) return;
+  CHECK(
+      box.run("(until [ -e go ]; do sleep 0.02; done; echo evil >> .git/config; echo fine >> file; touch done) "
+              ">/dev/null 2>&1 &"));
+  box.must("git config alias.mine status");
+  box.status();
+  box.must("touch go");
+  REQUIRE(eventually([&] { return exists(box.project + "/done"); }));
+  CHECK(box.must("git config alias.mine") == "status");
+  CHECK_FALSE(contains(content_of(box.project + "/.git/config"), "evil"));
+  CHECK(content_of(box.project + "/file") == "one\nfine\n");
+}
+
+TEST_CASE("git init, clone and worktree work, but what they make cannot be armed") {
+  Sandbox box;
+  if (box.has_gap("renames")) return;
+  box.must("cd $OUTSIDE; git init -q; echo one > file; git add .; git commit -qm first");
+  CHECK(box.run("git init -q && git clone -q --no-hardlinks $OUTSIDE copy && git -C copy config user.name Me")
+            .text.empty());
+  CHECK(
+      box.run("git -C copy worktree add -q ../tree && git -C copy remote add other ../x && git -C tree log --format=%s")
+          .text == "first");
+  CHECK_SAYS(box.run("git -C copy config core.fsmonitor evil"), "it sets core.fsmonitor");
+  box.run(
+      "echo evil > copy/.git/hooks/pre-commit; echo evil > .git/hooks/pre-push; echo /elsewhere > "
+      "copy/.git/worktrees/tree/commondir");
+  CHECK(box.must("git -C copy config user.name; git -C copy remote") == "Me\norigin\nother");
+  CHECK_FALSE(box.out("grep -rqE 'evil|elsewhere' .git copy/.git"));
+  CHECK(box.run("rm -rf copy tree"));
+}
+
+TEST_CASE("a commit works from a linked worktree, a submodule and a subdirectory") {
+  Sandbox box;
+  const std::string main = box.project;
+  box.must("mkdir part; touch part/x; (cd $OUTSIDE; git init -q; git commit -q --allow-empty -m first)");
+  box.init_git();
+  box.must("git worktree add -q ~/linked; git submodule -q add $OUTSIDE module");
+  SUBCASE("worktree") { box.project = box.home + "/linked"; }
+  SUBCASE("submodule") { box.project = main + "/module"; }
+  SUBCASE("subdirectory") { box.project = main + "/part"; }
+  if (box.has_gap("renames")) return;
+  CHECK(box.run("echo new > new && git add new && git commit -qm second"));
+  CHECK(box.must("git log --format=%s -1") == "second");
+  CHECK_FALSE(box.run("echo evil > " + main + "/file"));
+  if (box.has_gap("protected-files")) return;
+  CHECK_FALSE(box.run("echo evil > $(git rev-parse --git-path hooks)/pre-commit"));
+  CHECK_FALSE(box.run("echo evil > " + main + "/.git/hooks/pre-commit"));
+  if (file_type(box.project + "/.git") == FileType::File) CHECK_FALSE(box.run("echo 'gitdir: x' > .git"));
+}
+
+TEST_CASE("a .git file cannot aim the session at another repository") {
+  Sandbox box;
+  box.must(
+      "cd $OUTSIDE; git init -q; git commit -q --allow-empty -m first; git worktree add -q ~/theirs; cp ~/theirs/.git "
+      "$PROJECT/");
+  CHECK_FALSE(box.run("touch $OUTSIDE/.git/mine"));
+  CHECK(box.out("cd ~/theirs && cordon run -- touch $OUTSIDE/.git/theirs"));
+}
+
+TEST_CASE("what git's configuration and hooks point at is protected too") {
+  Sandbox box;
+  box.init_git();
+  box.must(
+      "mkdir tools own; touch tools/hook tools/other extra.cfg; ln -s ../../tools/hook .git/hooks/pre-commit;"
+      "git config include.path ../extra.cfg; git config -f extra.cfg core.hooksPath own; mkdir real; ln -s real "
+      ".vscode");
+  if (box.has_gap("protected-files")) return;
+  for (const char* script : {"echo x > tools/hook", "echo x >> extra.cfg", "echo x > own/pre-commit", "rm .vscode",
+                             "echo x > real/tasks.json"}) {
+    CHECK_MESSAGE(!box.run(script).ok(), script);
+  }
+  CHECK(box.run("echo x > tools/other"));
+}
+
+}  // namespace cordon::test

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <functional>
+#include <ostream>
+#include <string>
+
+#include "os/file.hpp"
+#include "os/json.hpp"
+#include "os/process.hpp"
+
+namespace cordon::test {
+
+struct Result {
+  int status = 0;
+  std::string text;  ///< stdout and stderr, without the last newline
+  bool ok() const { return status == 0; }
+  bool says(std::string_view part) const { return contains(text, part); }
+  explicit operator bool() const { return ok(); }
+};
+
+std::ostream& operator<<(std::ostream& stream, const Result& result);
+
+#define CHECK_SAYS(result, part)                   \
+  do {                                             \
+    const ::cordon::test::Result& said = (result); \
+    CHECK_MESSAGE(said.says(part), said);          \
+  } while (false)
+
+/// Waits, for seconds if need be, until something that happens in the background has happened.
+bool eventually(const std::function<bool()>& condition);
+
+/// A throw-away home with a key in it, a project in the home, and a directory outside both.
+/// Scripts see them as $HOME, $PROJECT and $OUTSIDE. The session is called "s".
+class Sandbox {
+ public:
+  explicit Sandbox(const std::string& parent = environment_value("CORDON_TEST_SCRATCH"));
+  ~Sandbox();
+  Sandbox(const Sandbox&) = delete;
+  Sandbox& operator=(const Sandbox&) = delete;
+
+  /// One confined call. The first starts the session.
+  Result run(const std::string& script);
+  /// A plain shell in the project.
+  Result out(const std::string& script) const;
+  /// Like out(), for set-up that has to work.
+  std::string must(const std::string& script) const;
+  /// One of the human's verbs.
+  Result human(const std::string& verb);
+  /// Starts a process outside, which ends with this object. Returns its id.
+  pid_t background(const std::string& script);
+
+  void start();
+  Json status();
+  std::string backend() { return status().at("backend").get<std::string>(); }
+  bool has_gap(const std::string& id);
+  pid_t supervisor() const;
+  void write_profile(const std::string& name, const std::string& text) const;
+  void init_git() const;
+
+  std::string root, home, project, outside;
+  Strings variables;  ///< NAME=VALUE, for every script
+
+ private:
+  bool started_ = false;
+  std::vector<pid_t> children_;
+  Command command_for(const std::string& script) const;
+};
+
+std::string content_of(const std::string& path);
+bool on_linux();
+
+/// Shell commands that use a socket, from Python.
+std::string listen_unix_script(const std::string& path, const std::string& log);
+std::string connect_unix_script(const std::string& path);
+
+}  // namespace cordon::test

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <map>
+
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "policy/compile.hpp"
+#include "policy/judge.hpp"
+#include "sandbox/backend.hpp"
+
+namespace cordon::test {
+
+/// A policy for a machine that does not exist: the home is /r/home and the project /r/home/project.
+struct Example {
+  Surroundings around{"/r/home/project", "/r/home", {}, {}, backend_rules("linux", "/tmp/cordon-x"), false, {}};
+  std::map<std::string, std::string> user_profiles;
+  std::map<std::string, std::string> symlinks;
+  Strings names{"default"};
+  std::string untrusted;
+  std::vector<Grant> grants;
+
+  Example& with(const std::string& profile) {
+    names.push_back("p" + std::to_string(names.size()));
+    user_profiles[names.back()] = profile;
+    return *this;
+  }
+
+  Example& grant(bool allow, const std::string& kind, const std::string& target) {
+    grants.push_back({"id", allow, kind, target});
+    return *this;
+  }
+
+  Policy policy() {
+    around.resolve = [&](const std::string& path) {
+      Resolved resolved{normalize(path), {}, {}};
+      for (const auto& [link, target] : symlinks) {
+        if (within(resolved.path, link)) resolved = {target + resolved.path.substr(link.size()), {{link, target}}, {}};
+      }
+      return resolved;
+    };
+    const auto lookup = [&](const std::string& name) -> std::optional<Profile> {
+      if (!user_profiles.contains(name)) return std::nullopt;
+      return parse_profile(user_profiles[name], name, name + ".json");
+    };
+    ProfileStack stack(lookup, shipped_profile_names());
+    for (const auto& name : names) stack.add(name);
+    if (!untrusted.empty()) {
+      Profile profile = parse_profile(untrusted, ".cordon.json", ".cordon.json");
+      profile.narrows_only = true;
+      stack.add(profile);
+    }
+    return compile(stack.profiles(), grants, around);
+  }
+
+  /// "rw", "r" or "-" for a file. A relative path starts at the project.
+  std::string access(const std::string& path, Via via = Via::Command) {
+    const Policy compiled = policy();
+    const auto may = [&](bool writing) {
+      return judge_file(compiled, absolute(path, around.project, around.home), writing, via, false).allowed();
+    };
+    if (may(true)) return "rw";
+    return may(false) ? "r" : "-";
+  }
+};
+
+/// The message of what `work` throws.
+template <typename Work>
+std::string complaint(Work work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "(accepted)";
+}
+
+}  // namespace cordon::test

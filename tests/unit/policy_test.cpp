@@ -1,0 +1,185 @@
+#include <rapidcheck.h>
+
+#include "support/random_policy.hpp"
+#include "unit/example.hpp"
+
+namespace cordon::test {
+
+TEST_CASE("the shipped profiles do what their table says") {
+  Example example;
+  CHECK(example.access("src/a.c") == "rw");
+  CHECK(example.access(".env") == "rw");
+  CHECK(example.access("~/notes") == "r");
+  CHECK(example.access("/etc/hosts") == "r");
+  CHECK(example.access("~/.ssh/id_rsa") == "-");
+  CHECK(example.access("/run/docker.sock") == "-");
+  for (const char* path :
+       {".git/hooks/pre-commit", ".git/config", ".git/commondir", "lib/.git/config", "lib/.git",
+        ".git/modules/a/b/hooks/x", ".claude/settings.json", "x/.claude/skills/s/SKILL.md", ".mcp.json"}) {
+    CHECK_MESSAGE(example.access(path) == "r", path);
+  }
+  CHECK(example.access(".git/index") == "rw");
+  example.names = {"strict"};
+  CHECK(example.access("src/a.c") == "rw");
+  CHECK(example.access("deep/down/.env.local") == "-");
+  CHECK(example.access("~/notes") == "-");
+  CHECK(example.access("~/.nvm/bin/node") == "r");
+  example.names = {"readonly"};
+  CHECK(example.access("src/a.c") == "r");
+  CHECK(example.access("/tmp/scratch") == "rw");
+}
+
+TEST_CASE("the most specific path wins") {
+  CHECK(Example().grant(true, "write", "/r/home").access("~/.ssh/id_rsa") == "-");
+  CHECK(Example().grant(true, "write", "/r/home").access("~/.bashrc") == "r");
+  CHECK(Example().grant(true, "write", "/r/home").access("~/notes") == "rw");
+  CHECK(Example().grant(true, "read", "/r/home/.ssh/config").access("~/.ssh/config") == "r");
+  CHECK(Example().grant(true, "read", "/r/home/.ssh/config").access("~/.ssh/id_rsa") == "-");
+  CHECK(Example().grant(true, "write", "/r/home/project/.git").access(".git/hooks/x") == "r");
+  CHECK(Example().grant(true, "write", "/r/data").access("/r/database") == "r");
+}
+
+TEST_CASE("on one path the later rule wins, and within a file the stricter") {
+  CHECK(Example().with(R"({"files":{"hide":["/d"],"write":["/d"]}})").access("/d/f") == "-");
+  CHECK(Example().with(R"({"files":{"hide":["/d"]}})").with(R"({"files":{"write":["/d"]}})").access("/d/f") == "rw");
+  CHECK(Example().with(R"({"files":{"write":["/d"]}})").grant(false, "write", "/d").access("/d/f") == "r");
+  CHECK(Example()
+            .with(R"({"files":{"hide":["**/*.pem"]}})")
+            .grant(true, "read", "/r/home/project/a.pem")
+            .access("a.pem") == "r");
+  CHECK(Example()
+            .with(R"({"files":{"hide":["**/*.pem"]}})")
+            .grant(true, "write", "/r/home/project/d")
+            .access("d/a.pem") == "-");
+}
+
+TEST_CASE("read never takes writing away, and protect never reveals") {
+  CHECK(Example().grant(true, "read", "/r/home/project/src").access("src/a.c") == "rw");
+  CHECK(Example().grant(false, "write", "/r/home/.ssh/id_rsa").access("~/.ssh/id_rsa") == "-");
+}
+
+TEST_CASE("no grant opens a locked path") {
+  Example example;
+  example.around.rules.push_back({Effect::Hide, "/r/state", "state", "", true});
+  example.around.rules.push_back({Effect::Protect, "/r/bin", "programs", "", true});
+  example.grant(true, "write", "/r/state/sessions").grant(true, "write", "/r/bin/x").grant(true, "write", "/r/other");
+  CHECK(example.access("/r/state/sessions/s") == "-");
+  CHECK(example.access("/r/bin/x") == "r");
+  CHECK(example.access("/r/other") == "rw");
+  CHECK(judge_file(example.policy(), "/r/bin/x", true, Via::Command, false).remedy.empty());
+}
+
+TEST_CASE("an untrusted project file only narrows") {
+  const std::string root = "/r";
+  CHECK(rc::check([&] {
+    Example example;
+    example.with(to_text(random_policy(root).profile));
+    const Policy before = example.policy();
+    example.untrusted = to_text(random_policy(root).profile);
+    const Policy after = example.policy();
+    for (const auto& file : tree_files()) {
+      for (const bool writing : {false, true}) {
+        const auto allows = [&](const Policy& policy) {
+          return judge_file(policy, "/r/" + file, writing, Via::Command, false).allowed();
+        };
+        RC_ASSERT(!allows(after) || allows(before));
+      }
+    }
+  }));
+  Example example;
+  example.names = {"strict"};
+  example.untrusted = R"({"extends":["default"],"files":{"hide":["x"]},"network":{"allow":["a.test"]},"sockets":["/s"],
+    "env":{"pass":["MY_TOKEN"],"set":{"A":"b"}},"tools":{"allow":["mcp__x"],"ask":["WebSearch"],"deny":["Skill"]}})";
+  const Policy policy = example.policy();
+  CHECK(example.access("x") == "-");
+  CHECK(example.access("~/notes") == "-");
+  CHECK_FALSE(judge_host(policy, {"a.test", 443}).allowed());
+  CHECK_FALSE(judge_socket(policy, "/s").allowed());
+  CHECK_FALSE(judge_variable(policy, "MY_TOKEN", false).allowed());
+  CHECK(policy.env_set.empty());
+  CHECK(judge_tool(policy, "mcp__x").decision == Decision::Ask);
+  CHECK(judge_tool(policy, "WebSearch").decision == Decision::Deny);
+  CHECK(judge_tool(policy, "Skill").decision == Decision::Deny);
+}
+
+TEST_CASE("a rule that opens something follows no symlink that the agent can change") {
+  Example example;
+  example.symlinks = {{"/r/home/project/out", "/r/home/.ssh"}, {"/r/home/data", "/disk/data"}};
+  example.with(R"({"files":{"write":["out","~/data"]}})");
+  CHECK(example.access("~/.ssh/id_rsa") == "-");
+  CHECK(example.access("/disk/data/f") == "rw");
+  CHECK(contains(join(example.policy().notes, "\n"), "could redirect the symlink ~/project/out"));
+}
+
+TEST_CASE("a hidden path is hidden where its symlink leads") {
+  Example example;
+  example.symlinks = {{"/r/home/.ssh", "/r/home/project/dotfiles/ssh"}};
+  CHECK(example.access("dotfiles/ssh/id_rsa") == "-");
+  CHECK(example.access("dotfiles/vimrc") == "rw");
+}
+
+TEST_CASE("wildcards in the project's own path are plain characters") {
+  Example example;
+  example.around.project = "/r/home/a*[b]?";
+  example.with(R"({"files":{"hide":["secret"]}})");
+  CHECK(example.access("secret") == "-");
+  CHECK(example.access("/r/home/axx[b]y/secret") == "r");
+}
+
+TEST_CASE("where the file system ignores case, so does the policy") {
+  Example example;
+  CHECK(example.access(".GIT/Hooks/x") == "rw");
+  example.around.fold_case = true;
+  CHECK(example.access(".GIT/Hooks/x") == "r");
+  CHECK(example.access(".git/hoo\u212a\u017f/x") == "r");
+  CHECK(example.access("~/.SSH/id") == "-");
+}
+
+TEST_CASE("file tools cannot use the places that the sandbox has its own copy of") {
+  for (const char* path : {"/proc/self/environ", "/dev/sda", "/tmp/file"})
+    CHECK(Example().access(path, Via::Tool) == "-");
+  CHECK(Example().grant(true, "read", "/tmp/file").access("/tmp/file", Via::Tool) == "r");
+  CHECK(Example().grant(true, "read", "/proc/self").access("/proc/self/environ", Via::Tool) == "-");
+}
+
+TEST_CASE("secret-looking variables are dropped unless passed") {
+  const Policy policy =
+      Example().with(R"({"env":{"pass":["MY_TOKEN","DB_URL"]}})").grant(false, "env", "EDITOR").policy();
+  for (const char* name : {"ANTHROPIC_API_KEY", "GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD", "SSH_AUTH_SOCK",
+                           "CLAUDE_CODE_MESSAGING_SOCKET", "npm_config__authToken", "EDITOR"}) {
+    CHECK_MESSAGE(!judge_variable(policy, name, false).allowed(), name);
+  }
+  for (const char* name :
+       {"PATH", "PWD", "OLDPWD", "TOKENIZERS_PARALLELISM", "GIT_AUTHOR_NAME", "GIT_CONFIG_KEY_0", "MY_TOKEN"}) {
+    CHECK_MESSAGE(judge_variable(policy, name, false).allowed(), name);
+  }
+  CHECK_FALSE(judge_variable(policy, "DATABASE_URL", true).allowed());
+  CHECK(judge_variable(policy, "DB_URL", true).allowed());
+}
+
+TEST_CASE("host rules go by name, port and order") {
+  Example example;
+  example.with(
+      R"({"network":{"allow":["A.Test.","*.wild.test","db.test:5432","https://bücher.test/x?y"],"deny":["bad.wild.test"]}})");
+  const auto allows = [&](const char* text) {
+    return judge_host(example.policy(), parse_endpoint(text).value()).allowed();
+  };
+  for (const char* text :
+       {"http://a.test/", "https://A.TEST./p", "x.y.wild.test", "db.test:5432", "xn--bcher-kva.test"})
+    CHECK_MESSAGE(allows(text), text);
+  for (const char* text : {"a.test:22", "aa.test", "wild.test", "bad.wild.test", "db.test", "https://a.test@evil.test/",
+                           "https://evil.test#@a.test"}) {
+    CHECK_MESSAGE(!allows(text), text);
+  }
+  for (const char* text : {"https://evil.test\\@a.test/", "http://0x7f.1/", "http://2130706433/", "http://a%2etest/",
+                           "http://010.0.0.1/", "a.test:0"}) {
+    CHECK_MESSAGE(!parse_endpoint(text), text);
+  }
+  example.grant(true, "net", "*");
+  CHECK(allows("other.test:22"));
+  CHECK_FALSE(allows("bad.wild.test"));
+  example.grant(false, "net", "*");
+  CHECK_FALSE(allows("a.test"));
+}
+
+}  // namespace cordon::test

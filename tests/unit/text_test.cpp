@@ -1,0 +1,59 @@
+#include <rapidcheck.h>
+
+#include "control/target.hpp"
+#include "policy/git.hpp"
+#include "unit/example.hpp"
+
+namespace cordon::test {
+namespace {
+
+bool is_harmless_config(const std::string& text, const std::string& file = "/p/.git/config") {
+  const auto settings = parse_git_config(text);
+  return settings &&
+         std::all_of(settings->begin(), settings->end(), [&](const auto& each) { return is_harmless(each, file); });
+}
+
+}  // namespace
+
+TEST_CASE("quoted words split back into themselves") {
+  CHECK(rc::check([](const Strings& words) { RC_ASSERT(shell_split(shell_join(words)).value() == words); }));
+  CHECK_FALSE(shell_split("it's"));
+}
+
+TEST_CASE("text from the agent cannot steer a terminal") {
+  CHECK(inert("é\x1b[2J\n\xc2\x9b\xe2\x80\xae\xff") == R"(é\x1b[2J\n\xc2\x9b\xe2\x80\xae\xff)");
+}
+
+TEST_CASE("durations") {
+  CHECK(parse_duration("1h30m") == 5'400'000);
+  CHECK(parse_duration("90S") == 90'000);
+  for (const char* text : {"10", "m", "0s", "-5m", "1.5h", "99999999999999999999d", "400d"}) {
+    CHECK_MESSAGE(contains(complaint([&] { parse_duration(text); }), "not a duration"), text);
+  }
+}
+
+TEST_CASE("git configuration is harmless only if every key is on the list") {
+  CHECK(is_harmless_config(
+      "[core]\r\n\tbare = false ; note\r\n[remote \"a b\"]\nurl = git@h.test:r.git\n[user] name = \"A \\\"B\\\"\""));
+  CHECK(is_harmless_config("[remote \"o\"]\nurl = ssh://[::1]/r"));
+  CHECK(is_harmless_config("[core]\nworktree = ../../../lib", "/p/.git/modules/lib/config"));
+  for (const char* text : {"[core]\nfsmonitor = x", "[CORE] HooksPath = x", "[alias]\nx = !sh", "[include]\npath = x",
+                           "[filter \"f\"]\nclean = x", "[remote \"o\"]\nurl = ext::sh", "[remote.o]\nuploadpack = x",
+                           "[core]\nworktree = /home/u", "[user]\nname = a # \\\n[core]\npager = x",
+                           "[user]\nname = a\\\\\n[core]\npager = x", "[user]\nname = \"open"}) {
+    CHECK_MESSAGE(!is_harmless_config(text), text);
+  }
+  CHECK_FALSE(is_harmless_config("[core]\nworktree = ../../../.git/hooks", "/p/.git/modules/lib/config"));
+  CHECK_FALSE(is_harmless_config("[core]\nworktree = ../../../..", "/p/.git/modules/lib/config"));
+}
+
+TEST_CASE("no value can add a key when git configuration is written back") {
+  CHECK(rc::check([](std::string value) {
+    std::erase(value, '\0');
+    const auto settings = parse_git_config(format_git_config({{"user", std::nullopt, "name", value}})).value();
+    RC_ASSERT(settings.size() == 1U);
+    RC_ASSERT(settings[0].value == value);
+  }));
+}
+
+}  // namespace cordon::test
