@@ -155,7 +155,7 @@ TEST_CASE("nothing inside has or can gain privileges") {
   CHECK_FALSE(box.run(": >> /proc/sys/kernel/core_pattern"));
   if (box.backend() != "linux") return;
   CHECK(box.out("unshare -U true"));
-  CHECK(box.run("find /dev -type b; ls /run 2>/dev/null").text.empty());
+  CHECK(box.run("exec 2>/dev/null; find /dev -type b; ls /run").text.empty());
   CHECK_FALSE(box.run("ls /proc/1/fd/ /proc/1/root/"));
   box.run("kill -KILL 1; kill -TERM 1; sleep 60 >/dev/null 2>&1 &");
   CHECK(box.status().at("jobs").size() == 1);

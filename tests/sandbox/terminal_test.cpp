@@ -15,15 +15,17 @@ class Terminal {
   Terminal(const Terminal&) = delete;
   Terminal& operator=(const Terminal&) = delete;
 
-  std::string tmux(const std::string& arguments) const { return box_.must("cd $ROOT; tmux -S t " + arguments); }
+  std::string tmux(const std::string& arguments) const { return box_.must("cd $ROOT; SHELL=/bin/bash tmux -S t " + arguments); }
   void type(const std::string& line) const { tmux("send-keys -l " + shell_quote(line) + " \\; send-keys Enter"); }
   void press(const std::string& key) const { tmux("send-keys " + key); }
   std::string screen() const { return tmux("capture-pane -pJ"); }
   void expect(const std::string& text) const {
-    REQUIRE_MESSAGE(eventually([&] { return contains(screen(), text); }), text, " is not in:\n", screen());
+    std::string seen;
+    REQUIRE_MESSAGE(eventually([&] { return contains(seen = screen(), text); }), text, " is not in:\n", seen);
   }
   void expect_prompt(const std::string& prompt) const {
-    REQUIRE_MESSAGE(eventually([&] { return trim(screen()).ends_with(prompt); }), screen());
+    std::string seen;
+    REQUIRE_MESSAGE(eventually([&] { return trim(seen = screen()).ends_with(prompt); }), seen);
   }
 
  private:
