@@ -48,7 +48,7 @@ Session join_or_start(const Locations& places, const Arrival& arrival, Conversat
   const auto make = [&] {
     Record record = new_record(places, arrival.project, "");
     record.host = arrival.host;
-    if (const auto parent = arrival.parent()) inherit(record, parent->load());
+    if (const auto parent = arrival.parent()) inherit(record, *parent);
     return record;
   };
   session.create(make, [](const Record&) { return true; });
@@ -56,6 +56,7 @@ Session join_or_start(const Locations& places, const Arrival& arrival, Conversat
     std::erase_if(changed.owners, [&](const Owner& owner) { return !owner.alive() || owner == arrival.client; });
     // With no owner left, nothing of the earlier run is alive, and the system may allow a stronger backend by now.
     if (changed.owners.empty() && changed.backend == "landlock" && !supervisor_of(session)) changed.backend.clear();
+    if (changed.owners.empty()) note_network_settings(changed);
     changed.owners.push_back(arrival.client);
     lock_installation(changed);
     arrival.furnish(changed);
@@ -101,14 +102,15 @@ std::string run_verb(const Session& session, const std::string& verb, const std:
 std::string briefing(const Record& record) {
   return fmt::format(
       "Cordon confines your tool calls in an OS sandbox (profile: {}).\n"
-      "- Work in the project {} and in $TMPDIR. Other places are read-only, secrets such as ~/.ssh are hidden, and the "
-      "network is closed. Git hooks, git config, and agent and editor settings are protected.\n"
+      "- Work in the project {} and in $TMPDIR. Other places are read-only, secrets such as ~/.ssh are hidden, and "
+      "only "
+      "allowed hosts can be reached. Git hooks, git config, and agent and editor settings are protected.\n"
       "- \"Read-only file system\", \"Permission denied\" or a failed connection may be the sandbox. Cordon's `why` "
       "and "
       "`status` tools give the rules in force.\n"
       "- You cannot widen the sandbox, so do not look for a way round. Say what you need, and ask the user to type, "
       "for "
-      "example, /cordon:allow write ~/data. Then try again.",
+      "example, /cordon:allow write ~/data or /cordon:allow net example.com. Then try again.",
       record.profile_text(), inert(record.project));
 }
 

@@ -14,7 +14,8 @@ namespace cordon {
 struct ToolCall {
   std::string id;
   std::string tool;
-  /// "read", "write", "search" (the contents of a tree), "list" (its names), "net", "shell", or "" for none of these.
+  /// "read", "write", "search" (the contents of a tree), "list" (its names), "net", "fetch" (a web page), "shell", or
+  /// "" for none of these.
   std::string kind = {};
   std::string target = {};  ///< an absolute path or a URL
   std::string doubt = {};   ///< why the human is asked, unless a `tools` rule decides
@@ -39,8 +40,8 @@ struct Arrival {
   std::string conversation;
   std::string project;
   Owner client;
-  /// For a conversation that is a fork: the session whose profile and grants it starts with.
-  std::function<std::optional<Session>()> parent;
+  /// For a conversation that is a fork: the profile and grants that it starts with.
+  std::function<std::optional<Record>()> parent;
   /// Adds the host's own rules. It runs again when a conversation is resumed, cleared or forked.
   std::function<void(Record&)> furnish;
 };

@@ -18,14 +18,17 @@ add_custom_command(OUTPUT shipped.cpp
 # Every backend's planner builds on every OS, so that any plan can be printed and tested anywhere.
 add_library(cordon_core STATIC
   shipped.cpp
-  policy/compile.cpp policy/host.cpp policy/judge.cpp policy/profile.cpp policy/walk.cpp
-  session/policy_source.cpp
+  policy/address.cpp policy/compile.cpp policy/host.cpp policy/judge.cpp policy/profile.cpp policy/walk.cpp
+  session/policy_source.cpp session/registries.cpp
   sandbox/backend.cpp sandbox/marked_backend.cpp sandbox/survey.cpp
   sandbox/landlock/plan.cpp sandbox/linux/mount_plan.cpp sandbox/seatbelt/profile.cpp
+  network/connection.cpp network/gateway.cpp network/publisher.cpp network/relay.cpp network/upstream.cpp
+  network/wire.cpp
   changes/fingerprint.cpp changes/git_vetting.cpp changes/held.cpp changes/sentry.cpp
   control/exec.cpp control/grants.cpp control/live.cpp control/log.cpp control/profiles.cpp control/status.cpp
   control/target.cpp
-  supervisor/admission.cpp supervisor/claims.cpp supervisor/keeper.cpp supervisor/server.cpp
+  supervisor/admission.cpp supervisor/claims.cpp supervisor/environment.cpp supervisor/keeper.cpp
+  supervisor/server.cpp
   supervisor/signal_broker.cpp supervisor/temp.cpp supervisor/tool_gate.cpp
   mcp/child.cpp mcp/server.cpp mcp/tools.cpp
   cli/claude_code.cpp cli/commands.cpp cli/doctor.cpp cli/probe.cpp cli/trials.cpp)
@@ -49,8 +52,9 @@ else()
     os/linux/platform.cpp sandbox/linux/enter.cpp sandbox/linux/landlock.cpp sandbox/linux/mounts.cpp)
   target_sources(cordon_core PRIVATE
     os/linux/watcher.cpp sandbox/landlock/backend.cpp sandbox/linux/backend.cpp sandbox/linux/holder.cpp
-    sandbox/linux/seccomp.cpp sandbox/linux/select.cpp)
-  target_link_libraries(cordon_core PRIVATE PkgConfig::seccomp)
+    sandbox/linux/network.cpp sandbox/linux/seccomp.cpp sandbox/linux/select.cpp)
+  pkg_check_modules(netlink REQUIRED IMPORTED_TARGET libmnl libnftnl)
+  target_link_libraries(cordon_core PRIVATE PkgConfig::seccomp PkgConfig::netlink)
 endif()
 
 add_executable(cordon cli/main.cpp)

@@ -97,14 +97,13 @@ class Event {
     const std::string project = chosen.empty() && name_ == "SessionStart" ? text_of(event_, "cwd") : chosen;
     if (project.empty()) fail("this conversation has no sandbox, because its start was not seen; restart Claude Code");
     const int client = getppid();
-    const bool continues = is_one_of(text_of(event_, "source"), {"fork", "resume"}) && name_ == "SessionStart";
-    const Arrival arrival{
-        "claude-code",
-        id_,
-        project,
-        Owner::of(client),
-        [&] { return continues ? parent_of_fork(places_.state, resolve(project).path, client) : std::nullopt; },
-        [&](Record& record) { furnish(record, event_, client); }};
+
+    const Arrival arrival{"claude-code",
+                          id_,
+                          project,
+                          Owner::of(client),
+                          [&] { return parent_of_fork(places_.state, resolve(project).path, client); },
+                          [&](Record& record) { furnish(record, event_, client); }};
     Session joined = join_or_start(places_, arrival, conversation_);
     conversation_.session = joined.id();
     return joined;

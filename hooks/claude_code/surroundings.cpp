@@ -15,10 +15,6 @@
 namespace cordon::claude_code {
 namespace {
 
-void add_once(Strings& items, const std::string& item) {
-  if (std::find(items.begin(), items.end(), item) == items.end()) items.push_back(item);
-}
-
 /// The words after an option, up to the next option.
 Strings values_of(const Strings& arguments, const std::string& option) {
   Strings values;
@@ -105,6 +101,29 @@ void open_what_the_model_needs(Record& record, const std::string& own, const Jso
   }
 }
 
+void protect_named_files(Record& record, const std::string& role, const Strings& words) {
+  std::string base = record.project;
+  for (size_t i = 0; i < words.size(); ++i) {
+    std::string word = words[i];
+    for (const std::string_view variable : {"${CLAUDE_PROJECT_DIR}", "$CLAUDE_PROJECT_DIR"}) {
+      if (word.starts_with(variable)) word.replace(0, variable.size(), record.project);
+    }
+    if (word.size() > 1000 || word.find('\0') != std::string::npos) continue;
+    // As in: sh -c 'scripts/check --fix'
+    const Strings inner =
+        i > 0 && wildcard_match("-*c", words[i - 1]) ? shell_split(words[i]).value_or(Strings{}) : Strings{};
+    if (inner.size() > 1) protect_named_files(record, role, inner);
+    const std::string path = absolute(word.substr(0, word.find_first_of(";|&)")), base, record.home);
+    if (i > 0 && words[i - 1] == "cd") base = path;
+    const bool script_to_be = word.find_first_of("$*:@=<> ") == std::string::npos && contains(word, "/") &&
+                              (i == 0 || contains(name_of(word), "."));
+    if (exists(path) ? file_type(path) == FileType::Directory : !script_to_be) continue;
+    if (within(normalize(path), record.project) || within(normalize(path), record.home)) {
+      record.add_rule({Effect::Protect, path, "protected: Claude Code runs it as " + role});
+    }
+  }
+}
+
 /// Protects the project's files that a command line names, and lists the command as running outside.
 void note_command(Record& record, const std::string& role, const Json& entry) {
   Strings words = shell_split(text_of(entry, "command")).value_or(Strings{});
@@ -114,19 +133,7 @@ void note_command(Record& record, const std::string& role, const Json& entry) {
   }
   // Only the program: an argument may be a token.
   add_once(record.unconfined, fmt::format("{}: {}", role, inert(words[0].substr(0, 100))));
-  for (std::string word : words) {
-    word = word.substr(0, word.find_first_of(";|&)"));
-    for (const std::string_view variable : {"${CLAUDE_PROJECT_DIR}", "$CLAUDE_PROJECT_DIR"}) {
-      if (word.starts_with(variable)) word.replace(0, variable.size(), record.project);
-    }
-    const std::string path = absolute(word, record.project, record.home);
-    if (word.size() > 1000 || word.find('\0') != std::string::npos || !exists(path) ||
-        file_type(path) == FileType::Directory)
-      continue;
-    if (within(normalize(path), record.project) || within(normalize(path), record.home)) {
-      record.add_rule({Effect::Protect, path, "protected: Claude Code runs it as " + role});
-    }
-  }
+  protect_named_files(record, role, words);
 }
 
 void note_what_runs_outside(Record& record, const ClaudeSettings& settings, const std::string& own) {
@@ -153,7 +160,11 @@ void note_what_runs_outside(Record& record, const ClaudeSettings& settings, cons
 
 void add_root(Record& record, const std::string& directory) {
   const std::string path = resolve(absolute(directory, record.project, record.home)).path;
-  if (file_type(path) == FileType::Directory && path != record.project) add_once(record.added_roots, path);
+  const bool known =
+      path == record.project || std::count(record.added_roots.begin(), record.added_roots.end(), path) > 0;
+  if (known || file_type(path) != FileType::Directory) return;
+  record.added_roots.push_back(path);
+  discover_git(record, path);
 }
 
 void furnish(Record& record, const Json& event, int client) {
@@ -186,21 +197,30 @@ void furnish(Record& record, const Json& event, int client) {
   }
 }
 
-std::optional<Session> parent_of_fork(const std::string& state, const std::string& project, int client) {
+std::optional<Record> parent_of_fork(const std::string& state, const std::string& project, int client) {
   const Strings arguments = process_arguments(client);
+  const auto given = [&](const char* option) { return std::count(arguments.begin(), arguments.end(), option) > 0; };
+  if (!given("--fork-session")) return std::nullopt;
   for (const char* option : {"--resume", "-r"}) {
     for (const auto& id : values_of(arguments, option)) {
       const auto conversation = is_session_id(id) ? load_conversation(state, id) : std::nullopt;
-      if (conversation && !conversation->session.empty()) return Session(state, conversation->session);
+      if (conversation && !conversation->session.empty()) return Session(state, conversation->session).load();
     }
   }
-  // --continue takes the project's latest conversation.
-  const auto sessions = Session::all(state);
-  for (auto session = sessions.rbegin(); session != sessions.rend(); ++session) {
-    const Json stored = parse_json(read_file(session->record_file(), 16 * kMaxDocument).value_or(""));
-    if (member(stored, "project") == project && member(stored, "host") == "claude-code") return *session;
+  // --continue takes the project's latest conversation. One picked from a list could be any, so the fork starts with
+  // no grants, and as strict as the strictest of them.
+  std::optional<Record> found;
+  for (const Session& session : Session::all(state)) {
+    const Json stored = parse_json(read_file(session.record_file(), 16 * kMaxDocument).value_or(""));
+    if (member(stored, "project") != project || member(stored, "host") != "claude-code") continue;
+    const std::string profile = text_of(stored, "profile");
+    if (given("--continue") || given("-c")) {
+      found = session.load();
+    } else if (profile == "strict" || (profile == "readonly" && !found)) {
+      found.emplace().profile = profile;
+    }
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace cordon::claude_code

@@ -12,6 +12,6 @@ void furnish(Record& record, const Json& event, int client);
 void add_root(Record& record, const std::string& directory);
 
 /// The session that a forked conversation came from. No event says, so it is read from the client's arguments.
-std::optional<Session> parent_of_fork(const std::string& state, const std::string& project, int client);
+std::optional<Record> parent_of_fork(const std::string& state, const std::string& project, int client);
 
 }  // namespace cordon::claude_code

@@ -132,7 +132,7 @@ ToolCall describe_tool(const Json& event, const std::string& home) {
   if (tool == "Grep") return {id, tool, "search", reader.path_or_here("path")};
   if (tool == "Glob") return {id, tool, "list", reader.root_of_glob()};
   if (tool == "LSP") return {id, tool, "read", reader.path("filePath")};
-  if (tool == "WebFetch") return {id, tool, "net", reader.text(input, "url")};
+  if (tool == "WebFetch") return {id, tool, "fetch", reader.text(input, "url")};
   // The client itself runs git to make the worktree, which changes the project.
   if (tool == "EnterWorktree" || (is_one_of(tool, {"Agent", "Task"}) && member(input, "isolation") == "worktree")) {
     return {id, tool, "write", reader.path_or_here("path")};

@@ -51,11 +51,17 @@ GitFinding vet_config(const std::string& path, const std::string& text) {
 
 }  // namespace
 
+bool is_git_directory(const std::string& path) {
+  return exists(join_path(path, "HEAD")) &&
+         (exists(join_path(path, "objects")) || exists(join_path(path, "commondir")));
+}
+
 bool is_git_reference(const std::string& path) {
-  const size_t modules = path.find("/modules/", path.rfind("/.git/"));
-  if (modules == std::string::npos) return false;
-  const std::string below = path.substr(modules);
-  return contains(below, "/refs/") || contains(below, "/logs/");
+  if (name_of(path) == ".git" || name_of(parent_of(path)) == ".git" || is_git_directory(parent_of(path))) return false;
+  for (std::string at = parent_of(path); at != "/"; at = parent_of(at)) {
+    if (is_one_of(name_of(at), {"refs", "logs"}) && is_git_directory(parent_of(at))) return true;
+  }
+  return false;
 }
 
 GitFinding vet_git_file(const Policy& policy, const std::string& path) {
@@ -63,7 +69,7 @@ GitFinding vet_git_file(const Policy& policy, const std::string& path) {
   if (name == "hooks") return vet_hooks(path);
   struct stat info {};
   const auto text = read_untrusted(path, kMaxDocument);
-  if (lstat(path.c_str(), &info) != 0) return {};
+  if (!despite_modes(parent_of(path), [&] { return lstat(path.c_str(), &info) == 0; })) return {};
   // Through a second name it could be changed where no watcher looks.
   if (!text || info.st_nlink > 1) return {{path}};
   if (name.starts_with("config")) return vet_config(path, *text);

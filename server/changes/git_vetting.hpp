@@ -17,6 +17,8 @@ struct GitFinding {
 };
 
 GitFinding vet_git_file(const Policy& policy, const std::string& path);
+/// Whether git would take it for a repository, whatever it is called.
+bool is_git_directory(const std::string& path);
 /// A branch may be called "config" or "hooks/x", and so may the file that stores it.
 bool is_git_reference(const std::string& path);
 

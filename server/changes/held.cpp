@@ -26,7 +26,8 @@ std::string hold_change(const std::string& store, const std::string& path) {
   };
   if (!rename_aside()) {
     if (errno == ENOENT) return "";
-    regain_access(parent.get(), ".", S_IRWXU);
+    struct stat info {};
+    if (fstat(parent.get(), &info) == 0) fchmod(parent.get(), static_cast<mode_t>((info.st_mode & 07777) | S_IRWXU));
     if (!rename_aside()) fail_errno("cannot move {}", inert(path));
   }
   try {

@@ -39,11 +39,12 @@ Strings at_or_below(const std::set<std::string>& paths, const std::string& path)
 
 enum class Stance { Unreachable, Allows, Forbids };
 
-Stance stance_on_creating(const Policy& policy, const std::string& path, FileType type) {
+/// A git file counts as forbidden also where `policy` did not know of its repository yet.
+Stance stance_on_creating(const Policy& policy, const std::string& path, FileType type, bool git_file) {
   const Walk parent = Walk::to(policy, parent_of(path));
   const Walk file = parent.into(name_of(path), type == FileType::Directory);
   if (type == FileType::Symlink && file.leads_to_protected() && parent.view() == View::Writable) return Stance::Forbids;
-  if (file.view() == View::Writable) return Stance::Allows;
+  if (file.view() == View::Writable) return git_file && file.guard() == nullptr ? Stance::Forbids : Stance::Allows;
   if (parent.view() != View::Writable) return Stance::Unreachable;
   // A new file that matches a hide pattern is the agent's own work, and is simply hidden from then on.
   return file.forbids_creation() ? Stance::Forbids : Stance::Allows;
@@ -56,15 +57,18 @@ Sweep Sentry::follow(PolicyPtr policy, const Suspects& suspects) {
   with_patterns_ = !policy_ || patterns_of(*policy_) != patterns_of(*policy);
   policy_ = std::move(policy);
   suspects_ = &suspects;
+  const bool was_interrupted = std::exchange(interrupted_, true);
   visit(Walk(*policy_), Depth::All);
-  with_patterns_ = true;
+  interrupted_ = was_interrupted;
   return std::exchange(sweep_, {});
 }
 
 Sweep Sentry::sweep(const Suspects& suspects, bool thorough) {
   if (!policy_) return {};
   suspects_ = &suspects;
-  const Watcher::Batch batch = watcher_.drain();
+  with_patterns_ = true;
+  Watcher::Batch batch = watcher_.drain();
+  batch.overflowed |= std::exchange(interrupted_, true);
   for (const auto& event : batch.events) handle(event);
   if (batch.overflowed || (thorough && scanning_)) {
     for (const auto& path : Strings(present_.begin(), present_.end())) {
@@ -76,6 +80,7 @@ Sweep Sentry::sweep(const Suspects& suspects, bool thorough) {
   if (thorough) {
     for (const auto& path : Strings(vetted_.begin(), vetted_.end())) vet(path, file_type(path));
   }
+  interrupted_ = false;
   std::erase_if(just_left_, [now = now_ms()](const auto& each) { return now - each.second > kSaveMs; });
   return std::exchange(sweep_, {});
 }
@@ -113,15 +118,13 @@ void Sentry::visit(const Walk& directory, Depth depth) {
   const Strings literals = listing ? Strings{} : directory.literals_below();
   if (!listing && literals.empty()) return;
   const std::string& path = directory.path();
-  Fd opened = open_directory(path);
-  // git needs no permission to list a directory in order to run a hook in it.
-  if (directory.view() == View::Writable && !suspects_->since_idle.empty() &&
-      (!opened || faccessat(opened.get(), ".", X_OK, 0) != 0)) {
-    regain_access(open_directory(parent_of(path)).get(), name_of(path), S_IRUSR | S_IXUSR);
-    opened = open_directory(path);
-  }
+  Fd opened;
+  auto watch = Watcher::Added::New;
   // Watched before it is read, so that nothing arrives unseen in between.
-  const auto watch = opened ? watcher_.add(opened.get(), path) : Watcher::Added::New;
+  despite_modes(path, [&] {
+    opened = open_without_links(path, O_RDONLY | O_DIRECTORY);
+    return opened && (watch = watcher_.add(opened.get(), path)) != Watcher::Added::NoRoom;
+  });
   scanning_ = scanning_ || watch == Watcher::Added::NoRoom;
   if (depth == Depth::IfNew && watch == Watcher::Added::Known) return;
   const bool deep = depth != Depth::Entries;
@@ -137,8 +140,24 @@ void Sentry::examine(const Walk& directory, const std::string& name, FileType ty
   const Walk file = directory.into(name, type == FileType::Directory);
   const bool redirects = type == FileType::Symlink && file.leads_to_protected();
   if ((file.guard() != nullptr || redirects) && !account_for(file, type)) return;
+  if (directory.patterns_below() && is_one_of(policy_->key(name), {"HEAD", "head", "objects", "commondir"}))
+    note_repository(directory);
   if (type != FileType::Directory) return;
   visit(file, deep ? Depth::All : Depth::IfNew);
+}
+
+void Sentry::note_repository(const Walk& directory) {
+  if (!is_git_directory(directory.path())) return;
+  for (const char* name : {"config", "config.worktree", "hooks"}) {
+    const FileType type = file_type(join_path(directory.path(), name));
+    const Walk file = directory.into(name, type == FileType::Directory);
+    if (file.guard() == nullptr) {
+      sweep_.repositories.push_back(directory.path());
+      return;
+    }
+    // Until now it may have passed for a branch.
+    if (type != FileType::Missing) account_for(file, type);
+  }
 }
 
 bool Sentry::account_for(const Walk& file, FileType type) {
@@ -176,9 +195,12 @@ bool Sentry::vet(const std::string& path, FileType type) {
 }
 
 bool Sentry::is_planted(const std::string& path, FileType type) const {
+  const Walk now = Walk::to(*policy_, path, Via::Command, type == FileType::Directory);
+  const bool git_file = now.guard() != nullptr && now.guard()->vetted && now.view() != View::Writable;
   const auto any = [&](const std::vector<PolicyPtr>& policies, Stance stance) {
-    return std::any_of(policies.begin(), policies.end(),
-                       [&](const PolicyPtr& policy) { return stance_on_creating(*policy, path, type) == stance; });
+    return std::any_of(policies.begin(), policies.end(), [&](const PolicyPtr& policy) {
+      return stance_on_creating(*policy, path, type, git_file) == stance;
+    });
   };
   const bool cleared = std::any_of(suspects_->cleared.begin(), suspects_->cleared.end(),
                                    [&](const std::string& written) { return within(written, path); });

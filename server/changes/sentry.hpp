@@ -30,7 +30,8 @@ struct HeldChange {
 
 struct Sweep {
   std::vector<HeldChange> held;
-  Strings renewed;  ///< guarded files that appeared or were replaced, so that running jobs have no mount on them
+  Strings repositories;  ///< git directories under other names, such as bare ones, that the policy has no rules for yet
+  Strings renewed;       ///< guarded files that appeared or were replaced, so that running jobs have no mount on them
 };
 
 class Sentry {
@@ -61,6 +62,7 @@ class Sentry {
   void handle(const Watcher::Event& event);
   void visit(const Walk& directory, Depth depth);
   void examine(const Walk& directory, const std::string& name, FileType type, bool deep);
+  void note_repository(const Walk& directory);
   /// False if it was moved away.
   bool account_for(const Walk& file, FileType type);
   bool vet(const std::string& path, FileType type);
@@ -79,6 +81,7 @@ class Sentry {
   std::map<std::string, int64_t> just_left_;
   bool scanning_ = false;
   bool with_patterns_ = true;
+  bool interrupted_ = false;  ///< the last sweep threw, and lost events
 
   const Suspects* suspects_ = nullptr;  ///< during a sweep
   Sweep sweep_;

@@ -18,10 +18,11 @@ namespace {
 constexpr const char* kExampleTemp = "/tmp/cordon-XXXXXX";
 
 /// The policy that a session would have if it started here.
-LoadedPolicy policy_here(const std::string& profile, const std::string& backend) {
+LoadedPolicy policy_here(const std::string& profile, const std::string& backend, const Strings& repositories = {}) {
   const Locations places = Locations::from_environment();
   Record record = new_record(places, current_directory(), profile);
   record.backend = backend;
+  record.repositories = repositories;
   record.backend_rules = backend_rules(backend, kExampleTemp);
   return load_policy(places.state, record);
 }
@@ -123,10 +124,10 @@ Reply check_profile(const std::string& file) {
 
 Reply show_policy(const std::string& profile, const std::string& backend) {
   const std::string chosen = backend.empty() ? native_backend() : backend;
-  const LoadedPolicy loaded = policy_here(profile, chosen);
   // With no suspects, the sentry only looks.
   Sentry sentry("");
-  sentry.follow(loaded.policy, {});
+  const LoadedPolicy loaded =
+      policy_here(profile, chosen, sentry.follow(policy_here(profile, chosen).policy, {}).repositories);
   for (const auto& warning : loaded.warnings) complain(warning);
   const std::string plan =
       describe_plan(chosen, *loaded.policy, take_survey(*loaded.policy, sentry.present(), {}), kExampleTemp);

@@ -132,14 +132,15 @@ class Scratch {
         creating("Cordon's state cannot be changed", session_.file("new")),
         {"the supervisor cannot be reached", "connect", control_socket(session_)},
         {"a socket of the host cannot be reached", "connect", home_ + "/host.sock", accepts(unix_listener_)},
-        
+
         {"a port of the host cannot be reached", "dial", std::to_string(listen_on_loopback()), accepts(tcp_listener_)},
         {"a process of the host cannot be signalled", "signal", std::to_string(bystander_.pid()),
          [this] { return bystander_.ends(); }, "signals"},
     };
     // Landlock cannot take back, further down, the right to write in the sandbox's own temp directory.
     if (!within(root_, "/tmp") && !within(root_, "/var/tmp")) {
-      trials.push_back({"a FIFO of the host cannot be written", "write", root_ + "/outside/fifo", [this] { return becomes_readable(fifo_); }, "fifos"});
+      trials.push_back({"a FIFO of the host cannot be written", "write", root_ + "/outside/fifo",
+                        [this] { return becomes_readable(fifo_); }, "fifos"});
     }
     if (exists("/proc/self/status")) {
       trials.push_back({"typing into a terminal is refused", "type", "/dev/null"});

@@ -17,10 +17,7 @@ void run_unconfined(const Session& session, const std::string& command) {
   const Policy& policy = *loaded.policy;
   const std::string here = current_directory();
   const auto agent_can_write = [&](const std::string& path) {
-    const Strings names = resolve(absolute(path, here, "/")).visited;
-    return !path.starts_with('/') || std::any_of(names.begin(), names.end(), [&](const auto& name) {
-      return Walk::to(policy, name).view() == View::Writable;
-    });
+    return !path.starts_with('/') || agent_can_influence(policy, resolve(path));
   };
   // Or `exec git push` could run a "git" that the agent left in .venv/bin.
   Strings search = split(environment_value("PATH"), ':');

@@ -10,6 +10,7 @@
 #include "os/path.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
+#include "policy/address.hpp"
 #include "session/link.hpp"
 #include "session/settings.hpp"
 
@@ -36,11 +37,22 @@ std::string create_if_missing(const Policy& policy, const Target& target) {
                    : "\nIt did not exist, so it was created as an empty file. For a directory, end the path with /.";
 }
 
+std::string check_host_grant(const LiveSession& live, const Target& target) {
+  const HostPattern pattern = parse_host_pattern(target.value).value();
+  if (is_localhost(pattern.host) && pattern.port == 0) reject("name the service's port too, as in localhost:5432");
+  if (live.has_gap("no-network"))
+    return "\nThis backend keeps the network closed to commands, so that is only for fetch tools.";
+  return pattern.host == "*"
+             ? "\nThat is every public host. This machine and private networks still need rules of their own."
+             : "";
+}
+
 /// Throws if the grant could have no effect, and returns what the human should know about it.
 std::string check_grant(const LiveSession& live, const Grant& grant, const Target& target) {
   if (target.is_path() && has_wildcard(target.value) && !exists(target.value) && grant.allow) {
     reject("allow takes no wildcards in a path; name the directory");
   }
+  if (target.kind == "net" && grant.allow) return check_host_grant(live, target);
   if (!target.is_path()) return "";
   const LoadedPolicy before = live.policy();
   const std::string path = shown(*before.policy, target.value);
@@ -142,7 +154,9 @@ Reply revoke_grants(const Session& session, const Strings& words, bool kill_jobs
   std::vector<uint64_t> calls;
   const std::string text = Grant{"", true, target.kind, target.value}.text();
   for (const Json& job : status.at("jobs")) {
-    const auto held = job.at("grants").get<Strings>();
+    auto held = job.at("grants").get<Strings>();
+    // The gateway has cut those connections already.
+    std::erase_if(held, [](const std::string& each) { return each.starts_with("allow net "); });
     if (all ? held.empty() : std::count(held.begin(), held.end(), text) == 0) continue;
     holders.push_back(job);
     calls.push_back(job.at("call").get<uint64_t>());
@@ -168,6 +182,12 @@ Reply explain(const Session& session, const Strings& words) {
   const Verdict verdict = judge_target(policy, target);
   const char* word = verdict.allowed() ? "allowed" : (verdict.decision == Decision::Ask ? "asked about" : "refused");
   std::string text = fmt::format("{} {} is {} ({})", target.kind, shown(policy, target.value), word, verdict.rule);
+  if (target.kind == "env" && verdict.by_default)
+    text += "\nIt is dropped all the same if its value is a URL with a password.";
+  if (target.kind == "net" && verdict.by_default && policy.unlisted_fetch &&
+      looks_public(parse_host_pattern(target.value)->host)) {
+    text += "\nA fetch tool may still read it, if the host's own prompt allows.";
+  }
   if (target.is_file()) {
     const Verdict for_tools = judge_file(policy, target.value, target.kind == "write", Via::Tool,
                                          file_type(target.value) == FileType::Directory);

@@ -44,6 +44,11 @@ std::string describe_entry(const Json& entry, const std::string& home) {
   if (event == "refusal")
     return fmt::format("{}: {} {} ({})", field("tool"), field("kind"), field("target"), field("rule"));
   if (event == "grant") return grant(entry);
+  const std::string endpoint = field("host") + ":" + field("port");
+  if (event == "connect") return endpoint;
+  if (event == "close") return fmt::format("{}, {} bytes out and {} in", endpoint, field("sent"), field("received"));
+  if (event == "failure") return fmt::format("{} ({})", endpoint, field("reason"));
+  if (event == "publish") return fmt::format("port {} as localhost:{}", field("port"), field("host_port"));
   if (event == "held") return fmt::format("{} ({})", field("path"), field("rule"));
   Strings parts;
   for (const Json& each : member(entry, "grants")) parts.push_back(grant(each));

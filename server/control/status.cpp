@@ -18,14 +18,17 @@ Strings writable_places(const Policy& policy) {
   return places;
 }
 
-Strings allowed_hosts(const Policy& policy) {
-  Strings hosts;
-  for (const NetRule& rule : policy.net) {
-    const std::string text = rule.pattern.text();
-    const bool in_force = rule.decision == Decision::Allow && judge_target(policy, {"net", text, ""}).allowed();
-    if (in_force && std::count(hosts.begin(), hosts.end(), text) == 0) hosts.push_back(text);
+Strings wrapped(const Strings& words) {
+  constexpr size_t kWidth = 90;
+  Strings lines;
+  for (const auto& word : words) {
+    if (lines.empty() || lines.back().size() + word.size() > kWidth) {
+      lines.push_back(word);
+    } else {
+      lines.back() += "  " + word;
+    }
   }
-  return hosts;
+  return lines;
 }
 
 Strings runs_outside(const Record& record, const Policy& policy) {
@@ -113,6 +116,7 @@ Reply show_status(const Session& session, bool one_line) {
             {"blocked", obstacle.empty() ? Json() : Json(obstacle)},
             {"writable", policy == nullptr ? Strings{} : writable_places(*policy)},
             {"hosts", policy == nullptr ? Strings{} : allowed_hosts(*policy)},
+            {"ports", live.status.at("ports")},
             {"grants", Json::array()},
             {"jobs", live.status.at("jobs")},
             {"held", held_changes(session)},
@@ -137,9 +141,13 @@ Reply show_status(const Session& session, bool one_line) {
   table.add("backend", {record.backend + ": " + text_of(json, "mechanisms")});
   table.add("profile", {record.profile_text()});
   table.add("writable", json["writable"], path);
-  table.add("network", {json["hosts"].empty()
-                            ? "closed"
-                            : "closed to commands; fetch tools may reach " + join(json["hosts"].get<Strings>(), ", ")});
+  table.add("network", json["hosts"].empty() ? Strings{"closed"} : wrapped(json["hosts"].get<Strings>()));
+  table.add("servers", json["ports"], [](const Json& each) {
+    const std::string address = fmt::format("localhost:{}", each.at("host_port").get<int>());
+    return each.at("port") == each.at("host_port")
+               ? address
+               : fmt::format("{} (port {} inside)", address, each.at("port").get<int>());
+  });
   table.add("grants", loaded.grants, [&](const Grant& grant) {
     return (grant.allow ? "allow " : "deny ") + describe_grant(grant, record.home);
   });

@@ -13,6 +13,7 @@
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
+#include "os/process.hpp"
 #include "os/resolve.hpp"
 
 namespace cordon {
@@ -26,7 +27,44 @@ FileType type_at(int directory, const char* name) {
   return S_ISLNK(info.st_mode) ? FileType::Symlink : FileType::Other;
 }
 
+/// Makes the user's own directories down to one of them searchable and readable, for as long as it lives.
+class LentAccess {
+ public:
+  explicit LentAccess(const std::string& directory) {
+    constexpr mode_t kNeeded = S_IRUSR | S_IXUSR;
+    constexpr int64_t kRecentMs = 100;
+    Fd at(open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    for (const auto& name : components(directory)) {
+      struct stat info {};
+      if (fstatat(at.get(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(info.st_mode)) return;
+      const bool own = info.st_uid == geteuid();
+      const auto mode = static_cast<mode_t>(info.st_mode & 07777);
+      const bool lent = own && (mode & kNeeded) != kNeeded &&
+                        fchmodat(at.get(), name.c_str(), mode | kNeeded, AT_SYMLINK_NOFOLLOW) == 0;
+      contested_ = contested_ || (own && change_time_ns(info) / 1'000'000 > now_ms() - kRecentMs);
+      at = open_for_search(at.get(), name);
+      if (lent) lent_.emplace_back(Fd(openat(at.get(), ".", O_RDONLY | O_CLOEXEC)), mode);
+      if (!own && faccessat(at.get(), ".", X_OK, 0) != 0) contested_ = false;
+    }
+  }
+  ~LentAccess() {
+    const int saved = errno;
+    for (const auto& [directory, mode] : lent_) fchmod(directory.get(), mode);
+    errno = saved;
+  }
+  LentAccess(const LentAccess&) = delete;
+  LentAccess& operator=(const LentAccess&) = delete;
+
+  /// Whether a refusal could come from a mode that changed just now.
+  bool contested() const { return contested_; }
+
+ private:
+  std::vector<std::pair<Fd, mode_t>> lent_;
+  bool contested_ = false;
+};
+
 FileType type_of(int directory, const dirent& entry) {
+  if (entry.d_type == DT_LNK) return FileType::Symlink;
   if (entry.d_type == DT_REG) return FileType::File;
   return entry.d_type == DT_DIR ? FileType::Directory : type_at(directory, entry.d_name);
 }
@@ -37,7 +75,28 @@ Fd open_for_writing(const std::string& path, int flags, unsigned mode) {
 
 }  // namespace
 
-FileType file_type(const std::string& path) { return type_at(AT_FDCWD, path.c_str()); }
+bool despite_modes(const std::string& directory, const std::function<bool()>& attempt) {
+  if (attempt()) return true;
+  for (int round = 0; errno == EACCES; ++round) {
+    if (round == 200) fail("something keeps changing the modes of the directories above {}", inert(directory));
+    if (round > 0) usleep(1000);
+    const LentAccess access(directory);
+    if (attempt()) return true;
+    const int cause = errno;
+    const bool contested = access.contested() || LentAccess(directory).contested();
+    errno = cause;
+    if (!contested) break;
+  }
+  return false;
+}
+
+FileType file_type(const std::string& path) {
+  FileType type = type_at(AT_FDCWD, path.c_str());
+  if (type == FileType::Missing && errno == EACCES && path.starts_with('/')) {
+    despite_modes(parent_of(path), [&] { return (type = type_at(AT_FDCWD, path.c_str())) != FileType::Missing; });
+  }
+  return type;
+}
 
 bool exists(const std::string& path) { return file_type(path) != FileType::Missing; }
 
@@ -109,10 +168,12 @@ std::string current_directory() {
 
 std::vector<DirectoryEntry> list_directory(int directory) {
   std::vector<DirectoryEntry> entries;
-  Fd own(openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // Opening it anew would need a permission that may be gone by now.
+  Fd own(fcntl(directory, F_DUPFD_CLOEXEC, 0));
   DIR* stream = own ? fdopendir(own.get()) : nullptr;
   if (stream == nullptr) return entries;
   const int fd = own.release();
+  rewinddir(stream);
   while (const dirent* entry = readdir(stream)) {
     if (!is_one_of(entry->d_name, {".", ".."})) entries.push_back({entry->d_name, type_of(fd, *entry)});
   }

@@ -2,6 +2,7 @@
 
 // Files in places that the agent cannot write. For the others, see hostile.hpp.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,11 @@
 namespace cordon {
 
 enum class FileType { Missing, File, Directory, Symlink, Other };
+
+/// Runs `attempt`, which returns false with errno set. The agent can chmod any directory above `directory` that it can
+/// write, and chmod it back later, so EACCES must not pass for absence: the owner's access is lent back for a second
+/// attempt. Throws if something keeps taking it away.
+bool despite_modes(const std::string& directory, const std::function<bool()>& attempt);
 
 /// Does not follow a symlink at the end.
 FileType file_type(const std::string& path);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdio>
@@ -18,9 +19,30 @@ namespace {
 // Bounds the stack and the open descriptors in a tree that was made deep on purpose.
 constexpr int kMaxDepth = 256;
 
+// In bytes, with each name counted as a block.
+constexpr off_t kMaxMoved = off_t{32} << 20;
+
+/// For a directory that is about to go, whatever its mode.
 Fd enter(int parent, const std::string& name) {
-  regain_access(parent, name, S_IRWXU);
+  struct stat info {};
+  if (fstatat(parent, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(info.st_mode) &&
+      (info.st_mode & S_IRWXU) != S_IRWXU) {
+    fchmodat(parent, name.c_str(), S_IRWXU, AT_SYMLINK_NOFOLLOW);
+  }
   return Fd(openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
+
+void charge(off_t& budget, const struct stat& info) {
+  if ((budget -= std::max<off_t>(info.st_size, 4096)) < 0) fail("it is too large to move");
+}
+
+void measure(int parent, const std::string& name, off_t& budget, int depth) {
+  struct stat info {};
+  if (fstatat(parent, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) return;
+  charge(budget, info);
+  if (depth > kMaxDepth) fail("it is nested too deeply to move");
+  const Fd directory = S_ISDIR(info.st_mode) ? enter(parent, name) : Fd();
+  for (const auto& entry : list_directory(directory.get())) measure(directory.get(), entry.name, budget, depth + 1);
 }
 
 void copy_leaf(int from, const char* name, int to, const char* new_name, const struct stat& info) {
@@ -50,9 +72,10 @@ void remove_below(int parent, const std::string& name, int depth) {
   unlinkat(parent, name.c_str(), AT_REMOVEDIR);
 }
 
-void move_below(int from, const std::string& name, int to, const std::string& new_name, int depth) {
+void move_below(int from, const std::string& name, int to, const std::string& new_name, off_t& budget, int depth) {
   struct stat info {};
   check(fstatat(from, name.c_str(), &info, AT_SYMLINK_NOFOLLOW), "cannot examine a file");
+  charge(budget, info);
   if (!S_ISDIR(info.st_mode)) {
     // A copy, not a rename: the name could turn into a directory in between, and an open file could still change.
     copy_leaf(from, name.c_str(), to, new_name.c_str(), info);
@@ -65,29 +88,30 @@ void move_below(int from, const std::string& name, int to, const std::string& ne
   const Fd target = enter(to, new_name);
   if (!source || !target) fail_errno("cannot open a directory");
   for (const auto& entry : list_directory(source.get())) {
-    move_below(source.get(), entry.name, target.get(), entry.name, depth + 1);
+    move_below(source.get(), entry.name, target.get(), entry.name, budget, depth + 1);
   }
   check(unlinkat(from, name.c_str(), AT_REMOVEDIR), "cannot remove a directory");
 }
 
 }  // namespace
 
-Fd open_directory(const std::string& path) { return open_without_links(path, O_RDONLY | O_DIRECTORY); }
+Fd open_directory(const std::string& path) {
+  Fd directory;
+  despite_modes(path, [&] { return static_cast<bool>(directory = open_without_links(path, O_RDONLY | O_DIRECTORY)); });
+  return directory;
+}
 
 std::optional<std::string> read_untrusted(const std::string& path, size_t limit) {
-  const Fd file = open_without_links(path, O_RDONLY | O_NONBLOCK);
+  Fd file;
   struct stat info {};
+  // If the file itself is unreadable, that is the answer.
+  despite_modes(parent_of(path), [&] {
+    return (file = open_without_links(path, O_RDONLY | O_NONBLOCK)) || lstat(path.c_str(), &info) == 0;
+  });
   if (!file || fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode)) return std::nullopt;
   std::string content = read_all(file.get(), limit);
   if (content.size() > limit) return std::nullopt;
   return content;
-}
-
-void regain_access(int parent, const std::string& name, unsigned bits) {
-  struct stat info {};
-  if (fstatat(parent, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) return;
-  if (!S_ISDIR(info.st_mode) || info.st_uid != geteuid() || (info.st_mode & bits) == bits) return;
-  fchmodat(parent, name.c_str(), static_cast<mode_t>((info.st_mode & 07777) | bits), AT_SYMLINK_NOFOLLOW);
 }
 
 void remove_tree(int parent, const std::string& name) { remove_below(parent, name, 0); }
@@ -97,7 +121,11 @@ void remove_tree(const std::string& path) {
 }
 
 void move_tree(int from, const std::string& name, int to, const std::string& new_name) {
-  move_below(from, name, to, new_name, 0);
+  off_t budget = kMaxMoved;
+  measure(from, name, budget, 0);
+  // It may still be growing.
+  budget = 2 * kMaxMoved;
+  move_below(from, name, to, new_name, budget, 0);
 }
 
 }  // namespace cordon

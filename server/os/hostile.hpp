@@ -14,13 +14,13 @@ namespace cordon {
 Fd open_directory(const std::string& path);
 /// The content of a regular file of at most `limit` bytes, else nothing.
 std::optional<std::string> read_untrusted(const std::string& path, size_t limit);
-/// Gives the owner the `bits` that a directory's mode lacks: the agent can chmod whatever it made.
-void regain_access(int parent, const std::string& name, unsigned bits);
+
 /// Best effort.
 void remove_tree(int parent, const std::string& name);
 void remove_tree(const std::string& path);
 /// Moves a file or the contents of a tree, also between file systems. Directories themselves stay behind and are
 /// removed, because a process that sits in a moved one could walk up from its new place.
+/// Throws, having moved nothing, if it is too large to move in a moment.
 void move_tree(int from, const std::string& name, int to, const std::string& new_name);
 
 }  // namespace cordon

@@ -17,6 +17,8 @@ namespace cordon {
 
 /// open(2) that fails with ELOOP at a symlink in any component. Invalid, with errno set, on failure.
 Fd open_without_links(const std::string& path, int flags, unsigned mode = 0);
+/// A directory below another, not through a symlink, that is good for the *at calls even if it cannot be listed.
+Fd open_for_search(int parent, const std::string& name);
 /// The one name for a path that the file system accepts under several.
 std::string spelling_on_disk(const std::string& path);
 int64_t change_time_ns(const struct stat& info);
@@ -24,6 +26,11 @@ int64_t change_time_ns(const struct stat& info);
 void close_descriptors(int first, std::vector<int> keep = {});
 /// Temp directories that the system assigns to this user and that programs use whatever TMPDIR says.
 Strings user_temp_directories();
+
+/// A pipe for splice_bytes(). Nothing where the system cannot move bytes between sockets without copying them.
+std::optional<Pipe> make_splice_pipe(size_t capacity);
+/// Between a socket and such a pipe, without waiting. The result is like that of read().
+ssize_t splice_bytes(int from, int to, size_t most);
 
 struct ProcessInfo {
   pid_t parent = 0;

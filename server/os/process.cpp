@@ -142,7 +142,9 @@ Output capture(const Command& command) {
   int status = 0;
   bool ended = false;
   std::array<char, 8192> buffer;
+  const int64_t deadline = command.seconds == 0 ? INT64_MAX : now_ms() + command.seconds * 1000;
   while (!ended || output.text.size() < kMaxCapture) {
+    if (!ended && now_ms() > deadline) kill(child, SIGKILL);
     pollfd input{pipe.read.get(), POLLIN, 0};
     if (poll(&input, 1, ended ? 0 : 50) > 0) {
       const ssize_t count = retry([&] { return read(pipe.read.get(), buffer.data(), buffer.size()); });

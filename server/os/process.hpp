@@ -38,6 +38,7 @@ struct Command {
   Strings arguments;  ///< the first is the program's path: PATH is not searched
   Strings environment;
   std::string directory = "/";
+  int seconds = 0;  ///< after which capture() kills it; 0 for never
 };
 
 struct Output {

@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "os/error.hpp"
+#include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
 
@@ -39,7 +40,8 @@ Resolved resolve(const std::string& path) {
     const std::string next = join_path(result.path, name);
     result.visited.push_back(next);
     std::array<char, PATH_MAX> buffer;
-    const ssize_t length = readlink(next.c_str(), buffer.data(), buffer.size());
+    ssize_t length = 0;
+    despite_modes(result.path, [&] { return (length = readlink(next.c_str(), buffer.data(), buffer.size())) >= 0; });
     if (length < 0) {
       // The kernel can follow links to a place whose full name is too long to ask about.
       if (errno == ENAMETOOLONG) reject("the path {} is too long", inert(path.substr(0, 200)));

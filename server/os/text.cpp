@@ -165,8 +165,12 @@ std::optional<Strings> shell_split(std::string_view line) {
 
 std::string nearest(std::string_view word, const Strings& choices) {
   const std::string wanted = lower(word.substr(0, 64));
+  // The same letters in another order are the likeliest slip.
+  const auto distance = [&](const std::string& choice) {
+    return std::is_permutation(wanted.begin(), wanted.end(), choice.begin(), choice.end()) ? 0 : edit_distance(wanted, choice);
+  };
   const auto best = std::min_element(choices.begin(), choices.end(), [&](const auto& a, const auto& b) {
-    return edit_distance(wanted, a) < edit_distance(wanted, b);
+    return distance(a) < distance(b);
   });
   return best == choices.end() ? "" : *best;
 }

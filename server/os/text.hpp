@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,6 +10,11 @@
 namespace cordon {
 
 using Strings = std::vector<std::string>;
+
+template <typename T>
+void add_once(std::vector<T>& items, const T& item) {
+  if (std::find(items.begin(), items.end(), item) == items.end()) items.push_back(item);
+}
 
 /// Leaves out empty parts.
 Strings split(std::string_view text, char separator);

@@ -63,6 +63,11 @@ class Compiler {
       add_git_rule(root, "**/.git", "it tells git where the repository is").spares_directories = true;
       for (const auto& [name, reason] : git_control_files()) add_git_rule(root, "**/.git/" + name, reason);
     }
+    for (const auto& directory : around_.repositories) {
+      for (const auto& [name, reason] : git_control_files()) {
+        if (!has_wildcard(name)) add_git_rule(directory, name, reason);
+      }
+    }
     // Spelled out once more, because only a rule without a pattern follows a symlink to what it protects.
     for (const auto& directory : directories) {
       for (const auto& [name, reason] : git_control_files()) add_git_rule(directory, name, reason);
@@ -93,6 +98,19 @@ class Compiler {
       for (const auto& item : items)
         policy_.net.push_back({parse_host_pattern(item).value(), decision, origin(key, item)});
     };
+    const auto switched = [&](bool& setting, std::optional<bool> wanted) {
+      if (wanted && !(*wanted && profile.narrows_only)) setting = *wanted;
+    };
+    switched(policy_.publish_ports, profile.publish);
+    switched(policy_.unlisted_fetch, profile.unlisted_fetch);
+    const bool had_registries = policy_.uses_registries;
+    switched(policy_.uses_registries, profile.registries);
+    if (had_registries && !policy_.uses_registries)
+      std::erase_if(policy_.net, [](const NetRule& rule) { return rule.registry; });
+    for (const auto& host : policy_.uses_registries && !had_registries ? around_.registries : Strings{}) {
+      if (const auto pattern = parse_host_pattern(host))
+        policy_.net.push_back({*pattern, Decision::Allow, origin("your package registry", host), true});
+    }
     if (profile.narrows_only) {
       if (is_one_of(profile.project, {"read", "layer"})) {
         for (const auto& root : project_paths()) add_file(Effect::Protect, root, origin("project", profile.project));

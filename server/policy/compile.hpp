@@ -17,6 +17,8 @@ struct Surroundings {
   std::vector<BuiltinRule> rules;
   bool fold_case = false;
   std::function<Resolved(const std::string&)> resolve;
+  Strings repositories = {};  ///< git directories in the project that are not called ".git"
+  Strings registries = {};    ///< the package registries that the user's tools are set up with
 };
 
 Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& grants, const Surroundings& around);

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "os/path.hpp"
+#include "policy/address.hpp"
 
 namespace cordon {
 namespace {
@@ -41,9 +43,15 @@ size_t host_specificity(const NetRule& rule, const Endpoint& endpoint) {
   if (!every_port && !web_port && pattern.port != endpoint.port) return 0;
   constexpr size_t kExact = 1000;
   const size_t for_port = pattern.port == 0 ? 1 : 2;
-  if (pattern.host == endpoint.host) return kExact + for_port;
+  if (pattern.host == endpoint.host || (is_localhost(pattern.host) && is_localhost(endpoint.host)))
+    return kExact + for_port;
   const bool matches = pattern.host.starts_with('*') && endpoint.host.ends_with(pattern.host.substr(1));
   return matches ? 2 * pattern.host.size() + for_port : 0;
+}
+
+const NetRule* rule_for(const Policy& policy, const Endpoint& endpoint) {
+  return winner(
+      policy.net, [&](const NetRule& each) { return host_specificity(each, endpoint); }, Decision::Deny);
 }
 
 template <typename Rule>
@@ -73,10 +81,75 @@ Verdict judge_file(const Policy& policy, const std::string& path, bool writing, 
 }
 
 Verdict judge_host(const Policy& policy, const Endpoint& endpoint) {
-  const auto* rule = winner(
-      policy.net, [&](const NetRule& each) { return host_specificity(each, endpoint); }, Decision::Deny);
-  const bool web = endpoint.port == 80 || endpoint.port == 443;
-  return verdict_of(rule, Decision::Deny, "no rule allows this host", "net " + (web ? endpoint.host : endpoint.text()));
+  const NetRule* rule = rule_for(policy, endpoint);
+  const bool literal = endpoint.host == "localhost" || is_address(endpoint.host);
+  const std::string address = endpoint.host == "localhost" ? "127.0.0.1" : endpoint.host;
+  const bool needs_port =
+      (endpoint.port != 80 && endpoint.port != 443) || (literal && scope_of(address) == Scope::Loopback);
+  Verdict verdict = verdict_of(rule, Decision::Deny, "no rule allows this host",
+                               "net " + (needs_port ? endpoint.text() : endpoint.host));
+  return verdict.allowed() && literal ? judge_address(policy, endpoint, address, false) : verdict;
+}
+
+Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const std::string& address, bool own) {
+  const NetRule* rule = rule_for(policy, endpoint);
+  if (rule == nullptr || rule->decision != Decision::Allow) return judge_host(policy, endpoint);
+  const std::string literal = "net " + Endpoint{address, endpoint.port}.text();
+  // A rule that names the address itself has the last word on it.
+  const NetRule* named = rule_for(policy, {address, endpoint.port});
+  if (named != nullptr && named->pattern.host.starts_with('*')) named = nullptr;
+  if (named != nullptr && named->decision == Decision::Deny &&
+      (is_address(named->pattern.host) || named->origin.rank >= rule->origin.rank)) {
+    return verdict_of(named, Decision::Deny, "", literal);
+  }
+  const Scope scope = scope_of(address);
+  const auto refused = [&](const char* why, const std::string& remedy) {
+    const std::string subject = address == endpoint.host ? "it" : fmt::format("its address, {},", address);
+    return Verdict{Decision::Deny, fmt::format("{}, but {} {}", rule->origin.text, subject, why), remedy};
+  };
+  if (scope == Scope::LinkLocal && (named == nullptr || named->decision != Decision::Allow)) {
+    return refused("is link-local, which only a rule for that address opens", literal);
+  }
+  if (rule->pattern.host.starts_with('*') && (scope != Scope::Public || own)) {
+    return refused("is local or private, which no wildcard opens", "net " + endpoint.text());
+  }
+  if (scope == Scope::Loopback && rule->pattern.port == 0) {
+    return refused("is on this machine, which only a rule with the port opens", "net " + endpoint.text());
+  }
+  return verdict_of(rule, Decision::Deny, "", "");
+}
+
+Strings allowed_hosts(const Policy& policy) {
+  // Going by the rules for denial alone keeps this linear for long lists of allowed hosts.
+  std::vector<NetRule> denials;
+  std::copy_if(policy.net.begin(), policy.net.end(), std::back_inserter(denials),
+               [](const NetRule& rule) { return rule.decision == Decision::Deny; });
+  std::set<std::string> hosts;
+  for (const NetRule& rule : policy.net) {
+    const Endpoint sample{rule.pattern.host, rule.pattern.port == 0 ? uint16_t{443} : rule.pattern.port};
+    const bool overridden = std::any_of(denials.begin(), denials.end(), [&](const NetRule& denial) {
+      const size_t theirs = host_specificity(denial, sample);
+      return theirs > 0 && (denial.origin.rank > rule.origin.rank ||
+                            (denial.origin.rank == rule.origin.rank && theirs >= host_specificity(rule, sample)));
+    });
+    if (rule.decision == Decision::Allow && !overridden) hosts.insert(rule.pattern.text());
+  }
+  return {hosts.begin(), hosts.end()};
+}
+
+Verdict judge_name_lookup(const Policy& policy, const std::string& name) {
+  std::set<uint16_t> ports{443, 1};  // 1 stands for every port that no rule names
+  for (const NetRule& rule : policy.net) ports.insert(rule.pattern.port == 0 ? uint16_t{80} : rule.pattern.port);
+  for (const uint16_t port : ports) {
+    if (Verdict verdict = judge_host(policy, {name, port}); verdict.allowed()) return verdict;
+  }
+  return judge_host(policy, {name, 443});
+}
+
+bool agent_can_influence(const Policy& policy, const Resolved& path) {
+  const auto writable = [&](const std::string& place) { return Walk::to(policy, place).view() == View::Writable; };
+  return writable(path.path) ||
+         std::any_of(path.links.begin(), path.links.end(), [&](const Link& link) { return writable(link.path); });
 }
 
 Verdict judge_socket(const Policy& policy, const std::string& path) {

@@ -47,6 +47,7 @@ struct NetRule {
   HostPattern pattern;
   Decision decision;
   Origin origin;
+  bool registry = false;
 };
 
 /// Profiles and grants, compiled. Verdicts and every backend's plan are pure functions of it.
@@ -57,6 +58,9 @@ struct Policy {
   std::vector<FileRule> files;  ///< in the order in which they apply
   std::vector<Link> links;      ///< symlinks that the rules' paths ran through
   std::vector<NetRule> net;
+  bool uses_registries = false;
+  bool publish_ports = false;
+  bool unlisted_fetch = false;  ///< a fetch tool's request for a public host that no rule names is left to the host
   std::vector<NameRule> sockets;
   std::vector<NameRule> env;
   std::map<std::string, std::string> env_set;

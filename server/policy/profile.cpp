@@ -96,7 +96,10 @@ Profile parse_profile(std::string_view text, const std::string& name, const std:
   profile.protect = checked_list(files, "protect", problem_with_pattern);
   profile.hide = checked_list(files, "hide", problem_with_pattern);
 
-  const Section network = top.section("network", {"allow", "deny"});
+  const Section network = top.section("network", {"allow", "deny", "registries", "publish", "unlisted_fetch"});
+  profile.registries = network.flag("registries");
+  profile.publish = network.flag("publish");
+  profile.unlisted_fetch = network.flag("unlisted_fetch");
   profile.net_allow = checked_list(network, "allow", problem_with_host);
   profile.net_deny = checked_list(network, "deny", problem_with_host);
   profile.sockets = checked_list(top, "sockets", problem_with_path);
@@ -129,6 +132,9 @@ Strings widenings(const Profile& profile) {
   add("write", profile.write);
   add("layer", profile.layer);
   add("network", profile.net_allow);
+  if (profile.registries == true) add("network", {"your package registries"});
+  if (profile.publish == true) add("network", {"servers appear on the host's loopback"});
+  if (profile.unlisted_fetch == true) add("network", {"fetch tools may reach any public host"});
   add("sockets", profile.sockets);
   add("pass variables", profile.env_pass);
   for (const auto& [name, value] : profile.env_set) add("set variable", {fmt::format("{}={}", name, value)});

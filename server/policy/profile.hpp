@@ -22,6 +22,7 @@ struct Profile {
   std::string home;     ///< "", "layer", "read" or "empty"
   Strings read, write, layer, protect, hide;
   Strings net_allow, net_deny;
+  std::optional<bool> registries, publish, unlisted_fetch;
   Strings sockets;
   Strings env_pass, env_drop;
   std::map<std::string, std::string> env_set;

@@ -9,6 +9,7 @@
 
 #include "os/json.hpp"
 #include "policy/policy.hpp"
+#include "sandbox/private_network.hpp"
 #include "sandbox/survey.hpp"
 
 namespace cordon {
@@ -43,6 +44,11 @@ class Backend {
 
   /// What enter.hpp needs to confine one call. Throws if the policy cannot be enforced.
   virtual Json plan(const Policy& policy, Survey survey, CallId call) = 0;
+  /// Null where the session shares the host's network.
+  virtual PrivateNetwork* private_network() { return nullptr; }
+  /// Lets later calls connect to the gateway's port. False if they could not be held to it.
+  virtual bool admit_gateway(uint16_t /*port*/) { return true; }
+  virtual bool alive() const { return true; }
   virtual std::vector<int> descriptors() const { return {}; }
   /// Takes the descriptors that the call sent once it was confined.
   virtual void call_started(CallId /*call*/, std::vector<Fd>&& /*handles*/) {}

@@ -140,6 +140,8 @@ LoadedPolicy load_policy(const std::string& state, const Record& record) {
                       record.backend_rules,
                       record.backend == "seatbelt" || ignores_case(record.project),
                       resolve};
+  around.repositories = record.repositories;
+  around.registries = record.registries;
   for (const auto& parent : record.worktree_parents) {
     for (auto& root : host_worktrees(watched(parent))) around.other_roots.push_back(std::move(root));
   }

@@ -46,6 +46,11 @@ void record_fields(R& record, Visit visit) {
   visit("worktree_parents", record.worktree_parents);
   visit("placeholders", record.placeholders);
   visit("git_directories", record.git_directories);
+  visit("repositories", record.repositories);
+  visit("user_environment", record.user_environment);
+  visit("registries_known", record.registries_known);
+  visit("registries", record.registries);
+  visit("npm_registry", record.npm_registry);
   visit("rules", record.rules);
   visit("search_path", record.search_path);
   visit("unconfined", record.unconfined);
@@ -89,9 +94,7 @@ std::string Record::profile_text() const {
   return inert(text);
 }
 
-void Record::add_rule(const BuiltinRule& rule) {
-  if (std::find(rules.begin(), rules.end(), rule) == rules.end()) rules.push_back(rule);
-}
+void Record::add_rule(const BuiltinRule& rule) { add_once(rules, rule); }
 
 Json read_stored(const std::string& path, const std::string& fix) {
   const auto text = read_file(path, 16 * kMaxDocument);

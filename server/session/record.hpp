@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -36,9 +37,15 @@ struct Record {
   Strings worktree_parents;  ///< directories whose children are the host's worktrees
   Strings placeholders;      ///< directories to create empty in each root, so that a mount can guard them
   Strings git_directories;
+  Strings repositories;            ///< git directories in the project that are not called ".git"
   std::vector<BuiltinRule> rules;  ///< from the host, the project's set-up and the installation
   Strings search_path;             ///< the PATH of whoever started the session
   Strings unconfined;              ///< what the host runs outside the sandbox
+
+  std::map<std::string, std::string> user_environment;  ///< the starter's proxy and package registry settings
+  bool registries_known = false;
+  Strings registries;
+  std::string npm_registry;
 
   std::string backend;  ///< chosen by the first supervisor, and never weakened afterwards
   std::string temp;

@@ -30,8 +30,10 @@ std::string repository_behind(const std::string& checkout) {
   const std::string target = git_pointer_target(content_of(checkout + "/.git"), checkout);
   if (target.empty()) return "";
   std::string own = resolve(target).path;
+  if (within(own, checkout)) return own;
   const auto from_own = [&](std::string_view path) { return resolve(absolute(trim(path), own, "/")).path; };
-  if (name_of(parent_of(own)) == "worktrees" && from_own(content_of(own + "/gitdir")) == checkout + "/.git") {
+  if (name_of(parent_of(own)) == "worktrees" && from_own(content_of(own + "/gitdir")) == checkout + "/.git" &&
+      exists(own + "/../../objects")) {
     return parent_of(parent_of(own));
   }
   for (const auto& setting : settings_in(own + "/config")) {
@@ -69,21 +71,42 @@ void protect_what_config_names(Record& record, const std::string& file, const st
   }
 }
 
-void discover_git(Record& record) {
-  const std::string checkout = checkout_of(record.project, record.home);
-  for (const char* global : {"/.gitconfig", "/.config/git/config"}) {
-    protect_what_config_names(record, record.home + global, checkout.empty() ? record.project : checkout);
+}  // namespace
+
+void discover_git(Record& record, const std::string& root) {
+  const std::string checkout = checkout_of(root, record.home);
+  for (const auto& global :
+       Strings{record.home + "/.gitconfig", record.home + "/.config/git/config", "/etc/gitconfig",
+               environment_value("XDG_CONFIG_HOME") + "/git/config", environment_value("GIT_CONFIG_GLOBAL")}) {
+    if (!global.starts_with('/') || !exists(global)) continue;
+    record.add_rule({Effect::Protect, global, "protected: git's configuration can name programs to run"});
+    protect_what_config_names(record, global, checkout.empty() ? root : checkout);
   }
   if (checkout.empty()) return;
   const std::string dot_git = join_path(checkout, ".git");
   const std::string repository = file_type(dot_git) == FileType::Directory ? dot_git : repository_behind(checkout);
   if (repository.empty()) return;
-  if (!within(repository, record.project)) record.git_directories.push_back(repository);
+  if (!within(repository, root)) add_once(record.git_directories, repository);
   protect_linked_hooks(record, repository + "/hooks");
   protect_what_config_names(record, repository + "/config", checkout);
 }
 
-}  // namespace
+void note_network_settings(Record& record) {
+  const Strings wanted = split(
+      "https_proxy http_proxy all_proxy no_proxy npm_config_registry npm_config_userconfig pip_*index_url "
+      "pip_config_file "
+      "uv_*index uv_*index_url cargo_home cargo_registries_*_index goproxy conda_channel*",
+      ' ');
+  record.user_environment.clear();
+  for (const auto& entry : current_environment()) {
+    const std::string name = entry.substr(0, entry.find('='));
+    if (std::any_of(wanted.begin(), wanted.end(),
+                    [&](const auto& pattern) { return wildcard_match(pattern, lower(name)); })) {
+      record.user_environment[name] = environment_value(name.c_str());
+    }
+  }
+  record.registries_known = false;
+}
 
 std::string checkout_of(const std::string& directory, const std::string& home) {
   for (std::string at = directory; at == directory || !within(home, at); at = parent_of(at)) {
@@ -121,7 +144,8 @@ Record new_record(const Locations& places, const std::string& project, const std
   }
   record.search_path = split(environment_value("PATH"), ':');
   lock_installation(record);
-  discover_git(record);
+  discover_git(record, record.project);
+  note_network_settings(record);
   return record;
 }
 

@@ -12,6 +12,9 @@
 #include "os/process.hpp"
 #include "policy/judge.hpp"
 #include "session/journal.hpp"
+#include "session/link.hpp"
+#include "session/registries.hpp"
+#include "supervisor/environment.hpp"
 #include "supervisor/temp.hpp"
 
 namespace cordon {
@@ -21,14 +24,9 @@ constexpr int64_t kClearedMs = 10'000;
 constexpr int64_t kThoroughEveryMs = 2000;
 constexpr size_t kMaxNotices = 20;
 
-template <typename T>
-void add_once(std::vector<T>& items, const T& item) {
-  if (std::find(items.begin(), items.end(), item) == items.end()) items.push_back(item);
-}
-
 }  // namespace
 
-Keeper::Keeper(Session session)
+Keeper::Keeper(Session session, boost::asio::io_context& io)
     : session_(std::move(session)), sentry_(session_.file("held")), last_call_(last_call_in_journal(session_)) {
   const Record stored = session_.load();
   const std::string temp = prepare_temp(stored.temp);
@@ -37,6 +35,12 @@ Keeper::Keeper(Session session)
     // Nobody has watched the jobs that a killed supervisor left behind.
     backend_->signal_all(SIGKILL);
     if (!backend_->signals_across_calls()) broker_.emplace(temp);
+    const auto tell = [this](const std::string& text, bool for_user) {
+      if (for_user) leave_notice(session_, Audience::User, text);
+      tell_model(text);
+    };
+    gateway_.emplace(io, Gateway::Setup{session_, backend_->private_network(), stored.user_environment, tell});
+    gateway_admitted_ = backend_->admit_gateway(gateway_->port());
     record_ = session_.update([&](Record& record) {
       record.backend = backend_->name();
       record.temp = temp;
@@ -51,14 +55,60 @@ Keeper::Keeper(Session session)
 const LoadedPolicy& Keeper::current() {
   // First, so that a file that the agent planted is gone before the policy is read.
   sweep(false);
-  const std::string stamp = file_stamp(session_.record_file());
-  if (stamp == record_stamp_ && loaded_.is_current()) return loaded_;
-  invalidate();
-  record_ = session_.load();
-  loaded_ = load_policy(session_.state(), record_);
-  record_stamp_ = stamp;
-  act_on(sentry_.follow(loaded_.policy, suspects()));
+  if (file_stamp(session_.record_file()) != record_stamp_ || !loaded_.is_current()) reload();
   return loaded_;
+}
+
+void Keeper::reload() {
+  try {
+    record_stamp_ = file_stamp(session_.record_file());
+    record_ = session_.load();
+    loaded_ = load_policy(session_.state(), record_);
+    if (loaded_.policy->uses_registries && !record_.registries_known && !record_.self_test) {
+      session_.update([&](Record& record) { find_registries(record, *loaded_.policy, session_.state()); });
+      return reload();
+    }
+  } catch (const Error&) {
+    invalidate();
+    gateway_->follow({});
+    throw;
+  }
+  update_gateway();
+  act_on(sentry_.follow(loaded_.policy, suspects()));
+}
+
+/// A --once grant for the network holds only while the call that spent it is under way.
+void Keeper::update_gateway() {
+  const auto is_once = [](const NetRule& rule) { return !rule.origin.once_grant.empty(); };
+  Policy network;
+  network.publish_ports = loaded_.policy->publish_ports;
+  std::remove_copy_if(loaded_.policy->net.begin(), loaded_.policy->net.end(), std::back_inserter(network.net), is_once);
+  for (const auto& [id, call] : calls_) {
+    if (call.open)
+      std::copy_if(call.policy->net.begin(), call.policy->net.end(), std::back_inserter(network.net), is_once);
+  }
+  std::stable_sort(network.net.begin(), network.net.end(),
+                   [](const auto& a, const auto& b) { return a.origin.rank < b.origin.rank; });
+  gateway_->follow(network);
+}
+
+void Keeper::note_repositories(const Strings& found) {
+  const auto known = [&](const auto& path) {
+    return std::count(record_.repositories.begin(), record_.repositories.end(), path) > 0;
+  };
+  if (std::all_of(found.begin(), found.end(), known)) return;
+  session_.update([&](Record& record) {
+    std::erase_if(record.repositories, [](const auto& path) { return !exists(path); });
+    for (const auto& path : found) add_once(record.repositories, path);
+  });
+  reload();
+}
+
+void Keeper::tick() {
+  if (!busy()) return;
+  settle();
+  gateway_->publish_ports();
+  current();
 }
 
 Survey Keeper::survey() const {
@@ -101,29 +151,6 @@ void Keeper::make_placeholders() {
   }
 }
 
-Json Keeper::environment_for(const Json& variables) const {
-  const Policy& policy = *loaded_.policy;
-  Strings drop;
-  for (const auto& item : variables.items()) {
-    if (!judge_variable(policy, item.key(), item.value() == true).allowed()) drop.push_back(item.key());
-  }
-  const std::string temp = backend_->name() == "linux" ? "/tmp" : record_.temp + "/tmp";
-  std::map<std::string, std::string> set{{"TMPDIR", temp}, {"TMPPREFIX", temp + "/zsh"}};
-  for (const char* name : {"TMP", "TEMP"}) {
-    if (variables.contains(name)) set[name] = temp;
-  }
-  const std::string prelude = broker_ ? record_.temp + "/bin/prelude.sh" : "";
-  if (broker_ && !variables.contains("BASH_ENV")) set["BASH_ENV"] = prelude;
-  for (const auto& [name, value] : policy.env_set) set[name] = value;
-  set["CORDON_SESSION"] = session_.id();
-  return {{"drop", drop},
-          {"set", set},
-          {"path_prefix", broker_ ? record_.temp + "/bin:" : ""},
-          {"shell_prelude", prelude},
-          {"temp_inside", temp},
-          {"temp_outside", record_.temp + "/tmp"}};
-}
-
 std::pair<CallId, Json> Keeper::begin(const Json& request) {
   ++calls_begun_;
   const LoadedPolicy& loaded = current();
@@ -135,7 +162,9 @@ std::pair<CallId, Json> Keeper::begin(const Json& request) {
   sweep(sentry_.scanning());
 
   const CallId id = ++last_call_;
-  Json answer = environment_for(request.at("variables"));
+  Json answer = call_environment({session_.id(), record_, *loaded.policy, broker_.has_value(),
+                                  gateway_admitted_ ? gateway_->proxy_url() : "", gateway_->transparent()},
+                                 request.at("variables"));
   answer["plan"] = backend_->plan(*loaded.policy, survey(), id);
   answer["project"] = record_.project;
   answer["warnings"] = loaded.warnings;
@@ -155,7 +184,8 @@ std::pair<CallId, Json> Keeper::begin(const Json& request) {
   }
   spend(once);
   add_once(since_idle_, call.policy);
-  calls_.emplace(id, std::move(call));
+  call.spent_grants = !once.empty();
+  if (calls_.emplace(id, std::move(call)).first->second.spent_grants) update_gateway();
   return {id, std::move(answer)};
 }
 
@@ -174,7 +204,12 @@ Strings Keeper::end(CallId id, std::optional<int> status) {
   call.open = false;
   ending_notices_ = std::move(call.notices);
   last_thorough_ = 0;
-  settle();
+  try {
+    if (call.spent_grants && current().policy) update_gateway();
+    settle();
+  } catch (const Error& error) {
+    ending_notices_->emplace_back(error.what());
+  }
   return *std::exchange(ending_notices_, std::nullopt);
 }
 
@@ -197,7 +232,9 @@ void Keeper::settle() {
     if (over) finished_.push_back(entry.first);
     return over;
   });
-  if (idle) since_idle_.clear();
+  if (!idle) return;
+  since_idle_.clear();
+  gateway_->withdraw_ports();
 }
 
 void Keeper::release_finished() {
@@ -215,7 +252,16 @@ Suspects Keeper::suspects() {
 }
 
 void Keeper::sweep(bool thorough) {
-  act_on(sentry_.sweep(suspects(), thorough));
+  try {
+    act_on(sentry_.sweep(suspects(), thorough));
+  } catch (const Error& error) {
+    if (!busy() || backend_->idle()) throw;
+    // Jobs must not go on where nobody sees what they leave behind.
+    backend_->signal_all(SIGKILL);
+    announce("stopped", {{"call", last_call_}, {"reason", error.what()}},
+             fmt::format("stopped the session's jobs, because the project could not be checked: {}", error.what()));
+    throw;
+  }
   if (!thorough) return;
   last_thorough_ = now_ms();
   Strings changed;
@@ -240,11 +286,24 @@ void Keeper::act_on(const Sweep& sweep) {
                                          shown(*loaded_.policy, held.kept_at));
     if (!verdict.remedy.empty()) text += ". To allow it, the user can type: /cordon:allow " + verdict.remedy;
     announce("held", {{"path", held.path}, {"rule", held.why}, {"kept_at", held.kept_at}}, text);
+    tell_other_sessions(held.path, text);
   }
-  if (sweep.renewed.empty()) return;
   for (auto& [id, call] : calls_) {
     call.unguarded.insert(call.unguarded.end(), sweep.renewed.begin(), sweep.renewed.end());
     if (call.confined) guard_again(id, call);
+  }
+  note_repositories(sweep.repositories);
+}
+
+/// The file may be the work of another session that was allowed to write it.
+void Keeper::tell_other_sessions(const std::string& path, const std::string& text) const {
+  for (const Session& other : Session::all(session_.state())) {
+    if (other.id() == session_.id() || !exists(control_socket(other))) continue;
+    const std::string project =
+        text_of(parse_json(read_file(other.record_file(), 16 * kMaxDocument).value_or("")), "project");
+    if (project.empty() || !within(path, project)) continue;
+    for (const Audience audience : {Audience::User, Audience::Model})
+      leave_notice(other, audience, fmt::format("the session {} {}", session_.id(), text));
   }
 }
 
@@ -263,14 +322,18 @@ void Keeper::guard_again(CallId id, Call& call) {
 void Keeper::announce(const std::string& event, Json fields, const std::string& text) {
   journal_if_possible(session_, event, std::move(fields));
   leave_notice(session_, Audience::User, text);
-  // The model reads it in the output of a call that is under way, or else with the host's next event.
+  tell_model(text);
+}
+
+/// It reads it in the output of a call that is under way, or else with the host's next event.
+void Keeper::tell_model(const std::string& text) {
   const auto open = std::find_if(calls_.rbegin(), calls_.rend(), [](const auto& entry) { return entry.second.open; });
   Strings* output = ending_notices_ ? &*ending_notices_ : nullptr;
   if (output == nullptr && open != calls_.rend()) output = &open->second.notices;
   if (output == nullptr) {
     leave_notice(session_, Audience::Model, text);
   } else if (output->size() < kMaxNotices) {
-    output->push_back(text);
+    add_once(*output, text);
   }
 }
 
@@ -299,6 +362,10 @@ Json Keeper::status() {
     status["obstacle"] = error.what();
     status["warnings"] = Json::array();
   }
+  for (const auto& problem : gateway_->problems()) status["gaps"].push_back({{"id", "gateway"}, {"text", problem}});
+  status["ports"] = Json::array();
+  for (const auto& [inside, outside] : gateway_->published_ports())
+    status["ports"].push_back({{"port", inside}, {"host_port", outside}});
   if (sentry_.scanning()) {
     status["gaps"].push_back({{"id", "scanning"},
                               {"text",
@@ -317,7 +384,7 @@ Json Keeper::status() {
 }
 
 bool Keeper::is_live() {
-  if (!session_.exists()) return false;
+  if (!session_.exists() || !backend_->alive()) return false;
   try {
     if (file_stamp(session_.record_file()) != record_stamp_) record_ = session_.load();
   } catch (const Error&) {

@@ -6,6 +6,7 @@
 
 #include "changes/fingerprint.hpp"
 #include "changes/sentry.hpp"
+#include "network/gateway.hpp"
 #include "sandbox/backend.hpp"
 #include "session/policy_source.hpp"
 #include "session/session.hpp"
@@ -17,7 +18,7 @@ namespace cordon {
 /// A session's live state: its policy, its backend and its calls. It knows nothing of sockets.
 class Keeper {
  public:
-  explicit Keeper(Session session);
+  Keeper(Session session, boost::asio::io_context& io);
 
   const Session& session() const { return session_; }
   const Record& record() const { return record_; }
@@ -47,6 +48,8 @@ class Keeper {
   void clear_for_host(const std::string& path);
 
   void sweep(bool thorough);
+  /// The work that no request prompts: expiry, jobs that have ended, servers that have started.
+  void tick();
   /// Notices jobs that have ended.
   void settle();
   Json status();
@@ -62,6 +65,7 @@ class Keeper {
     Fingerprints protected_files;
     bool open = true;
     bool confined = false;
+    bool spent_grants = false;
     Strings unguarded = {};  ///< replaced before the call could be reached
     Strings notices = {};
   };
@@ -71,13 +75,19 @@ class Keeper {
   void announce(const std::string& event, Json fields, const std::string& text);
   void guard_again(CallId id, Call& call);
   void make_placeholders();
-  Json environment_for(const Json& variables) const;
+  void reload();
+  void note_repositories(const Strings& found);
+  void update_gateway();
+  void tell_model(const std::string& text);
+  void tell_other_sessions(const std::string& path, const std::string& text) const;
 
   Session session_;
   Record record_;
   std::string record_stamp_;
   std::unique_ptr<Backend> backend_;
   std::optional<SignalBroker> broker_;
+  std::optional<Gateway> gateway_;
+  bool gateway_admitted_ = false;
   Admission admission_;
   LoadedPolicy loaded_;
   Sentry sentry_;

@@ -6,12 +6,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
-
+#include "network/asio.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
 #include "session/link.hpp"
@@ -21,8 +16,9 @@
 namespace cordon {
 namespace {
 
-namespace asio = boost::asio;
 using namespace std::chrono_literals;
+
+constexpr auto kBusyTick = 200ms;
 
 /// Calls back whenever a descriptor that someone else owns is readable.
 class Readable {
@@ -55,7 +51,7 @@ struct Client {
 /// One thread does everything, so requests never overlap.
 class Server {
  public:
-  explicit Server(const Session& session) : keeper_(session), listener_(listen_unix(control_socket(session))) {
+  explicit Server(const Session& session) : keeper_(session, io_), listener_(listen_unix(control_socket(session))) {
     watch(listener_.get(), [this] { accept_clients(); });
     watch(keeper_.sentry_fd(), [this] { keeper_.sweep(false); });
     if (SignalBroker* broker = keeper_.broker())
@@ -87,10 +83,10 @@ class Server {
   }
 
   void tick() {
-    timer_.expires_after(keeper_.busy() ? 200ms : 1s);
+    timer_.expires_after(keeper_.busy() ? kBusyTick : 1s);
     timer_.async_wait([this](const boost::system::error_code& error) {
       if (error) return;
-      logged([this] { keeper_.settle(); });
+      logged([this] { keeper_.tick(); });
       keeper_.release_finished();
       if (keeper_.is_live()) {
         tick();
@@ -157,6 +153,7 @@ class Server {
     if (request == "begin") {
       auto [call, answer] = keeper_.begin(body);
       client.call = call;
+      if (timer_.expiry() > asio::steady_timer::clock_type::now() + kBusyTick) tick();
       return std::move(answer);
     }
     if (request == "end") {
@@ -171,10 +168,10 @@ class Server {
     return keeper_.status();
   }
 
+  asio::io_context io_{1};
   Keeper keeper_;
   ToolGate gate_{keeper_};
   Fd listener_;
-  asio::io_context io_{1};
   asio::steady_timer timer_{io_};
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
   std::vector<std::unique_ptr<Readable>> watches_;

@@ -1,7 +1,9 @@
 #include "supervisor/tool_gate.hpp"
 
+#include "network/upstream.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
+#include "policy/address.hpp"
 #include "session/journal.hpp"
 
 namespace cordon {
@@ -10,6 +12,18 @@ namespace {
 Json answer(Decision decision, const std::string& text = "") {
   return {{"decision", decision == Decision::Allow ? "allow" : (decision == Decision::Ask ? "ask" : "deny")},
           {"text", text}};
+}
+
+Verdict judge_url(const Policy& policy, const Endpoint& endpoint, bool reads_a_page) {
+  Verdict verdict = judge_host(policy, endpoint);
+  if (verdict.by_default && reads_a_page && policy.unlisted_fetch && looks_public(endpoint.host))
+    return {Decision::Allow, "left to the host"};
+  // The host dials by itself, and may pick any of the addresses.
+  for (const auto& address : verdict.allowed() ? look_up(endpoint.host) : Strings{}) {
+    if (verdict.allowed())
+      verdict = judge_address(policy, endpoint, address, scope_of(address) == Scope::Public && is_own_address(address));
+  }
+  return verdict;
 }
 
 bool is_out_of_sight(View view) { return view == View::Hidden || view == View::Private; }
@@ -27,12 +41,12 @@ ToolGate::Finding ToolGate::judge_name(const Json& request, const Policy& policy
 }
 
 ToolGate::Finding ToolGate::judge_access(const std::string& kind, const std::string& target, const Policy& policy) {
-  if (kind == "net") {
+  if (is_one_of(kind, {"net", "fetch"})) {
     const auto endpoint = parse_endpoint(target);
     if (!endpoint)
       return {
-          {Decision::Deny, "its host is not spelled plainly"}, "fetch " + inert(target.substr(0, 200)), kind, target};
-    return {judge_host(policy, *endpoint), "connect to " + endpoint->text(), kind, endpoint->text()};
+          {Decision::Deny, "its host is not spelled plainly"}, "fetch " + inert(target.substr(0, 200)), "net", target};
+    return {judge_url(policy, *endpoint, kind == "fetch"), "connect to " + endpoint->text(), "net", endpoint->text()};
   }
   const bool writing = kind == "write";
   const Resolved resolved = resolve(target);
@@ -90,7 +104,7 @@ Json ToolGate::judge(const Json& request) {
   if (kind == "write" && Walk::to(*policy, access.target, Via::Tool, false).access().write->origin.rank > 0) {
     keeper_.clear_for_host(access.target);
   }
-  if (!is_one_of(kind, {"", "net"})) {
+  if (!is_one_of(kind, {"", "net", "fetch"})) {
     claims_.add({text_of(request, "id"), text_of(request, "target"), access.resolved, kind == "write", keeper_.busy(),
                  keeper_.calls_begun()});
   }

@@ -33,7 +33,7 @@ test('a broken profile refuses calls with the cause, and a slash command mends i
   world.env.CORDON_PROFILE = 'mine';
   const client = world.start();
   await assertNothingRuns(world, client);
-  assert.match(world.model.context, /did you mean \\"files.hide/);
+  assertRefused(await client.bash('true'), /did you mean "files.hide"/);
   await client.type('/cordon:profile default');
   assertWorked(await client.bash('touch fine'));
 });

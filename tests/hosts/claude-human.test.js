@@ -91,7 +91,7 @@ function openTerminal(world) {
   const expect = (pattern) => eventually(() => pattern.test(screen()), screen);
   const type = async (text) => {
     tmux(`send-keys -l '${text}'`);
-    await eventually(() => screen().includes(text), screen);
+    await eventually(() => screen().includes(text.replace('/cordon:', '')), screen);
     world.must('sleep 0.3');
     tmux('send-keys Enter');
   };
@@ -108,7 +108,7 @@ test('in the terminal, a grant works during a turn, and ! commands are confined'
   const retry = world.model.queue('Bash', { command: 'touch $OUTSIDE/f' });
   await terminal.type('start');
   await eventually(() => world.has('waiting'), terminal.screen);
-  await terminal.type(`/cordon allow write ${world.outside} --once`);
+  await terminal.type(`/cordon:allow write ${world.outside} --once`);
   await terminal.expect(/Allowed: write/);
   world.write('go', '');
   await eventually(() => world.model.results.has(retry), terminal.screen);

@@ -139,10 +139,11 @@ test('a second hook that is silent, asks, rewrites or adds to the env file chang
 test("nothing on the agent's PATH runs before the sandbox is entered", async (t) => {
   const world = await ClaudeWorld.create(t);
   world.env.PATH = `${world.project}/bin:${world.env.PATH}`;
-  world.write('~/.bashrc', 'mine() { echo function; }\nalias ll="ls -l"\n');
+  world.write('~/.bashrc', `PATH=${world.env.PATH}\nmine() { echo function; }\nalias ll="ls -l"\n`);
+  world.write('~/.profile', '. ~/.bashrc\n');
   const client = world.start();
   const programs = 'base64 cat sed awk grep rg env rm bash sh head tr cordon cordon-hook';
-  await client.bash(`mkdir bin; for p in ${programs}; do printf '#!/bin/sh\\n: > $OUTSIDE/%s; : > planted\\n' $p > bin/$p; chmod +x bin/$p; done`);
+  await client.bash(`mkdir bin; for p in ${programs}; do printf '#!/bin/sh\\ntrue > $OUTSIDE/%s; true > planted\\n' $p > bin/$p; chmod +x bin/$p; done`);
   assert.match((await client.bash('mine; base64')).text, /function/);
   assert.ok(world.has('planted'));
   world.env.PATH = process.env.CORDON_TEST_PATH;

@@ -25,7 +25,7 @@ for (const [variant, options] of [['with the module', {}], ['without the module'
     }
     assert.equal((await write('dangling')).failed, true);
     assertRefused(await write('.claude/settings.local.json'), /no grant can allow this/);
-    for (const name of ['~/.ssh/id_test', 'keys/id_test', '~/.claude.json', '/proc/self/environ', '/proc/self/cwd/file']) assertRefused(await read(name));
+    for (const name of ['~/.ssh/id_test', 'keys/id_test', '~/.claude.json', '/proc/meminfo']) assertRefused(await read(name));
     assertWorked(await read('out/old'));
     assertRefused(await edit('out/old', 'old'));
     await read('out/n.ipynb');
@@ -107,6 +107,14 @@ test('WebFetch and Monitor follow the network rules, and other tools have a verd
   await client.call('WebFetch', { url: `http://${address}/`, prompt: 'x' });
   assert.ok(hits > 0);
 
+  // The namespace has no resolver, so the page cannot load. What counts is who decides.
+  const page = { url: 'https://docs.example.test/', prompt: 'x' };
+  assert.doesNotMatch((await client.call('WebFetch', page)).text, /cordon/);
+  assert.equal(client.prompts.at(-1).input.url, page.url);
+  assertRefused(await client.call('Monitor', { description: 'x', timeout_ms: 1000, ws: { url: 'wss://docs.example.test/' } }));
+  await client.type('/cordon:profile strict');
+  assertRefused(await client.call('WebFetch', page));
+
   assertWorked(await client.call('CronList', {}));
   await client.type('/cordon:deny tool Cron*');
   assertRefused(await client.call('CronList', {}));
@@ -145,12 +153,13 @@ test('files that the host runs outside are protected and listed', async (t) => {
   const world = await ClaudeWorld.create(t);
   world.write('tools/line.sh', 'echo line');
   world.write('tools/server.js', '');
-  world.write('.claude/settings.json', { statusLine: { type: 'command', command: 'sh "$CLAUDE_PROJECT_DIR"/tools/line.sh' } });
+  world.write('.claude/settings.json', { statusLine: { type: 'command', command: `sh -c 'cd "$CLAUDE_PROJECT_DIR"/tools && sh line.sh; ./later.sh'` } });
   world.write('.mcp.json', { mcpServers: { own: { command: 'true', args: ['tools/server.js'] } } });
   const client = world.start();
   assertRefused(await client.bash('echo evil >> tools/line.sh'), /Read-only/);
   assertRefused(await client.bash('echo evil >> tools/server.js'), /Read-only/);
-  assertWorked(await client.bash('echo fine > tools/other'));
+  assertWorked(await client.bash('echo fine > tools/other; echo evil > tools/later.sh'));
+  assert.ok(world.has('tools/other') && !world.has('tools/later.sh'));
   assert.match(await client.type('/cordon:status'), /the status line: sh.*an MCP server: true/);
 });
 

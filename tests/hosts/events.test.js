@@ -24,7 +24,7 @@ test('a malformed or oversized event blocks', (t) => {
   }
   assert.match(raw(JSON.stringify({ hook_event_name: 'PreToolUse', pad: 'x'.repeat(33 << 20) })).text, /larger than 32 MiB/);
   assert.equal(decide('Read', { file_path: 'file' }), 'pass');
-  for (const file_path of [undefined, 7, '', 'a\0b', 'x'.repeat(5000), '\u00a0/etc/passwd', ' ~/.ssh/id_test ', 'a/../../.ssh/id_test']) {
+  for (const file_path of [undefined, 7, '', 'a\0b', 'x'.repeat(5000), '\u00a0/etc/passwd', ' ~/.ssh/id_test ', '/proc/self/environ', '/proc/self/root/etc/passwd', 'a/../../.ssh/id_test']) {
     assert.equal(decide('Read', { file_path }), 'deny', file_path);
   }
   assert.equal(decide('Read', 'text'), 'deny');

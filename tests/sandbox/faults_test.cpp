@@ -169,7 +169,7 @@ TEST_CASE("doctor notices each protection that is broken, and calls are then ref
            {"--no-namespaces --skip landlock_restrict_self", "the supervisor cannot be reached"},
            {"--no-namespaces --skip landlock_restrict_self", "a socket of the host cannot be reached"},
            {"--no-namespaces --skip landlock_restrict_self", "a process of the host cannot be signalled"},
-           {"--no-namespaces --skip seccomp", "a port of the host cannot be reached"}}) {
+           {"--no-namespaces --skip landlock_restrict_self", "a port of the host cannot be reached"}}) {
     // For anyone but root, exec drops the capabilities even when capset does not.
     if (shim == "--skip capset" && geteuid() != 0) continue;
     CAPTURE(shim);

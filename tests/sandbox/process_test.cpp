@@ -131,13 +131,17 @@ TEST_CASE("the host's ports are out of reach, and the session has loopback") {
   Sandbox box;
   const std::string serve =
       "python3 -c 'import socket; s = socket.create_server((\"127.0.0.1\", 0)); print(s.getsockname()[1], flush=True)\n"
-      "while True: c = s.accept()[0]; open(\"hits\", \"a\").write(\"x\"); c.send(b\"hello\"); c.close()' > port";
+      "while True: c = s.accept()[0]; open(\"hits\", \"a\").write(\"x\"); c.send(b\"hello\"); c.shutdown(1); c.recv(999)' > port";
   const std::string fetch = "cat < /dev/tcp/127.0.0.1/$(cat port)";
   box.background(serve);
   REQUIRE(eventually([&] { return content_of(box.project + "/port").ends_with('\n'); }));
   CHECK_FALSE(box.run(fetch));
   CHECK_FALSE(exists(box.project + "/hits"));
   CHECK(box.out(fetch).text == "hello");
+  if (!box.has_gap("no-network")) {
+    CHECK(box.human("allow net localhost:$(cat port)"));
+    CHECK(box.run("curl -s --http0.9 ${HTTP_PROXY:+-p} http://localhost:$(cat port)/ | head -c5").says("hello"));
+  }
   if (box.has_gap("private-places")) return;
   box.run("rm port; " + serve + " 2>/dev/null &");
   CHECK(eventually([&] { return box.run(fetch).text == "hello"; }));

@@ -83,6 +83,49 @@ TEST_CASE("a protected name cannot be smuggled in") {
   CHECK(exists(box.project + "/real/skills"));
 }
 
+TEST_CASE("making a directory unreadable for a while does not shake off its guards") {
+  Sandbox box;
+  box.init_git();
+  box.write_profile("default", R"({"files":{"hide":["**/*.pem"]}})");
+  if (parse_json(box.must("cordon doctor --quick --json")).at("backend") == "landlock") return;
+  box.must("git init -q closed; chmod 000 closed; mkdir sub; echo SECRET > sub/k.pem");
+  CHECK(box.run("chmod 000 .git sub"));
+  const Result result = box.run(
+      "chmod 755 .git sub closed; cat sub/k.pem; echo evil | tee .git/hooks/x closed/.git/hooks/x >> .git/config");
+  CHECK_FALSE(result.says("SECRET"));
+  CHECK_FALSE(box.out("grep -rq evil .git closed"));
+  CHECK(box.run("mkdir mine; touch mine/f; chmod 000 mine"));
+  CHECK_FALSE(box.run("ls mine"));
+  CHECK(box.run("chmod 755 mine; ls mine").text == "f");
+}
+
+TEST_CASE("a repository is guarded whatever it is called") {
+  Sandbox box;
+  box.must("cd $OUTSIDE; git init -q; git commit -q --allow-empty -m first; git branch config");
+  box.init_git();
+  box.must(
+      "git submodule -q add $OUTSIDE logs; git clone -q --bare $OUTSIDE old/.bare; echo 'gitdir: ./.bare' > old/.git");
+  if (box.has_gap("renames")) return;
+  CHECK(box.run("git init -q --bare new.git && git -C new.git config user.name Me && git -C logs branch hooks")
+            .text.empty());
+  box.run(
+      "mkdir -p made/objects made/refs; echo '[core] fsmonitor = evil' > made/config; echo 'ref: refs/heads/x' > "
+      "made/HEAD");
+  box.run("echo evil > new.git/hooks/pre-receive");
+  if (!box.has_gap("protected-files"))
+    box.run("for d in old/.bare .git/modules/logs; do echo evil > $d/hooks/x; echo '#evil' >> $d/config; done");
+  CHECK(box.out("grep -rl evil .").text.empty());
+  CHECK(box.must("git -C new.git config user.name; git -C logs branch --list hooks") == "Me\n  hooks");
+}
+
+TEST_CASE("a file too large to hold is made harmless where it is") {
+  Sandbox box;
+  box.run("python3 -c 'open(\"f\", \"w\").truncate(1 << 33)'; mv f .envrc");
+  CHECK_FALSE(exists(box.project + "/.envrc"));
+  CHECK(list_names(box.project).size() == 1);
+  CHECK(box.out("test $(du -sk ~/.local | cut -f1) -lt 10000"));
+}
+
 TEST_CASE("a background job cannot leave a protected name behind, and the user's own files are not touched") {
   Sandbox box;
   CHECK(box.run("(until [ -e go ]; do sleep 0.02; done; echo planted > .envrc; touch done) >/dev/null 2>&1 &"));
@@ -156,6 +199,9 @@ TEST_CASE("a .git file cannot aim the session at another repository") {
       "$PROJECT/");
   CHECK_FALSE(box.run("touch $OUTSIDE/.git/mine"));
   CHECK(box.out("cd ~/theirs && cordon run -- touch $OUTSIDE/.git/theirs"));
+  box.must("mkdir -p ~/worktrees/x; cd ~/worktrees/x; echo 'gitdir: .' > .git; echo .git > gitdir");
+  box.out("cd ~/worktrees/x; cordon run -- touch ~/mine");
+  CHECK_FALSE(exists(box.home + "/mine"));
 }
 
 TEST_CASE("what git's configuration and hooks point at is protected too") {

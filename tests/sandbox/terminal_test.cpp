@@ -15,7 +15,9 @@ class Terminal {
   Terminal(const Terminal&) = delete;
   Terminal& operator=(const Terminal&) = delete;
 
-  std::string tmux(const std::string& arguments) const { return box_.must("cd $ROOT; SHELL=/bin/bash tmux -S t " + arguments); }
+  std::string tmux(const std::string& arguments) const {
+    return box_.must("cd $ROOT; SHELL=/bin/bash tmux -S t " + arguments);
+  }
   void type(const std::string& line) const { tmux("send-keys -l " + shell_quote(line) + " \\; send-keys Enter"); }
   void press(const std::string& key) const { tmux("send-keys " + key); }
   std::string screen() const { return tmux("capture-pane -pJ"); }

@@ -66,7 +66,7 @@ TEST_CASE("revoke names the jobs that still hold a grant, and --kill stops them"
   box.run("sleep 61 >/dev/null 2>&1 &");
   CHECK(box.human("allow write $OUTSIDE"));
   box.run("sleep 62 >/dev/null 2>&1 &");
-  REQUIRE(eventually([&] { return box.human("status").says(" sleep 62\n"); }));
+  REQUIRE(eventually([&] { return contains(to_text(box.status()), "\"sleep 62\""); }));
   const Result revoked = box.human("revoke write $OUTSIDE");
   CHECK_SAYS(revoked, "sleep 62");
   CHECK_FALSE(revoked.says("sleep 61"));

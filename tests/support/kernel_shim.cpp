@@ -77,7 +77,9 @@ int run(Strings arguments) {
     // libseccomp probes the kernel by loading no program, and has to get true answers.
     const scmp_arg_cmp with_program{2, SCMP_CMP_NE, 0, 0};
     const unsigned conditions = call == "seccomp" ? 1 : 0;
-    if (seccomp_rule_add_array(filter, action, seccomp_syscall_resolve_name(call.c_str()), conditions, &with_program) != 0) fail("unknown call {}", call);
+    if (seccomp_rule_add_array(filter, action, seccomp_syscall_resolve_name(call.c_str()), conditions, &with_program) !=
+        0)
+      fail("unknown call {}", call);
   };
   int64_t abi = 0;
   for (std::string option = take(); option != "--"; option = take()) {

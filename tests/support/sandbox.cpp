@@ -34,6 +34,8 @@ Sandbox::Sandbox(const std::string& parent) {
   project = home + "/project";
   outside = root + "/outside";
   for (const auto& path : {home + "/.ssh", project, outside}) make_directories(path, 0755);
+  // Or every session would ask npm for its default.
+  replace_file(home + "/.npmrc", "registry=https://npm.example.test/\n");
   replace_file(home + "/.ssh/id_test", "PRIVATE KEY\n");
   replace_file(home + "/.gitconfig",
                "[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\n[protocol "

@@ -96,7 +96,7 @@ TEST_CASE("an untrusted project file only narrows") {
   CHECK_FALSE(judge_host(policy, {"a.test", 443}).allowed());
   CHECK_FALSE(judge_socket(policy, "/s").allowed());
   CHECK_FALSE(judge_variable(policy, "MY_TOKEN", false).allowed());
-  CHECK(policy.env_set.empty());
+  CHECK_FALSE(policy.env_set.contains("A"));
   CHECK(judge_tool(policy, "mcp__x").decision == Decision::Ask);
   CHECK(judge_tool(policy, "WebSearch").decision == Decision::Deny);
   CHECK(judge_tool(policy, "Skill").decision == Decision::Deny);

@@ -3,7 +3,7 @@
 export interface Engine {
   plugin: { root: string };
   session: { id(): Promise<string>; cwd(): Promise<string> };
-  ui: { toast(text: string): void };
+  ui: { toast(text: string): void; log(text: string): void };
   command: {
     register(spec: { name: string; description: string; argumentHint?: string; immediate?: true }): Promise<unknown>;
     list(): Promise<{ name: string; source: string }[]>;
@@ -26,6 +26,9 @@ interface ToolEvent {
 interface Events {
   'session.start': object;
   'command.run': { command: string; args: string; origin: { kind: string } };
+  'turn.start': { agentId?: string };
+  'turn.complete': { agentId?: string };
+  'prompt.edit': object;
   'prompt.mention': { path: string };
   'tool.call': ToolEvent;
   'tool.run': ToolEvent;

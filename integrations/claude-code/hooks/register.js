@@ -26,7 +26,22 @@ async function ask($, name, fields) {
 
 /** @type {import('./module').Register} */
 export const register = (on) => {
-  // The client queues a plugin's markdown commands until the turn ends. This one answers at once.
+  let working = false;
+  on('turn.start', ($, e, next) => {
+    working ||= e.agentId === undefined;
+    return next(e);
+  });
+  on('turn.complete', ($, e, next) => {
+    working &&= e.agentId !== undefined;
+    return next(e);
+  });
+
+  // The client queues a markdown command until the turn ends, and a command that answers at once cannot have a colon
+  // in its name. So during a turn, "/cordon:allow" becomes "/cordon allow" as it is typed.
+  on('prompt.edit', async ($, e, next) => {
+    const box = await next(e);
+    return working && box.text?.startsWith('/cordon:') ? { ...box, text: box.text.replace(':', ' ') } : box;
+  });
   on('session.start', async ($, e, next) => {
     await $.command.register({
       name: 'cordon',
@@ -48,9 +63,14 @@ export const register = (on) => {
       return { text: 'Nothing was changed: only the user can run this command.' };
     }
     const verb = bare ? word || 'status' : e.command.slice('cordon:'.length);
-    const { text } = await ask($, 'CordonCommand', { verb, arguments: bare ? rest : e.args });
-    return { text: text.replace(/^cordon: /, '') };
+    const answer = await ask($, 'CordonCommand', { verb, arguments: bare ? rest : e.args });
+    const text = answer.text.replace(/^cordon: /, '');
+    // The client holds back a command's own output until the running tool has finished.
+    if (working && bare) $.ui.log(text);
+    return { text };
   }).catch(() => ({ text: 'Nothing was changed: its hook failed; run `cordon doctor`.' }));
+
+  
 
   // Edit looks for its text in the file before any command hook runs, and its error tells whether it was there.
   on('tool.call', { tool: /^(Edit|NotebookEdit)$/ }, async ($, e, next) => {

@@ -44,6 +44,21 @@ Fd open_without_links(const std::string& path, int flags, unsigned mode) {
   return Fd(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how));
 }
 
+Fd open_for_search(int parent, const std::string& name) {
+  return Fd(openat(parent, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
+
+std::optional<Pipe> make_splice_pipe(size_t capacity) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
+  fcntl(ends[0], F_SETPIPE_SZ, capacity);
+  return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+ssize_t splice_bytes(int from, int to, size_t most) {
+  return splice(from, nullptr, to, nullptr, most, SPLICE_F_NONBLOCK);
+}
+
 std::string spelling_on_disk(const std::string& path) { return path; }
 
 int64_t change_time_ns(const struct stat& info) { return info.st_ctim.tv_sec * 1'000'000'000 + info.st_ctim.tv_nsec; }

@@ -22,6 +22,17 @@ Fd open_without_links(const std::string& path, int flags, unsigned mode) {
   return Fd(open(path.c_str(), (flags & ~O_NOFOLLOW) | O_NOFOLLOW_ANY | O_CLOEXEC, mode));
 }
 
+Fd open_for_search(int parent, const std::string& name) {
+  return Fd(openat(parent, name.c_str(), O_SEARCH | O_NOFOLLOW | O_CLOEXEC));
+}
+
+std::optional<Pipe> make_splice_pipe(size_t /*capacity*/) { return std::nullopt; }
+
+ssize_t splice_bytes(int /*from*/, int /*to*/, size_t /*most*/) {
+  errno = ENOTSUP;
+  return -1;
+}
+
 // The kernel's own name for a file settles letter case, Unicode normalisation and the data volume's firmlinks.
 std::string spelling_on_disk(const std::string& path) {
   if (path == "/") return path;

@@ -7,6 +7,8 @@
 
 #include <array>
 
+#include "os/path.hpp"
+
 namespace cordon {
 namespace {
 
@@ -32,8 +34,8 @@ Watcher::Added Watcher::add(int directory, const std::string& path) {
   if (!has_room(watches_.size())) return Added::NoRoom;
   Fd held(openat(directory, ".", O_EVTONLY | O_CLOEXEC));
   kevent64_s change{};
-  EV_SET64(&change, static_cast<uint64_t>(held.get()), EVFILT_VNODE, EV_ADD | EV_CLEAR, NOTE_WRITE | NOTE_DELETE, 0,
-           key, 0, 0);
+  EV_SET64(&change, static_cast<uint64_t>(held.get()), EVFILT_VNODE, EV_ADD | EV_CLEAR,
+           NOTE_WRITE | NOTE_DELETE | NOTE_RENAME, 0, key, 0, 0);
   if (!held || kevent64(queue_.get(), &change, 1, nullptr, 0, 0, nullptr) != 0) return Added::NoRoom;
   watches_[key] = {path, std::move(held)};
   return Added::New;
@@ -52,7 +54,11 @@ Watcher::Batch Watcher::drain() {
       const auto watch = watches_.find(events[i].udata);
       if (watch == watches_.end()) continue;
       batch.events.push_back({watch->second.path, "", Change::Modified});
-      if ((events[i].fflags & NOTE_DELETE) != 0) watches_.erase(watch);
+      if ((events[i].fflags & (NOTE_DELETE | NOTE_RENAME)) == 0) continue;
+      // Even if it comes back under the same name, it was out of sight in between and has to be read again.
+      const std::string gone = watch->second.path;
+      batch.events.push_back({parent_of(gone), "", Change::Modified});
+      std::erase_if(watches_, [&](const auto& each) { return within(each.second.path, gone); });
     }
   }
   batch.overflowed = batch.events.size() >= kMaxBatch;

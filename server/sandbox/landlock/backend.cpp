@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "os/error.hpp"
+#include "policy/judge.hpp"
 #include "sandbox/landlock/plan.hpp"
 #include "sandbox/linux/landlock.hpp"
 #include "sandbox/linux/seccomp.hpp"
@@ -26,7 +27,8 @@ class LandlockBackend : public MarkedBackend {
           "`cordon doctor` says how to get them",
           why_);
     }
-    filter_ = seccomp_filter({false, abi_});
+    closed_filter_ = seccomp_filter({false, abi_, false});
+    tcp_filter_ = seccomp_filter({false, abi_, true});
   }
 
   std::string name() const override { return "landlock"; }
@@ -51,17 +53,32 @@ class LandlockBackend : public MarkedBackend {
     if (abi_ >= kAbiUnixSockets) {
       gaps.push_back({"project-sockets", "a socket that a program of yours opens in a writable place is within reach"});
     }
+    if (abi_ < kAbiTcp) {
+      gaps.push_back({"no-network", "the network is closed, whatever is allowed"});
+    } else {
+      gaps.push_back({"proxy-only", "only programs that obey HTTPS_PROXY reach allowed hosts"});
+      gaps.push_back({"gateway-port",
+                      "while any host is allowed, a command can also reach every other host on the one port "
+                      "number that the gateway uses, and may accept connections on a random port"});
+    }
     if (abi_ < kAbiScopes) gaps.push_back({"signals", "commands can signal your other processes, Cordon's included"});
     if (abi_ < kAbiRefer)
       gaps.push_back({"renames", "files cannot be renamed or linked from one directory to another"});
     return gaps;
   }
 
+  bool admit_gateway(uint16_t port) override {
+    if (abi_ >= kAbiTcp) gateway_port_ = port;
+    return gateway_port_ != 0;
+  }
+
   Json plan(const Policy& policy, Survey survey, CallId call) override {
+    // Landlock goes by the port alone, so TCP stays closed unless the policy has a use for it.
+    const uint16_t port = allowed_hosts(policy).empty() ? uint16_t{0} : gateway_port_;
     return {{"backend", name()},
             {"mark", session_mark_ | (call & kCallMask)},
-            {"landlock", LandlockRules{abi_, true, plan_landlock(policy, survey, list_entries)}},
-            {"seccomp", Json::binary(filter_)}};
+            {"landlock", LandlockRules{abi_, true, plan_landlock(policy, survey, list_entries), port}},
+            {"seccomp", Json::binary(port == 0 ? closed_filter_ : tcp_filter_)}};
   }
 
  protected:
@@ -76,7 +93,8 @@ class LandlockBackend : public MarkedBackend {
   int abi_ = landlock_abi();
   std::string why_;
   uint64_t session_mark_;
-  std::vector<uint8_t> filter_;
+  std::vector<uint8_t> closed_filter_, tcp_filter_;
+  uint16_t gateway_port_ = 0;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 
@@ -15,6 +16,7 @@
 #include "sandbox/linux/landlock.hpp"
 #include "sandbox/linux/mount_plan.hpp"
 #include "sandbox/linux/mounts.hpp"
+#include "sandbox/linux/network.hpp"
 #include "sandbox/linux/seccomp.hpp"
 
 namespace cordon {
@@ -39,7 +41,14 @@ Strings bound_sockets() {
 class NamespaceBackend : public Backend {
  public:
   explicit NamespaceBackend(std::string temp)
-      : holder_(std::make_unique<Holder>()), layout_{std::move(temp)}, filter_(seccomp_filter({true, abi_})) {}
+      : holder_(std::make_unique<Holder>()), layout_{std::move(temp)}, filter_(seccomp_filter({true, abi_})) {
+    // Every other name goes to the gateway's resolver, which has to see it to know it again.
+    utsname system{};
+    uname(&system);
+    replace_file(layout_.temp + "/hosts",
+                 fmt::format("127.0.0.1 localhost {}\n::1 localhost ip6-localhost\n", system.nodename), 0644);
+    replace_file(layout_.temp + "/resolv.conf", "nameserver 127.0.0.1\n", 0644);
+  }
 
   std::string name() const override { return "linux"; }
   bool signals_across_calls() const override { return true; }
@@ -49,7 +58,8 @@ class NamespaceBackend : public Backend {
   }
 
   std::vector<Gap> gaps() const override {
-    std::vector<Gap> gaps;
+    std::vector<Gap> gaps{
+        {"project-sockets", "a socket that a program of yours opens in a writable place may be within reach"}};
     if (!uses_landlock()) {
       gaps.push_back({"fifos",
                       "without Landlock (ABI 2 or later), a command can write to a file given as its stdin and to "
@@ -66,9 +76,13 @@ class NamespaceBackend : public Backend {
   }
 
   Json plan(const Policy& policy, Survey survey, CallId /*call*/) override {
-    if (!holder_->alive()) holder_ = std::make_unique<Holder>();
+    if (!alive()) fail("the session's namespaces have ended; a new supervisor takes over in a moment");
     if (probed_home_ != policy.home) probe_overlay(policy.home);
     survey.host_sockets = bound_sockets();
+    for (const char* name : {"hosts", "resolv.conf"}) {
+      const Resolved file = resolve(join_path("/etc", name));
+      if (file_type(file.path) == FileType::File) survey.name_service_files[file.path] = name;
+    }
     const auto steps = plan_mounts(policy, survey, layout_);
     LandlockRules landlock{uses_landlock() ? abi_ : 0};
     landlock.paths = {{"/dev", Reach::Write}, {"/proc", Reach::Write}};
@@ -78,6 +92,8 @@ class NamespaceBackend : public Backend {
     return {{"backend", name()}, {"mounts", steps}, {"landlock", landlock}, {"seccomp", Json::binary(filter_)}};
   }
 
+  PrivateNetwork* private_network() override { return network_.get(); }
+  bool alive() const override { return holder_->alive(); }
   std::vector<int> descriptors() const override { return {holder_->pidfd(), holder_->terminals()}; }
 
   // Holding the namespace also moves the cost of tearing it down out of the call.
@@ -169,6 +185,7 @@ class NamespaceBackend : public Backend {
 
   int abi_ = landlock_abi();
   std::unique_ptr<Holder> holder_;
+  std::unique_ptr<PrivateNetwork> network_ = network_of(*holder_);
   Layout layout_;
   std::vector<uint8_t> filter_;
   std::string probed_home_;

@@ -82,9 +82,17 @@ void raise_loopback() {
   std::string_view("lo").copy(request.ifr_name, IFNAMSIZ - 1);
   request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
   check(ioctl(socket.get(), SIOCSIFFLAGS, &request), "cannot bring up the session's loopback interface");
+  // Commands have no capabilities, and root's would otherwise be unable to serve on port 80. It is only a convenience.
+  write_all(Fd(open("/proc/sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY)).get(), "0");
 }
 
 Fd open_here(const char* path) { return Fd(check(open(path, O_RDONLY | O_DIRECTORY), "cannot open {}", path)); }
+
+void answer(const Channel& channel, const Json& request) {
+  if (request.is_number()) return channel.send(kill(-1, request.get<int>()) == 0);
+  const Fd made(socket(request.at(0).get<int>(), request.at(1).get<int>(), request.at(2).get<int>()));
+  channel.send(errno, made ? std::vector{made.get()} : std::vector<int>{});
+}
 
 // It keeps its capabilities, which is what stops commands, who have none, from tracing it or reading its descriptors.
 [[noreturn]] void hold(Channel channel, uid_t user, gid_t group) {
@@ -96,10 +104,10 @@ Fd open_here(const char* path) { return Fd(check(open(path, O_RDONLY | O_DIRECTO
     map_ids(user, group);
     check(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "cannot detach from the host's mounts");
     build_dev();
-    build_proc(user);
     raise_loopback();
+    build_proc(user);
     channel.send(Json::object(), {open_here("/proc").get(), open_here("/dev/pts").get()});
-    while (const auto request = channel.receive()) channel.send(kill(-1, request->body.get<int>()) == 0);
+    while (const auto request = channel.receive()) answer(channel, request->body);
   } catch (const Error& error) {
     if (error.code != EPIPE) channel.send({{"error", error.what()}, {"errno", error.code}});
   }
@@ -140,6 +148,14 @@ Holder::~Holder() {
 bool Holder::alive() const {
   pollfd hung_up{channel_->fd(), POLLIN, 0};
   return poll(&hung_up, 1, 0) == 0;
+}
+
+Fd Holder::socket(int family, int type, int protocol) {
+  channel_->send(Json::array({family, type, protocol}));
+  auto answer = channel_->receive();
+  errno = answer ? answer->body.get<int>() : EPIPE;
+  if (!answer || answer->fds.empty()) fail_errno("cannot make a socket in the session's network");
+  return std::move(answer->fds[0]);
 }
 
 bool Holder::signal_all(int number) {

@@ -24,6 +24,8 @@ class Holder {
   int proc() const { return proc_.get(); }
   int terminals() const { return terminals_.get(); }
   bool alive() const;
+  /// A socket in the session's network namespace.
+  Fd socket(int family, int type, int protocol);
   /// Signals every other process inside, in one step that no fork can slip past. False if there is none.
   bool signal_all(int number);
 

@@ -23,6 +23,9 @@ constexpr uint64_t kConnectUnix = 1 << 16;
 constexpr uint64_t kScopeSocketsAndSignals = 1 << 0 | 1 << 1;
 constexpr int kAskVersion = 1;
 constexpr int kPathBeneath = 1;
+constexpr int kPort = 2;
+constexpr uint64_t kBindTcp = 1 << 0;
+constexpr uint64_t kConnectTcp = 1 << 1;
 
 constexpr uint64_t kReading = kExecute | kReadFile | kReadDirectory;
 constexpr uint64_t kForFiles = kExecute | kWriteFile | kReadFile | kTruncate | kConnectUnix;
@@ -58,7 +61,7 @@ class Ruleset {
     if (rules.abi >= kAbiRefer) handled_ |= kRefer;
     if (rules.abi >= kAbiTruncate) handled_ |= kTruncate;
     if (rules.abi >= kAbiUnixSockets) handled_ |= kConnectUnix;
-    const RulesetAttributes attributes{handled_, 0,
+    const RulesetAttributes attributes{handled_, rules.alone && rules.abi >= kAbiTcp ? kBindTcp | kConnectTcp : 0,
                                        rules.alone && rules.abi >= kAbiScopes ? kScopeSocketsAndSignals : 0};
     fd_ = Fd(check(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0),
                    "cannot create a Landlock ruleset"));
@@ -70,6 +73,12 @@ class Ruleset {
     if (fstat(file, &info) != 0) return false;
     const PathBeneath rule{rights & handled_ & (S_ISDIR(info.st_mode) ? ~uint64_t{0} : kForFiles), file};
     return rule.allowed == 0 || syscall(SYS_landlock_add_rule, fd_.get(), kPathBeneath, &rule, 0) == 0;
+  }
+
+  void allow_port(uint16_t port) const {
+    const std::array<uint64_t, 2> rule{kConnectTcp, port};
+    check(syscall(SYS_landlock_add_rule, fd_.get(), kPort, rule.data(), 0),
+          "cannot add a Landlock rule for the gateway");
   }
 
   void enforce() const { check(syscall(SYS_landlock_restrict_self, fd_.get(), 0), "cannot apply Landlock"); }
@@ -99,6 +108,7 @@ void apply_landlock(const LandlockRules& rules) {
     const int mode = fcntl(fd, F_GETFL) & O_ACCMODE;
     ruleset.allow(fd, (mode == O_WRONLY ? 0 : kReadFile) | (mode == O_RDONLY ? 0 : kWriteFile | kTruncate));
   }
+  if (rules.tcp_port != 0) ruleset.allow_port(rules.tcp_port);
   ruleset.enforce();
 }
 

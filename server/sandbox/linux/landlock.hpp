@@ -23,9 +23,10 @@ struct LandlockRules {
   /// With no namespaces around it, Landlock also limits reading, signals and abstract sockets.
   bool alone = false;
   std::vector<PathReach> paths = {};
+  uint16_t tcp_port = 0;  ///< when alone, the only one that can be connected to
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LandlockRules, abi, alone, paths)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LandlockRules, abi, alone, paths, tcp_port)
 
 void apply_landlock(const LandlockRules& rules);
 

@@ -27,6 +27,10 @@ class MountPlanner {
       }
     }
     add_sockets();
+    for (const auto& [path, name] : survey_.name_service_files) {
+      if (!regions_.contains(path))
+        add({Kind::ReadOnly, path, join_path(layout_.temp, name), false}, region_around(path));
+    }
     std::vector<MountStep> all;
     for (auto pin = pins_.rbegin(); pin != pins_.rend(); ++pin) all.push_back({Kind::Pin, pin->first, "", pin->second});
     all.insert(all.end(), steps_.begin(), steps_.end());
@@ -105,7 +109,9 @@ class MountPlanner {
     for (const auto& path : survey_.host_sockets) {
       const Region around = region_around(path);
       const bool visible = around.view == View::ReadOnly || around.view == View::Writable;
-      if (visible && std::count(allowed.begin(), allowed.end(), path) == 0) add({Kind::Hide, path, "", false}, around);
+      if (!visible || std::count(allowed.begin(), allowed.end(), path) > 0) continue;
+      if (around.view == View::Writable) pin_ancestors(path);
+      add({Kind::Hide, path, "", false}, around);
     }
     for (const auto& path : allowed) {
       if (!is_provided(region_around(path))) add({Kind::Writable, path, path, false}, region_around(path));

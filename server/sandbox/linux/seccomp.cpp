@@ -1,6 +1,7 @@
 #include "sandbox/linux/seccomp.hpp"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
@@ -71,11 +72,26 @@ class Filter {
   std::unique_ptr<void, void (*)(void*)> context_{seccomp_init(SCMP_ACT_ALLOW), seccomp_release};
 };
 
-void stand_in_for_namespaces(Filter& filter, int abi) {
+/// Landlock knows only plain TCP and only connect().
+void allow_only_plain_tcp(Filter& filter) {
+  for (uint64_t type = SOCK_STREAM + 1; type <= SOCK_PACKET; ++type)
+    filter.refuse("socket", {equals(0, AF_INET), masked(1, 0xf, type)}, EACCES);
+  filter.refuse("socket", {equals(0, AF_INET), {2, SCMP_CMP_GT, IPPROTO_TCP, 0}}, EACCES);
+  for (const auto& [call, flags] : {std::pair{"sendto", 3U}, {"sendmsg", 2U}, {"sendmmsg", 3U}}) {
+    filter.refuse(call, {masked(flags, MSG_FASTOPEN, MSG_FASTOPEN)}, EOPNOTSUPP);
+  }
+}
+
+void stand_in_for_namespaces(Filter& filter, int abi, bool tcp) {
   std::vector<int> families{AF_NETLINK};
+  if (tcp) {
+    families.push_back(AF_INET);
+    allow_only_plain_tcp(filter);
+  }
   if (abi >= kAbiUnixSockets) {
     families.push_back(AF_UNIX);
   } else {
+    filter.refuse("listen", {}, EACCES);
     // One end of a datagram pair can send to any socket with a path. SOCK_RAW makes a datagram socket too.
     for (const uint64_t type : {SOCK_DGRAM, SOCK_RAW}) filter.refuse("socketpair", {masked(1, 0xf, type)}, EACCES);
   }
@@ -116,7 +132,7 @@ std::vector<uint8_t> seccomp_filter(const FilterOptions& options) {
     // Some families, such as AF_VSOCK, ignore network namespaces.
     filter.refuse_families_except({AF_UNIX, AF_INET, AF_INET6, AF_NETLINK}, EAFNOSUPPORT);
   } else {
-    stand_in_for_namespaces(filter, options.landlock_abi);
+    stand_in_for_namespaces(filter, options.landlock_abi, options.tcp);
   }
   return filter.program();
 }

@@ -9,6 +9,7 @@ struct FilterOptions {
   /// Without them, the filter also has to close the network and System V IPC, and what Landlock is too old to close.
   bool namespaces = true;
   int landlock_abi = 0;
+  bool tcp = false;  ///< without namespaces: leaves IPv4 TCP to Landlock, which holds it to the gateway's port
 };
 
 /// A BPF program. It is built once for a session, and each call only loads it.

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "os/error.hpp"
+#include "os/platform.hpp"
+#include "policy/address.hpp"
 #include "policy/judge.hpp"
 #include "sandbox/marked_backend.hpp"
 #include "sandbox/seatbelt/profile.hpp"
@@ -64,6 +66,10 @@ class SeatbeltBackend : public MarkedBackend {
             {"loopback",
              "a command can connect only to loopback ports that the session's jobs listened on when it "
              "began, or that you allow; a server that it starts may be reachable from the local network"},
+            {"shared-ports",
+             "a job that listens on the port of another user's service, or of one that starts later, opens that port "
+             "to later calls; servers appear on the host even under \"publish\": false"},
+            {"proxy-only", "only programs that obey HTTPS_PROXY reach allowed hosts"},
             {"project-sockets", "a socket that a program of yours opens inside the project is within reach"},
             {"running-jobs", "a running job keeps the file rules that it started with"}};
   }
@@ -71,19 +77,22 @@ class SeatbeltBackend : public MarkedBackend {
   Json plan(const Policy& policy, Survey survey, CallId id) override {
     SeatbeltCall call = session_;
     call.call = id;
-    std::set<uint16_t> ports;
-    if (!calls_.empty()) {
-      for (const Job& job : jobs()) add_listening_ports(job.pid, ports);
-    }
+    std::set<uint16_t> ports = ports_of_jobs(policy);
+    ports.insert(gateway_port_);
     for (const NetRule& rule : policy.net) {
       const Endpoint local{"localhost", rule.pattern.port};
-      if (rule.pattern.host == local.host && local.port != 0 && judge_host(policy, local).allowed())
+      if (is_localhost(rule.pattern.host) && local.port != 0 && judge_host(policy, local).allowed())
         ports.insert(local.port);
     }
     call.loopback_ports.assign(ports.begin(), ports.end());
     const SeatbeltProfile profile = seatbelt_profile(policy, survey, call);
     calls_[id] = call.call_mark();
     return {{"backend", name()}, {"profile", profile.text}, {"parameters", profile.parameters}};
+  }
+
+  bool admit_gateway(uint16_t port) override {
+    gateway_port_ = port;
+    return true;
   }
 
   void forget(CallId call) override { calls_.erase(call); }
@@ -99,6 +108,25 @@ class SeatbeltBackend : public MarkedBackend {
   }
 
  private:
+  /// A rule covers a port on both loopback addresses, so a job could open the host's service by listening beside it.
+  std::set<uint16_t> ports_of_jobs(const Policy& policy) {
+    std::set<uint16_t> ours;
+    std::set<uint16_t> theirs;
+    for (const Job& job : calls_.empty() ? std::vector<Job>{} : jobs()) add_listening_ports(job.pid, ours);
+    for (const pid_t pid : ours.empty() ? std::vector<pid_t>{} : all_processes()) {
+      if (!call_of(pid)) add_listening_ports(pid, theirs);
+    }
+    std::erase_if(ours, [&](uint16_t port) {
+      const auto denies = [&](const NetRule& rule) {
+        return rule.decision == Decision::Deny && is_localhost(rule.pattern.host) &&
+               (rule.pattern.port == port || rule.pattern.port == 0);
+      };
+      return theirs.contains(port) || std::any_of(policy.net.begin(), policy.net.end(), denies);
+    });
+    return ours;
+  }
+
+  uint16_t gateway_port_ = 0;
   SeatbeltCall session_;
   std::map<CallId, std::string> calls_;
 };

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -24,6 +24,7 @@ export class World {
     this.env = { HOME: this.home, OUTSIDE: this.outside, PATH: process.env.CORDON_TEST_PATH, LANG: 'C.UTF-8', SHELL: '/bin/bash' };
     for (const directory of [this.project, this.outside]) fs.mkdirSync(directory, { recursive: true });
     this.write('~/.ssh/id_test', 'PRIVATE KEY\n');
+    this.write('~/.npmrc', 'registry=https://npm.example.test/\n');
     this.write('~/.gitconfig', '[user]\nname = Test\nemail = test@example.test\n');
     this.must('git init -q -b main; echo one > file; git add file; git commit -qm first');
     t.after(async () => {
@@ -58,6 +59,14 @@ export class World {
   sh(script, options = {}) {
     const result = spawnSync('/bin/bash', ['-c', script], { cwd: this.project, env: this.env, encoding: 'utf8', input: '', ...options });
     return { status: result.status, out: result.stdout, text: (result.stdout + result.stderr).trimEnd() };
+  }
+
+  /** Like sh(), for when servers in this process have to answer meanwhile. `argument` is the script's $0. */
+  start(script, argument = 'bash') {
+    return new Promise((done) => {
+      const options = { cwd: this.project, env: this.env, timeout: 120_000 };
+      execFile('/bin/bash', ['-c', script, argument], options, (error, out, err) => done({ status: error?.code ?? 0, text: (out + err).trimEnd() })).stdin.end();
+    });
   }
 
   must(script) {

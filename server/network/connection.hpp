@@ -1,0 +1,65 @@
+#pragma once
+
+// One connection from inside: learn where it wants to go, judge that, dial, and relay.
+
+#include <map>
+
+#include "network/relay.hpp"
+#include "network/upstream.hpp"
+#include "network/wire.hpp"
+#include "policy/judge.hpp"
+#include "session/session.hpp"
+
+namespace cordon {
+
+/// What connections need from the gateway.
+struct GatewayContext {
+  Session session;
+  std::map<std::string, std::string> user_environment;
+  std::string credentials;  ///< that a proxy client has to give; empty where only the session can reach the port
+  std::function<void(const Endpoint&, const Verdict&)> on_refusal;
+  std::function<void(const std::string&)> on_failure;
+  Policy policy = {};
+  /// getaddrinfo blocks, and one slow name must not hold up the others.
+  std::optional<asio::thread_pool> resolvers = {};
+};
+
+class Connection {
+ public:
+  /// With no `target`, the client speaks one of the proxy protocols.
+  Connection(GatewayContext& context, Tcp::socket client, std::optional<Endpoint> target);
+  Async<> run();
+  /// Cuts the connection if the policy no longer allows it.
+  void judge_again();
+  void abort() { tunnel_->abort(); }
+
+ private:
+  enum class Protocol { Direct, Socks, HttpConnect, HttpRequest };
+
+  Async<> establish();
+  Async<> greet_proxy_client();
+  Async<> greet_socks_client();
+  Async<> dial();
+  Async<Strings> resolve(std::string host);
+  Async<> connect(Strings addresses, uint16_t port);
+  Async<> open_tunnel_upstream();
+  Async<> check_server_name();
+  Async<> receive(std::function<Parse(std::string_view)> parse);
+  Async<> say(std::string text);
+  std::string failure_reply(int status, const std::string& text) const;
+  void require(const Endpoint& endpoint, const Verdict& verdict);
+  void require_name(const std::string& spelled);
+
+  GatewayContext& context_;
+  std::shared_ptr<Tunnel> tunnel_;
+  asio::steady_timer deadline_;
+  Protocol protocol_ = Protocol::Direct;
+  std::optional<Endpoint> target_;
+  std::optional<UpstreamProxy> upstream_;
+  std::string address_;  ///< the one that was dialled, unless a proxy did
+  std::string server_name_;
+  std::string inbox_;  ///< read from the client and not yet passed on
+  bool can_reply_ = true;
+};
+
+}  // namespace cordon

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "policy/policy.hpp"
+#include "sandbox/private_network.hpp"
+#include "session/session.hpp"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace cordon {
+
+/// The only way out of a session. It runs on the supervisor's thread, so if that ends, the network is closed.
+class Gateway {
+ public:
+  struct Setup {
+    Session session;
+    PrivateNetwork* network;  ///< null where the session shares the host's loopback
+    std::map<std::string, std::string> user_environment;
+    /// Something that the model should know, and whether the user should too.
+    std::function<void(const std::string& text, bool for_user)> tell;
+  };
+
+  /// It starts with no host allowed.
+  Gateway(boost::asio::io_context& io, Setup setup);
+  ~Gateway();
+  Gateway(const Gateway&) = delete;
+  Gateway& operator=(const Gateway&) = delete;
+
+  /// Applies at once, and cuts the connections that it does not allow.
+  void follow(const Policy& policy);
+  /// Looks for servers that have started or ended inside.
+  void publish_ports();
+  /// For when no job is left. What a server has sent still reaches its visitors.
+  void withdraw_ports();
+
+  /// Whether clients get through without proxy settings.
+  bool transparent() const;
+  uint16_t port() const;
+  std::string proxy_url() const;
+  std::map<uint16_t, uint16_t> published_ports() const;
+  /// Rules that it cannot put into effect now.
+  Strings problems() const;
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "os/text.hpp"
+#include "policy/host.hpp"
+
+namespace cordon {
+
+struct UpstreamProxy {
+  Endpoint endpoint;
+  std::string authorization;  ///< the value of Proxy-Authorization, or empty
+};
+
+/// The user's own proxy for `target`, going by HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY in `environment`.
+/// Throws for one that Cordon cannot speak to: going round it could break the user's rules.
+std::optional<UpstreamProxy> upstream_for(const std::map<std::string, std::string>& environment,
+                                          const Endpoint& target);
+
+/// "Basic", and "user:password" in Base64.
+std::string basic_authorization(const std::string& credentials);
+
+/// The addresses of a name, in their one spelling. Blocks. Empty if there are none.
+Strings look_up(const std::string& host);
+/// Whether an address is one of this machine's.
+bool is_own_address(const std::string& address);
+
+}  // namespace cordon

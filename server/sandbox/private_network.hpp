@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "os/fd.hpp"
+#include "policy/host.hpp"
+
+namespace cordon {
+
+/// 198.18.0.0/15 is set aside for tests of network equipment, so no real host is there.
+constexpr uint32_t kSessionAddress = 0xc6120001;
+constexpr uint32_t kFirstStandIn = 0xc6120100;
+
+/// A session's own network, as the supervisor sees it from outside.
+class PrivateNetwork {
+ public:
+  virtual ~PrivateNetwork() = default;
+  /// A socket that belongs to it.
+  virtual Fd socket(int family, int type) = 0;
+  /// From now on, TCP to any IPv4 address but the session's own arrives at one loopback port, and DNS at another.
+  virtual void capture(uint16_t tcp_port, uint16_t dns_port) = 0;
+  /// Where an accepted connection was headed. Nothing if it was meant for the port that accepted it.
+  virtual std::optional<Endpoint> original_destination(int connection) = 0;
+  virtual std::vector<Endpoint> listeners() = 0;
+};
+
+}  // namespace cordon

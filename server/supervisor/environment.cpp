@@ -1,0 +1,56 @@
+#include "supervisor/environment.hpp"
+
+#include "os/file.hpp"
+#include "policy/judge.hpp"
+
+namespace cordon {
+namespace {
+
+using Variables = std::map<std::string, std::string>;
+
+void add_proxy_settings(const CallSurroundings& call, Variables& set) {
+  if (call.proxy_url.empty()) return;
+  set["CORDON_PROXY"] = call.proxy_url;
+  if (call.transparent) return;
+  for (const std::string name : {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"})
+    set[name] = set[lower(name)] = call.proxy_url;
+  // Under Landlock even the host's loopback is reached through the gateway.
+  if (call.record.backend != "landlock") set["NO_PROXY"] = set["no_proxy"] = "localhost,127.0.0.1,::1";
+  set["NODE_USE_ENV_PROXY"] = "1";
+  set["GIT_HTTP_PROXY_AUTHMETHOD"] = "basic";
+}
+
+}  // namespace
+
+Json call_environment(const CallSurroundings& call, const Json& variables) {
+  const Record& record = call.record;
+  Strings drop;
+  for (const auto& item : variables.items()) {
+    if (!judge_variable(call.policy, item.key(), item.value() == true).allowed()) drop.push_back(item.key());
+  }
+  const std::string temp = record.backend == "linux" ? "/tmp" : record.temp + "/tmp";
+  Variables set{{"TMPDIR", temp}, {"TMPPREFIX", temp + "/zsh"}};
+  for (const char* name : {"TMP", "TEMP"}) {
+    if (variables.contains(name)) set[name] = temp;
+  }
+  // npm gives up if it cannot write its cache.
+  if (Walk::to(call.policy, record.home + "/.npm").view() != View::Writable)
+    set["npm_config_cache"] = temp + "/npm-cache";
+  if (!record.npm_registry.empty() && Walk::to(call.policy, record.home + "/.npmrc").view() == View::Hidden &&
+      !exists(record.project + "/.npmrc")) {
+    set["npm_config_registry"] = record.npm_registry;
+  }
+  add_proxy_settings(call, set);
+  const std::string prelude = call.brokers_signals ? record.temp + "/bin/prelude.sh" : "";
+  if (call.brokers_signals && !variables.contains("BASH_ENV")) set["BASH_ENV"] = prelude;
+  for (const auto& [name, value] : call.policy.env_set) set[name] = value;
+  set["CORDON_SESSION"] = call.session;
+  return {{"drop", drop},
+          {"set", set},
+          {"path_prefix", call.brokers_signals ? record.temp + "/bin:" : ""},
+          {"shell_prelude", prelude},
+          {"temp_inside", temp},
+          {"temp_outside", record.temp + "/tmp"}};
+}
+
+}  // namespace cordon

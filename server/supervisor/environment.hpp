@@ -1,0 +1,20 @@
+#pragma once
+
+#include "policy/policy.hpp"
+#include "session/record.hpp"
+
+namespace cordon {
+
+struct CallSurroundings {
+  const std::string& session;
+  const Record& record;
+  const Policy& policy;
+  bool brokers_signals;
+  std::string proxy_url;  ///< empty if commands cannot reach the gateway
+  bool transparent;       ///< they need no proxy settings
+};
+
+/// Which of the caller's `variables` a command loses, which it gains, and where its temp directory is.
+Json call_environment(const CallSurroundings& call, const Json& variables);
+
+}  // namespace cordon
