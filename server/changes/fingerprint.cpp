@@ -1,6 +1,6 @@
 #include "changes/fingerprint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/file.hpp"
 #include "os/hostile.hpp"

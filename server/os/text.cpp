@@ -1,6 +1,6 @@
 #include "os/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -167,11 +167,12 @@ std::string nearest(std::string_view word, const Strings& choices) {
   const std::string wanted = lower(word.substr(0, 64));
   // The same letters in another order are the likeliest slip.
   const auto distance = [&](const std::string& choice) {
-    return std::is_permutation(wanted.begin(), wanted.end(), choice.begin(), choice.end()) ? 0 : edit_distance(wanted, choice);
+    return std::is_permutation(wanted.begin(), wanted.end(), choice.begin(), choice.end())
+               ? 0
+               : edit_distance(wanted, choice);
   };
-  const auto best = std::min_element(choices.begin(), choices.end(), [&](const auto& a, const auto& b) {
-    return distance(a) < distance(b);
-  });
+  const auto best = std::min_element(choices.begin(), choices.end(),
+                                     [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
   return best == choices.end() ? "" : *best;
 }
 

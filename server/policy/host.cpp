@@ -1,7 +1,7 @@
 #include "policy/host.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <idn2.h>
 #include <netinet/in.h>
 

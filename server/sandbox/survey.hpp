@@ -14,8 +14,7 @@ struct Survey {
   std::map<std::string, FileType> files;  ///< only those that exist
   std::set<std::string> empty_placeholders;
   Strings host_sockets;
-  std::map<std::string, std::string>
-      name_service_files;  ///< where /etc/hosts and /etc/resolv.conf lead, and which each is
+  std::map<std::string, std::string> replaced_files;  ///< system files, and the names of the session's own versions
 };
 
 /// Looks at the policy's boundaries and links, and at `matches`: the existing files that its patterns name.

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <set>
 
 #include "os/error.hpp"
 #include "os/file.hpp"
@@ -16,6 +18,7 @@ namespace {
 
 constexpr size_t kMaxField = 4096;
 constexpr size_t kMaxNotices = 20;
+constexpr off_t kMaxNoticeBytes = 65'536;
 
 std::string notice_file(const Session& session, Audience audience) {
   return session.file(audience == Audience::Model ? "notices-model" : "notices-user");
@@ -65,6 +68,9 @@ uint64_t last_call_in_journal(const Session& session) {
 }
 
 void leave_notice(const Session& session, Audience audience, const std::string& text) {
+  // Without a host, nobody collects them.
+  struct stat info {};
+  if (stat(notice_file(session, audience).c_str(), &info) == 0 && info.st_size > kMaxNoticeBytes) return;
   try {
     append_file(notice_file(session, audience), text + "\n");
   } catch (const Error&) {
@@ -77,7 +83,12 @@ std::string take_notices(const Session& session, Audience audience) {
   if (!file || flock(file.get(), LOCK_EX) != 0) return "";
   Strings lines = split(read_all(file.get(), kMaxDocument), '\n');
   if (lines.empty() || ftruncate(file.get(), 0) != 0) return "";
-  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+  // A job that keeps trying repeats itself. The last of equal lines stays, so that "allowed, revoked, allowed" ends
+  // right.
+  std::set<std::string> seen;
+  std::reverse(lines.begin(), lines.end());
+  std::erase_if(lines, [&](const std::string& line) { return !seen.insert(line).second; });
+  std::reverse(lines.begin(), lines.end());
   if (lines.size() > kMaxNotices) {
     const size_t more = lines.size() - kMaxNotices;
     lines.resize(kMaxNotices);

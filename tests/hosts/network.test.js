@@ -63,6 +63,15 @@ test('real clients reach a host only while it is allowed, with no proxy settings
   assert.ok(world.journal().some(({ event, host }) => event === 'refusal' && host === 'a.test'));
 });
 
+test("ssh accepts the system's included configuration", async (t) => {
+  const world = await networkWorld(t);
+  assert.match((await world.run('ssh -F /etc/ssh/ssh_config -G included')).text, /^port 2222$/m);
+  // As nobody, ssh would take root's unmapped files for the user's own, so the copy itself is checked too.
+  if (process.getuid() === 0) return;
+  const inode = 'stat -c %i /etc/ssh/ssh_config.d/test.conf';
+  assert.notEqual((await world.run(inode)).text, world.must(inode));
+});
+
 test('a name gives no other port, and no wildcard or bare name gives loopback', async (t) => {
   const world = await networkWorld(t);
   const web = await serve(world, http.createServer(hello), 80);

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 
@@ -115,6 +115,16 @@ TEST_CASE("the host's Unix sockets are out of reach, and the session's own work"
   }
 }
 
+TEST_CASE("another user's socket does not stop root's commands") {
+  Sandbox box;
+  if (geteuid() != 0 || !box.out("mkdir -m 700 $OUTSIDE/theirs && chown 65534 $OUTSIDE/theirs").ok()) return;
+  box.background(listen_unix_script("$OUTSIDE/theirs/s", "$OUTSIDE/log"));
+  REQUIRE(eventually([&] { return exists(box.outside + "/log"); }));
+  CHECK(box.run("true"));
+  CHECK_FALSE(box.run(connect_unix_script("$OUTSIDE/theirs/s")));
+  CHECK(box.out(connect_unix_script("$OUTSIDE/theirs/s")));
+}
+
 TEST_CASE("a socket that appears in the home during a call is out of reach") {
   Sandbox box;
   box.run("(until [ -e go ]; do sleep 0.02; done; cd ~; " + connect_unix_script("late") +
@@ -131,7 +141,8 @@ TEST_CASE("the host's ports are out of reach, and the session has loopback") {
   Sandbox box;
   const std::string serve =
       "python3 -c 'import socket; s = socket.create_server((\"127.0.0.1\", 0)); print(s.getsockname()[1], flush=True)\n"
-      "while True: c = s.accept()[0]; open(\"hits\", \"a\").write(\"x\"); c.send(b\"hello\"); c.shutdown(1); c.recv(999)' > port";
+      "while True: c = s.accept()[0]; open(\"hits\", \"a\").write(\"x\"); c.send(b\"hello\"); c.shutdown(1); "
+      "c.recv(999)' > port";
   const std::string fetch = "cat < /dev/tcp/127.0.0.1/$(cat port)";
   box.background(serve);
   REQUIRE(eventually([&] { return content_of(box.project + "/port").ends_with('\n'); }));

@@ -11,7 +11,7 @@ TEST_CASE("--once lasts for one call, and --for until its time is up") {
   CHECK(box.run("touch $OUTSIDE/early"));
   CHECK(box.human("revoke all"));
   CHECK(box.human("allow write $OUTSIDE --for 1s"));
-  CHECK(eventually([&] { return !box.run("touch $OUTSIDE/late").ok(); }));
+  CHECK(eventually([&] { return !box.run("echo x > $OUTSIDE/late").ok(); }));
   CHECK(box.status().at("grants").empty());
 }
 

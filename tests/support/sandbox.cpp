@@ -1,6 +1,6 @@
 #include "support/sandbox.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <csignal>

@@ -1,6 +1,6 @@
 #include "os/watcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/inotify.h>
 
 #include <array>

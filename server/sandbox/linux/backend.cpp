@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "os/error.hpp"
+#include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "policy/walk.hpp"
@@ -38,17 +39,35 @@ Strings bound_sockets() {
   return {paths.begin(), paths.end()};
 }
 
+/// Returns the files that commands see another version of, each with the name of that version in `temp`.
+std::map<std::string, std::string> write_own_system_files(const std::string& temp) {
+  std::map<std::string, std::string> names;
+  const auto replace = [&](const std::string& file, const std::string& content) {
+    names[file] = fmt::format("system-{}-{}", names.size(), name_of(file));
+    replace_file(join_path(temp, names[file]), content, 0644);
+  };
+  // Every other name goes to the gateway's resolver, which has to see it to know it again.
+  utsname system{};
+  uname(&system);
+  replace("/etc/hosts", fmt::format("127.0.0.1 localhost {}\n::1 localhost ip6-localhost\n", system.nodename));
+  replace("/etc/resolv.conf", "nameserver 127.0.0.1\n");
+  // root's files seem to be nobody's here, and ssh gives up on an included file that is neither root's nor the user's.
+  Strings included{"/etc/crypto-policies/back-ends/openssh.config"};
+  for (const auto& name : list_names("/etc/ssh/ssh_config.d")) included.push_back("/etc/ssh/ssh_config.d/" + name);
+  for (const auto& file : included) {
+    const auto content = geteuid() == 0 ? std::nullopt : read_untrusted(resolve(file).path, kMaxDocument);
+    if (content) replace(file, *content);
+  }
+  return names;
+}
+
 class NamespaceBackend : public Backend {
  public:
   explicit NamespaceBackend(std::string temp)
-      : holder_(std::make_unique<Holder>()), layout_{std::move(temp)}, filter_(seccomp_filter({true, abi_})) {
-    // Every other name goes to the gateway's resolver, which has to see it to know it again.
-    utsname system{};
-    uname(&system);
-    replace_file(layout_.temp + "/hosts",
-                 fmt::format("127.0.0.1 localhost {}\n::1 localhost ip6-localhost\n", system.nodename), 0644);
-    replace_file(layout_.temp + "/resolv.conf", "nameserver 127.0.0.1\n", 0644);
-  }
+      : holder_(std::make_unique<Holder>()),
+        layout_{std::move(temp)},
+        filter_(seccomp_filter({true, abi_})),
+        replaced_(write_own_system_files(layout_.temp)) {}
 
   std::string name() const override { return "linux"; }
   bool signals_across_calls() const override { return true; }
@@ -79,9 +98,9 @@ class NamespaceBackend : public Backend {
     if (!alive()) fail("the session's namespaces have ended; a new supervisor takes over in a moment");
     if (probed_home_ != policy.home) probe_overlay(policy.home);
     survey.host_sockets = bound_sockets();
-    for (const char* name : {"hosts", "resolv.conf"}) {
-      const Resolved file = resolve(join_path("/etc", name));
-      if (file_type(file.path) == FileType::File) survey.name_service_files[file.path] = name;
+    for (const auto& [file, name] : replaced_) {
+      const std::string path = resolve(file).path;
+      if (file_type(path) == FileType::File) survey.replaced_files[path] = name;
     }
     const auto steps = plan_mounts(policy, survey, layout_);
     LandlockRules landlock{uses_landlock() ? abi_ : 0};
@@ -188,6 +207,7 @@ class NamespaceBackend : public Backend {
   std::unique_ptr<PrivateNetwork> network_ = network_of(*holder_);
   Layout layout_;
   std::vector<uint8_t> filter_;
+  std::map<std::string, std::string> replaced_;
   std::string probed_home_;
   std::map<CallId, Namespace> namespaces_;
 };

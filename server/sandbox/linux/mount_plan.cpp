@@ -1,6 +1,6 @@
 #include "sandbox/linux/mount_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -27,9 +27,12 @@ class MountPlanner {
       }
     }
     add_sockets();
-    for (const auto& [path, name] : survey_.name_service_files) {
-      if (!regions_.contains(path))
-        add({Kind::ReadOnly, path, join_path(layout_.temp, name), false}, region_around(path));
+    for (const auto& [path, name] : survey_.replaced_files) {
+      // resolv.conf is often a link into /run, which is hidden.
+      const Region around = region_around(path);
+      if (regions_.contains(path) || (around.view == View::Hidden && !within(path, "/run") && !within(path, "/mnt")))
+        continue;
+      add({Kind::ReadOnly, path, join_path(layout_.temp, name), false}, around);
     }
     std::vector<MountStep> all;
     for (auto pin = pins_.rbegin(); pin != pins_.rend(); ++pin) all.push_back({Kind::Pin, pin->first, "", pin->second});

@@ -21,11 +21,22 @@ using Kind = MountStep::Kind;
 constexpr uint64_t kHarmless = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 constexpr unsigned kRecursive = 0x8000;  // AT_RECURSIVE
 
+/// root's supervisor sees into other users' directories. A command cannot, and cannot change their modes either.
+bool lies_behind_anothers_directory(std::string path) {
+  Fd above;
+  while (!above && errno == EACCES && path != "/") above = open_without_links(path = parent_of(path), O_PATH);
+  struct stat info {};
+  const bool anothers = above && fstat(above.get(), &info) == 0 && info.st_uid != geteuid() &&
+                        faccessat(above.get(), ".", X_OK, AT_EACCESS) != 0;
+  errno = EACCES;
+  return anothers;
+}
+
 /// Invalid if the file has gone since the plan was made. A symlink in the path is an error: following one would let
 /// the agent choose what is mounted where.
 Fd open_place(const std::string& path, int flags = 0) {
   Fd place = open_without_links(path, O_PATH | flags);
-  if (!place && errno != ENOENT && errno != ENOTDIR)
+  if (!place && errno != ENOENT && errno != ENOTDIR && !(errno == EACCES && lies_behind_anothers_directory(path)))
     fail_errno("cannot reach {} without following a symlink", inert(path));
   return place;
 }
