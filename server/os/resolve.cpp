@@ -51,7 +51,7 @@ Resolved resolve(const std::string& path) {
     if (result.links.size() == kMaxLinks) reject("the path {} runs through too many symlinks", inert(path));
     const std::string target(buffer.data(), static_cast<size_t>(length));
     result.links.push_back({next, target});
-    if (target.starts_with('/')) result.path = "/";
+    if (target.starts_with('/')) result.path.resize(1);
     push_components(pending, target);
   }
   result.path = spelling_on_disk(result.path);

@@ -12,8 +12,8 @@ namespace cordon {
 Survey take_survey(const Policy& policy, const std::set<std::string>& matches, const std::set<std::string>& left_open) {
   Survey survey;
   const auto look = [&](const std::string& path) {
-    const FileType type = file_type(path);
-    if (type != FileType::Missing && !left_open.contains(path)) survey.files[path] = type;
+    if (survey.files.contains(path) || left_open.contains(path)) return;
+    if (const FileType type = file_type(path); type != FileType::Missing) survey.files[path] = type;
   };
   look(policy.home);
   for (const auto& path : policy.boundaries) look(path);

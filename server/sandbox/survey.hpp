@@ -15,6 +15,7 @@ struct Survey {
   std::set<std::string> empty_placeholders;
   Strings host_sockets;
   std::map<std::string, std::string> replaced_files;  ///< system files, and the names of the session's own versions
+bool operator==(const Survey&) const = default;
 };
 
 /// Looks at the policy's boundaries and links, and at `matches`: the existing files that its patterns name.

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "os/error.hpp"
 #include "os/hostile.hpp"
@@ -123,7 +124,10 @@ class NamespaceBackend : public Backend {
   }
 
   void call_failed() override { probed_home_.clear(); }
-  void forget(CallId call) override { namespaces_.erase(call); }
+  // Closing the last handle waits for the kernel to tear the namespace down, and the next call must not wait with it.
+  void forget(CallId call) override {
+    if (auto ended = namespaces_.extract(call)) std::thread([handle = std::move(ended.mapped().handle)] {}).detach();
+  }
 
   void guard_again(CallId call, const Policy& policy, const Strings& paths) override {
     std::vector<MountStep> steps;

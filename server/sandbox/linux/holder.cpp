@@ -82,7 +82,9 @@ void raise_loopback() {
   std::string_view("lo").copy(request.ifr_name, IFNAMSIZ - 1);
   request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
   check(ioctl(socket.get(), SIOCSIFFLAGS, &request), "cannot bring up the session's loopback interface");
-  // Commands have no capabilities, and root's would otherwise be unable to serve on port 80. It is only a convenience.
+  // Both are only conveniences. Loopback needs no pacing, and with BBR's the gateway moves a third as much.
+  write_all(Fd(open("/proc/sys/net/ipv4/tcp_congestion_control", O_WRONLY)).get(), "reno");
+  // Commands have no capabilities, and root's would otherwise be unable to serve on port 80.
   write_all(Fd(open("/proc/sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY)).get(), "0");
 }
 
