@@ -126,11 +126,12 @@ Reply show_policy(const std::string& profile, const std::string& backend) {
   const std::string chosen = backend.empty() ? native_backend() : backend;
   // With no suspects, the sentry only looks.
   Sentry sentry("");
+  TypeCache types;
   const LoadedPolicy loaded =
       policy_here(profile, chosen, sentry.follow(policy_here(profile, chosen).policy, {}).repositories);
   for (const auto& warning : loaded.warnings) complain(warning);
   const std::string plan =
-      describe_plan(chosen, *loaded.policy, take_survey(*loaded.policy, sentry.present(), {}), kExampleTemp);
+      describe_plan(chosen, *loaded.policy, take_survey(*loaded.policy, sentry.present(), {}, types), kExampleTemp);
   return {std::string(trim(plan)), {{"backend", chosen}, {"plan", plan}}};
 }
 

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,10 @@ struct ProcessInfo {
   pid_t group = 0;
   uint64_t started = 0;  ///< tells a process from a later one with the same id
 };
+
+/// Starts a child that runs `work`, which has to end in exec or _exit. The child may borrow this process's memory until
+/// then, which saves copying it, so the process must have one thread and `work` must leave nothing half changed.
+pid_t start_child(const std::function<void()>& work);
 
 /// Nothing for a process that has ended.
 std::optional<ProcessInfo> process_info(pid_t pid);

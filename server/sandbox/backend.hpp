@@ -52,8 +52,9 @@ class Backend {
   virtual std::vector<int> descriptors() const { return {}; }
   /// Takes the descriptors that the call sent once it was confined.
   virtual void call_started(CallId /*call*/, std::vector<Fd>&& /*handles*/) {}
-  virtual void call_failed() {}
-  virtual void forget(CallId /*call*/) {}
+  /// Drops what it remembers from earlier plans: the policy has changed, or a call could not be confined.
+  virtual void plan_afresh() {}
+  virtual void forget(const std::vector<CallId>& /*calls*/) {}
   /// Guards again, for a running call, files that were replaced from outside.
   virtual void guard_again(CallId /*call*/, const Policy& /*policy*/, const Strings& /*paths*/) {}
 

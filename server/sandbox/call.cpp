@@ -9,6 +9,7 @@
 
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/platform.hpp"
 #include "os/process.hpp"
 #include "sandbox/enter.hpp"
 #include "sandbox/signals.hpp"
@@ -87,8 +88,8 @@ int launch(const SupervisorLink& link, const Message& grant, const std::string& 
   join_session(grant);
   Pipe confined = make_pipe();
   SignalPipe signals;
-  const pid_t child = check(fork(), "cannot start the command");
-  if (child == 0) {
+  char** const own_environment = environ;
+  const pid_t child = start_child([&] {
     try {
       signals.restore();
       // A process group shared with the caller would let kill(0) reach outside.
@@ -102,8 +103,8 @@ int launch(const SupervisorLink& link, const Message& grant, const std::string& 
     } catch (const std::exception& error) {
       complain(fmt::format("the command was not run: {}", error.what()));
     }
-    _exit(kExitNotConfined);
-  }
+  });
+  environ = own_environment;
   confined.write.reset();
   char byte = 0;
   const bool started = retry([&] { return read(confined.read.get(), &byte, 1); }) == 1;

@@ -42,9 +42,9 @@ int SignalPipe::next() {
   return number;
 }
 
-void SignalPipe::restore() {
+void SignalPipe::restore() const {
   for (const auto& [number, old] : replaced_) sigaction(number, &old, nullptr);
-  replaced_.clear();
+
   sigprocmask(SIG_SETMASK, &old_mask_, nullptr);
 }
 

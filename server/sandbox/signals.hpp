@@ -19,7 +19,7 @@ class SignalPipe {
   int fd() const { return pipe_.read.get(); }
   /// Waits for one.
   int next();
-  void restore();
+  void restore() const;
 
  private:
   Pipe pipe_;

@@ -4,16 +4,46 @@
 
 #include "os/error.hpp"
 #include "os/path.hpp"
+#include "os/platform.hpp"
+#include "os/process.hpp"
 #include "policy/judge.hpp"
 #include "policy/walk.hpp"
 
 namespace cordon {
 
-Survey take_survey(const Policy& policy, const std::set<std::string>& matches, const std::set<std::string>& left_open) {
+void TypeCache::next_round() {
+  std::erase_if(directories_, [&](const auto& each) { return each.second.round != round_; });
+  ++round_;
+}
+
+FileType TypeCache::type_of(const std::string& path) {
+  // Times have a coarse grain, so a directory that changed just now could change again and look the same.
+  constexpr int64_t kSettledMs = 2500;
+  const std::string_view parent = std::string_view(path).substr(0, std::max<size_t>(path.rfind('/'), 1));
+  auto found = directories_.find(parent);
+  if (found == directories_.end()) found = directories_.try_emplace(std::string(parent)).first;
+  Directory& directory = found->second;
+  if (std::exchange(directory.round, round_) != round_) {
+    struct stat info {};
+    const bool seen = lstat(found->first.c_str(), &info) == 0;
+    const bool absent = !seen && (errno == ENOENT || errno == ENOTDIR);
+    const bool settled =
+        absent || (seen && S_ISDIR(info.st_mode) && change_time_ns(info) / 1'000'000 < now_ms() - kSettledMs);
+    const std::pair<uint64_t, int64_t> stamp{info.st_ino, settled ? change_time_ns(info) : -1};
+    if (std::exchange(directory.stamp, stamp) != stamp || !settled) directory.types.clear();
+  }
+  const auto known = directory.types.find(path);
+  if (known != directory.types.end()) return known->second;
+  return directory.types[path] = directory.stamp == decltype(directory.stamp){} ? FileType::Missing : file_type(path);
+}
+
+Survey take_survey(const Policy& policy, const std::set<std::string>& matches, const std::set<std::string>& left_open,
+                   TypeCache& cache) {
+  cache.next_round();
   Survey survey;
   const auto look = [&](const std::string& path) {
-    if (survey.files.contains(path) || left_open.contains(path)) return;
-    if (const FileType type = file_type(path); type != FileType::Missing) survey.files[path] = type;
+    const FileType type = cache.type_of(path);
+    if (type != FileType::Missing && !left_open.contains(path)) survey.files[path] = type;
   };
   look(policy.home);
   for (const auto& path : policy.boundaries) look(path);

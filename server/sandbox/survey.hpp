@@ -15,12 +15,30 @@ struct Survey {
   std::set<std::string> empty_placeholders;
   Strings host_sockets;
   std::map<std::string, std::string> replaced_files;  ///< system files, and the names of the session's own versions
-bool operator==(const Survey&) const = default;
+  bool operator==(const Survey&) const = default;
+};
+
+/// file_type() for many paths, again and again: while a directory has not changed, neither have its entries' types.
+class TypeCache {
+ public:
+  /// From here on, each directory is looked at once more.
+  void next_round();
+  FileType type_of(const std::string& path);
+
+ private:
+  struct Directory {
+    uint64_t round = 0;
+    std::pair<uint64_t, int64_t> stamp;
+    std::map<std::string, FileType, std::less<>> types;
+  };
+  std::map<std::string, Directory, std::less<>> directories_;
+  uint64_t round_ = 1;
 };
 
 /// Looks at the policy's boundaries and links, and at `matches`: the existing files that its patterns name.
 /// `left_open` are protected names that stay writable because their content is checked instead.
-Survey take_survey(const Policy& policy, const std::set<std::string>& matches, const std::set<std::string>& left_open);
+Survey take_survey(const Policy& policy, const std::set<std::string>& matches, const std::set<std::string>& left_open,
+                   TypeCache& cache);
 
 /// The allowed sockets that exist and are not Cordon's own.
 Strings reachable_sockets(const Policy& policy, const Survey& survey);

@@ -60,6 +60,7 @@ const LoadedPolicy& Keeper::current() {
 }
 
 void Keeper::reload() {
+  backend_->plan_afresh();
   try {
     record_stamp_ = file_stamp(session_.record_file());
     record_ = session_.load();
@@ -105,14 +106,15 @@ void Keeper::note_repositories(const Strings& found) {
 }
 
 void Keeper::tick() {
+  backend_->forget(std::exchange(finished_, {}));
   if (!busy()) return;
   settle();
   gateway_->publish_ports();
   current();
 }
 
-Survey Keeper::survey() const {
-  Survey survey = take_survey(*loaded_.policy, sentry_.present(), sentry_.vetted());
+Survey Keeper::survey() {
+  Survey survey = take_survey(*loaded_.policy, sentry_.present(), sentry_.vetted(), types_);
   for (const auto& root : loaded_.roots) {
     for (const auto& name : record_.placeholders) {
       const std::string path = join_path(root, name);
@@ -198,7 +200,7 @@ void Keeper::started(CallId id, std::vector<Fd> handles) {
 
 Strings Keeper::end(CallId id, std::optional<int> status) {
   if (!status) stop_calls({id});
-  if (status == kExitNotConfined) backend_->call_failed();
+  if (status == kExitNotConfined) backend_->plan_afresh();
   journal_if_possible(session_, "exit", {{"call", id}, {"status", status.value_or(128 + SIGKILL)}});
   Call& call = calls_.at(id);
   call.open = false;
@@ -235,10 +237,6 @@ void Keeper::settle() {
   if (!idle) return;
   since_idle_.clear();
   gateway_->withdraw_ports();
-}
-
-void Keeper::release_finished() {
-  for (const CallId id : std::exchange(finished_, {})) backend_->forget(id);
 }
 
 void Keeper::clear_for_host(const std::string& path) { cleared_[path] = now_ms() + kClearedMs; }

@@ -29,7 +29,7 @@ class Keeper {
   /// The policy as of now. Throws if it cannot be loaded: there is no falling back on an older one.
   const LoadedPolicy& current();
   void invalidate() { loaded_.valid_until = 0; }
-  Survey survey() const;
+  Survey survey();
   void spend(const Strings& once_grants);
 
   /// Returns the call's number and the answer that lets it confine itself.
@@ -37,8 +37,6 @@ class Keeper {
   void started(CallId id, std::vector<Fd> handles);
   /// With no status, the caller was killed. Returns what the caller should print.
   Strings end(CallId id, std::optional<int> status);
-  /// Lets go of the calls that end() found finished. Apart, so that the caller need not wait for it.
-  void release_finished();
 
   /// Rises with every call.
   uint64_t calls_begun() const { return calls_begun_; }
@@ -91,6 +89,7 @@ class Keeper {
   Admission admission_;
   LoadedPolicy loaded_;
   Sentry sentry_;
+  TypeCache types_;
 
   std::map<CallId, Call> calls_;
   std::vector<CallId> finished_;

@@ -87,7 +87,6 @@ class Server {
     timer_.async_wait([this](const boost::system::error_code& error) {
       if (error) return;
       logged([this] { keeper_.tick(); });
-      keeper_.release_finished();
       if (keeper_.is_live()) {
         tick();
       } else {
@@ -107,7 +106,8 @@ class Server {
       const int fd = socket.get();
       fcntl(fd, F_SETFD, FD_CLOEXEC);
       Client& client = *(clients_[fd] = std::unique_ptr<Client>(new Client{Channel(std::move(socket))}));
-      client.watch.emplace(io_, fd, [this, &client] { return serve(client); });
+      // The request has usually arrived by now.
+      if (serve(client)) client.watch.emplace(io_, fd, [this, &client] { return serve(client); });
     }
   }
 
@@ -121,7 +121,7 @@ class Server {
       if (client.call) logged([&] { keeper_.end(*client.call, std::nullopt); });
       asio::post(io_, [this, fd = client.channel.fd()] { clients_.erase(fd); });
     }
-    keeper_.release_finished();
+
     return !broken;
   }
 

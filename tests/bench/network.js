@@ -6,10 +6,10 @@ import fs from 'node:fs';
 import http from 'node:http';
 import { promisify } from 'node:util';
 
-const ROUNDS = 7;
+const ROUNDS = 5;
 const CONNECTIONS = 300;
 const block = Buffer.alloc(4 << 20);
-const BLOCKS = 512;
+const BLOCKS = 256;
 
 const server = http.createServer(async (request, response) => {
   const blocks = request.url === '/bulk' ? BLOCKS : 0;

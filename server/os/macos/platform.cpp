@@ -71,6 +71,13 @@ Strings user_temp_directories() {
   return {resolve(path.data()).path};
 }
 
+pid_t start_child(const std::function<void()>& work) {
+  const pid_t child = check(fork(), "cannot start the command");
+  if (child != 0) return child;
+  work();
+  _exit(kExitNotConfined);
+}
+
 std::optional<ProcessInfo> process_info(pid_t pid) {
   proc_bsdinfo info{};
   if (proc_pidinfo(pid, PROC_PIDTBSDINFO, 0, &info, sizeof info) != sizeof info) return std::nullopt;

@@ -40,6 +40,15 @@ Strings bound_sockets() {
   return {paths.begin(), paths.end()};
 }
 
+/// A mount costs every call time, and /etc/shadow needs none unless the user is root.
+bool is_needless(const MountStep& step, const Policy& policy) {
+  struct stat info {};
+  const char* path = step.path.c_str();
+  return step.kind == MountStep::Kind::Hide && !step.create && lstat(path, &info) == 0 && info.st_uid != geteuid() &&
+         access(path, R_OK) != 0 && access(path, W_OK) != 0 && access(path, X_OK) != 0 &&
+         Walk::to(policy, parent_of(step.path)).view() == View::ReadOnly;
+}
+
 /// Returns the files that commands see another version of, each with the name of that version in `temp`.
 std::map<std::string, std::string> write_own_system_files(const std::string& temp) {
   std::map<std::string, std::string> names;
@@ -97,19 +106,22 @@ class NamespaceBackend : public Backend {
 
   Json plan(const Policy& policy, Survey survey, CallId /*call*/) override {
     if (!alive()) fail("the session's namespaces have ended; a new supervisor takes over in a moment");
-    if (probed_home_ != policy.home) probe_overlay(policy.home);
+    if (!planned_for_) probe_overlay(policy.home);
     survey.host_sockets = bound_sockets();
     for (const auto& [file, name] : replaced_) {
       const std::string path = resolve(file).path;
       if (file_type(path) == FileType::File) survey.replaced_files[path] = name;
     }
-    const auto steps = plan_mounts(policy, survey, layout_);
+    if (planned_for_ == survey) return plan_;
+    auto steps = plan_mounts(policy, survey, layout_);
+    std::erase_if(steps, [&](const MountStep& step) { return is_needless(step, policy); });
     LandlockRules landlock{uses_landlock() ? abi_ : 0};
     landlock.paths = {{"/dev", Reach::Write}, {"/proc", Reach::Write}};
     for (const MountStep& step : steps) {
       if (step.kind == MountStep::Kind::Writable) landlock.paths.push_back({step.path, Reach::Write});
     }
-    return {{"backend", name()}, {"mounts", steps}, {"landlock", landlock}, {"seccomp", Json::binary(filter_)}};
+    planned_for_ = std::move(survey);
+    return plan_ = {{"backend", name()}, {"mounts", steps}, {"landlock", landlock}, {"seccomp", Json::binary(filter_)}};
   }
 
   PrivateNetwork* private_network() override { return network_.get(); }
@@ -123,10 +135,14 @@ class NamespaceBackend : public Backend {
     namespaces_[call] = {std::move(handles.at(0)), info.st_ino};
   }
 
-  void call_failed() override { probed_home_.clear(); }
+  void plan_afresh() override { planned_for_.reset(); }
   // Closing the last handle waits for the kernel to tear the namespace down, and the next call must not wait with it.
-  void forget(CallId call) override {
-    if (auto ended = namespaces_.extract(call)) std::thread([handle = std::move(ended.mapped().handle)] {}).detach();
+  void forget(const std::vector<CallId>& calls) override {
+    std::vector<Fd> handles;
+    for (const CallId call : calls) {
+      if (auto ended = namespaces_.extract(call)) handles.push_back(std::move(ended.mapped().handle));
+    }
+    if (!handles.empty()) std::thread([closing = std::move(handles)] {}).detach();
   }
 
   void guard_again(CallId call, const Policy& policy, const Strings& paths) override {
@@ -188,7 +204,6 @@ class NamespaceBackend : public Backend {
     } catch (const Error&) {
       layout_.overlay_home = false;
     }
-    probed_home_ = home;
   }
 
   CallId call_of(const std::string& pid) const {
@@ -212,7 +227,8 @@ class NamespaceBackend : public Backend {
   Layout layout_;
   std::vector<uint8_t> filter_;
   std::map<std::string, std::string> replaced_;
-  std::string probed_home_;
+  std::optional<Survey> planned_for_;
+  Json plan_;
   std::map<CallId, Namespace> namespaces_;
 };
 

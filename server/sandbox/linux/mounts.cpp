@@ -50,8 +50,9 @@ void set_attributes(int fd, const char* path, unsigned flags, uint64_t set, uint
 }
 
 void attach_at(const Fd& tree, const Fd& place, const std::string& path) {
-  check(syscall(SYS_move_mount, tree.get(), "", place.get(), "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH),
-        "cannot mount on {}", inert(path));
+  if (syscall(SYS_move_mount, tree.get(), "", place.get(), "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0)
+    return;
+  fail_errno("cannot mount on {}", inert(path));
 }
 
 Fd new_file_system(const char* type, std::initializer_list<std::pair<const char*, const char*>> options,
@@ -69,9 +70,8 @@ Fd new_file_system(const char* type, std::initializer_list<std::pair<const char*
 }
 
 Fd blank(bool directory) {
-  Fd tree = copy_tree(directory ? kEmptyDirectory : kUnreadableFile);
-  if (!tree) fail("the session's /dev is incomplete");
-  return tree;
+  const char* path = directory ? kEmptyDirectory : kUnreadableFile;
+  return Fd(check(syscall(SYS_open_tree, AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), "cannot copy {}", path));
 }
 
 Fd make_place(const std::string& path, bool directory) {

@@ -31,6 +31,8 @@ class Filter {
  public:
   Filter() {
     if (!context_) fail("cannot build the system-call filter");
+    // As a tree. On loading, the kernel runs the program once for every system call that there is.
+    succeed(seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2), "a tree");
     // 32-bit programs get the same rules. Any other calling convention ends the process.
     const uint32_t native = seccomp_arch_native();
     if (native == SCMP_ARCH_X86_64) succeed(seccomp_arch_add(context_.get(), SCMP_ARCH_X86), "x86");
@@ -129,8 +131,8 @@ std::vector<uint8_t> seccomp_filter(const FilterOptions& options) {
   // A filter cannot see what these are asked to do. On ENOSYS, programs fall back to the older calls.
   filter.refuse_all({"clone3", "io_uring_setup"}, ENOSYS);
   if (options.namespaces) {
-    // Some families, such as AF_VSOCK, ignore network namespaces.
-    filter.refuse_families_except({AF_UNIX, AF_INET, AF_INET6, AF_NETLINK}, EAFNOSUPPORT);
+    // Some of the later families, such as AF_VSOCK, ignore network namespaces. Each rule costs every call time to load.
+    filter.refuse("socket", {{0, SCMP_CMP_GT, AF_NETLINK, 0}}, EAFNOSUPPORT);
   } else {
     stand_in_for_namespaces(filter, options.landlock_abi, options.tcp);
   }

@@ -95,7 +95,9 @@ class SeatbeltBackend : public MarkedBackend {
     return true;
   }
 
-  void forget(CallId call) override { calls_.erase(call); }
+  void forget(const std::vector<CallId>& calls) override {
+    for (const CallId call : calls) calls_.erase(call);
+  }
 
  protected:
   std::optional<CallId> call_of(int pid) const override {
