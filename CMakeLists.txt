@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.25)
 project(cordon VERSION 0.1.0 LANGUAGES CXX)
 
 option(CORDON_TESTS "Build the tests" OFF)
-option(CORDON_STATIC_HOOK "Link cordon-hook statically (Linux); sanitizers need this off" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -6,6 +6,6 @@ target_link_libraries(cordon-hook PRIVATE cordon_call)
 target_precompile_headers(cordon-hook REUSE_FROM cordon_call)
 # The same flags as the library's, or its precompiled header would not fit.
 set_target_properties(cordon-hook PROPERTIES POSITION_INDEPENDENT_CODE OFF COMPILE_OPTIONS "$<TARGET_PROPERTY:cordon_call,COMPILE_OPTIONS>;-fPIC")
-if(CORDON_STATIC_HOOK AND NOT APPLE)
+if(NOT APPLE)
   target_link_options(cordon-hook PRIVATE -static -Wl,--gc-sections)
 endif()

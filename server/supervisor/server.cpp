@@ -9,6 +9,7 @@
 #include "network/asio.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
+#include "session/journal.hpp"
 #include "session/link.hpp"
 #include "supervisor/keeper.hpp"
 #include "supervisor/tool_gate.hpp"
@@ -52,6 +53,7 @@ struct Client {
 class Server {
  public:
   explicit Server(const Session& session) : keeper_(session, io_), listener_(listen_unix(control_socket(session))) {
+    set_nonblocking(listener_.get());
     watch(listener_.get(), [this] { accept_clients(); });
     watch(keeper_.sentry_fd(), [this] { keeper_.sweep(false); });
     if (SignalBroker* broker = keeper_.broker())
@@ -75,7 +77,7 @@ class Server {
 
   void watch(int fd, const std::function<void()>& work) {
     if (fd < 0) return;
-    set_nonblocking(fd);
+
     watches_.push_back(std::make_unique<Readable>(io_, fd, [work] {
       logged(work);
       return true;
@@ -135,6 +137,13 @@ class Server {
     try {
       answer = handle(client, request, message.body);
     } catch (const Error& error) {
+      if (request == "begin") {
+        const Json entry{{"tool", "shell"},
+                         {"kind", "command"},
+                         {"target", text_of(message.body, "command")},
+                         {"rule", error.what()}};
+        journal_if_possible(keeper_.session(), "refusal", entry);
+      }
       client.channel.send({{"error", error.what()}, {"status", error.status}});
       return;
     }
