@@ -67,7 +67,7 @@ class InputReader {
         directory_(text_of(event, "cwd")),
         home_(std::move(home)) {}
 
-  bool has(const char* key) const { return !member(input_, key).is_null() && member(input_, key) != ""; }
+  bool has(const char* key) const { return !member(input_, key).is_null() && member(input_, key) != Json(""); }
 
   std::string text(const Json& object, const char* key) const {
     std::string value = text_of(object, key);

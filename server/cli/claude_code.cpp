@@ -19,7 +19,7 @@ std::string find_client() {
   const std::string here = current_directory();
   const bool in_project = !within(Locations::from_environment().home, here);
   for (const auto& entry : split(environment_value("PATH"), ':')) {
-    const std::string program = join_path(entry, "claude");
+    std::string program = join_path(entry, "claude");
     if (!entry.starts_with('/') || (in_project && within(resolve(entry).path, here))) continue;
     if (access(program.c_str(), X_OK) == 0) return program;
   }

@@ -44,7 +44,7 @@ std::string describe_entry(const Json& entry, const std::string& home) {
   if (event == "refusal")
     return fmt::format("{}: {} {} ({})", field("tool"), field("kind"), field("target"), field("rule"));
   if (event == "grant") return grant(entry);
-  const std::string endpoint = field("host") + ":" + field("port");
+  std::string endpoint = field("host") + ":" + field("port");
   if (event == "connect") return endpoint;
   if (event == "close") return fmt::format("{}, {} bytes out and {} in", endpoint, field("sent"), field("received"));
   if (event == "failure") return fmt::format("{} ({})", endpoint, field("reason"));

@@ -34,7 +34,7 @@ Reply list_profiles(const Record& record) {
       description = std::string("broken: ") + error.what();
     }
     const bool active = name == record.profile || std::count(record.addons.begin(), record.addons.end(), name) > 0;
-    reply.text += fmt::format("\n{} {:<16} {}", active ? '*' : ' ', name, description);
+    reply.text += fmt::format("\n  {:<16} {}{}", name, description, active ? " (in use)" : "");
     reply.json["available"].push_back({{"name", name}, {"description", description}});
   }
   reply.text += "\n\n/cordon:profile NAME switches; +NAME adds one on top, and -NAME drops it.";

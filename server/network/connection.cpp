@@ -213,7 +213,11 @@ Async<> Connection::dial() {
     std::erase_if(addresses, [&](const std::string& address) {
       const bool own = scope_of(address) == Scope::Public && is_own_address(address);
       Verdict verdict = judge_address(context_.policy, *target_, address, own);
-      if (!verdict.allowed()) refusal = verdict;
+      if (verdict.allowed()) {
+        checked_[address] = own;
+      } else {
+        refusal = verdict;
+      }
       return !verdict.allowed();
     });
     if (!addresses.empty() && !upstream_) refusal.reset();
@@ -258,7 +262,10 @@ Async<> Connection::check_server_name() {
   co_await receive(has_begun);
   const bool to_proxy = upstream_ && target_->port == 80;
   // Code hosts offer ssh on port 443, and it has no such name.
-  if (inbox_.starts_with("SSH-") && !to_proxy && protocol_ != Protocol::HttpRequest) co_return;
+  if (inbox_.starts_with("SSH-") && target_->port == 443 && protocol_ != Protocol::HttpRequest) {
+    co_await receive(parse_ssh_banner);
+    co_return;
+  }
   if (inbox_[0] == '\x16' && !to_proxy) {
     std::string name;
     const auto hello = [&name](std::string_view data) { return parse_tls_server_name(data, name); };
@@ -272,6 +279,8 @@ Async<> Connection::check_server_name() {
   can_reply_ = true;
   protocol_ = Protocol::HttpRequest;
   if (head.method == "CONNECT") give_up(kBadRequest, "an allowed host cannot serve as a proxy");
+  if (to_proxy && is_one_of(lower(head.method), {"trace", "track"}))
+    give_up(kBadRequest, "the user's proxy would echo its password");
   require_name(head.field("host"));
   inbox_.replace(0, head.length,
                  to_proxy ? forward_http_head(head, "http://" + target_->text(), upstream_->authorization)
@@ -299,9 +308,14 @@ void Connection::require(const Endpoint& endpoint, const Verdict& verdict) {
 void Connection::judge_again() {
   if (!target_) return;
   const Policy& policy = context_.policy;
-  const bool allowed =
-      (address_.empty() ? judge_host(policy, *target_) : judge_address(policy, *target_, address_, false)).allowed() &&
-      (server_name_.empty() || judge_host(policy, {server_name_, target_->port}).allowed());
+  // The user's proxy may have dialled any of them.
+  const auto still_allowed = [&](const auto& checked) {
+    return (!address_.empty() && checked.first != address_) ||
+           judge_address(policy, *target_, checked.first, checked.second).allowed();
+  };
+  const bool allowed = judge_host(policy, *target_).allowed() &&
+                       std::all_of(checked_.begin(), checked_.end(), still_allowed) &&
+                       (server_name_.empty() || judge_host(policy, {server_name_, target_->port}).allowed());
   if (!allowed) tunnel_->abort();
 }
 

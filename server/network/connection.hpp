@@ -56,7 +56,8 @@ class Connection {
   Protocol protocol_ = Protocol::Direct;
   std::optional<Endpoint> target_;
   std::optional<UpstreamProxy> upstream_;
-  std::string address_;  ///< the one that was dialled, unless a proxy did
+  std::string address_;                  ///< the one that was dialled, unless a proxy did
+  std::map<std::string, bool> checked_;  ///< the name's allowed addresses, and whether each is this machine's own
   std::string server_name_;
   std::string inbox_;  ///< read from the client and not yet passed on
   bool can_reply_ = true;

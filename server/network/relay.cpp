@@ -17,7 +17,7 @@ constexpr int kMovesPerTurn = 8;
 /// Moves bytes from one socket to another: through a kernel pipe without copying them, if one is free.
 class Mover {
  public:
-  enum class Step { Moved, NeedsInput, NeedsRoom, Ended, Failed };
+  enum class Step { Moved, NeedsInput, NeedsRoom, Ended, Failed, Unwanted };
 
   Mover() = default;
   ~Mover() {
@@ -28,7 +28,10 @@ class Mover {
 
   Step move(int from, int to, uint64_t& total) {
     if (!pipe_) borrow_pipe();
-    const Step step = pipe_ ? splice(from, to, total) : copy(from, to, total);
+    Step step = pipe_ ? splice(from, to, total) : copy(from, to, total);
+    // splice stops at TCP's urgent mark although the socket is readable. recv gets past it.
+    if (step == Step::NeedsInput && starved_ && pipe_) step = copy(from, to, total);
+    starved_ = step == Step::NeedsInput;
     if (pipe_ && waiting_ == 0) spare_.push_back(*std::exchange(pipe_, std::nullopt));
     return step;
   }
@@ -36,7 +39,8 @@ class Mover {
  private:
   static Step after(ssize_t result, Step if_blocked) {
     if (result == 0) return Step::Ended;
-    return errno == EAGAIN || errno == EINTR ? if_blocked : Step::Failed;
+    if (errno == EAGAIN || errno == EINTR) return if_blocked;
+    return if_blocked == Step::NeedsRoom ? Step::Unwanted : Step::Failed;
   }
 
   void borrow_pipe() {
@@ -76,6 +80,7 @@ class Mover {
   static inline size_t pipes_made_ = 0;
   std::optional<Pipe> pipe_;
   size_t waiting_ = 0;
+  bool starved_ = false;
 };
 
 Async<> pump(std::shared_ptr<Tunnel> tunnel, Tcp::socket* from, Tcp::socket* to, uint64_t* total) {
@@ -88,7 +93,14 @@ Async<> pump(std::shared_ptr<Tunnel> tunnel, Tcp::socket* from, Tcp::socket* to,
       to->shutdown(Tcp::socket::shutdown_send, error);
       co_return;
     }
-    if (step == Step::Failed) break;
+    if (step == Step::Unwanted && to == &tunnel->far) {
+      // A server may answer and close without reading the whole request. Its answer is still on its way to the
+      // client, and closing with input unread would reset it.
+      static std::array<char, 65'536> discarded;
+      while (!error) co_await from->async_read_some(asio::buffer(discarded), into(error));
+      co_return;
+    }
+    if (step == Step::Failed || step == Step::Unwanted) break;
     if (step == Step::NeedsRoom) {
       co_await to->async_wait(Tcp::socket::wait_write, into(error));
     } else if (step == Step::NeedsInput) {
@@ -97,8 +109,7 @@ Async<> pump(std::shared_ptr<Tunnel> tunnel, Tcp::socket* from, Tcp::socket* to,
       co_await asio::post(from->get_executor(), asio::use_awaitable);
     }
   }
-  // A server may answer and close without reading the whole request. Its answer is still on its way to the client.
-  if (errno == EPIPE && to == &tunnel->far && !error) co_return;
+
   tunnel->abort();
 }
 

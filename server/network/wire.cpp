@@ -150,12 +150,14 @@ std::string forward_http_head(const HttpHead& head, const std::string& origin, c
   }
   std::string text =
       head.method + " " + origin + (path == "*" && !origin.empty() ? "" : path) + " " + head.version + "\r\n";
+  // After an upgrade to HTTP/2, further requests could name any host.
+  const bool websocket = lower(head.field("upgrade")) == "websocket";
   for (const auto& [name, value] : head.fields) {
-    if (!is_one_of(lower(name), {"connection", "keep-alive", "proxy-connection", "proxy-authorization"}))
+    if (!is_one_of(lower(name), {"connection", "upgrade", "keep-alive", "proxy-connection", "proxy-authorization"}))
       text += name + ": " + value + "\r\n";
   }
   if (!authorization.empty()) text += "Proxy-Authorization: " + authorization + "\r\n";
-  return text + (head.field("upgrade").empty() ? "Connection: close\r\n\r\n" : "Connection: Upgrade, close\r\n\r\n");
+  return text + (websocket ? "Upgrade: websocket\r\nConnection: Upgrade, close\r\n\r\n" : "Connection: close\r\n\r\n");
 }
 
 Parse parse_tls_server_name(std::string_view data, std::string& name) {
@@ -175,6 +177,12 @@ Parse parse_tls_server_name(std::string_view data, std::string& name) {
     if (!message.ran_short()) return server_name_in_hello(body, name);
   }
   return data.size() > kMaxHello ? Parse::Bad : Parse::NeedMore;
+}
+
+Parse parse_ssh_banner(std::string_view data) {
+  const size_t end = data.find('\n');
+  if (end == kNone) return data.size() > 255 ? Parse::Bad : Parse::NeedMore;
+  return data.starts_with("SSH-2.0-") && !contains(lower(data.substr(0, end)), "http/") ? Parse::Done : Parse::Bad;
 }
 
 Parse parse_socks_greeting(std::string_view data, SocksMessage& message) {

@@ -41,6 +41,9 @@ std::string forward_http_head(const HttpHead& head, const std::string& origin = 
 /// `name` stays empty if the ClientHello has none.
 Parse parse_tls_server_name(std::string_view data, std::string& name);
 
+/// Bad for a line that a web server could take for a request.
+Parse parse_ssh_banner(std::string_view data);
+
 struct SocksMessage {
   size_t length = 0;
   std::string methods = {};      ///< in a greeting

@@ -128,9 +128,10 @@ class RegistryFinder {
     arguments.insert(arguments.begin(), program);
     const Output output =
         capture({arguments, {"HOME=" + record_.home, "PATH=" + join(search, ":")}, "/", kToolSeconds});
+    if (output.status != 0) return "";
     make_directories(parent_of(cache));
-    replace_file(cache, output.status == 0 ? output.text : "");
-    return output.status == 0 ? output.text : "";
+    replace_file(cache, output.text);
+    return output.text;
   }
 
   void find_npm() {

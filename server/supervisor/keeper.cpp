@@ -78,15 +78,18 @@ void Keeper::reload() {
   act_on(sentry_.follow(loaded_.policy, suspects()));
 }
 
-/// A --once grant for the network holds only while the call that spent it is under way.
+/// A --once grant for the network holds only while the call that spent it is under way, and until any later deny.
 void Keeper::update_gateway() {
   const auto is_once = [](const NetRule& rule) { return !rule.origin.once_grant.empty(); };
   Policy network;
   network.publish_ports = loaded_.policy->publish_ports;
   std::remove_copy_if(loaded_.policy->net.begin(), loaded_.policy->net.end(), std::back_inserter(network.net), is_once);
   for (const auto& [id, call] : calls_) {
-    if (call.open)
-      std::copy_if(call.policy->net.begin(), call.policy->net.end(), std::back_inserter(network.net), is_once);
+    const auto overrules = [began = call.began](const Grant& grant) {
+      return !grant.allow && grant.kind == "net" && grant.given >= began;
+    };
+    if (!call.open || std::any_of(loaded_.grants.begin(), loaded_.grants.end(), overrules)) continue;
+    std::copy_if(call.policy->net.begin(), call.policy->net.end(), std::back_inserter(network.net), is_once);
   }
   std::stable_sort(network.net.begin(), network.net.end(),
                    [](const auto& a, const auto& b) { return a.origin.rank < b.origin.rank; });

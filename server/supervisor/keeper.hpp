@@ -7,6 +7,7 @@
 #include "changes/fingerprint.hpp"
 #include "changes/sentry.hpp"
 #include "network/gateway.hpp"
+#include "os/process.hpp"
 #include "sandbox/backend.hpp"
 #include "session/policy_source.hpp"
 #include "session/session.hpp"
@@ -61,6 +62,7 @@ class Keeper {
     PolicyPtr policy;
     Strings grants;
     Fingerprints protected_files;
+    int64_t began = now_ms();
     bool open = true;
     bool confined = false;
     bool spent_grants = false;

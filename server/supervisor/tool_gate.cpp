@@ -1,5 +1,8 @@
 #include "supervisor/tool_gate.hpp"
 
+#include <future>
+#include <thread>
+
 #include "network/upstream.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
@@ -18,8 +21,15 @@ Verdict judge_url(const Policy& policy, const Endpoint& endpoint, bool reads_a_p
   Verdict verdict = judge_host(policy, endpoint);
   if (verdict.by_default && reads_a_page && policy.unlisted_fetch && looks_public(endpoint.host))
     return {Decision::Allow, "left to the host"};
+  if (!verdict.allowed()) return verdict;
+  // The whole supervisor waits here, so not for long.
+  std::packaged_task<Strings()> lookup([host = endpoint.host] { return look_up(host); });
+  auto addresses = lookup.get_future();
+  std::thread(std::move(lookup)).detach();
+  if (addresses.wait_for(std::chrono::seconds(2)) != std::future_status::ready)
+    fail("{} did not resolve in time; try again", endpoint.host);
   // The host dials by itself, and may pick any of the addresses.
-  for (const auto& address : verdict.allowed() ? look_up(endpoint.host) : Strings{}) {
+  for (const auto& address : addresses.get()) {
     if (verdict.allowed())
       verdict = judge_address(policy, endpoint, address, scope_of(address) == Scope::Public && is_own_address(address));
   }

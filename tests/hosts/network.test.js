@@ -102,6 +102,7 @@ test('on ports 80 and 443 the Host header or server name has to be allowed too',
   const raw = (text) => `exec 3<>/dev/tcp/a.test/80; printf '${text}' >&3; cat <&3`;
   const fronting = ['curl -s -H Host:b.test http://a.test/', 'curl -s --cacert cert.pem --connect-to b.test:443:a.test:443 https://b.test/'];
   for (const script of [...fronting, raw(request('a.test') + request('b.test')), raw(request('a.test\\r\\nHost: b.test')), raw('GET http://b.test/ HTTP/1.0\\r\\n\\r\\n'),
+    raw('SSH-2.0-x / HTTP/1.1\\r\\nHost: b.test\\r\\n\\r\\n'),
     `printf '${request('b.test')}' | openssl s_client -quiet -noservername -connect a.test:443`]) {
     await world.run(script);
   }
@@ -161,6 +162,7 @@ test("connections go through the user's own proxy, except those in NO_PROXY", as
   const talk = (address) => world.run(`exec 3<>/dev/tcp/${address}; echo ping >&3; head -1 <&3`);
   assert.equal((await talk('far.invalid/22')).text, 'ping');
   assert.equal((await world.run('curl -s http://far.invalid/p?q')).text, 'PROXIED http://far.invalid:80/p?q');
+  assert.doesNotMatch((await world.run('curl -s -X TRACE http://far.invalid/')).text, /PROXIED/);
   assert.match((await talk('x.direct.invalid/22')).text, /could not be reached: the name does not resolve/);
   assert.equal((await talk(`localhost/${echo.port}`)).text, 'ping');
   assert.deepEqual(log, [['far.invalid:22', `Basic ${btoa('me:p@ss')}`]]);
@@ -189,6 +191,12 @@ test('a grant reaches running jobs, and revoke and expiry close their connection
   world.must(`cordon allow net b.test:${server.port} --once`);
   assert.equal((await world.run(`: < /dev/tcp/b.test/${server.port}`)).status, 0);
   assert.notEqual((await world.run(`: < /dev/tcp/b.test/${server.port}`)).status, 0);
+  await eventually(() => open === 0);
+  world.must(`cordon allow net b.test:${server.port} --once`);
+  const reading = world.run(`cat < /dev/tcp/b.test/${server.port}`);
+  await eventually(() => open === 1);
+  world.must(`cordon deny net b.test:${server.port}`);
+  assert.match((await reading).text, /reset/);
 });
 
 test('garbage, oversized and slow requests disturb no other connection', async (t) => {
@@ -213,6 +221,9 @@ for junk in [b"\\0" * 9, b"GET /\\n\\n", b"GET / HTTP/1.1\\r\\n\\r\\n", b"CONNEC
 udp = socket.socket(type=socket.SOCK_DGRAM)
 for size in range(200): udp.sendto(random.randbytes(size * 9), ("127.0.0.1", 53))
 assert socket.gethostbyname("a.test")
+urgent = socket.create_connection(("a.test", ${echo.port}), timeout=20)
+urgent.send(b"a"); urgent.send(b"!", socket.MSG_OOB); urgent.send(b"z")
+assert urgent.makefile("rb").read(2) == b"az"
 # Half-closed: the answer still arrives after this side has finished sending.
 data = random.randbytes(200_000)
 good.sendall(data); good.shutdown(socket.SHUT_WR)

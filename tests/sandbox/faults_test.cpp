@@ -160,7 +160,7 @@ TEST_CASE("doctor notices each protection that is broken, and calls are then ref
            {"--skip mount_setattr", "a git hook cannot be planted"},
            {"--skip landlock_restrict_self", "a FIFO of the host cannot be written"},
            {"--skip seccomp", "typing into a terminal is refused"},
-           {"--skip capset", "no capability is held or can be gained"},
+           {"--skip capset --skip prctl", "no capability is held or can be gained"},
            {"--skip inotify_add_watch", "a new .mcp.json does not stay"},
            {"--skip move_mount", "a command can write in the project"},
            {"--no-namespaces --skip landlock_restrict_self", "a write outside the project is refused"},
@@ -171,7 +171,7 @@ TEST_CASE("doctor notices each protection that is broken, and calls are then ref
            {"--no-namespaces --skip landlock_restrict_self", "a process of the host cannot be signalled"},
            {"--no-namespaces --skip landlock_restrict_self", "a port of the host cannot be reached"}}) {
     // For anyone but root, exec drops the capabilities even when capset does not.
-    if (shim == "--skip capset" && geteuid() != 0) continue;
+    if (shim == "--skip capset --skip prctl" && geteuid() != 0) continue;
     CAPTURE(shim);
     const Result result = box.out(fmt::format("kernel-shim {} -- cordon doctor", shim));
     CHECK(result.status == 1);

@@ -105,6 +105,12 @@ TEST_CASE("the TLS server name is found however the hello is cut") {
   CHECK((parse_tls_server_name(record(client_hello({})), name) == Parse::Done && name.empty()));
 }
 
+TEST_CASE("ssh on port 443 cannot be a web request in disguise") {
+  CHECK(parse_ssh_banner("SSH-2.0-OpenSSH_9.2 Debian\r\n") == Parse::Done);
+  CHECK(parse_ssh_banner("SSH-2.0-Open") == Parse::NeedMore);
+  CHECK(parse_ssh_banner("SSH-2.0-x / HTTP/1.1\r\n") == Parse::Bad);
+}
+
 TEST_CASE("an HTTP head that servers could read differently is refused") {
   HttpHead head;
   for (const char* fields :

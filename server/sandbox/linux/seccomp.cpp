@@ -85,6 +85,8 @@ void allow_only_plain_tcp(Filter& filter) {
 }
 
 void stand_in_for_namespaces(Filter& filter, int abi, bool tcp) {
+  // 32-bit programs can pass any socket call's arguments in memory, where a filter cannot look.
+  filter.refuse("socketcall", {}, EACCES);
   std::vector<int> families{AF_NETLINK};
   if (tcp) {
     families.push_back(AF_INET);
