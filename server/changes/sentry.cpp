@@ -69,6 +69,7 @@ Sweep Sentry::sweep(const Suspects& suspects, bool thorough) {
   with_patterns_ = true;
   Watcher::Batch batch = watcher_.drain();
   batch.overflowed |= std::exchange(interrupted_, true);
+  batch.overflowed |= std::exchange(findings_lost_, false);
   for (const auto& event : batch.events) handle(event);
   if (batch.overflowed || (thorough && scanning_)) {
     for (const auto& path : Strings(present_.begin(), present_.end())) {

@@ -43,6 +43,8 @@ class Sentry {
   /// Catches up with the watcher. A thorough sweep also looks at what no watcher can vouch for.
   Sweep sweep(const Suspects& suspects, bool thorough);
 
+  /// Whether the next sweep starts from scratch.
+  void look_again(bool wanted) { findings_lost_ = wanted; }
   /// Accepts a guarded file as the user's.
   void adopt(const std::string& path);
 
@@ -81,6 +83,7 @@ class Sentry {
   std::map<std::string, int64_t> just_left_;
   bool scanning_ = false;
   bool with_patterns_ = true;
+  bool findings_lost_ = false;
   bool interrupted_ = false;  ///< the last sweep threw, and lost events
 
   const Suspects* suspects_ = nullptr;  ///< during a sweep

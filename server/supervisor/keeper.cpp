@@ -101,10 +101,13 @@ void Keeper::note_repositories(const Strings& found) {
     return std::count(record_.repositories.begin(), record_.repositories.end(), path) > 0;
   };
   if (std::all_of(found.begin(), found.end(), known)) return;
+  // If it cannot be stored, the next call has to find it again, and is refused in turn.
+  sentry_.look_again(true);
   session_.update([&](Record& record) {
     std::erase_if(record.repositories, [](const auto& path) { return !exists(path); });
     for (const auto& path : found) add_once(record.repositories, path);
   });
+  sentry_.look_again(false);
   reload();
 }
 

@@ -172,7 +172,8 @@ TEST_CASE("doctor notices each protection that is broken, and calls are then ref
            {"--no-namespaces --skip landlock_restrict_self", "a port of the host cannot be reached"}}) {
     // For anyone but root, exec drops the capabilities even when capset does not.
     if (shim == "--skip capset --skip prctl" && geteuid() != 0) continue;
-    CAPTURE(shim);
+    const std::string broken = shim;
+    CAPTURE(broken);
     const Result result = box.out(fmt::format("kernel-shim {} -- cordon doctor", shim));
     CHECK(result.status == 1);
     CHECK_SAYS(result, "FAILS        " + failing);

@@ -118,6 +118,17 @@ TEST_CASE("a repository is guarded whatever it is called") {
   CHECK(box.must("git -C new.git config user.name; git -C logs branch --list hooks") == "Me\n  hooks");
 }
 
+TEST_CASE("a repository that cannot be recorded stops calls until it is gone") {
+  Sandbox box;
+  // macOS has no such names.
+  if (!on_linux()) return;
+  box.run("git init -q --bare $'\\xff'");
+  CHECK_SAYS(box.run("touch ran"), "not valid UTF-8");
+  CHECK_FALSE(exists(box.project + "/ran"));
+  box.must("rm -r $'\\xff'");
+  CHECK(box.run("touch ran"));
+}
+
 TEST_CASE("a file too large to hold is made harmless where it is") {
   Sandbox box;
   box.run("python3 -c 'open(\"f\", \"w\").truncate(1 << 33)'; mv f .envrc");

@@ -38,7 +38,8 @@ Sbpl::Node Sbpl::parse(std::string_view& text) {
     for (skip_blanks(text); !text.starts_with(')'); skip_blanks(text)) node.items.push_back(parse(text));
     take();
   } else if (text.starts_with('"') || text.starts_with("#\"")) {
-    const bool raw = take() == '#' && take() == '"';
+    const bool raw = take() == '#';
+    if (raw) take();
     for (char c = take(); c != '"'; c = take()) node.text += c == '\\' && !raw ? take() : c;
   } else {
     node.text += take();

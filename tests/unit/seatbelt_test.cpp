@@ -131,7 +131,8 @@ TEST_CASE("Seatbelt closes the known ways out") {
            {"network-outbound", "/private/var/run/mDNSResponder"},
            {"network-outbound", "/private/tmp/com.apple.launchd.x/Listeners"},
            {"network-outbound", "/r/home/.local/state/cordon/control.sock"}}) {
-    CHECK_MESSAGE(!sbpl.allows(operation, subject), (operation + " " + subject));
+    const std::string attempt = operation + " " + subject;
+    CHECK_MESSAGE(!sbpl.allows(operation, subject), attempt);
   }
   CHECK(sbpl.allows("signal", "same-sandbox"));
   CHECK(sbpl.allows("mach-lookup", "cordon.abc.7"));

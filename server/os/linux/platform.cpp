@@ -76,13 +76,11 @@ void close_descriptors(int first, std::vector<int> keep) {
 Strings user_temp_directories() { return {}; }
 
 pid_t start_child(const std::function<void()>& work) {
-  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
   const pid_t child = vfork();
   if (child == 0) {
     work();
     _exit(kExitNotConfined);
   }
-  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
   return check(child, "cannot start the command");
 }
 
