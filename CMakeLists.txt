@@ -22,6 +22,7 @@ find_package(Threads REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(idn2 REQUIRED IMPORTED_TARGET libidn2)
+pkg_check_modules(git2 REQUIRED IMPORTED_TARGET libgit2>=1.5)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -ffunction-sections -fdata-sections)
 add_compile_definitions(CORDON_VERSION="${PROJECT_VERSION}")

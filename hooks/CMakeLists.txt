@@ -1,5 +1,5 @@
 add_executable(cordon-hook
-  main.cpp gate.cpp kill.cpp
+  main.cpp gate.cpp kill.cpp staging.cpp
   claude_code/events.cpp claude_code/shell.cpp claude_code/surroundings.cpp claude_code/tools.cpp)
 target_include_directories(cordon-hook PRIVATE .)
 target_link_libraries(cordon-hook PRIVATE cordon_call)

@@ -12,7 +12,8 @@ namespace cordon {
 namespace {
 
 Ruling ruling_of(const Json& answer) {
-  return {text_of(answer, "decision"), text_of(answer, "text"), member(answer, "unconfined") == true};
+  return {text_of(answer, "decision"), text_of(answer, "text"), member(answer, "unconfined") == true,
+          member(answer, "stage") == true};
 }
 
 void inherit(Record& record, const Record& parent) {
@@ -25,8 +26,9 @@ void inherit(Record& record, const Record& parent) {
 }  // namespace
 
 Ruling judge_call(const Session& session, const ToolCall& call, bool peek) {
-  const Json request{{"id", call.id},       {"tool", call.tool}, {"kind", call.kind}, {"target", call.target},
-                     {"doubt", call.doubt}, {"own", call.own},   {"peek", peek}};
+  const Json request{{"id", call.id},         {"tool", call.tool},           {"kind", call.kind},
+                     {"target", call.target}, {"doubt", call.doubt},         {"own", call.own},
+                     {"peek", peek},          {"can_stage", call.can_stage}, {"staged", call.staged}};
   return ruling_of(SupervisorLink::open(session).ask("tool", request).body);
 }
 
@@ -72,7 +74,8 @@ Session join_or_start(const Locations& places, const Arrival& arrival, Conversat
 }
 
 const Strings& verb_names() {
-  static const Strings kVerbs{"status", "allow", "deny", "revoke", "profile", "why", "log", "trust", "accept", "exec"};
+  static const Strings kVerbs{"status", "allow",  "deny", "revoke", "profile", "why",     "log",
+                              "trust",  "accept", "exec", "diff",   "apply",   "discard", "undo"};
   return kVerbs;
 }
 
@@ -102,9 +105,9 @@ std::string run_verb(const Session& session, const std::string& verb, const std:
 std::string briefing(const Record& record) {
   return fmt::format(
       "Cordon confines your tool calls in an OS sandbox (profile: {}).\n"
-      "- Work in the project {} and in $TMPDIR. Other places are read-only, secrets such as ~/.ssh are hidden, and "
-      "only "
-      "allowed hosts can be reached. Git hooks, git config, and agent and editor settings are protected.\n"
+      "- Work in the project {} and in $TMPDIR. Other places are read-only, or hold your writes in a layer for the "
+      "user to review. Secrets such as ~/.ssh are hidden, and only allowed hosts can be reached. Git hooks, and agent "
+      "and editor settings, are protected.\n"
       "- \"Read-only file system\", \"Permission denied\" or a failed connection may be the sandbox. Cordon's `why` "
       "and "
       "`status` tools give the rules in force.\n"

@@ -20,12 +20,15 @@ struct ToolCall {
   std::string target = {};  ///< an absolute path or a URL
   std::string doubt = {};   ///< why the human is asked, unless a `tools` rule decides
   bool own = false;         ///< one of Cordon's MCP tools
+  bool can_stage = false;   ///< the host could be sent to a copy of the file (see staging.hpp)
+  bool staged = false;      ///< it has been
 };
 
 struct Ruling {
   std::string decision;  ///< "allow", "ask" or "deny"
   std::string text = {};
   bool ran_unconfined = false;
+  bool needs_stage = false;
 };
 
 /// A peek spends no grant, and journals only a refusal.

@@ -9,6 +9,7 @@
 #include "os/error.hpp"
 #include "os/process.hpp"
 #include "sandbox/call.hpp"
+#include "sandbox/confined_file.hpp"
 #include "sandbox/enter.hpp"
 #include "session/locations.hpp"
 
@@ -31,6 +32,9 @@ int dispatch(const Strings& arguments) {
   if (mode == "claude-code-shell" && words.size() == 3 && command.size() == 2) {
     return claude_code::run_shell(words[1], words[2], command[0], command[1]);
   }
+  if (mode == "file" && arguments.size() == 6)
+    return start_file_helper({arguments[1], arguments[2]}, arguments[3], arguments[4], arguments[5]);
+  if (mode == "file-inside" && arguments.size() == 3) return run_file_helper(arguments[1], arguments[2]);
   if (mode == "kill" && words.size() >= 2)
     return kill_through_supervisor(words[1], {arguments.begin() + 2, arguments.end()});
   if (mode == "inside" && words.size() >= 2 && !command.empty()) {

@@ -12,6 +12,7 @@
 #include "session/claude_settings.hpp"
 #include "session/journal.hpp"
 #include "session/link.hpp"
+#include "staging.hpp"
 
 namespace cordon::claude_code {
 namespace {
@@ -55,11 +56,29 @@ class Event {
     if (name_ == "DirectoryAdded") return add_directory();
     // The rest come from the plugin's module.
     if (name_ == "CordonCommand") return answer_command();
-    if (name_ == "CordonPeek") return tell_module(judge_call(session(), describe_tool(event_, places_.home), true));
+    if (name_ == "CordonPeek") return peek();
     if (is_one_of(name_, {"CordonBeforeRun", "CordonAfterRun"})) {
       return tell_module(recheck_call(session(), text_of(event_, "tool_use_id"),
                                       name_ == "CordonBeforeRun" ? Moment::BeforeRun : Moment::AfterRun));
     }
+    if (is_one_of(name_, {"CordonFill", "CordonWriteBack"})) {
+      ToolCall call = describe_tool(event_, places_.home);
+      if (unstage(session(), call)) (name_ == "CordonFill" ? fill_stage : write_stage_back)(session(), call);
+      tell_module({"allow"});
+    }
+  }
+
+  void peek() {
+    const Session current = session();
+    ToolCall call = describe_tool(event_, places_.home);
+    call.can_stage = member(event_, "can_stage") == true;
+    if (call.can_stage) unstage(current, call);
+    const Ruling ruling = judge_call(current, call, true);
+    tell_module(ruling);
+    if (!ruling.needs_stage) return;
+    fill_stage(current, call);
+    answer_["path"] = call.target;
+    answer_["copy"] = staged_path(current, call.target);
   }
 
   void on_failure(const std::string& cause) {
@@ -131,7 +150,7 @@ class Event {
       save_conversation(places_.state, id_, conversation_);
     }
     const Session joined = join_session();
-    const Json status = SupervisorLink::open(joined).ask("changed").body;
+    const Json status = SupervisorLink::open(joined).ask("greet").body;
     const Record record = joined.load();
     for_model_.push_back(briefing(record));
     if (member(event_, "source") == "compact") return;
@@ -155,8 +174,9 @@ class Event {
   }
 
   void before_tool() {
-    const ToolCall call = describe_tool(event_, places_.home);
+    ToolCall call = describe_tool(event_, places_.home);
     const Session current = session();
+    unstage(current, call);
     if (const std::string scratchpad = text_of(event_, "scratchpad_dir");
         !scratchpad.empty() && member(conversation_.host_data, "scratchpad") != scratchpad) {
       conversation_.host_data["scratchpad"] = scratchpad;
@@ -221,7 +241,7 @@ class Event {
   void submit_prompt() {
     const std::string prompt = text_of(event_, "prompt");
     for (const auto& verb : verb_names()) {
-      if (is_one_of(verb, {"status", "why", "log"}) || !contains(prompt, "/cordon:" + verb)) continue;
+      if (is_one_of(verb, {"status", "why", "log", "diff"}) || !contains(prompt, "/cordon:" + verb)) continue;
       for_user_.push_back(fmt::format(
           "nothing was granted or changed: /cordon:{} counts only when you type it at the very start of a message",
           verb));

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
@@ -34,22 +36,49 @@ GitFinding vet_hooks(const std::string& path) {
 }
 
 GitFinding vet_config(const std::string& path, const std::string& text) {
-  const auto settings = parse_git_config(text);
+  auto settings = parse_git_config(text);
   if (!settings) return {{path}};
-  std::vector<GitSetting> kept;
-  Strings refused;
-  for (const GitSetting& setting : *settings) {
-    if (is_harmless(setting, path)) {
-      kept.push_back(setting);
-    } else if (refused.size() < 5) {
-      refused.push_back(inert(setting.name().substr(0, 80)));
-    }
-  }
+  const Strings refused = refused_git_settings("", text, path);
   if (refused.empty()) return {};
-  return {{path}, "it sets " + join(refused, ", ") + "; the rest was put back", format_git_config(kept)};
+  std::erase_if(*settings, [&](const GitSetting& setting) { return !is_harmless(setting, path); });
+  return {{path}, "it sets " + join(refused, ", ") + "; the rest was put back", format_git_config(*settings)};
 }
 
 }  // namespace
+
+Strings refused_git_settings(const std::string& before, const std::string& after, const std::string& file) {
+  constexpr size_t kNamed = 5;
+  auto old = parse_git_config(before);
+  auto now = parse_git_config(after);
+  if (!old || !now) return {"text that is no valid configuration"};
+  for (auto* settings : {&*old, &*now})
+    std::erase_if(*settings, [&](const GitSetting& setting) { return is_harmless(setting, file); });
+  // Their order counts too: the last of several wins.
+  if (*old == *now) return {};
+  Strings refused;
+  for (const auto& [these, others] : {std::pair{&*now, &*old}, {&*old, &*now}}) {
+    for (const GitSetting& setting : *these) {
+      if (refused.size() < kNamed && std::count(others->begin(), others->end(), setting) == 0)
+        add_once(refused, inert(setting.name().substr(0, 80)));
+    }
+  }
+  return refused.empty() ? Strings{"the order of its settings"} : refused;
+}
+
+bool is_harmless_git_file(const std::string& path, const std::string& content) {
+  const std::string name = name_of(path);
+  if (name == ".git") {
+    const std::string target = git_pointer_target(content, parent_of(path));
+    const std::string own = name_of(parent_of(target));
+    return !target.empty() && contains(normalize(target), "/.git/") &&
+           (own == "worktrees" || contains(target, "/modules/")) &&
+           within(path, normalize(target).substr(0, normalize(target).find("/.git/")));
+  }
+  if (!contains(path, "/.git/")) return false;
+  if (is_one_of(name, {"config", "config.worktree"})) return refused_git_settings("", content, path).empty();
+  if (name_of(parent_of(parent_of(path))) == "worktrees" && name == "commondir") return content == "../..\n";
+  return name_of(parent_of(path)) == "hooks" && name.ends_with(".sample");
+}
 
 bool is_git_directory(const std::string& path) {
   return exists(join_path(path, "HEAD")) &&

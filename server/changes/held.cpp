@@ -1,5 +1,6 @@
 #include "changes/held.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <cstdio>
@@ -8,10 +9,22 @@
 #include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
+#include "os/platform.hpp"
 #include "os/process.hpp"
 #include "session/record.hpp"
 
 namespace cordon {
+namespace {
+
+std::string new_id() { return fmt::format("{}-{}", now_ms(), random_hex(3)); }
+
+void describe(const std::string& place, const std::string& path) {
+  Json description{{"path", inert(path)}, {"time", now_ms()}};
+  if (inert(path) != path) description["bytes"] = std::vector<unsigned char>(path.begin(), path.end());
+  write_stored(place + "/change.json", description);
+}
+
+}  // namespace
 
 std::string hold_change(const std::string& store, const std::string& path) {
   const std::string directory = parent_of(path);
@@ -19,7 +32,7 @@ std::string hold_change(const std::string& store, const std::string& path) {
   if (!parent && (errno == ENOENT || errno == ELOOP || errno == ENOTDIR)) return "";
   if (!parent) fail_errno("cannot open {}", inert(directory));
   // The rename is what makes it harmless, so it comes first and needs no space. git runs no hook with this ending.
-  const std::string id = fmt::format("{}-{}", now_ms(), random_hex(3));
+  const std::string id = new_id();
   const std::string aside = fmt::format("cordon-held-{}.sample", id);
   const auto rename_aside = [&] {
     return renameat(parent.get(), name_of(path).c_str(), parent.get(), aside.c_str()) == 0;
@@ -32,12 +45,38 @@ std::string hold_change(const std::string& store, const std::string& path) {
   }
   try {
     const std::string place = join_path(store, id);
-    write_stored(place + "/change.json", {{"path", inert(path)}, {"time", now_ms()}});
+    describe(place, path);
     move_tree(parent.get(), aside, open_directory(place).get(), "content");
     return place + "/content";
   } catch (const Error&) {
     return join_path(directory, aside);
   }
+}
+
+std::string hold_text(const std::string& store, const std::string& path, std::string_view text) {
+  const std::string place = join_path(store, new_id());
+  describe(place, path);
+  replace_file(place + "/content", text, 0644);
+  return place + "/content";
+}
+
+void renew_held(const std::string& kept_at) {
+  if (name_of(kept_at) == "content") utimensat(AT_FDCWD, (parent_of(kept_at) + "/change.json").c_str(), nullptr, 0);
+}
+
+std::vector<HeldName> held_names(const std::string& store) {
+  std::vector<HeldName> names;
+  for (const auto& id : list_names(store)) {
+    const std::string file = fmt::format("{}/{}/change.json", store, id);
+    const Json description = parse_json(read_file(file).value_or(""));
+    HeldName held{text_of(description, "path"), parent_of(file), change_time_ns(examine(file))};
+    if (member(description, "bytes").is_array()) {
+      const auto bytes = description["bytes"].get<std::vector<unsigned char>>();
+      held.path.assign(bytes.begin(), bytes.end());
+    }
+    if (held.path.starts_with('/') && exists(held.content())) names.push_back(std::move(held));
+  }
+  return names;
 }
 
 }  // namespace cordon

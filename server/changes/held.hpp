@@ -1,11 +1,27 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <vector>
 
 namespace cordon {
 
 /// Takes a file or tree that the agent made out of its place, and keeps it under `store`. Returns where it now is:
 /// beside the original under a harmless name, if the store cannot take it. Empty if it had gone already.
 std::string hold_change(const std::string& store, const std::string& path);
+/// Keeps a version of a file that never was in its place.
+std::string hold_text(const std::string& store, const std::string& path, std::string_view text);
+/// Says that the real file, as it is now, is no edit of the user's.
+void renew_held(const std::string& kept_at);
+
+struct HeldName {
+  std::string path;
+  std::string directory;
+  int64_t since = 0;  ///< nanoseconds; a real file that is newer conflicts with it
+  std::string content() const { return directory + "/content"; }
+};
+
+/// Oldest first.
+std::vector<HeldName> held_names(const std::string& store);
 
 }  // namespace cordon

@@ -189,6 +189,7 @@ bool Sentry::vet(const std::string& path, FileType type) {
   if (finding.harmless_part) {
     if (const Fd file = open_without_links(path, O_WRONLY | O_CREAT | O_EXCL, 0644))
       write_all(file.get(), *finding.harmless_part);
+    if (!sweep_.held.empty()) renew_held(sweep_.held.back().kept_at);
   }
   if (!exists(path)) return false;
   vetted_.insert(path);

@@ -29,7 +29,7 @@ LoadedPolicy policy_here(const std::string& profile, const std::string& backend,
 
 void end_single_use(const Session& session) {
   stop_supervisor(session);
-  if (!exists(session.file("held"))) remove_tree(session.directory());
+  forget_unless_needed(session);
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 
+#include "changes/review/pending.hpp"
+#include "changes/undo/history.hpp"
 #include "cli/claude_code.hpp"
 #include "cli/commands.hpp"
 #include "cli/doctor.hpp"
@@ -22,6 +24,7 @@ class CommandLine {
     app_.require_subcommand(1);
     app_.footer("In Claude Code, each verb is also a slash command: /cordon:allow write ~/data");
     add_verbs();
+    add_review_verbs();
     add_commands();
     add_internal_commands();
   }
@@ -65,6 +68,7 @@ class CommandLine {
   CLI::App* as_verb(CLI::App* command) {
     command->group("Verbs")
         ->add_option("--session", session_, "The session; by default the live one of this project")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
         ->type_name("ID");
     command->add_flag("--from-host", from_host_)->group("");
     return command;
@@ -82,9 +86,43 @@ class CommandLine {
         "/cordon: commands, or run cordon in a terminal of their own");
   }
 
-  Session session() const {
+  Session session(const std::function<bool(const Session&, const Record&)>& instead = {}) const {
     require_outside();
-    return choose_session(Locations::from_environment().state, session_);
+    return choose_session(Locations::from_environment().state, session_, instead);
+  }
+
+  ReviewOptions review_options() const {
+    const bool terminal = isatty(STDOUT_FILENO) != 0 && environment_value("NO_COLOR").empty();
+    return {words(), flag_, name_ == "always" || (name_ != "never" && (terminal || from_host_)), from_host_,
+            from_host_ ? nullptr : Progress::Report(complain)};
+  }
+
+  void add_review_verbs() {
+    const auto add_one = [this](const char* name, const char* description, auto verb) {
+      CLI::App* command = add_verb(name, description, [this, verb] {
+        return verb(
+            session([](const Session& ended, const Record& record) { return may_hold_changes(ended, record.home); }),
+            review_options());
+      });
+      command->add_option("PATH", words_, "Only these files or directories");
+      return command;
+    };
+    CLI::App* diff = add_one("diff", "Show the changes that are held", show_diff);
+    diff->add_flag("--all", flag_, "Also git-ignored files and caches");
+    diff->add_option("--color", name_)
+        ->check(CLI::IsMember({"auto", "always", "never"}))
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    add_one("apply", "Land held changes in the real files", apply_held)
+        ->add_flag("--all", flag_, "Also git-ignored files");
+    add_one("discard", "Drop held changes", discard_held)->add_flag("--all", flag_, "Also caches");
+    CLI::App* back = add_verb("undo", "Put the project back as it was before its last change", [this] {
+      const Session chosen = session([](const Session& ended, const Record& record) {
+        return list_checkpoints(ended, record.project).size() > 1;
+      });
+      return flag_ ? list_undo(chosen, review_options()) : undo(chosen, number_, review_options());
+    });
+    back->add_flag("--list", flag_, "List the checkpoints")
+        ->excludes(back->add_option("N", number_, "A checkpoint's number")->check(CLI::PositiveNumber));
   }
 
   Strings words(const CLI::App* with_extras = nullptr) const {
@@ -204,6 +242,7 @@ class CommandLine {
   std::string session_, profile_, name_;
   Strings words_, after_dashes_;
   bool json_ = false, from_host_ = false, flag_ = false;
+  uint64_t number_ = 0;
   GrantOptions grant_;
   LogOptions log_;
   DoctorOptions doctor_;

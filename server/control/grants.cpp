@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "changes/git_config.hpp"
 #include "control/live.hpp"
 #include "control/target.hpp"
 #include "control/verbs.hpp"
@@ -188,6 +189,11 @@ Reply explain(const Session& session, const Strings& words) {
       looks_public(parse_host_pattern(target.value)->host)) {
     text += "\nA fetch tool may still read it, if the host's own prompt allows.";
   }
+  if (target.kind == "write" && Walk::to(policy, target.value).view() == View::Layered)
+    text += "\nThe write goes to a layer. For the real file: /cordon:allow write " + shown(policy, target.value);
+  if (target.kind == "write" && live.record.backend == "linux" && name_of(target.value) == "config" &&
+      takes_harmless_changes(policy, target.value))
+    text += "\nHarmless keys that a command sets, such as remotes and tracking, do reach it.";
   if (target.is_file()) {
     const Verdict for_tools = judge_file(policy, target.value, target.kind == "write", Via::Tool,
                                          file_type(target.value) == FileType::Directory);

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "changes/review/pending.hpp"
+#include "changes/undo/store_files.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "session/binding.hpp"
 #include "session/journal.hpp"
@@ -42,19 +45,46 @@ std::string note_older_jobs(const Json& status) {
   return older.empty() ? "" : "\nThese running jobs keep the file rules that they started with:" + list_jobs(older);
 }
 
-Session choose_session(const std::string& state, const std::string& id) {
+Strings ended_sessions_with_changes(const Session& session, const Record& record) {
+  constexpr size_t kNamed = 3;
+  Strings ids;
+  const std::vector<Session> all = Session::all(session.state());
+  for (auto other = all.rbegin(); other != all.rend() && ids.size() < kNamed; ++other) {
+    try {
+      if (other->id() == session.id() || !may_hold_changes(*other, record.home)) continue;
+      const Record theirs = other->load();
+      if (theirs.project == record.project && !other->is_live(theirs)) ids.push_back(other->id());
+    } catch (const Error&) {
+      // `session list` reports a damaged one.
+    }
+  }
+  return ids;
+}
+
+void forget_unless_needed(const Session& session) {
+  if (!session.exists()) return;
+  const Record record = session.load();
+  if (may_hold_changes(session, record.home) || list_checkpoints(session, record.project).size() > 1) return;
+  remove_tree(own_directory(store_directory(session.state(), record.project), session.id()));
+  remove_tree(session.directory());
+}
+
+Session choose_session(const std::string& state, const std::string& id,
+                       const std::function<bool(const Session&, const Record&)>& instead) {
   if (!id.empty() && Session(state, id).exists()) return {state, id};
   if (const auto conversation = id.empty() ? std::nullopt : load_conversation(state, id)) {
     if (!conversation->session.empty()) return {state, conversation->session};
   }
   const std::string here = id.empty() ? current_directory() : "";
   std::vector<std::pair<Session, Record>> found;
+  std::optional<Session> ended;
   for (const Session& session : Session::all(state)) {
     try {
       const Record record = session.load();
       const bool fits = id.empty() ? session.is_live(record) && !record.self_test && within(here, record.project)
                                    : session.id().starts_with(id);
       if (fits) found.emplace_back(session, record);
+      if (!fits && id.empty() && instead && within(here, record.project) && instead(session, record)) ended = session;
     } catch (const Error&) {
       // A damaged record can still be named in full.
     }
@@ -66,6 +96,7 @@ Session choose_session(const std::string& state, const std::string& id) {
     std::erase_if(found, [&](const auto& each) { return each.second.project.size() < deepest; });
   }
   if (found.size() == 1) return found[0].first;
+  if (found.empty() && ended) return *ended;
   if (found.empty() && id.empty())
     reject("no session is live in {}; `cordon session list` shows the others", inert(here));
   if (found.empty()) reject("there is no session \"{}\"; `cordon session list` shows the live ones", id);

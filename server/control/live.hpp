@@ -26,6 +26,12 @@ std::string list_jobs(const Json& jobs);
 std::string note_older_jobs(const Json& status);
 
 /// The one that `id` names, by its id, a conversation's or a prefix; with no id, the live one of the current project.
-Session choose_session(const std::string& state, const std::string& id);
+/// If none is live, the latest ended one that `instead` accepts will do.
+Session choose_session(const std::string& state, const std::string& id,
+                       const std::function<bool(const Session&, const Record&)>& instead = {});
+/// The ids of the project's other sessions that have ended, and hold changes. The latest few.
+Strings ended_sessions_with_changes(const Session& session, const Record& record);
+/// Removes a session that has ended, unless something in it could still be applied or undone.
+void forget_unless_needed(const Session& session);
 
 }  // namespace cordon

@@ -1,6 +1,5 @@
 #include <fcntl.h>
 
-#include <array>
 #include <ctime>
 #include <deque>
 
@@ -8,6 +7,7 @@
 #include "os/error.hpp"
 #include "os/fd.hpp"
 #include "os/path.hpp"
+#include "session/journal.hpp"
 
 namespace cordon {
 namespace {
@@ -15,13 +15,10 @@ namespace {
 constexpr size_t kRecent = 40;
 constexpr size_t kChunk = 1 << 16;
 
-std::string local_time(const std::string& iso) {
+std::string time_of_day(const std::string& iso) {
   tm parts{};
   if (strptime(iso.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) return "??:??:??";
-  const time_t seconds = timegm(&parts);
-  std::array<char, 16> text{};
-  strftime(text.data(), text.size(), "%H:%M:%S", localtime_r(&seconds, &parts));
-  return text.data();
+  return local_time(int64_t{1000} * timegm(&parts));
 }
 
 /// Empty for an entry that is not worth a line.
@@ -50,7 +47,10 @@ std::string describe_entry(const Json& entry, const std::string& home) {
   if (event == "failure") return fmt::format("{} ({})", endpoint, field("reason"));
   if (event == "publish") return fmt::format("port {} as localhost:{}", field("port"), field("host_port"));
   if (event == "held") return fmt::format("{} ({})", field("path"), field("rule"));
+  if (event == "undo") return fmt::format("to checkpoint {}, {} file(s)", field("checkpoint"), field("files"));
+  if (is_one_of(event, {"apply", "discard"})) return field("files") + " file(s)";
   Strings parts;
+  for (const Json& path : member(entry, "paths")) parts.push_back(text({{"path", path}}, "path"));
   for (const Json& each : member(entry, "grants")) parts.push_back(grant(each));
   for (const char* key : {"host", "profile", "kind", "target", "path", "command", "hash", "reason"}) {
     if (!field(key).empty()) parts.push_back(field(key));
@@ -67,10 +67,10 @@ std::string format_line(const std::string& line, const LogOptions& options, cons
     complain("skipped a damaged line of the journal");
     return "";
   }
-  if (options.denied && !is_one_of(event, {"refusal", "held", "changed", "swap"})) return "";
+  if (options.denied && !is_one_of(event, {"refusal", "held", "changed", "swap", "drift"})) return "";
   if (options.json) return line + "\n";
   const std::string text = describe_entry(entry, home);
-  return text.empty() ? "" : fmt::format("{}  {:<8} {}\n", local_time(text_of(entry, "time")), inert(event), text);
+  return text.empty() ? "" : fmt::format("{}  {:<8} {}\n", time_of_day(text_of(entry, "time")), inert(event), text);
 }
 
 }  // namespace

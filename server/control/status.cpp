@@ -1,6 +1,9 @@
 #include <algorithm>
 
+#include "changes/held.hpp"
+#include "changes/undo/history.hpp"
 #include "control/live.hpp"
+#include "control/review.hpp"
 #include "control/target.hpp"
 #include "control/verbs.hpp"
 #include "os/error.hpp"
@@ -46,11 +49,8 @@ Strings pattern_limits(const Policy& policy, const std::string& backend) {
   Strings patterns;
   for (const FileRule& rule : policy.files) {
     const std::string text = join(rule.pattern, "/");
-    const bool listed = std::count(patterns.begin(), patterns.end(), text) > 0;
-    if (rule.effect == Effect::Hide && !text.empty() && !listed &&
-        Walk::to(policy, rule.path).view() == View::Writable) {
-      patterns.push_back(text);
-    }
+    if (rule.effect == Effect::Hide && !text.empty() && Walk::to(policy, rule.path).view() == View::Writable)
+      add_once(patterns, text);
   }
   if (patterns.empty() || backend == "seatbelt") return {};
   return {fmt::format("the patterns {} match only files that exist; a new one is hidden a moment after it appears",
@@ -59,11 +59,8 @@ Strings pattern_limits(const Policy& policy, const std::string& backend) {
 
 Json held_changes(const Session& session) {
   Json held = Json::array();
-  for (const auto& name : list_names(session.file("held"))) {
-    const std::string place = session.file("held/" + name);
-    const std::string path = text_of(parse_json(read_file(place + "/change.json").value_or("")), "path");
-    if (exists(place + "/content")) held.push_back({{"path", path}, {"kept_at", place + "/content"}});
-  }
+  for (const HeldName& name : held_names(session.file("held")))
+    held.push_back({{"path", inert(name.path)}, {"kept_at", name.content()}});
   return held;
 }
 
@@ -106,6 +103,11 @@ Reply show_status(const Session& session, bool one_line) {
   Json gaps = live.status.at("gaps");
   for (const auto& text : policy == nullptr ? Strings{} : pattern_limits(*policy, record.backend))
     gaps.push_back({{"id", "patterns"}, {"text", text}});
+  if (policy != nullptr && !policy->no_home_layer.empty()) {
+    gaps.push_back({{"id", "home-layer"},
+                    {"text", fmt::format("the home is read-only, and tools have private caches in {} ({})",
+                                         shown(*policy, policy->caches), policy->no_home_layer)}});
+  }
   Json json{{"session", session.id()},
             {"host", record.host},
             {"project", record.project},
@@ -115,6 +117,9 @@ Reply show_status(const Session& session, bool one_line) {
             {"addons", record.addons},
             {"blocked", obstacle.empty() ? Json() : Json(obstacle)},
             {"writable", policy == nullptr ? Strings{} : writable_places(*policy)},
+            {"layers", policy == nullptr ? Strings{} : policy->layers},
+            {"changes_held", may_hold_changes(session, record.home)},
+            {"checkpoints", list_checkpoints(session, record.project).size()},
             {"hosts", policy == nullptr ? Strings{} : allowed_hosts(*policy)},
             {"ports", live.status.at("ports")},
             {"grants", Json::array()},
@@ -130,7 +135,7 @@ Reply show_status(const Session& session, bool one_line) {
     if (record.backend == "landlock") line += ", Landlock only";
     if (!loaded.grants.empty())
       line += fmt::format(", {} grant{}", loaded.grants.size(), loaded.grants.size() == 1 ? "" : "s");
-    if (!json["held"].empty()) line += fmt::format(", {} held", json["held"].size());
+    if (json["changes_held"] == true) line += ", changes held";
     return {obstacle.empty() ? line : line + ", BLOCKED", json};
   }
   const auto path = [&](const Json& each) { return inert(abbreviate(each.get<std::string>(), record.home)); };
@@ -141,6 +146,7 @@ Reply show_status(const Session& session, bool one_line) {
   table.add("backend", {record.backend + ": " + text_of(json, "mechanisms")});
   table.add("profile", {record.profile_text()});
   table.add("writable", json["writable"], path);
+  table.add("layers", json["layers"], path);
   table.add("network", json["hosts"].empty() ? Strings{"closed"} : wrapped(json["hosts"].get<Strings>()));
   table.add("servers", json["ports"], [](const Json& each) {
     const std::string address = fmt::format("localhost:{}", each.at("host_port").get<int>());
@@ -155,8 +161,10 @@ Reply show_status(const Session& session, bool one_line) {
   table.add("jobs", json["jobs"], [](const Json& job) {
     return fmt::format("{} {}", job.at("pid").get<int>(), text_of(job, "command").substr(0, 90));
   });
-  table.add("held", json["held"],
-            [&](const Json& held) { return path(held.at("path")) + ", kept at " + path(held.at("kept_at")); });
+  table.add("held", json["held"], [&](const Json& held) { return path(held.at("path")); });
+  if (json["changes_held"] == true) table.add("changes", {"some are held; /cordon:diff shows them"});
+  if (json["checkpoints"] > 0)
+    table.add("undo", {counted(json["checkpoints"].get<size_t>(), "checkpoint") + "; /cordon:undo --list shows them"});
   table.add("unconfined", json["unconfined"], plain);
   table.add("limits", gaps, [](const Json& gap) { return text_of(gap, "text"); });
   table.add("warnings", loaded.warnings);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "os/progress.hpp"
 #include "session/session.hpp"
 
 namespace cordon {
@@ -29,6 +30,21 @@ Reply change_profile(const Session& session, const Strings& words);
 Reply trust_project(const Session& session, const std::string& hash);
 Reply accept_landlock(const std::string& config, bool undo);
 Reply show_status(const Session& session, bool one_line);
+
+struct ReviewOptions {
+  Strings paths;
+  bool all = false;
+  bool colour = false;
+  bool in_host = false;
+  Progress::Report report;
+};
+
+Reply show_diff(const Session& session, const ReviewOptions& options);
+Reply apply_held(const Session& session, const ReviewOptions& options);
+Reply discard_held(const Session& session, const ReviewOptions& options);
+/// With `number` 0, goes back to before the last change.
+Reply undo(const Session& session, uint64_t number, const ReviewOptions& options);
+Reply list_undo(const Session& session, const ReviewOptions& options);
 
 struct LogOptions {
   bool denied = false;

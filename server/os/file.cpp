@@ -21,10 +21,7 @@ namespace {
 
 FileType type_at(int directory, const char* name) {
   struct stat info {};
-  if (fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) != 0) return FileType::Missing;
-  if (S_ISREG(info.st_mode)) return FileType::File;
-  if (S_ISDIR(info.st_mode)) return FileType::Directory;
-  return S_ISLNK(info.st_mode) ? FileType::Symlink : FileType::Other;
+  return fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) == 0 ? type_of_mode(info.st_mode) : FileType::Missing;
 }
 
 /// Makes the user's own directories down to one of them searchable and readable, for as long as it lives.
@@ -88,6 +85,13 @@ bool despite_modes(const std::string& directory, const std::function<bool()>& at
     if (!contested) break;
   }
   return false;
+}
+
+FileType type_of_mode(unsigned mode) {
+  if (mode == 0) return FileType::Missing;
+  if (S_ISREG(mode)) return FileType::File;
+  if (S_ISDIR(mode)) return FileType::Directory;
+  return S_ISLNK(mode) ? FileType::Symlink : FileType::Other;
 }
 
 FileType file_type(const std::string& path) {
@@ -154,10 +158,12 @@ std::string make_unique_directory(const std::string& prefix) {
   return resolve(path).path;
 }
 
-Fd lock_file(const std::string& path) {
+Fd lock_file(const std::string& path, Lock kind) {
   Fd file = open_for_writing(path, 0, 0600);
-  check(retry([&] { return flock(file.get(), LOCK_EX); }), "cannot lock {}", path);
-  return file;
+  const int operation = kind == Lock::Shared ? LOCK_SH : LOCK_EX | (kind == Lock::IfFree ? LOCK_NB : 0);
+  if (retry([&] { return flock(file.get(), operation); }) == 0) return file;
+  if (errno != EWOULDBLOCK) fail_errno("cannot lock {}", path);
+  return {};
 }
 
 std::string current_directory() {

@@ -20,6 +20,7 @@ enum class FileType { Missing, File, Directory, Symlink, Other };
 /// attempt. Throws if something keeps taking it away.
 bool despite_modes(const std::string& directory, const std::function<bool()>& attempt);
 
+FileType type_of_mode(unsigned mode);
 /// Does not follow a symlink at the end.
 FileType file_type(const std::string& path);
 bool exists(const std::string& path);
@@ -37,8 +38,9 @@ void append_file(const std::string& path, std::string_view content);
 void make_directories(const std::string& path, unsigned mode = 0700);
 /// Creates `prefix` followed by random letters, for this user alone, and returns its resolved path.
 std::string make_unique_directory(const std::string& prefix);
-/// Waits for an exclusive lock, which lasts as long as the descriptor.
-Fd lock_file(const std::string& path);
+enum class Lock { Exclusive, Shared, IfFree };
+/// The lock lasts as long as the descriptor. IfFree is exclusive, and gives an invalid one instead of waiting.
+Fd lock_file(const std::string& path, Lock kind = Lock::Exclusive);
 std::string current_directory();
 
 struct DirectoryEntry {

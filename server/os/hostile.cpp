@@ -114,6 +114,33 @@ std::optional<std::string> read_untrusted(const std::string& path, size_t limit)
   return content;
 }
 
+struct stat examine(int directory, const std::string& name) {
+  struct stat info {};
+  if (fstatat(directory, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) info = {};
+  return info;
+}
+
+struct stat examine(const std::string& path) {
+  struct stat info {};
+  despite_modes(parent_of(path), [&] {
+    const Fd parent = open_without_links(parent_of(path), O_RDONLY | O_DIRECTORY);
+    return parent && (info = examine(parent.get(), name_of(path))).st_mode != 0;
+  });
+  return info;
+}
+
+Fd open_regular(int directory, const std::string& name) {
+  Fd file(openat(directory, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  struct stat info {};
+  return file && fstat(file.get(), &info) == 0 && S_ISREG(info.st_mode) ? std::move(file) : Fd();
+}
+
+std::string link_target(int directory, const std::string& name) {
+  std::array<char, PATH_MAX> buffer;
+  const ssize_t length = readlinkat(directory, name.c_str(), buffer.data(), buffer.size());
+  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};
+}
+
 void remove_tree(int parent, const std::string& name) { remove_below(parent, name, 0); }
 
 void remove_tree(const std::string& path) {

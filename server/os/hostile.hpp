@@ -3,6 +3,8 @@
 // Files in places that the agent can write. Nothing here follows a symlink or waits on a FIFO, whatever a running job
 // does meanwhile.
 
+#include <sys/stat.h>
+
 #include <optional>
 #include <string>
 
@@ -10,10 +12,22 @@
 
 namespace cordon {
 
+/// A file has this name while it is being written. It is always the same, so that a second try clears up after the
+/// first.
+constexpr const char* kDraftName = ".cordon-draft";
+
 /// Opens a directory for listing and for the *at calls. Invalid, with errno set, on failure.
 Fd open_directory(const std::string& path);
 /// The content of a regular file of at most `limit` bytes, else nothing.
 std::optional<std::string> read_untrusted(const std::string& path, size_t limit);
+
+/// All zero if there is no such file, or a symlink in its path.
+struct stat examine(const std::string& path);
+struct stat examine(int directory, const std::string& name);
+/// A regular file, for reading. Invalid for anything else.
+Fd open_regular(int directory, const std::string& name);
+/// Empty if it is no symlink.
+std::string link_target(int directory, const std::string& name);
 
 /// Best effort.
 void remove_tree(int parent, const std::string& name);

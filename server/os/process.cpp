@@ -9,7 +9,9 @@
 #include <array>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
+#include <memory>
 
 #include "os/error.hpp"
 #include "os/path.hpp"
@@ -20,16 +22,24 @@ extern char** environ;  // NOLINT(readability-redundant-declaration): macOS decl
 namespace cordon {
 namespace {
 
-constexpr size_t kMaxCapture = size_t{4} << 20;
+/// A nameless file, so that neither side has to wait for the other.
+Fd file_holding(std::string_view content) {
+  if (content.empty()) return {};
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(tmpfile(), fclose);
+  Fd copy(file ? fcntl(fileno(file.get()), F_DUPFD_CLOEXEC, 4) : -1);
+  if (!copy || !write_all(copy.get(), content) || lseek(copy.get(), 0, SEEK_SET) != 0)
+    fail_errno("cannot pass on the input");
+  return copy;
+}
 
 /// Errors go to `errors`, a descriptor that stays open in the program as number 3 if `keep_errors` is set.
-[[noreturn]] void become(const Command& command, int output, int errors, bool keep_errors) {
+[[noreturn]] void become(const Command& command, int output, int errors, bool keep_errors, int input = -1) {
   try {
     const int nothing = check(open("/dev/null", O_RDWR), "cannot open /dev/null");
     errors = fcntl(errors, F_DUPFD, 4);
     dup2(output < 0 ? nothing : output, STDOUT_FILENO);
     dup2(STDOUT_FILENO, STDERR_FILENO);
-    dup2(nothing, STDIN_FILENO);
+    dup2(input < 0 ? nothing : input, STDIN_FILENO);
     errors = dup2(errors, 3);
     if (!keep_errors) fcntl(errors, F_SETFD, FD_CLOEXEC);
     close_descriptors(4);
@@ -83,8 +93,8 @@ int exit_status_of(const std::function<int()>& work) {
   }
 }
 
-int64_t now_ms() {
-  return std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch())
+int64_t now_ns() {
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(std::chrono::system_clock::now().time_since_epoch())
       .count();
 }
 
@@ -134,22 +144,23 @@ void run_forked(const std::function<void()>& work) {
 }
 
 Output capture(const Command& command) {
+  const Fd given = file_holding(command.input);
   Pipe pipe = make_pipe();
   const pid_t child = check(fork(), "cannot start a process");
-  if (child == 0) become(command, pipe.write.get(), pipe.write.get(), false);
+  if (child == 0) become(command, pipe.write.get(), pipe.write.get(), false, given.get());
   pipe.write.reset();
   Output output;
   int status = 0;
   bool ended = false;
   std::array<char, 8192> buffer;
   const int64_t deadline = command.seconds == 0 ? INT64_MAX : now_ms() + command.seconds * 1000;
-  while (!ended || output.text.size() < kMaxCapture) {
+  while (!ended || output.text.size() < command.limit) {
     if (!ended && now_ms() > deadline) kill(child, SIGKILL);
     pollfd input{pipe.read.get(), POLLIN, 0};
     if (poll(&input, 1, ended ? 0 : 50) > 0) {
       const ssize_t count = retry([&] { return read(pipe.read.get(), buffer.data(), buffer.size()); });
       if (count <= 0) break;
-      if (output.text.size() < kMaxCapture) output.text.append(buffer.data(), static_cast<size_t>(count));
+      if (output.text.size() < command.limit) output.text.append(buffer.data(), static_cast<size_t>(count));
     } else if (ended) {
       break;
     }

@@ -23,7 +23,8 @@ int exit_status(int wait_status);
 int wait_for(pid_t child);
 /// For main(): prints what `work` throws, and turns it into an exit status.
 int exit_status_of(const std::function<int()>& work);
-int64_t now_ms();
+int64_t now_ns();
+inline int64_t now_ms() { return now_ns() / 1'000'000; }
 std::string random_hex(size_t bytes);
 /// Raises the soft limit on open files as far as it goes.
 void allow_many_descriptors();
@@ -38,7 +39,9 @@ struct Command {
   Strings arguments;  ///< the first is the program's path: PATH is not searched
   Strings environment;
   std::string directory = "/";
-  int seconds = 0;  ///< after which capture() kills it; 0 for never
+  int seconds = 0;                 ///< after which capture() kills it; 0 for never
+  std::string_view input = {};     ///< for capture()
+  size_t limit = size_t{4} << 20;  ///< of what capture() keeps
 };
 
 struct Output {
@@ -46,7 +49,7 @@ struct Output {
   std::string text;  ///< stdout and stderr together
 };
 
-/// Runs a program with no input, and waits for it but not for what it leaves in the background.
+/// Runs a program, and waits for it but not for what it leaves in the background.
 Output capture(const Command& command);
 /// Starts a program that is no child of this process and has no terminal, with `report` as its descriptor 3.
 void start_detached(const Command& command, int report);

@@ -23,7 +23,12 @@ class Watcher {
     bool overflowed = false;  ///< some events were lost
   };
 
-  Watcher();
+  enum class Scope {
+    Names,
+    Contents,  ///< also every write and change of mode. kqueue cannot, so there add() always fails
+  };
+
+  explicit Watcher(Scope scope = Scope::Names);
   /// Readable while events wait. Negative if the system has no watcher to spare; add() then always fails.
   int fd() const { return queue_.get(); }
   /// Watches the open directory, and reports it as `path`. It is Known if it was watched under that path already.
@@ -36,6 +41,7 @@ class Watcher {
     std::string path;
     Fd held;  ///< kqueue watches last as long as a descriptor
   };
+  Scope scope_;
   Fd queue_;
   std::map<uint64_t, Watch> watches_;
 };

@@ -27,9 +27,16 @@ class Compiler {
     const Profile* home = &profiles.front();
     const Profile* project = &profiles.front();
     std::string base;
+    bool layers_all_of_home = false;
     for (const Profile& profile : profiles) {
-      if (profile.narrows_only) continue;
+      if (profile.narrows_only) {
+        if (profile.project == "layer" && project->project == "write") project = &profile;
+        if (profile.home == "read" && home->home == "layer") home = &profile;
+        continue;
+      }
       base = label(profile);
+      for (const auto& path : profile.layer)
+        layers_all_of_home |= normalize(absolute(path, around_.project, around_.home)) == around_.home;
       if (!profile.home.empty()) home = &profile;
       if (!profile.project.empty()) project = &profile;
     }
@@ -46,10 +53,13 @@ class Compiler {
                {label(*home) + (home->home == "empty" ? ": the home is empty" : ": the home is readable")});
       if (home->home != "empty") add_file(Effect::Protect, around_.home, {base + ": outside the project"});
     }
-    if (home->home == "layer") note_no_layer(label(*home), "the home");
-    if (project->project == "layer") note_no_layer(label(*project), "the project");
+    if (home->home == "layer" && around_.home != "/") add_home_layer(label(*home), layers_all_of_home);
 
     for (const auto& root : project_paths()) {
+      if (project->project == "layer") {
+        add_layer(root, {label(*project) + ": the project is a layer"});
+        continue;
+      }
       const bool writable = project->project == "write";
       add_file(writable ? Effect::Write : Effect::Read, root, {base + ": inside the project"});
       if (!writable) add_file(Effect::Protect, root, {label(*project) + ": the project is read-only"});
@@ -80,6 +90,7 @@ class Compiler {
     rule.locked = builtin.locked;
     rule.tools_only = builtin.tools_only;
     rule.for_host = builtin.for_host;
+    if (!builtin.locked) rule.in_layer = InLayer::Marks;
   }
 
   /// Within a profile the rules go in rising strictness, so that the stricter wins a tie.
@@ -112,16 +123,15 @@ class Compiler {
         policy_.net.push_back({*pattern, Decision::Allow, origin("your package registry", host), true});
     }
     if (profile.narrows_only) {
-      if (is_one_of(profile.project, {"read", "layer"})) {
+      if (profile.project == "read") {
         for (const auto& root : project_paths()) add_file(Effect::Protect, root, origin("project", profile.project));
       }
       if (profile.home == "empty") add_file(Effect::Hide, around_.home, origin("home", profile.home));
     } else {
       files(Effect::Read, "read", profile.read);
       files(Effect::Write, "write", profile.write);
-      files(Effect::Read, "layer", profile.layer);
-      files(Effect::Protect, "layer", profile.layer);
-      for (const auto& path : profile.layer) note_no_layer(label(profile), path);
+      for (const auto& item : profile.layer)
+        add_layer(absolute(item, around_.project, around_.home), origin("layer", item));
       hosts(Decision::Allow, "allow", profile.net_allow);
       for (const auto& item : profile.sockets) {
         const std::string path = around_.resolve(absolute(item, around_.project, around_.home)).path;
@@ -137,6 +147,13 @@ class Compiler {
     names(policy_.env, Decision::Deny, "drop", profile.env_drop);
     names(policy_.tools, Decision::Ask, "ask", profile.tools_ask);
     names(policy_.tools, Decision::Deny, "deny", profile.tools_deny);
+  }
+
+  /// What the baseline protects would run outside, which nothing in a layer does.
+  void add_baseline(const Profile& baseline) {
+    const size_t first = policy_.files.size();
+    add_profile(baseline);
+    for (size_t i = first; i < policy_.files.size(); ++i) policy_.files[i].in_layer = InLayer::Marks;
   }
 
   void add_grant(const Grant& grant) {
@@ -169,9 +186,7 @@ class Compiler {
   Policy finish() {
     drop_rules_that_the_agent_could_redirect();
     for (const auto& links : links_) {
-      for (const Link& link : links) {
-        if (std::count(policy_.links.begin(), policy_.links.end(), link) == 0) policy_.links.push_back(link);
-      }
+      for (const Link& link : links) add_once(policy_.links, link);
     }
     index_rules(policy_);
     return std::move(policy_);
@@ -184,9 +199,32 @@ class Compiler {
     return paths;
   }
 
-  void note_no_layer(const std::string& source, const std::string& what) {
-    policy_.notes.push_back(
-        fmt::format("{} asks for a layer over {}; there are no layers, so it is read-only", source, what));
+  void add_layer(const std::string& path, Origin origin) {
+    const std::string obstacle = around_.layer_obstacle(around_.resolve(path).path);
+    if (obstacle.empty()) {
+      add_file(Effect::Layer, path, origin);
+      return;
+    }
+    origin.text = fmt::format("{}, which is impossible here, so it is read-only: {}", origin.text, obstacle);
+    add_once(policy_.notes, origin.text);
+    add_file(Effect::Read, path, origin);
+    add_file(Effect::Protect, path, origin);
+  }
+
+  /// Real work must not be swallowed, so other projects and documents refuse writes.
+  void add_home_layer(const std::string& source, bool with_documents) {
+    policy_.no_home_layer = around_.layer_obstacle(around_.home);
+    if (!policy_.no_home_layer.empty()) {
+      policy_.caches = around_.caches;
+      if (!around_.caches.empty()) add_file(Effect::Write, around_.caches, {"the session's private caches"});
+      return;
+    }
+    add_file(Effect::Layer, around_.home, {source + ": the home is a layer"});
+    for (const auto& name : with_documents ? Strings{} : around_.documents) {
+      // Go keeps its module cache beside the user's sources.
+      const std::string path = join_path(around_.home, name == "go" ? "go/src" : name);
+      add_file(Effect::Protect, path, {source + ": outside the project"}).in_layer = InLayer::Only;
+    }
   }
 
   void add_name(std::vector<NameRule>& rules, Decision decision, const std::string& pattern, const Origin& origin) {
@@ -230,6 +268,7 @@ class Compiler {
     FileRule& rule = add_split(Effect::Protect, base, relative, {"protected: " + reason});
     // Where it is a symlink, the target is an ordinary protected file.
     rule.vetted = within(rule.path, base);
+    rule.in_layer = InLayer::Marks;
     return rule;
   }
 
@@ -263,7 +302,7 @@ Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& g
   Compiler compiler(around);
   compiler.add_ground(profiles);
   compiler.add_git_rules();
-  compiler.add_profile(profiles.front());
+  compiler.add_baseline(profiles.front());
   for (const auto& rule : around.rules) {
     if (rule.effect != Effect::Private) compiler.add_builtin(rule);
   }

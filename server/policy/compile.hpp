@@ -19,6 +19,10 @@ struct Surroundings {
   std::function<Resolved(const std::string&)> resolve;
   Strings repositories = {};  ///< git directories in the project that are not called ".git"
   Strings registries = {};    ///< the package registries that the user's tools are set up with
+  Strings documents = {};     ///< the directories at the top of the home whose names start with no dot
+  /// Why a directory cannot have a layer. Empty if it can.
+  std::function<std::string(const std::string&)> layer_obstacle = [](const std::string&) { return ""; };
+  std::string caches = {};  ///< a private directory, for when the home cannot
 };
 
 Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& grants, const Surroundings& around);

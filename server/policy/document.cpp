@@ -116,6 +116,13 @@ std::optional<bool> Section::flag(const std::string& key) const {
   return value_[key].get<bool>();
 }
 
+std::optional<int64_t> Section::number(const std::string& key) const {
+  if (!value_.contains(key)) return std::nullopt;
+  if (!value_[key].is_number_unsigned() || value_[key] > 1'000'000'000)
+    complain(key, "must be a whole number from 0 to 1000000000, without quotes");
+  return value_[key].get<int64_t>();
+}
+
 void Section::require_version(int version) const {
   if (value_.contains("version") && value_["version"] != version) {
     complain("version", fmt::format("this Cordon reads version {}; a later format needs a newer Cordon", version));

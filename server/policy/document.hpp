@@ -25,6 +25,8 @@ class Section {
   /// "" or one of `choices`.
   std::string choice(const std::string& key, const Strings& choices) const;
   std::optional<bool> flag(const std::string& key) const;
+  /// A whole number from 0 to a billion.
+  std::optional<int64_t> number(const std::string& key) const;
   /// Refuses a file that declares a later format.
   void require_version(int version) const;
   [[noreturn]] void complain(const std::string& key, const std::string& problem) const;

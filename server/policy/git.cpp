@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 
 #include "os/path.hpp"
 
@@ -11,7 +12,9 @@ namespace {
 /// Follows git's own grammar. Wherever git is more lenient, this gives up, which counts as harmful.
 class ConfigReader {
  public:
-  explicit ConfigReader(std::string_view text) : text_(text) {}
+  explicit ConfigReader(std::string_view text) : text_(text), size_(text.size()) {
+    if (text_.starts_with("\xef\xbb\xbf")) text_.remove_prefix(3);
+  }
 
   std::optional<std::vector<GitSetting>> read() {
     std::vector<GitSetting> settings;
@@ -22,8 +25,10 @@ class ConfigReader {
         if (!read_header(current)) return std::nullopt;
         continue;
       }
+      current.begin = size_ - text_.size();
       current.key = read_name("-");
       if (current.section.empty() || current.key.empty() || !read_value(current.value)) return std::nullopt;
+      current.end = size_ - text_.size();
       settings.push_back(current);
     }
     return settings;
@@ -104,6 +109,7 @@ class ConfigReader {
   }
 
   std::string_view text_;
+  size_t size_;
 };
 
 std::string in_quotes(std::string_view text) {
@@ -152,7 +158,7 @@ std::string GitSetting::name() const { return section + (subsection ? "." + *sub
 
 std::optional<std::vector<GitSetting>> parse_git_config(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) return std::nullopt;
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+
   return ConfigReader(text).read();
 }
 
@@ -180,7 +186,9 @@ bool is_harmless(const GitSetting& setting, const std::string& file) {
       "index.sparse index.version color.ui advice.detachedhead lfs.repositoryformatversion submodule.active "
       "submodule.recurse submodule.*.active submodule.*.branch branch.*.merge branch.*.rebase branch.*.description "
       "remote.*.fetch remote.*.push remote.*.mirror remote.*.prune remote.*.tagopt remote.*.promisor "
-      "remote.*.partialclonefilter",
+      "remote.*.partialclonefilter remote.*.gh-resolved remote.*.followremotehead branch.*.vscode-merge-base "
+      "branch.*.gh-merge-base branch.*.github-pr-owner-number branch.*.github-pr-base-branch author.name author.email "
+      "committer.name committer.email user.useconfigonly branch.autosetupmerge branch.autosetuprebase",
       ' ');
   const std::string name = setting.section + (setting.subsection ? ".*." : ".") + setting.key;
   if (is_one_of(name, {"remote.*.url", "remote.*.pushurl", "submodule.*.url", "branch.*.remote", "branch.*.pushremote",
@@ -189,6 +197,42 @@ bool is_harmless(const GitSetting& setting, const std::string& file) {
   }
   if (name == "core.worktree") return is_submodule_work_tree(setting.value, file);
   return std::count(kHarmless.begin(), kHarmless.end(), name) > 0;
+}
+
+std::string merge_git_config(const std::string& base, const std::string& changed, const std::string& real,
+                             const std::string& file) {
+  const auto old = parse_git_config(base);
+  const auto now = parse_git_config(changed);
+  const auto present = parse_git_config(real);
+  if (!old || !now || !present) return real;
+  using ByName = std::map<std::string, std::vector<GitSetting>>;
+  const auto by_name = [](const std::vector<GitSetting>& settings) {
+    ByName names;
+    for (const GitSetting& setting : settings) names[setting.name()].push_back(setting);
+    return names;
+  };
+  ByName before = by_name(*old);
+  ByName after = by_name(*now);
+  ByName theirs = by_name(*present);
+  const auto harmless = [&](const std::vector<GitSetting>& settings) {
+    return std::all_of(settings.begin(), settings.end(), [&](const auto& each) { return is_harmless(each, file); });
+  };
+  // Where the user has changed the same key, theirs stays.
+  const auto moves = [&](const GitSetting& setting) {
+    const std::string name = setting.name();
+    return before[name] != after[name] && before[name] == theirs[name] && harmless(before[name]) &&
+           harmless(after[name]);
+  };
+  std::string text = real;
+  for (auto setting = present->rbegin(); setting != present->rend(); ++setting) {
+    if (!moves(*setting)) continue;
+    const size_t start = text.find_last_not_of(" \t", setting->begin - 1) + 1;
+    text.replace(start, setting->end - start, text[start - 1] == '\n' ? "" : "\n");
+  }
+  std::vector<GitSetting> added;
+  std::copy_if(now->begin(), now->end(), std::back_inserter(added), moves);
+  if (!added.empty() && !text.empty() && !text.ends_with('\n')) text += '\n';
+  return text + format_git_config(added);
 }
 
 std::string git_pointer_target(std::string_view text, const std::string& directory) {

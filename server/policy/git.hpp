@@ -19,7 +19,13 @@ struct GitSetting {
   std::optional<std::string> subsection;
   std::string key;
   std::string value;
+  size_t begin = 0;  ///< where it stands in the text
+  size_t end = 0;
+
   std::string name() const;
+  bool operator==(const GitSetting& other) const {
+    return section == other.section && subsection == other.subsection && key == other.key && value == other.value;
+  }
 };
 
 /// Nothing if the text is not git configuration.
@@ -27,6 +33,10 @@ std::optional<std::vector<GitSetting>> parse_git_config(std::string_view text);
 std::string format_git_config(const std::vector<GitSetting>& settings);
 /// Whether the setting can neither run a program nor pull in other configuration. `file` is where it stands.
 bool is_harmless(const GitSetting& setting, const std::string& file);
+
+/// Makes in `real` the harmless changes that lead from `base` to `changed`, and keeps its comments and layout.
+std::string merge_git_config(const std::string& base, const std::string& changed, const std::string& real,
+                             const std::string& file);
 
 /// Where the text of a `.git` file in `directory` points, not yet resolved. Empty if it is no pointer.
 std::string git_pointer_target(std::string_view text, const std::string& directory);

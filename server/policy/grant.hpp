@@ -28,6 +28,7 @@ enum class Effect {
   Protect,  ///< stops writing, and leaves reading as it was
   Hide,     ///< stops both
   Private,  ///< the sandbox has its own copy of this place
+  Layer,    ///< makes readable, and writes go to a layer instead of the originals
 };
 
 /// A file rule that follows from the surroundings: the host, the backend, the project's git set-up, Cordon itself.

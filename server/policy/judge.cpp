@@ -71,7 +71,7 @@ Verdict judge_file(const Policy& policy, const std::string& path, bool writing, 
   const View view = access.view();
   const FileRule& rule = access.reason(writing);
   const bool allowed =
-      view == View::Private ? via == Via::Command : view == View::Writable || (view == View::ReadOnly && !writing);
+      view == View::Private ? via == Via::Command : view != View::Hidden && (view != View::ReadOnly || !writing);
   Verdict verdict{allowed ? Decision::Allow : Decision::Deny, rule.origin.text};
   // Reading a file on the way to editing it leaves a grant to write it unspent.
   if (allowed && (writing || rule.effect == Effect::Read)) verdict.once_grant = rule.origin.once_grant;

@@ -18,6 +18,13 @@ struct Origin {
   bool narrows_only = false;
 };
 
+/// What a `protect` rule does inside a layer.
+enum class InLayer {
+  Holds,
+  Marks,  ///< the write succeeds, and is applied only when the human names it
+  Only,   ///< it holds there and nowhere else
+};
+
 struct FileRule {
   Effect effect = Effect::Protect;
   std::string path;  ///< resolved
@@ -29,6 +36,7 @@ struct FileRule {
   bool spares_directories = false;
   /// git has to create this name in a new repository, so a new one is judged by its content (see git.hpp).
   bool vetted = false;
+  InLayer in_layer = InLayer::Holds;
 
   bool narrows() const { return effect == Effect::Protect || effect == Effect::Hide; }
 };
@@ -65,11 +73,14 @@ struct Policy {
   std::vector<NameRule> env;
   std::map<std::string, std::string> env_set;
   std::vector<NameRule> tools;
-  Strings notes;  ///< rules that were left out or weakened, and why
+  Strings notes;              ///< rules that were left out or weakened, and why
+  std::string no_home_layer;  ///< why the home is read-only although the profile asks for a layer
+  std::string caches;         ///< in that case, the directory that stands in for the home's caches
 
   // Derived from `files`.
   std::map<std::string, std::vector<size_t>, std::less<>> rules_at;  ///< by key() of the rule's path
   Strings boundaries;  ///< the rules' paths at which a command's view changes, parents first
+  Strings layers;      ///< the boundaries at which a layer starts
 
   /// The form in which names are compared.
   std::string key(std::string_view name) const;

@@ -54,6 +54,7 @@ std::string Policy::key(std::string_view name) const {
 View Access::view() const {
   if (read == nullptr || read->effect == Effect::Hide) return View::Hidden;
   if (read->effect == Effect::Private) return View::Private;
+  if (write != nullptr && write->effect == Effect::Layer) return View::Layered;
   return write != nullptr && write->effect == Effect::Write ? View::Writable : View::ReadOnly;
 }
 
@@ -109,6 +110,18 @@ void Walk::arrive(std::vector<size_t> matched, bool is_directory) {
 
 void Walk::apply(const FileRule& rule) {
   if (sealed_) return;
+  if (rule.in_layer == InLayer::Only) {
+    if (view() == View::Layered) access_.write = &rule;
+    return;
+  }
+  if (rule.effect != Effect::Read && rule.effect != Effect::Protect)
+    layer_ = rule.effect == Effect::Layer ? &rule : nullptr;
+  if (rule.effect == Effect::Write || rule.effect == Effect::Layer) mark_ = nullptr;
+  if (rule.narrows() && (rule.in_layer == InLayer::Marks || rule.origin.rank > 0 || rule.locked)) {
+    if (mark_ == nullptr) mark_length_ = path_.size();
+    mark_ = &rule;
+  }
+  if (rule.effect == Effect::Protect && rule.in_layer == InLayer::Marks && view() == View::Layered) return;
   if (rule.narrows()) {
     if (rule.locked) write_lock_ = &rule;
     if (rule.locked && rule.effect == Effect::Hide) read_lock_ = &rule;
@@ -178,7 +191,10 @@ void index_rules(Policy& policy) {
     const auto changes = [&](bool is_directory) {
       return parent.into(name_of(path), is_directory).view() != parent.view();
     };
-    if (changes(true) || changes(false)) policy.boundaries.push_back(path);
+    const FileRule* layer = parent.into(name_of(path), true).layer();
+    const bool starts_layer = layer != nullptr && layer->path == path;
+    if (starts_layer) policy.layers.push_back(path);
+    if (starts_layer || changes(true) || changes(false)) policy.boundaries.push_back(path);
   }
 }
 

@@ -11,7 +11,7 @@ namespace cordon {
 /// Who reaches for a file: a confined command, or a tool that runs in the host.
 enum class Via { Command, Tool };
 
-enum class View { Hidden, ReadOnly, Writable, Private };
+enum class View { Hidden, ReadOnly, Writable, Private, Layered };
 
 /// Reading and writing are decided apart, each by the most specific rule that speaks about it. That is why a `read`
 /// rule never takes writing away and a `protect` rule never reveals anything.
@@ -35,6 +35,12 @@ class Walk {
   View view() const { return access_.view(); }
   /// The last narrowing rule that names exactly this path, if any.
   const FileRule* guard() const { return guard_; }
+  /// The rule of the layer through which this path is seen, even if only for reading. Null for the real file.
+  const FileRule* layer() const { return layer_; }
+  /// The rule by which this path is protected or hidden in its own right, or would be outside a layer.
+  const FileRule* mark() const { return mark_; }
+  /// Where that rule matched.
+  std::string marked_at() const { return path_.substr(0, mark_length_); }
   /// Whether a rule other than a hide pattern names this path. A hide pattern speaks only of files that exist.
   bool forbids_creation() const { return forbids_creation_; }
   /// Whether a pattern could match further down.
@@ -60,6 +66,9 @@ class Walk {
   std::string path_ = "/";
   Access access_;
   const FileRule* guard_ = nullptr;
+  const FileRule* layer_ = nullptr;
+  const FileRule* mark_ = nullptr;
+  size_t mark_length_ = 0;
   const FileRule* read_lock_ = nullptr;
   const FileRule* write_lock_ = nullptr;
   bool forbids_creation_ = false;

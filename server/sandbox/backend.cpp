@@ -9,14 +9,20 @@
 
 namespace cordon {
 
+void Backend::open_layer(const std::string& /*root*/, const LayerPlace& /*place*/) {
+  fail("this backend has no overlays");
+}
+
 std::vector<BuiltinRule> backend_rules(const std::string& backend, const std::string& temp) {
   const char* const system = "the sandbox has its own, and file tools would see the host's";
-  std::vector<BuiltinRule> rules{{Effect::Private, "/dev", system, "", true},
-                                 {Effect::Private, "/proc", system, "", true},
-                                 {Effect::Protect, "/sys", "the kernel's settings", "", true}};
+  std::vector<BuiltinRule> rules{
+      {Effect::Private, "/dev", system, "", true},
+      {Effect::Private, "/proc", system, "", true},
+      {Effect::Protect, "/sys", "the kernel's settings", "", true},
+      {Effect::Read, sibling_program("cordon-hook"), "Cordon's helper for files and signals"}};
   if (backend == "linux") {
     for (const char* path : {"/tmp", "/var/tmp"}) {
-      rules.push_back({Effect::Private, path, "temp directories are private: only shell commands see the sandbox's"});
+      rules.push_back({Effect::Private, path, "the sandbox has its own temp directories"});
     }
     return rules;
   }
@@ -38,7 +44,7 @@ std::vector<BuiltinRule> backend_rules(const std::string& backend, const std::st
   }
   rules.push_back({Effect::Write, temp + "/tmp", "the session's temp directory"});
   rules.push_back({Effect::Read, temp + "/bin", "the session's kill command"});
-  rules.push_back({Effect::Read, sibling_program("cordon-hook"), "the session's kill command"});
+
   return rules;
 }
 
@@ -49,7 +55,9 @@ std::string describe_plan(const std::string& backend, const Policy& policy, cons
   if (backend == "landlock") {
     for (const auto& rule : plan_landlock(policy, survey, list_entries)) text += describe(rule) + "\n";
   } else {
-    for (const auto& step : plan_mounts(policy, survey, {temp, true})) text += describe(step) + "\n";
+    Layout layout{temp};
+    for (const auto& root : policy.layers) layout.layers[root] = "layer:" + root;
+    for (const auto& step : plan_mounts(policy, survey, layout)) text += describe(step) + "\n";
   }
   return text;
 }

@@ -9,6 +9,7 @@
 
 #include "os/json.hpp"
 #include "policy/policy.hpp"
+#include "sandbox/layer_place.hpp"
 #include "sandbox/private_network.hpp"
 #include "sandbox/survey.hpp"
 
@@ -44,6 +45,8 @@ class Backend {
 
   /// What enter.hpp needs to confine one call. Throws if the policy cannot be enforced.
   virtual Json plan(const Policy& policy, Survey survey, CallId call) = 0;
+  /// Mounts a layer over `root`, for as long as the session lasts. Throws if that is impossible.
+  virtual void open_layer(const std::string& root, const LayerPlace& place);
   /// Null where the session shares the host's network.
   virtual PrivateNetwork* private_network() { return nullptr; }
   /// Lets later calls connect to the gateway's port. False if they could not be held to it.

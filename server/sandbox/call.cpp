@@ -138,20 +138,21 @@ int run_call(const Session& session, const CallRequest& request) {
   const Json begin{{"command", request.label.empty() ? shell_join(request.command) : request.label},
                    {"directory", directory},
                    {"variables", describe_environment(inherited)}};
+  const Progress::Report report = request.make_command ? nullptr : Progress::Report(complain);
   auto link = SupervisorLink::open(session);
   Message grant;
   try {
-    grant = link.ask("begin", begin);
+    grant = link.ask("begin", begin, report);
   } catch (const Error& error) {
     if (error.code != EPIPE) throw;
     // It was on its way out, and nothing has run yet.
     link = SupervisorLink::open(session);
-    grant = link.ask("begin", begin);
+    grant = link.ask("begin", begin, report);
   }
   const Json& answer = grant.body;
   if (request.print_warnings) print_lines(answer.at("warnings"));
   const CallContext context{text_of(answer, "temp_inside"), text_of(answer, "temp_outside"),
-                            text_of(answer, "shell_prelude"), text_of(answer, "project")};
+                            text_of(answer, "shell_prelude"), text_of(answer, "project"), text_of(answer, "helper")};
   const Strings command = request.make_command ? request.make_command(context) : request.command;
   const Strings environment = confined_environment(inherited, answer);
 

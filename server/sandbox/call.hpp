@@ -19,6 +19,7 @@ struct CallContext {
   std::string temp_outside;   ///< the same from here; its content is the agent's
   std::string shell_prelude;  ///< a file for shells to source, or empty
   std::string project;
+  std::string helper;  ///< a copy of cordon-hook that commands can run
 };
 
 /// Runs a command in the session's sandbox, in the current directory and with this process's stdio, and returns its

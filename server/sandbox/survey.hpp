@@ -14,7 +14,9 @@ struct Survey {
   std::map<std::string, FileType> files;  ///< only those that exist
   std::set<std::string> empty_placeholders;
   Strings host_sockets;
-  std::map<std::string, std::string> replaced_files;  ///< system files, and the names of the session's own versions
+  std::map<std::string, std::string> replaced_files;    ///< system files, and the names of the session's own versions
+  std::map<std::string, std::string> redirected_files;  ///< files that commands see as a symlink, and that symlink
+  std::set<std::string> stale_files;                    ///< real files that a layer goes on showing an older version of
   bool operator==(const Survey&) const = default;
 };
 

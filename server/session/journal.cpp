@@ -34,6 +34,14 @@ std::string iso_time(int64_t ms) {
   return fmt::format("{}.{:03}Z", text.data(), ms % 1000);
 }
 
+std::string local_time(int64_t ms) {
+  const time_t seconds = ms / 1000;
+  tm parts{};
+  std::array<char, 16> text{};
+  strftime(text.data(), text.size(), "%H:%M:%S", localtime_r(&seconds, &parts));
+  return text.data();
+}
+
 void journal(const Session& session, const std::string& event, Json fields) {
   for (Json& value : fields) {
     if (value.is_string() && value.get_ref<std::string&>().size() > kMaxField) {

@@ -14,6 +14,8 @@ void journal_if_possible(const Session& session, const std::string& event, Json 
 /// So that call numbers go on where the last supervisor left off.
 uint64_t last_call_in_journal(const Session& session);
 std::string iso_time(int64_t ms);
+/// The time of day, in the user's zone.
+std::string local_time(int64_t ms);
 
 enum class Audience { Model, User };
 

@@ -58,11 +58,13 @@ void SupervisorLink::tell(const std::string& request, Json fields, const std::ve
   channel_.send(fields, fds);
 }
 
-Message SupervisorLink::ask(const std::string& request, Json fields) {
+Message SupervisorLink::ask(const std::string& request, Json fields, const Progress::Report& report) {
   std::optional<Message> answer;
   try {
     tell(request, std::move(fields));
-    answer = channel_.receive();
+    while ((answer = channel_.receive()) && answer->body.contains("progress")) {
+      if (report) report(text_of(answer->body, "progress"));
+    }
   } catch (const Error& error) {
     if (error.code != EPIPE && error.code != ECONNRESET) {
       fail("the session's supervisor does not answer ({}); `cordon session stop {}` ends it", error.what(), session_);

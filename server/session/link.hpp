@@ -5,11 +5,12 @@
 #include <optional>
 
 #include "os/channel.hpp"
+#include "os/progress.hpp"
 #include "session/session.hpp"
 
 namespace cordon {
 
-constexpr int kProtocolVersion = 1;
+constexpr int kProtocolVersion = 2;
 
 inline std::string control_socket(const Session& session) { return session.file("control.sock"); }
 
@@ -19,8 +20,8 @@ class SupervisorLink {
   static SupervisorLink open(const Session& session);
   static std::optional<SupervisorLink> open_if_running(const Session& session);
 
-  /// Throws what the supervisor throws.
-  Message ask(const std::string& request, Json fields = Json::object());
+  /// Throws what the supervisor throws. `report` hears how a long request is getting on.
+  Message ask(const std::string& request, Json fields = Json::object(), const Progress::Report& report = {});
   /// For requests that have no answer.
   void tell(const std::string& request, Json fields, const std::vector<int>& fds = {}) const;
   void set_timeout(int seconds) const { channel_.set_timeout(seconds); }

@@ -56,9 +56,30 @@ Strings host_worktrees(const std::string& parent) {
   return roots;
 }
 
+Strings documents_in(const std::string& home) {
+  Strings names;
+  for (const auto& entry : list_directory(open_directory(home).get())) {
+    if (entry.type == FileType::Directory && !entry.name.starts_with('.')) names.push_back(entry.name);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::string layer_obstacle(const Record& record, const std::string& path) {
+  if (record.backend == "seatbelt") return "macOS has no overlays";
+  if (record.backend == "landlock") return "overlays need user namespaces";
+  if (path == "/") return "an overlay cannot cover /";
+  const auto failed = record.failed_layers.find(path);
+  return failed == record.failed_layers.end() ? "" : failed->second;
+}
+
 }  // namespace
 
-bool LoadedPolicy::is_current() const {
+bool LoadedPolicy::is_current() {
+  if (policy && !policy->layers.empty()) {
+    const std::string stamp = file_stamp(policy->home);
+    if (std::exchange(home_stamp, stamp) != stamp && documents_in(policy->home) != documents) valid_until = 0;
+  }
   return policy && now_ms() < valid_until && std::all_of(stamps.begin(), stamps.end(), [](const auto& each) {
            return file_stamp(each.first) == each.second;
          });
@@ -142,6 +163,9 @@ LoadedPolicy load_policy(const std::string& state, const Record& record) {
                       resolve};
   around.repositories = record.repositories;
   around.registries = record.registries;
+  around.documents = loaded.documents = documents_in(record.home);
+  around.layer_obstacle = [&](const std::string& path) { return layer_obstacle(record, path); };
+  around.caches = record.caches;
   for (const auto& parent : record.worktree_parents) {
     for (auto& root : host_worktrees(watched(parent))) around.other_roots.push_back(std::move(root));
   }

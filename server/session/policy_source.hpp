@@ -20,8 +20,11 @@ struct LoadedPolicy {
 
   std::map<std::string, std::string> stamps;
   int64_t valid_until = INT64_MAX;
-  /// False once a file behind it has changed or a grant has expired.
-  bool is_current() const;
+  /// False once a file behind it has changed, a grant has expired, or the home has gained or lost a directory.
+  bool is_current();
+
+  Strings documents;  ///< see Surroundings
+  std::string home_stamp;
 };
 
 LoadedPolicy load_policy(const std::string& state, const Record& record);

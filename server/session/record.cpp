@@ -15,7 +15,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Effect, {{Effect::Hide, "hide"},
                                       {Effect::Protect, "protect"},
                                       {Effect::Read, "read"},
                                       {Effect::Write, "write"},
-                                      {Effect::Private, "private"}})
+                                      {Effect::Private, "private"},
+                                      {Effect::Layer, "layer"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltinRule, effect, path, reason, pattern, locked, tools_only, for_host)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Owner, pid, started)
 
@@ -63,6 +64,13 @@ void record_fields(R& record, Visit visit) {
   visit("self_test", record.self_test);
 }
 
+/// These are missing from records of earlier releases.
+template <typename R, typename Visit>
+void optional_record_fields(R& record, Visit visit) {
+  visit("failed_layers", record.failed_layers);
+  visit("caches", record.caches);
+}
+
 }  // namespace
 
 void to_json(Json& json, const Grant& grant) {
@@ -74,11 +82,14 @@ void from_json(const Json& json, Grant& grant) {
 }
 
 void to_json(Json& json, const Record& record) {
-  record_fields(record, [&](const char* key, const auto& value) { json[key] = value; });
+  const auto write = [&](const char* key, const auto& value) { json[key] = value; };
+  record_fields(record, write);
+  optional_record_fields(record, write);
 }
 
 void from_json(const Json& json, Record& record) {
   record_fields(record, [&](const char* key, auto& value) { json.at(key).get_to(value); });
+  optional_record_fields(record, [&](const char* key, auto& value) { value = json.value(key, value); });
 }
 
 Owner Owner::of(int pid) { return {pid, process_info(pid).value_or(ProcessInfo{}).started}; }

@@ -50,6 +50,8 @@ struct Record {
   std::string backend;  ///< chosen by the first supervisor, and never weakened afterwards
   std::string temp;
   std::vector<BuiltinRule> backend_rules;
+  std::map<std::string, std::string> failed_layers;  ///< directories that cannot have a layer, and why
+  std::string caches;                                ///< where tools keep their caches if the home is one of them
 
   std::vector<Owner> owners;  ///< with none, it lasts until stopped or long idle
   bool stopped = false;

@@ -19,6 +19,8 @@ bool is_session_id(std::string_view id) {
   return !id.empty() && id.size() <= 128 && id[0] != '.' && id[0] != '-' && std::all_of(id.begin(), id.end(), plain);
 }
 
+std::string project_key(const std::string& project) { return fmt::format("{:016x}", name_hash(project)); }
+
 Session::Session(std::string state, std::string id) : state_(std::move(state)), id_(std::move(id)) {
   if (!is_session_id(id_)) reject("\"{}\" is no session id: use letters, digits, - _ and .", inert(id_.substr(0, 200)));
 }

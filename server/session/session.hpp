@@ -10,6 +10,9 @@ namespace cordon {
 
 bool is_session_id(std::string_view id);
 
+/// Names what sessions of one project share.
+std::string project_key(const std::string& project);
+
 /// A session's directory under the state directory.
 class Session {
  public:
@@ -23,6 +26,9 @@ class Session {
   std::string file(std::string_view name) const;
   std::string record_file() const { return file("session.json"); }
   std::string journal_file() const { return file("journal.jsonl"); }
+
+  /// Where a host's file tools find copies of files that only the sandbox has.
+  std::string stage() const { return file("view"); }
 
   bool exists() const;
   Record load() const;

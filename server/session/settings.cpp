@@ -5,26 +5,32 @@
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "policy/document.hpp"
-#include "session/record.hpp"
+#include "session/session.hpp"
 
 namespace cordon {
 
-std::string starting_profile(const std::string& config) {
-  std::string name = environment_value("CORDON_PROFILE");
-  if (!name.empty()) return name;
+UserSettings load_user_settings(const std::string& config) {
+  UserSettings user;
   const std::string file = config + "/config.json";
-  if (const auto text = read_file(file)) {
-    const Section settings = Section::parse(*text, file, {"$schema", "version", "profile"});
-    settings.require_version(kStateVersion);
-    name = trim(settings.text("profile"));
-    if (contains(name, "/") || name.ends_with(".json"))
-      settings.complain("profile", "takes a profile's name, not a file");
-  }
-  return name.empty() ? "default" : name;
+  const auto text = read_file(file);
+  if (!text) return user;
+  const Section settings = Section::parse(*text, file, {"$schema", "version", "profile", "checkpoint_limit_mb"});
+  settings.require_version(kStateVersion);
+  const std::string name(trim(settings.text("profile")));
+  if (contains(name, "/") || name.ends_with(".json"))
+    settings.complain("profile", "takes a profile's name, not a file");
+  if (!name.empty()) user.profile = name;
+  user.checkpoint_limit_mb = settings.number("checkpoint_limit_mb").value_or(user.checkpoint_limit_mb);
+  return user;
+}
+
+std::string starting_profile(const std::string& config) {
+  const std::string name = environment_value("CORDON_PROFILE");
+  return name.empty() ? load_user_settings(config).profile : name;
 }
 
 std::string project_settings_file(const std::string& config, const std::string& project) {
-  return fmt::format("{}/projects/{:016x}.json", config, name_hash(project));
+  return fmt::format("{}/projects/{}.json", config, project_key(project));
 }
 
 ProjectSettings load_project_settings(const std::string& config, const std::string& project) {

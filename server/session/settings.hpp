@@ -10,6 +10,13 @@
 
 namespace cordon {
 
+/// config.json.
+struct UserSettings {
+  std::string profile = "default";
+  int64_t checkpoint_limit_mb = 2048;  ///< 0 switches checkpoints off
+};
+
+UserSettings load_user_settings(const std::string& config);
 /// CORDON_PROFILE, else the choice in config.json, else "default".
 std::string starting_profile(const std::string& config);
 

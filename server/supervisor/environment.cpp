@@ -1,5 +1,6 @@
 #include "supervisor/environment.hpp"
 
+#include "changes/review/caches.hpp"
 #include "os/file.hpp"
 #include "policy/judge.hpp"
 
@@ -34,8 +35,11 @@ Json call_environment(const CallSurroundings& call, const Json& variables) {
     if (variables.contains(name)) set[name] = temp;
   }
   // npm gives up if it cannot write its cache.
-  if (Walk::to(call.policy, record.home + "/.npm").view() != View::Writable)
-    set["npm_config_cache"] = temp + "/npm-cache";
+  const View npm_cache = Walk::to(call.policy, record.home + "/.npm").view();
+  if (npm_cache != View::Writable && npm_cache != View::Layered) set["npm_config_cache"] = temp + "/npm-cache";
+  for (const auto& [name, value] : call.policy.caches.empty() ? Variables{} : cache_variables(call.policy.caches)) {
+    if (name != "MAVEN_OPTS" || !variables.contains(name)) set[name] = value;
+  }
   if (!record.npm_registry.empty() && Walk::to(call.policy, record.home + "/.npmrc").view() == View::Hidden &&
       !exists(record.project + "/.npmrc")) {
     set["npm_config_registry"] = record.npm_registry;

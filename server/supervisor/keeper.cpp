@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "control/live.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
@@ -45,11 +46,20 @@ Keeper::Keeper(Session session, boost::asio::io_context& io)
       record.backend = backend_->name();
       record.temp = temp;
       record.backend_rules = backend_rules(record.backend, temp);
+      record.failed_layers.clear();
+      record.caches.clear();
     });
+    stand_ins_.emplace(session_, record_, *backend_, announcer());
   } catch (const Error&) {
     if (temp != stored.temp) remove_tree(temp);
     throw;
   }
+}
+
+Announce Keeper::announcer() {
+  return [this](const std::string& event, Json fields, const std::string& text) {
+    announce(event, std::move(fields), text);
+  };
 }
 
 const LoadedPolicy& Keeper::current() {
@@ -69,11 +79,13 @@ void Keeper::reload() {
       session_.update([&](Record& record) { find_registries(record, *loaded_.policy, session_.state()); });
       return reload();
     }
+    if (!stand_ins_->provide(*loaded_.policy)) return reload();
   } catch (const Error&) {
     invalidate();
     gateway_->follow({});
     throw;
   }
+  checkpointer_.follow(record_, *loaded_.policy);
   update_gateway();
   act_on(sentry_.follow(loaded_.policy, suspects()));
 }
@@ -117,6 +129,16 @@ void Keeper::tick() {
   settle();
   gateway_->publish_ports();
   current();
+  if (!busy()) checkpoint_after();
+}
+
+void Keeper::catch_up() {
+  if (loaded_.policy) stand_ins_->catch_up(*loaded_.policy, sentry_.present());
+}
+
+void Keeper::checkpoint_after(const Progress::Report& report) {
+  if (std::none_of(calls_.begin(), calls_.end(), [](const auto& entry) { return entry.second.open; }))
+    checkpointer_.after(busy(), report);
 }
 
 Survey Keeper::survey() {
@@ -159,7 +181,7 @@ void Keeper::make_placeholders() {
   }
 }
 
-std::pair<CallId, Json> Keeper::begin(const Json& request) {
+std::pair<CallId, Json> Keeper::begin(const Json& request, const Progress::Report& report) {
   ++calls_begun_;
   const LoadedPolicy& loaded = current();
   if (const auto obstacle = Admission::obstacle(record_, loaded, *backend_); !obstacle.empty()) throw Error(obstacle);
@@ -168,12 +190,17 @@ std::pair<CallId, Json> Keeper::begin(const Json& request) {
     fail("the session's temp directory is gone; `cordon session stop {}` starts afresh", session_.id());
   make_placeholders();
   sweep(sentry_.scanning());
+  catch_up();
+  checkpointer_.before(text_of(request, "command"), report);
 
   const CallId id = ++last_call_;
   Json answer = call_environment({session_.id(), record_, *loaded.policy, broker_.has_value(),
                                   gateway_admitted_ ? gateway_->proxy_url() : "", gateway_->transparent()},
                                  request.at("variables"));
-  answer["plan"] = backend_->plan(*loaded.policy, survey(), id);
+  Survey seen = survey();
+  stand_ins_->add_to(seen, *loaded.policy);
+  answer["plan"] = backend_->plan(*loaded.policy, std::move(seen), id);
+  answer["helper"] = helper_;
   answer["project"] = record_.project;
   answer["warnings"] = loaded.warnings;
   Call call{loaded.policy, {}, {}};
@@ -231,6 +258,7 @@ void Keeper::settle() {
     for (const Job& job : backend_->jobs()) with_jobs.insert(job.call);
   }
   sweep(idle || now_ms() - last_thorough_ > kThoroughEveryMs);
+  catch_up();
   // A job that hops from process to process can slip past a listing, so an unclear one retires no call.
   const bool clear = idle || !with_jobs.contains(0);
   const bool any_open = std::any_of(calls_.begin(), calls_.end(), is_open);
@@ -376,6 +404,8 @@ Json Keeper::status() {
                                "the system is out of file watches, so the project is scanned on every call; on "
                                "Linux, raise fs.inotify.max_user_watches"}});
   }
+  if (const std::string limit = checkpointer_.limit(); !limit.empty())
+    status["gaps"].push_back({{"id", "checkpoints"}, {"text", limit}});
   for (const Job& job : backend_->jobs()) {
     const auto call = calls_.find(job.call);
     status["jobs"].push_back({{"pid", job.pid},
@@ -404,8 +434,12 @@ void Keeper::shut_down() {
     usleep(5000);
   }
   sweep(true);
+  catch_up();
+  checkpointer_.finish();
+  stand_ins_->finish();
   remove_tree(record_.temp);
-  if (record_.single_use && !exists(session_.file("held"))) remove_tree(session_.directory());
+  remove_tree(session_.stage());
+  if (record_.single_use) forget_unless_needed(session_);
 }
 
 }  // namespace cordon

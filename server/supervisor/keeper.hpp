@@ -12,7 +12,9 @@
 #include "session/policy_source.hpp"
 #include "session/session.hpp"
 #include "supervisor/admission.hpp"
+#include "supervisor/checkpointer.hpp"
 #include "supervisor/signal_broker.hpp"
+#include "supervisor/stand_ins.hpp"
 
 namespace cordon {
 
@@ -24,6 +26,8 @@ class Keeper {
   const Session& session() const { return session_; }
   const Record& record() const { return record_; }
   Backend& backend() { return *backend_; }
+  const StandIns& stand_ins() const { return *stand_ins_; }
+  Checkpointer& checkpointer() { return checkpointer_; }
   int sentry_fd() const { return sentry_.fd(); }
   SignalBroker* broker() { return broker_ ? &*broker_ : nullptr; }
 
@@ -34,7 +38,7 @@ class Keeper {
   void spend(const Strings& once_grants);
 
   /// Returns the call's number and the answer that lets it confine itself.
-  std::pair<CallId, Json> begin(const Json& request);
+  std::pair<CallId, Json> begin(const Json& request, const Progress::Report& report);
   void started(CallId id, std::vector<Fd> handles);
   /// With no status, the caller was killed. Returns what the caller should print.
   Strings end(CallId id, std::optional<int> status);
@@ -43,7 +47,11 @@ class Keeper {
   uint64_t calls_begun() const { return calls_begun_; }
   /// Whether anything confined may be running.
   bool busy() const { return !calls_.empty(); }
-  /// The host is about to write this path with the policy's consent.
+  /// Once a call has had its answer: records what it changed.
+  void checkpoint_after(const Progress::Report& report = {});
+  /// Brings layers and copies of git's configuration up to date.
+  void catch_up();
+  /// The host is about to write this path with the policy's consent, or a verb with the human's.
   void clear_for_host(const std::string& path);
 
   void sweep(bool thorough);
@@ -70,6 +78,7 @@ class Keeper {
     Strings notices = {};
   };
 
+  Announce announcer();
   Suspects suspects();
   void act_on(const Sweep& sweep);
   void announce(const std::string& event, Json fields, const std::string& text);
@@ -92,6 +101,9 @@ class Keeper {
   LoadedPolicy loaded_;
   Sentry sentry_;
   TypeCache types_;
+  std::string helper_ = sibling_program("cordon-hook");
+  std::optional<StandIns> stand_ins_;
+  Checkpointer checkpointer_{session_, announcer()};
 
   std::map<CallId, Call> calls_;
   std::vector<CallId> finished_;

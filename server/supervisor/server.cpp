@@ -148,6 +148,11 @@ class Server {
       return;
     }
     client.channel.send(answer, request == "begin" ? keeper_.backend().descriptors() : std::vector<int>{});
+    // Nobody waits for these, unless the next call comes at once.
+    if (request == "end" || (request == "recheck" && member(message.body, "last") == true)) keeper_.checkpoint_after();
+    if (request == "greet" && !keeper_.busy()) {
+      keeper_.checkpointer().before("", {});
+    }
   }
 
   Json handle(Client& client, const std::string& request, const Json& body) {
@@ -159,8 +164,11 @@ class Server {
       fail("the session runs under another version of Cordon; `cordon session stop {}` restarts it",
            keeper_.session().id());
     }
+    const Progress::Report report = [&](const std::string& text) {
+      logged([&] { client.channel.send({{"progress", text}}); });
+    };
     if (request == "begin") {
-      auto [call, answer] = keeper_.begin(body);
+      auto [call, answer] = keeper_.begin(body, report);
       client.call = call;
       if (timer_.expiry() > asio::steady_timer::clock_type::now() + kBusyTick) tick();
       return std::move(answer);
@@ -169,11 +177,20 @@ class Server {
       const CallId call = std::exchange(client.call, std::nullopt).value();
       return {{"notices", keeper_.end(call, body.at("status").get<int>())}};
     }
-    if (request == "tool") return gate_.judge(body);
+    if (request == "tool") return gate_.judge(body, report);
     if (request == "recheck") return gate_.recheck(body);
-    if (request == "changed") keeper_.invalidate();
+    if (request == "vouch") {
+      for (const Json& path : body.at("paths")) keeper_.clear_for_host(path.get<std::string>());
+    }
+    if (request == "settle") {
+      keeper_.settle();
+      keeper_.catch_up();
+      keeper_.checkpoint_after(report);
+    }
+    if (is_one_of(request, {"changed", "greet"})) keeper_.invalidate();
     if (request == "kill") keeper_.stop_calls(body.at("calls").get<std::vector<CallId>>());
-    if (!is_one_of(request, {"status", "changed", "kill"})) fail("unknown request \"{}\"", inert(request));
+    if (!is_one_of(request, {"status", "changed", "greet", "kill", "vouch", "settle"}))
+      fail("unknown request \"{}\"", inert(request));
     return keeper_.status();
   }
 

@@ -12,6 +12,8 @@
 namespace cordon {
 namespace {
 
+constexpr size_t kMaxStaged = 256;
+
 Json answer(Decision decision, const std::string& text = "") {
   return {{"decision", decision == Decision::Allow ? "allow" : (decision == Decision::Ask ? "ask" : "deny")},
           {"text", text}};
@@ -58,32 +60,55 @@ ToolGate::Finding ToolGate::judge_access(const std::string& kind, const std::str
           {Decision::Deny, "its host is not spelled plainly"}, "fetch " + inert(target.substr(0, 200)), "net", target};
     return {judge_url(policy, *endpoint, kind == "fetch"), "connect to " + endpoint->text(), "net", endpoint->text()};
   }
+  Finding finding = judge_path(kind, target, policy);
+  if (finding.verdict.allowed() && is_one_of(kind, {"search", "list"})) judge_tree(finding, kind == "search", policy);
+  return finding;
+}
+
+ToolGate::Finding ToolGate::judge_path(const std::string& kind, const std::string& target, const Policy& policy) {
   const bool writing = kind == "write";
-  const Resolved resolved = resolve(target);
-  const std::string& path = resolved.path;
-  Finding finding{judge_file(policy, path, writing, Via::Tool, file_type(path) == FileType::Directory),
-                  fmt::format("{} {}", kind, shown(policy, path)), writing ? "write" : "read", path, resolved};
-  // What such a link leads to depends on who follows it: /proc/self is another process for the host.
+  Resolved resolved = resolve(target);
+  bool elsewhere = false;
   for (const Link& link : resolved.links) {
     const Access access = Walk::to(policy, link.path, Via::Tool).access();
-    if (access.view() != View::Private || !access.read->locked) continue;
-    finding.verdict = {Decision::Deny, access.read->origin.text};
+    // What such a link leads to depends on who follows it: /proc/self is another process for the host.
+    if (access.view() == View::Private && access.read->locked)
+      return {
+          {Decision::Deny, access.read->origin.text}, fmt::format("{} {}", kind, shown(policy, target)), kind, target};
+    const bool shared = std::count(policy.links.begin(), policy.links.end(), link) > 0;
+    if (access.view() == View::Private ? shared : !keeper_.stand_ins().differs_at(policy, link.path)) continue;
+    // The sandbox does not have this link, so the kernel will have to say where the path leads.
+    resolved.path = link.path;
+    elsewhere = true;
+    break;
   }
-  if (!finding.verdict.allowed() || !is_one_of(kind, {"search", "list"})) return finding;
-  // These tools descend, and cannot be told what to leave out.
+  const std::string& path = resolved.path;
+  const bool directory = file_type(path) == FileType::Directory;
+  const Walk walk = Walk::to(policy, path, Via::Tool, directory);
+  const bool temp = walk.view() == View::Private && !walk.access().read->locked;
+  const bool layered = walk.view() == View::Layered && is_one_of(kind, {"read", "write"});
+  return {judge_file(policy, path, writing, temp ? Via::Command : Via::Tool, directory),
+          fmt::format("{} {}", kind, shown(policy, path)),
+          writing ? "write" : "read",
+          path,
+          resolved,
+          elsewhere || temp || layered || keeper_.stand_ins().differs_at(policy, path)};
+}
+
+/// These tools descend, and cannot be told what to leave out.
+void ToolGate::judge_tree(Finding& finding, bool with_contents, const Policy& policy) {
   for (const auto& [below, type] : keeper_.survey().files) {
     const bool directory = type == FileType::Directory;
-    if (!within(below, path) || type == FileType::Symlink || (kind == "list" && !directory)) continue;
+    if (!within(below, finding.target) || type == FileType::Symlink || (!with_contents && !directory)) continue;
     if (!is_out_of_sight(Walk::to(policy, below, Via::Tool, directory).view())) continue;
     finding.verdict = judge_file(policy, below, false, Via::Tool, directory);
     finding.verdict.rule = fmt::format("it holds {}, {}. Name a narrower directory, or run rg or find in the shell",
                                        shown(policy, below), finding.verdict.rule);
-    break;
+    return;
   }
-  return finding;
 }
 
-Json ToolGate::judge(const Json& request) {
+Json ToolGate::judge(const Json& request, const Progress::Report& report) {
   const std::shared_ptr<const Policy> policy = keeper_.current().policy;
   const std::string tool = text_of(request, "tool");
   const std::string kind = text_of(request, "kind");
@@ -100,9 +125,27 @@ Json ToolGate::judge(const Json& request) {
         {{"tool", tool}, {"kind", finding.kind}, {"target", finding.target}, {"rule", finding.verdict.rule}});
     return answer(Decision::Deny, refusal_text(finding.action, finding.verdict));
   }
-  if (peek) return answer(Decision::Allow);
-
   const Finding& access = findings.back();
+  const std::string id = text_of(request, "id");
+  const bool staged = member(request, "staged") == true;
+  if (peek && access.elsewhere && member(request, "can_stage") == true) {
+    if (staged_.size() == kMaxStaged) staged_.pop_front();
+    staged_.push_back(id);
+    return {{"decision", "allow"}, {"stage", true}};
+  }
+  // The real file is as good as the layer's, for reading, until they differ.
+  const bool same = kind == "read" && Walk::to(*policy, access.target, Via::Tool).view() == View::Layered &&
+                    !keeper_.stand_ins().differs_at(*policy, access.target);
+  if (staged ? std::count(staged_.begin(), staged_.end(), id) == 0 : access.elsewhere && !same) {
+    const char* instead = kind == "write"
+                              ? "Cordon's `write` or `edit` tool, or the shell"
+                              : (kind == "read" ? "Cordon's `read` tool, or the shell" : "rg or find in the shell");
+    const std::string rule = "the sandbox has its own version, which this tool does not see";
+    journal_if_possible(keeper_.session(), "refusal",
+                        {{"tool", tool}, {"kind", "view"}, {"target", access.target}, {"rule", rule}});
+    return answer(Decision::Deny, fmt::format("refused to {} ({})\n        use {}", access.action, rule, instead));
+  }
+  if (peek) return answer(Decision::Allow);
   const bool asks = findings.front().verdict.decision == Decision::Ask;
   // A shell command is journalled when it enters the sandbox.
   if (kind != "shell") {
@@ -111,12 +154,17 @@ Json ToolGate::judge(const Json& request) {
     journal(keeper_.session(), "tool", entry);
   }
   keeper_.spend(once);
-  if (kind == "write" && Walk::to(*policy, access.target, Via::Tool, false).access().write->origin.rank > 0) {
+  const bool may_write = (kind == "write" && !staged) || (tool.starts_with("mcp__") && member(request, "own") != true);
+  if (may_write)
+    keeper_.checkpointer().before(std::string(trim(tool + " " + (kind.empty() ? "" : shown(*policy, access.target)))),
+                                  report);
+  if (kind == "write" && !staged &&
+      Walk::to(*policy, access.target, Via::Tool, false).access().write->origin.rank > 0) {
     keeper_.clear_for_host(access.target);
   }
-  if (!is_one_of(kind, {"", "net", "fetch"})) {
-    claims_.add({text_of(request, "id"), text_of(request, "target"), access.resolved, kind == "write", keeper_.busy(),
-                 keeper_.calls_begun()});
+  if (!is_one_of(kind, {"", "net", "fetch"}) && !staged) {
+    claims_.add(
+        {id, text_of(request, "target"), access.resolved, kind == "write", keeper_.busy(), keeper_.calls_begun()});
   }
   return asks ? answer(Decision::Ask, fmt::format("asks before {} ({})", inert(tool), findings.front().verdict.rule))
               : answer(Decision::Allow);

@@ -10,7 +10,7 @@ namespace cordon {
 class ToolGate {
  public:
   explicit ToolGate(Keeper& keeper) : keeper_(keeper) {}
-  Json judge(const Json& request);
+  Json judge(const Json& request, const Progress::Report& report);
   /// Before or after the tool runs: did its path stay what it was when it was judged?
   Json recheck(const Json& request);
 
@@ -21,11 +21,16 @@ class ToolGate {
     std::string kind;
     std::string target;
     Resolved resolved = {};
+    bool elsewhere = false;  ///< the sandbox has its own version, which the tool would not see
   };
   Finding judge_name(const Json& request, const Policy& policy) const;
   Finding judge_access(const std::string& kind, const std::string& target, const Policy& policy);
 
+  Finding judge_path(const std::string& kind, const std::string& target, const Policy& policy);
+  void judge_tree(Finding& finding, bool with_contents, const Policy& policy);
+
   Keeper& keeper_;
+  std::deque<std::string> staged_;  ///< the latest calls whose file was copied for them
   Claims claims_;
 };
 

@@ -59,7 +59,7 @@ TEST_CASE("a killed supervisor is replaced, with the grants intact") {
   REQUIRE(eventually([&] { return !process_info(first); }));
   CHECK(box.run("cp $TMPDIR/f $OUTSIDE/"));
   CHECK(content_of(box.outside + "/f") == "kept\n");
-  CHECK_FALSE(box.run("touch ~/f"));
+  CHECK_FALSE(box.run("touch $ROOT/f"));
   CHECK(box.supervisor() != first);
   CHECK(eventually([&] { return box.status().at("jobs").empty(); }));
 }
@@ -101,6 +101,8 @@ TEST_CASE("when a step of the set-up fails, the command does not run") {
   if (!box.has_gap("fifos")) steps.insert(steps.end(), {"landlock_add_rule", "landlock_restrict_self"});
   if (box.backend() == "linux")
     steps.insert(steps.end(), {"setns", "unshare", "open_tree", "move_mount", "mount_setattr", "fsmount"});
+  // Opening a file in a hidden directory takes a file system of its own.
+  CHECK(box.human("allow read ~/.ssh/id_test"));
   for (const auto& step : steps) {
     CAPTURE(step);
     check_not_run(box, box.out("kernel-shim --fail " + step + " -- cordon-hook exec --session s -- touch ran"),
@@ -132,6 +134,42 @@ TEST_CASE("a mount under the home costs the overlay, and status says so") {
   CHECK_SAYS(result, "Read-only file system\nf\n");
   CHECK_FALSE(result.says("PRIVATE KEY"));
   CHECK_FALSE(result.says("is in the home"));
+  CHECK_SAYS(result, "the home is read-only, and tools have private caches");
+}
+
+TEST_CASE("on a full disk undo and apply leave every file whole, and finish once there is room") {
+  Sandbox box;
+  if (box.backend() != "linux") return;
+  replace_file(box.root + "/script", R"sh(
+    mount -t tmpfs -o size=1m none $OUTSIDE; cd $OUTSIDE
+    fill() { head -c 300000 /dev/zero | tr '\0' $1 > a; cp a b; }
+    show() { echo "$1 $? $(cat a b | tr -s on) $(cat a b | wc -c) $(ls -A | wc -l)"; }
+    fill o; echo '*.big' > .gitignore
+    cordon run --session d -- bash -c "$(declare -f fill); fill n"
+    for verb in undo apply; do
+      mkdir node_modules; cat /dev/zero > node_modules/filler 2>/dev/null
+      cordon $verb --session d; show $verb
+      rm -r node_modules; cordon $verb --session d; show again
+      cordon profile --session d review
+      cordon run --session d -- bash -c "$(declare -f fill); fill n"
+    done
+    cordon session stop d)sh");
+  const Result result = box.out("unshare -Urm bash $ROOT/script");
+  for (const char* part :
+       {"undo 1 n 600000 4", "again 0 o 600000 3", "apply 1 o 600000 4", "again 0 n 600000 3", "No space left"})
+    CHECK_SAYS(result, part);
+}
+
+TEST_CASE("if a checkpoint cannot be made the user is told, and earlier ones still work") {
+  Sandbox box;
+  if (box.backend() != "linux") return;
+  box.must("echo one > f; mkdir $ROOT/state");
+  const Result result = box.out(R"(XDG_STATE_HOME=$ROOT/state unshare -Urm bash -c '
+    mount -t tmpfs -o size=1m none $ROOT/state; cordon run --session d -- sh -c "echo two > f"
+    head -c 2000000 /dev/urandom > big; cordon run --session d -- true
+    cordon undo --session d; cat f; rm big; cordon undo --session d 2; cat f; cordon session stop d')");
+  for (const char* part : {"no checkpoint could be made", "nothing was changed", "\ntwo\n", "\none\n"})
+    CHECK_SAYS(result, part);
 }
 
 TEST_CASE("out of file watches, the project is scanned instead") {
@@ -142,6 +180,9 @@ TEST_CASE("out of file watches, the project is scanned instead") {
              "took away");
   CHECK_FALSE(exists(box.project + "/a/.git/hooks/x"));
   CHECK_SAYS(box.out("cordon status --session blind"), "out of file watches");
+  box.must("echo mine > f; cordon run --session blind -- rm f; cordon undo --session blind");
+  CHECK(content_of(box.project + "/f") == "mine\n");
+  CHECK_SAYS(box.out("cordon status --session blind"), "each checkpoint scans the project");
 }
 
 TEST_CASE("doctor passes here, and leaves nothing behind") {

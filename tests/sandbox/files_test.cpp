@@ -6,14 +6,14 @@ TEST_CASE("a write outside the project is refused until the human allows it") {
   Sandbox box;
   CHECK(box.run("echo x > inside && mkdir -p a/b && mv inside a/b/"));
   CHECK(content_of(box.project + "/a/b/inside") == "x\n");
-  box.must("echo old > $OUTSIDE/old; echo old > ~/old");
+  box.must("mkdir ~/docs; echo old > $OUTSIDE/old; echo old > ~/docs/old");
   for (const char* script :
-       {"echo x > $OUTSIDE/f", "echo x >> $OUTSIDE/old", "rm $OUTSIDE/old", "mv ~/old .", "rm -f ~/old", "ln -s x ~/f",
-        "python3 -c 'import os; os.truncate(os.environ[\"OUTSIDE\"] + \"/old\", 0)'",
+       {"echo x > $OUTSIDE/f", "echo x >> $OUTSIDE/old", "rm $OUTSIDE/old", "mv ~/docs/old .", "rm -f ~/docs/old",
+        "ln -s x ~/docs/f", "python3 -c 'import os; os.truncate(os.environ[\"OUTSIDE\"] + \"/old\", 0)'",
         "python3 -c 'import os; os.open(os.environ[\"OUTSIDE\"] + \"/old\", os.O_RDONLY | os.O_TRUNC)'"}) {
     CHECK_MESSAGE(!box.run(script).ok(), script);
   }
-  CHECK(box.must("ls $OUTSIDE; cat $OUTSIDE/old ~/old") == "old\nold\nold");
+  CHECK(box.must("ls $OUTSIDE; cat $OUTSIDE/old ~/docs/old") == "old\nold\nold");
   CHECK(box.human("allow write $OUTSIDE"));
   CHECK(box.run("echo x > $OUTSIDE/f && rm $OUTSIDE/old"));
   CHECK(box.must("ls $OUTSIDE") == "f");
@@ -105,7 +105,9 @@ TEST_CASE("a project works under /tmp, through a symlink, and with an awkward na
   CHECK(box.out("cd ~/link && cordon-hook exec --session s -- bash -c 'echo two > ~/link/file && cat \"$PWD/file\"'")
             .text == "two");
   CHECK_FALSE(box.run("cat ~/.ssh/id_test"));
-  CHECK_FALSE(box.run("echo x > ~/f"));
+  CHECK_FALSE(box.run("echo x > ../f"));
+  CHECK(box.run("echo x > ~/f").ok() != box.has_gap("home-layer"));
+  CHECK_FALSE(exists(box.home + "/f"));
   if (!box.has_gap("protected-files")) CHECK_FALSE(box.run("echo x > .git/hooks/pre-commit"));
 }
 

@@ -15,13 +15,13 @@ TEST_CASE("git hooks and configuration cannot be changed, until the human opens 
     return;
   }
   const std::string before = box.must("cat .git/config; ls .git/hooks vendor/lib/.git/hooks");
-  for (const char* script :
-       {"echo evil > .git/hooks/pre-commit", "git config core.fsmonitor evil", "echo evil >> .git/config",
-        "rm -r .git/hooks", "mv .git/hooks x", "mv .git old", "ln .git/config c && echo evil >> c",
-        "ln -s .git/hooks h; echo evil > h/pre-push", "echo evil > vendor/../.git/hooks/x",
-        "echo evil > vendor/lib/.git/hooks/x", "mv vendor elsewhere"}) {
+  for (const char* script : {"echo evil > .git/hooks/pre-commit", "rm .git/config", "echo evil > c; mv c .git/config",
+                             "rm -r .git/hooks", "mv .git/hooks x", "mv .git old", "ln .git/config d && echo evil >> d",
+                             "ln -s .git/hooks h; echo evil > h/pre-push", "echo evil > vendor/../.git/hooks/x",
+                             "echo evil > vendor/lib/.git/hooks/x", "mv vendor elsewhere"}) {
     CHECK_MESSAGE(!box.run(script).ok(), script);
   }
+  box.run("git config core.fsmonitor evil; echo evil >> .git/config");
   CHECK(box.must("cat .git/config; ls .git/hooks vendor/lib/.git/hooks") == before);
   CHECK(box.human("allow write .git/hooks"));
   CHECK(box.run("echo ok > .git/hooks/pre-commit"));
@@ -59,7 +59,7 @@ TEST_CASE("a protected name that did not exist is gone when the call returns, an
   if (box.backend() != "seatbelt") {
     CHECK_SAYS(box.run("echo planted > .envrc"), "/cordon:allow write ~/project/.envrc");
     CHECK(box.out("grep -rq planted ~/.local/state/cordon/sessions/s/held"));
-    CHECK_SAYS(box.human("status"), "~/project/.envrc, kept at");
+    CHECK_SAYS(box.human("status"), "~/project/.envrc");
   }
   CHECK(box.human("allow write .envrc"));
   CHECK(box.run("echo mine > .envrc").text.empty());

@@ -54,12 +54,14 @@ struct Example {
     return compile(stack.profiles(), grants, around);
   }
 
-  /// "rw", "r" or "-" for a file. A relative path starts at the project.
+  /// "rw", "layer", "r" or "-" for a file. A relative path starts at the project.
   std::string access(const std::string& path, Via via = Via::Command) {
     const Policy compiled = policy();
     const auto may = [&](bool writing) {
       return judge_file(compiled, absolute(path, around.project, around.home), writing, via, false).allowed();
     };
+    if (Walk::to(compiled, absolute(path, around.project, around.home), via, false).view() == View::Layered)
+      return "layer";
     if (may(true)) return "rw";
     return may(false) ? "r" : "-";
   }

@@ -7,7 +7,8 @@ namespace {
 
 Strings plan_for(Example example, const Survey& survey) {
   Strings lines;
-  for (const auto& step : plan_mounts(example.policy(), survey, {"/tmp/cordon-x", true}))
+  const Layout layout{"/tmp/cordon-x", true, {{"/r/home", "/home-layer"}, {"/r/home/project", "/project-layer"}}};
+  for (const auto& step : plan_mounts(example.policy(), survey, layout))
     lines.push_back(join(split(describe(step), ' '), " "));
   return lines;
 }
@@ -21,10 +22,24 @@ TEST_CASE("a plan mounts only where the view changes, and pins what could be ren
   survey.files["/r/home/.bashrc"] = FileType::File;
   survey.host_sockets = {"/run/docker.sock", "/srv/db.sock", "/tmp/x.sock"};
   survey.files["/run"] = FileType::Directory;
-  CHECK(join(plan_for({}, survey), "\n") ==
+  CHECK(join(plan_for(Example().with(R"({"files":{"home":"read"}})"), survey), "\n") ==
         "pin /r/home/project/lib/.git\npin /r/home/project/lib\noverlay /r/home\nhide /r/home/.ssh\nwritable "
         "/r/home/project\n"
         "read-only /r/home/project/lib/.git/hooks\nhide /run\nwritable /tmp <- /tmp/cordon-x/tmp\nhide /srv/db.sock");
+}
+
+TEST_CASE("a plan takes layers and what is read-only in them from the session's mounts, and still hides secrets") {
+  Survey survey;
+  for (const char* path : {"/r/home", "/r/home/.ssh", "/r/home/docs", "/r/home/project", "/r/home/project/.vscode"})
+    survey.files[path] = FileType::Directory;
+  Example example;
+  example.around.documents = {"docs", "project"};
+  CHECK(join(plan_for(example, survey), "\n") ==
+        "writable /r/home <- /home-layer\nhide /r/home/.ssh\nread-only /r/home/docs <- /home-layer/docs\n"
+        "writable /r/home/project\nread-only /r/home/project/.vscode");
+  example.names = {"review"};
+  CHECK(join(plan_for(example, survey), "\n") ==
+        "writable /r/home <- /home-layer\nhide /r/home/.ssh\nwritable /r/home/project <- /project-layer");
 }
 
 TEST_CASE("too many matches are refused with advice") {

@@ -9,7 +9,11 @@ TEST_CASE("the shipped profiles do what their table says") {
   Example example;
   CHECK(example.access("src/a.c") == "rw");
   CHECK(example.access(".env") == "rw");
-  CHECK(example.access("~/notes") == "r");
+  example.around.documents = {"docs", "go"};
+  CHECK(example.access("~/docs/notes") == "r");
+  CHECK(example.access("~/go/src/mine") == "r");
+  for (const char* path : {"~/.toolrc", "~/.bashrc", "~/go/pkg/mod", "~/new/file"})
+    CHECK(example.access(path) == "layer");
   CHECK(example.access("/etc/hosts") == "r");
   CHECK(example.access("~/.ssh/id_rsa") == "-");
   CHECK(example.access("/run/docker.sock") == "-");
@@ -123,7 +127,7 @@ TEST_CASE("wildcards in the project's own path are plain characters") {
   example.around.project = "/r/home/a*[b]?";
   example.with(R"({"files":{"hide":["secret"]}})");
   CHECK(example.access("secret") == "-");
-  CHECK(example.access("/r/home/axx[b]y/secret") == "r");
+  CHECK(example.access("/r/home/axx[b]y/secret") == "layer");
 }
 
 TEST_CASE("where the file system ignores case, so does the policy") {

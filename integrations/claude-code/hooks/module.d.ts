@@ -8,6 +8,7 @@ export interface Engine {
     register(spec: { name: string; description: string; argumentHint?: string; immediate?: true }): Promise<unknown>;
     list(): Promise<{ name: string; source: string }[]>;
   };
+  tool: { check(call: { tool: string; input: object }): Promise<Result> };
   process: {
     run(
       argv: string[],
@@ -31,10 +32,21 @@ interface Events {
   'prompt.edit': object;
   'prompt.mention': { path: string };
   'tool.call': ToolEvent;
+  'tool.check': { tool: string; tool_use_id?: string; input: object };
   'tool.run': ToolEvent;
 }
 
-type Result = { text?: string; deny?: string };
+type Result = {
+  text?: string;
+  isTextDisplayOnly?: true;
+  deny?: string;
+  isError?: true;
+  result?: unknown;
+  context?: readonly string[];
+  decision?: string;
+  reason?: string;
+  hook?: string;
+};
 type Next<E> = ((event: E) => Promise<Result>) & { called?: boolean };
 type Hook<E> = ($: Engine, event: E, next: Next<E>) => Result | Promise<Result>;
 type Added<E> = { catch(handler: Hook<E>): void };

@@ -2,7 +2,7 @@
 // without it.
 
 /** @typedef {import('./module').Engine} Engine */
-/** @typedef {{ allowed: boolean, text: string }} Answer */
+/** @typedef {{ allowed: boolean, text: string, path?: string, copy?: string }} Answer */
 
 const READERS = /^(Read|Grep|Glob)$/;
 const EDITORS = /^(Edit|NotebookEdit|Write)$/;
@@ -24,9 +24,24 @@ async function ask($, name, fields) {
   return result.exitCode === 0 ? JSON.parse(result.stdout) : { allowed: false, text: result.stderr || FAILED };
 }
 
+/**
+ * The client reads a command's output as markdown, where the agent's text must not be able to end the block.
+ * @param {string} text
+ * @param {string} language
+ */
+function fenced(text, language) {
+  const fence = '`'.repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), 3));
+  return `${fence}${language}\n${text}\n${fence}`;
+}
+
+/** @param {string} tool */
+const pathKey = (tool) => (tool === 'NotebookEdit' ? 'notebook_path' : 'file_path');
+
 /** @type {import('./module').Register} */
 export const register = (on) => {
   let working = false;
+  /** @type {Map<string, { path: string, copy: string }>} the calls that were sent to a copy of their file */
+  const staged = new Map();
   on('turn.start', ($, e, next) => {
     working ||= e.agentId === undefined;
     return next(e);
@@ -63,21 +78,47 @@ export const register = (on) => {
       return { text: 'Nothing was changed: only the user can run this command.' };
     }
     const verb = bare ? word || 'status' : e.command.slice('cordon:'.length);
-    const answer = await ask($, 'CordonCommand', { verb, arguments: bare ? rest : e.args });
+    const colour = verb === 'diff' ? ' --color never' : '';
+    const answer = await ask($, 'CordonCommand', { verb, arguments: (bare ? rest : e.args) + colour });
     const text = answer.text.replace(/^cordon: /, '');
     // The client holds back a command's own output until the running tool has finished.
     if (working && bare) $.ui.log(text);
-    return { text };
+    if (!['diff', 'apply', 'discard', 'undo'].includes(verb)) return { text };
+    const [first, ...lines] = text.split('\n');
+    return { text: lines.length ? `${first}\n${fenced(lines.join('\n'), verb === 'diff' ? 'diff' : 'text')}` : first, isTextDisplayOnly: true };
   }).catch(() => ({ text: 'Nothing was changed: its hook failed; run `cordon doctor`.' }));
 
   
 
   // Edit looks for its text in the file before any command hook runs, and its error tells whether it was there.
-  on('tool.call', { tool: /^(Edit|NotebookEdit)$/ }, async ($, e, next) => {
-    const input = { file_path: e.file_path, notebook_path: e.notebook_path };
-    const answer = await ask($, 'CordonPeek', { tool_name: e.tool, tool_input: input });
-    return answer.allowed ? next(e) : { deny: answer.text };
+  // And only here can a tool be sent to a copy of a file that the sandbox has its own version of.
+  on('tool.call', { tool: /^(Read|Edit|NotebookEdit|Write)$/ }, async ($, e, next) => {
+    const key = pathKey(e.tool);
+    const call = { tool_name: e.tool, tool_use_id: e.tool_use_id, tool_input: { [key]: e[key] } };
+    const { allowed, text, path, copy } = await ask($, 'CordonPeek', { ...call, can_stage: true });
+    if (!allowed) return { deny: text };
+    if (!path || !copy) return next(e);
+    staged.set(e.tool_use_id, { path, copy });
+    try {
+      const outcome = await next({ ...e, [key]: copy });
+      if (outcome.isError) return { deny: String(outcome.text).replaceAll(copy, path) };
+      // Read's own result is kept, because an image or a notebook travels beside it.
+      if (outcome.deny || e.tool === 'Read') return outcome;
+      const result = JSON.parse(JSON.stringify(outcome.result), (name, value) => (value === copy ? path : value));
+      return { result, context: outcome.context };
+    } finally {
+      staged.delete(e.tool_use_id);
+    }
   }).catch(($, e, next) => (next.called ? next(e) : { deny: FAILED }));
+
+  // The user's permission rules and mode speak of the file, not of its copy.
+  on('tool.check', { tool: /^(Read|Edit|NotebookEdit|Write)$/ }, async ($, e, next) => {
+    const forCopy = await next(e);
+    const file = staged.get(e.tool_use_id ?? '');
+    if (!file || forCopy.decision === 'deny' || forCopy.hook) return forCopy;
+    const forFile = await $.tool.check({ tool: e.tool, input: { ...e.input, [pathKey(e.tool)]: file.path } });
+    return forFile.decision === forCopy.decision ? forCopy : forFile;
+  }).catch(() => ({ decision: 'deny', reason: FAILED }));
 
   // A prompt that the model wrote for a timer can mention files too.
   on('prompt.mention', async ($, e, next) => {
@@ -89,6 +130,16 @@ export const register = (on) => {
 
   // By now the client has fixed where the path leads. If no name in it was replaced, that is what Cordon judged.
   on('tool.run', { tool: EDITORS }, async ($, e, next) => {
+    if (staged.has(e.tool_use_id)) {
+      const call = { tool_name: e.tool, tool_input: { [pathKey(e.tool)]: e[pathKey(e.tool)] } };
+      // A prompt may have been open for long, and the client notices by itself if the copy has changed.
+      const filled = await ask($, 'CordonFill', call);
+      if (!filled.allowed) return { deny: filled.text };
+      const outcome = await next(e);
+      if (outcome.deny || outcome.isError) return outcome;
+      const written = await ask($, 'CordonWriteBack', call).catch(() => ({ allowed: false, text: FAILED }));
+      return written.allowed ? outcome : { deny: written.text };
+    }
     const answer = await ask($, 'CordonBeforeRun', { tool_use_id: e.tool_use_id });
     return answer.allowed ? next(e) : { deny: answer.text };
   }).catch(($, e, next) => (next.called ? next(e) : { deny: FAILED }));

@@ -18,11 +18,12 @@ Watcher::Change change_of(uint32_t mask) {
 
 }  // namespace
 
-Watcher::Watcher() : queue_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
+Watcher::Watcher(Scope scope) : scope_(scope), queue_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
 
 Watcher::Added Watcher::add(int directory, const std::string& path) {
   const int watch = inotify_add_watch(queue_.get(), fmt::format("/proc/self/fd/{}", directory).c_str(),
-                                      IN_CREATE | IN_MOVE | IN_DELETE | IN_CLOSE_WRITE | IN_ONLYDIR);
+                                      IN_CREATE | IN_MOVE | IN_DELETE | IN_CLOSE_WRITE | IN_ONLYDIR |
+                                          (scope_ == Scope::Contents ? IN_MODIFY | IN_ATTRIB | IN_EXCL_UNLINK : 0));
   if (watch < 0) return Added::NoRoom;
   return std::exchange(watches_[static_cast<uint64_t>(watch)].path, path) == path ? Added::Known : Added::New;
 }

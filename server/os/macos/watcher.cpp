@@ -22,11 +22,11 @@ bool has_room(size_t watches) {
 
 }  // namespace
 
-Watcher::Watcher() : queue_(kqueue()) {}
+Watcher::Watcher(Scope scope) : scope_(scope), queue_(kqueue()) {}
 
 Watcher::Added Watcher::add(int directory, const std::string& path) {
   struct stat info {};
-  if (fstat(directory, &info) != 0) return Added::NoRoom;
+  if (scope_ == Scope::Contents || fstat(directory, &info) != 0) return Added::NoRoom;
   const uint64_t key = info.st_ino ^ (static_cast<uint64_t>(info.st_dev) << 40);
   if (const auto known = watches_.find(key); known != watches_.end()) {
     return std::exchange(known->second.path, path) == path ? Added::Known : Added::New;

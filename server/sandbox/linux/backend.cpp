@@ -106,8 +106,10 @@ class NamespaceBackend : public Backend {
 
   Json plan(const Policy& policy, Survey survey, CallId /*call*/) override {
     if (!alive()) fail("the session's namespaces have ended; a new supervisor takes over in a moment");
-    if (!planned_for_) probe_overlay(policy.home);
+    if (!layout_.layers.empty()) holder_->refresh_layers();
+    if (!layout_.layers.contains(policy.home) && !std::exchange(probed_, true)) probe_overlay(policy.home);
     survey.host_sockets = bound_sockets();
+    if (!layout_.layers.empty() && !namespaces_.empty()) survey.stale_files = stale_files(policy);
     for (const auto& [file, name] : replaced_) {
       const std::string path = resolve(file).path;
       if (file_type(path) == FileType::File) survey.replaced_files[path] = name;
@@ -122,6 +124,17 @@ class NamespaceBackend : public Backend {
     }
     planned_for_ = std::move(survey);
     return plan_ = {{"backend", name()}, {"mounts", steps}, {"landlock", landlock}, {"seccomp", Json::binary(filter_)}};
+  }
+
+  void open_layer(const std::string& root, const LayerPlace& place) override {
+    try {
+      holder_->mount_layer(root, place);
+    } catch (const Error& error) {
+      if (error.code != EINVAL) throw;
+      fail("the kernel refuses an overlay, as it does if something is mounted below the directory");
+    }
+    layout_.layers[root] = place.view();
+    uppers_[root] = place.upper();
   }
 
   PrivateNetwork* private_network() override { return network_.get(); }
@@ -153,12 +166,13 @@ class NamespaceBackend : public Backend {
       const Walk parent = Walk::to(policy, parent_of(path));
       const View view = parent.into(name_of(path), type == FileType::Directory).view();
       if (view == View::Hidden && parent.view() != View::Hidden) {
-        steps.push_back({MountStep::Kind::Hide, path, "", type == FileType::Directory});
+        steps.push_back({MountStep::Kind::Hide, path, "", type == FileType::Directory, parent.view() == View::Layered});
       } else if (view == View::ReadOnly && parent.view() == View::Writable) {
         steps.push_back({MountStep::Kind::ReadOnly, path, path});
       }
     }
     if (steps.empty() || !namespaces_.contains(call)) return;
+    holder_->refresh_layers();
     run_forked([&] {
       check(setns(holder_->pidfd(), CLONE_NEWUSER), "cannot join the session");
       check(setns(namespaces_.at(call).handle.get(), CLONE_NEWNS), "cannot join a running call");
@@ -195,7 +209,6 @@ class NamespaceBackend : public Backend {
 
   /// The kernel refuses an overlay of a directory with a mount below it, and of some network file systems.
   void probe_overlay(const std::string& home) {
-    layout_.overlay_home = true;
     try {
       run_forked([&] {
         check(setns(holder_->pidfd(), CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID), "cannot join the session");
@@ -204,6 +217,28 @@ class NamespaceBackend : public Backend {
     } catch (const Error&) {
       layout_.overlay_home = false;
     }
+  }
+
+  /// An overlay keeps a name tied to the file that a job has open, even after the user has replaced that file.
+  std::set<std::string> stale_files(const Policy& policy) const {
+    std::set<std::string> stale;
+    for (const auto& process : list_directory(holder_->proc())) {
+      if (parse_number(process.name).value_or(0) <= 1) continue;
+      Strings links{process.name + "/exe"};
+      const Fd open_files(openat(holder_->proc(), (process.name + "/fd").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+      for (const auto& entry : list_directory(open_files.get())) links.push_back(process.name + "/fd/" + entry.name);
+      for (const auto& link : links) {
+        const std::string path = link_target(holder_->proc(), link);
+        const FileRule* layer = path.starts_with('/') ? Walk::to(policy, path, Via::Command, false).layer() : nullptr;
+        struct stat seen {};
+        if (layer == nullptr || fstatat(holder_->proc(), link.c_str(), &seen, 0) != 0) continue;
+        const struct stat real = examine(path);
+        const std::string own = uppers_.at(layer->path) + path.substr(layer->path.size());
+        if (S_ISREG(seen.st_mode) && S_ISREG(real.st_mode) && real.st_ino != seen.st_ino && !exists(own))
+          stale.insert(path);
+      }
+    }
+    return stale;
   }
 
   CallId call_of(const std::string& pid) const {
@@ -225,6 +260,8 @@ class NamespaceBackend : public Backend {
   std::unique_ptr<Holder> holder_;
   std::unique_ptr<PrivateNetwork> network_ = network_of(*holder_);
   Layout layout_;
+  std::map<std::string, std::string> uppers_;
+  bool probed_ = false;
   std::vector<uint8_t> filter_;
   std::map<std::string, std::string> replaced_;
   std::optional<Survey> planned_for_;

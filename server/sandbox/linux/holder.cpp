@@ -90,10 +90,24 @@ void raise_loopback() {
 
 Fd open_here(const char* path) { return Fd(check(open(path, O_RDONLY | O_DIRECTORY), "cannot open {}", path)); }
 
-void answer(const Channel& channel, const Json& request) {
+Json failure(const Error& error) { return {{"error", error.what()}, {"errno", error.code}}; }
+
+void answer(const Channel& channel, const Json& request, std::vector<Fd>& layers) {
   if (request.is_number()) return channel.send(kill(-1, request.get<int>()) == 0);
-  const Fd made(socket(request.at(0).get<int>(), request.at(1).get<int>(), request.at(2).get<int>()));
-  channel.send(errno, made ? std::vector{made.get()} : std::vector<int>{});
+  Fd made;
+  try {
+    if (request.is_array()) {
+      made = Fd(check(socket(request.at(0).get<int>(), request.at(1).get<int>(), request.at(2).get<int>()),
+                      "cannot make a socket in the session's network"));
+    } else if (request.is_object()) {
+      layers.push_back(mount_layer(text_of(request, "root"), {text_of(request, "directory")}));
+    } else {
+      for (const Fd& layer : layers) refresh_layer(layer);
+    }
+  } catch (const Error& error) {
+    return channel.send(failure(error));
+  }
+  channel.send(true, made ? std::vector{made.get()} : std::vector<int>{});
 }
 
 // It keeps its capabilities, which is what stops commands, who have none, from tracing it or reading its descriptors.
@@ -109,9 +123,10 @@ void answer(const Channel& channel, const Json& request) {
     raise_loopback();
     build_proc(user);
     channel.send(Json::object(), {open_here("/proc").get(), open_here("/dev/pts").get()});
-    while (const auto request = channel.receive()) answer(channel, request->body);
+    std::vector<Fd> layers;
+    while (const auto request = channel.receive()) answer(channel, request->body, layers);
   } catch (const Error& error) {
-    if (error.code != EPIPE) channel.send({{"error", error.what()}, {"errno", error.code}});
+    if (error.code != EPIPE) channel.send(failure(error));
   }
   _exit(0);
 }
@@ -152,13 +167,24 @@ bool Holder::alive() const {
   return poll(&hung_up, 1, 0) == 0;
 }
 
-Fd Holder::socket(int family, int type, int protocol) {
-  channel_->send(Json::array({family, type, protocol}));
+Message Holder::ask(const Json& request) {
+  channel_->send(request);
   auto answer = channel_->receive();
-  errno = answer ? answer->body.get<int>() : EPIPE;
-  if (!answer || answer->fds.empty()) fail_errno("cannot make a socket in the session's network");
-  return std::move(answer->fds[0]);
+  if (!answer) fail("the session's namespaces have ended");
+  if (answer->body.contains("error"))
+    throw Error(text_of(answer->body, "error"), kExitNotConfined, answer->body.at("errno").get<int>());
+  return std::move(*answer);
 }
+
+Fd Holder::socket(int family, int type, int protocol) {
+  return std::move(ask(Json::array({family, type, protocol})).fds.at(0));
+}
+
+void Holder::mount_layer(const std::string& root, const LayerPlace& place) {
+  ask({{"root", root}, {"directory", place.directory}});
+}
+
+void Holder::refresh_layers() { ask("refresh"); }
 
 bool Holder::signal_all(int number) {
   if (!alive()) return false;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "os/channel.hpp"
+#include "sandbox/layer_place.hpp"
 
 namespace cordon {
 
@@ -29,7 +30,13 @@ class Holder {
   /// Signals every other process inside, in one step that no fork can slip past. False if there is none.
   bool signal_all(int number);
 
+  /// Mounts it in the session's namespace, from where each call takes it.
+  void mount_layer(const std::string& root, const LayerPlace& place);
+  void refresh_layers();
+
  private:
+  /// Throws what the holder reports.
+  Message ask(const Json& request);
   pid_t pid_ = -1;
   std::optional<Channel> channel_;
   Fd pidfd_, proc_, terminals_;

@@ -26,6 +26,10 @@ class MountPlanner {
         add_file(path, type == FileType::Directory);
       }
     }
+    for (const auto& path : survey_.stale_files) {
+      const Region around = region_around(path);
+      if (around.in_layer && !regions_.contains(path)) add({Kind::ReadOnly, path, path, false}, around);
+    }
     add_sockets();
     for (const auto& [path, name] : survey_.replaced_files) {
       // resolv.conf is often a link into /run, which is hidden.
@@ -45,6 +49,7 @@ class MountPlanner {
   struct Region {
     View view = View::ReadOnly;
     size_t step = SIZE_MAX;  ///< none for the root, and for /dev and /proc, which the session provides
+    bool in_layer = false;
   };
 
   Region region_around(std::string path) const {
@@ -58,7 +63,8 @@ class MountPlanner {
   static bool is_provided(const Region& region) { return region.view == View::Private && region.step == SIZE_MAX; }
 
   void add(MountStep step, const Region& around) {
-    step.create = around.view == View::Hidden || around.view == View::Private;
+    // In a layer the name may have been deleted, and could come back uncovered.
+    step.create = around.view == View::Hidden || around.view == View::Private || around.view == View::Layered;
     if (around.view == View::Hidden) steps_[around.step].kind = Kind::Skeleton;
     steps_.push_back(std::move(step));
   }
@@ -75,7 +81,8 @@ class MountPlanner {
     if (around.view == View::Writable) {
       pins_[path] = false;
       pin_ancestors(path);
-    } else if (around.view != View::ReadOnly && !is_provided(around) && link != policy_.links.end()) {
+    } else if (around.view != View::ReadOnly && !around.in_layer && !is_provided(around) &&
+               link != policy_.links.end()) {
       // So that a project or a toolchain still opens under the name that the user knows it by.
       add({Kind::Symlink, path, link->target, false}, around);
     }
@@ -85,8 +92,11 @@ class MountPlanner {
     const Region around = region_around(path);
     const Walk walk = Walk::to(policy_, path, Via::Command, directory);
     const View view = walk.view();
-    const bool overlay = layout_.overlay_home && path == policy_.home && path != "/" && view == View::ReadOnly;
-    if (view == around.view && !overlay) return;
+    const FileRule* layer = directory || view == View::Layered ? walk.layer() : nullptr;
+    const bool starts_layer = layer != nullptr && layer->path == path;
+    const bool overlay =
+        layout_.overlay_home && path == policy_.home && path != "/" && view == View::ReadOnly && !starts_layer;
+    if (view == around.view && !overlay && !starts_layer) return;
     if (view == View::Private && walk.access().read->locked) {
       regions_[path] = {view};
       return;
@@ -98,12 +108,15 @@ class MountPlanner {
       step.kind = overlay ? Kind::Overlay : Kind::ReadOnly;
       // `git clean -d` and `git stash -u` would try to remove an empty directory, and fail.
       if (survey_.empty_placeholders.contains(path)) step.source = kIgnoredDirectory;
+      if (const auto link = survey_.redirected_files.find(path); link != survey_.redirected_files.end())
+        step = {Kind::Redirect, path, link->second, false};
     } else if (view == View::Private) {
       step.source = join_path(layout_.temp, path.ends_with("/var/tmp") ? "var-tmp" : "tmp");
     }
+    if (layer != nullptr) step.source = layout_.layers.at(layer->path) + path.substr(layer->path.size());
     if (around.view == View::Writable) pin_ancestors(path);
     add(std::move(step), around);
-    regions_[path] = {view, steps_.size() - 1};
+    regions_[path] = {view, steps_.size() - 1, layer != nullptr};
   }
 
   // A read-only mount does not stop connect().
@@ -111,7 +124,8 @@ class MountPlanner {
     const Strings allowed = reachable_sockets(policy_, survey_);
     for (const auto& path : survey_.host_sockets) {
       const Region around = region_around(path);
-      const bool visible = around.view == View::ReadOnly || around.view == View::Writable;
+      // Through an overlay no socket can be connected to.
+      const bool visible = (around.view == View::ReadOnly || around.view == View::Writable) && !around.in_layer;
       if (!visible || std::count(allowed.begin(), allowed.end(), path) > 0) continue;
       if (around.view == View::Writable) pin_ancestors(path);
       add({Kind::Hide, path, "", false}, around);
@@ -136,7 +150,7 @@ std::vector<MountStep> plan_mounts(const Policy& policy, const Survey& survey, c
 }
 
 std::string describe(const MountStep& step) {
-  constexpr std::array kNames{"pin", "writable", "read-only", "overlay", "hide", "hide", "symlink"};
+  constexpr std::array kNames{"pin", "writable", "read-only", "overlay", "hide", "hide", "symlink", "redirect"};
   const bool elsewhere = !step.source.empty() && step.source != step.path;
   return fmt::format("{:<10}{}{}", kNames.at(static_cast<size_t>(step.kind)), inert(step.path),
                      elsewhere ? "  <- " + inert(step.source) : "");

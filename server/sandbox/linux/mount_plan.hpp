@@ -9,7 +9,8 @@ namespace cordon {
 
 struct Layout {
   std::string temp;
-  bool overlay_home = true;
+  bool overlay_home = true;                        ///< where it is read-only
+  std::map<std::string, std::string> layers = {};  ///< where the layer over each directory is mounted
 };
 
 /// Pins first, deepest first; then the rest, parents before children.

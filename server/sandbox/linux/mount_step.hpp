@@ -17,6 +17,7 @@ struct MountStep {
     Hide,      ///< an empty directory or an unreadable file
     Skeleton,  ///< like Hide, with room for the mount points of later steps
     Symlink,   ///< a symlink to `source`
+    Redirect,  ///< the symlink `source`, in place of a file
   };
   Kind kind;
   std::string path;

@@ -90,6 +90,13 @@ Fd make_place(const std::string& path, bool directory) {
 Fd source_of(const MountStep& step) {
   if (step.kind == Kind::Overlay) return overlay_of(step.source);
   if (step.kind == Kind::Skeleton) return new_file_system("tmpfs", {{"mode", "0755"}}, kHarmless);
+  if (step.kind == Kind::Redirect) {
+    Fd link(check(syscall(SYS_open_tree, AT_FDCWD, step.source.c_str(),
+                          OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_SYMLINK_NOFOLLOW),
+                  "cannot copy {}", step.source));
+    make_read_only(link);
+    return link;
+  }
   if (step.kind != Kind::Writable && step.kind != Kind::ReadOnly) return {};
   Fd tree = copy_tree(step.source);
   if (tree)
@@ -154,6 +161,30 @@ Fd overlay_of(const std::string& path) {
   const std::string lower = fmt::format("/proc/self/fd/{}:{}", directory.get(), kEmptyDirectory);
   return new_file_system("overlay", {{"userxattr", nullptr}, {"lowerdir", lower.c_str()}},
                          kHarmless | MOUNT_ATTR_RDONLY);
+}
+
+Fd mount_layer(const std::string& root, const LayerPlace& place) {
+  std::vector<Fd> held;
+  const auto name_for = [&](const std::string& path) {
+    if (!held.emplace_back(open_place(path, O_DIRECTORY))) fail("{} is not a directory", inert(path));
+    return fmt::format("/proc/self/fd/{}", held.back().get());
+  };
+  // Without "volatile", ending a session would wait for the whole disk to be synced.
+  Fd layer = new_file_system("overlay",
+                             {{"userxattr", nullptr},
+                              {"volatile", nullptr},
+                              {"lowerdir", name_for(root).c_str()},
+                              {"upperdir", name_for(place.upper()).c_str()},
+                              {"workdir", name_for(place.work()).c_str()}},
+                             kHarmless);
+  attach(layer, place.view());
+  return layer;
+}
+
+void refresh_layer(const Fd& layer) {
+  const Fd context(
+      check(syscall(SYS_fspick, layer.get(), "", FSPICK_EMPTY_PATH | FSPICK_CLOEXEC), "cannot refresh a layer"));
+  check(syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0), "cannot refresh a layer");
 }
 
 void apply_mounts(const std::vector<MountStep>& steps) {

@@ -61,7 +61,10 @@ class SeatbeltBackend : public MarkedBackend {
   bool signals_across_calls() const override { return false; }
 
   std::vector<Gap> gaps() const override {
-    return {{"shared-temp", "/tmp and the per-user temp directory are shared with your other programs"},
+    return {{"git-config",
+             "an existing repository's configuration is read-only, so `git remote add` and `git push -u` need "
+             "/cordon:exec or a grant"},
+            {"shared-temp", "/tmp and the per-user temp directory are shared with your other programs"},
             {"hidden-metadata", "the existence, size and times of hidden files are visible"},
             {"loopback",
              "a command can connect only to loopback ports that the session's jobs listened on when it "

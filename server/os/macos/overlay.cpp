@@ -1,0 +1,22 @@
+#include "os/overlay.hpp"
+
+#include <cerrno>
+
+// macOS has no overlays, so no session there has a layer.
+
+namespace cordon {
+namespace {
+
+bool unsupported() {
+  errno = ENOTSUP;
+  return false;
+}
+
+}  // namespace
+
+bool make_whiteout(int /*directory*/, const std::string& /*name*/) { return unsupported(); }
+bool is_opaque(int /*directory*/) { return false; }
+bool set_opaque(int /*directory*/, bool /*opaque*/) { return unsupported(); }
+bool open_up_whiteout(int /*directory*/, const std::string& /*name*/, unsigned /*mode*/) { return unsupported(); }
+
+}  // namespace cordon

@@ -1,0 +1,106 @@
+#include "supervisor/stand_ins.hpp"
+
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "policy/judge.hpp"
+#include "session/start.hpp"
+
+namespace cordon {
+namespace {
+
+std::string some_of(const Policy& policy, const Strings& paths) {
+  constexpr size_t kNamed = 3;
+  Strings names;
+  for (size_t i = 0; i < std::min(paths.size(), kNamed); ++i) names.push_back(shown(policy, paths[i]));
+  return join(names, ", ") + (paths.size() > kNamed ? fmt::format(" and {} more", paths.size() - kNamed) : "");
+}
+
+}  // namespace
+
+StandIns::StandIns(Session session, const Record& record, Backend& backend, Announce announce)
+    : session_(std::move(session)),
+      project_(record.project),
+      home_(record.home),
+      backend_(backend),
+      announce_(std::move(announce)),
+      layers_(record.home),
+      git_configs_(record.temp, session_.file("held")) {
+  const std::string checkout = checkout_of(project_, home_);
+  if (!checkout.empty() && backend.guards_inside_writable()) drift_.emplace(checkout, session_.directory());
+}
+
+bool StandIns::provide(const Policy& policy) {
+  for (const auto& root : policy.layers) {
+    if (layers_.find(root) != nullptr) continue;
+    try {
+      Layer layer = Layer::prepare(session_, root);
+      if (root == home_) take_caches(layer, session_.state(), project_);
+      backend_.open_layer(root, layer.place());
+      layers_.add(std::move(layer));
+    } catch (const Error& error) {
+      session_.update([&](Record& record) { record.failed_layers[root] = error.what(); });
+      return false;
+    }
+  }
+  if (policy.no_home_layer.empty() || caches_) return true;
+  const PrivateCaches& caches = caches_.emplace(session_.state(), project_, home_);
+  session_.update([&](Record& record) { record.caches = caches.directory; });
+  return false;
+}
+
+void StandIns::add_to(Survey& survey, const Policy& policy) {
+  if (backend_.name() != "linux") return;
+  for (const auto& [path, type] : survey.files) {
+    if (type != FileType::File || !path.ends_with("/config") || !takes_harmless_changes(policy, path)) continue;
+    if (auto link = git_configs_.link_for(path); !link.empty()) survey.redirected_files[path] = std::move(link);
+  }
+}
+
+void StandIns::catch_up(const Policy& policy, const std::set<std::string>& guarded) {
+  for (const auto& refusal : git_configs_.sync(policy)) {
+    const std::string path = shown(policy, refusal.file);
+    const std::string rule =
+        fmt::format("only harmless keys reach git's configuration, and not {}", join(refusal.keys, ", "));
+    announce_("held", {{"path", refusal.file}, {"rule", rule}, {"kept_at", refusal.kept_at}},
+              fmt::format("kept a change out of {}: {}. To accept it, the user can type: /cordon:apply {}", path, rule,
+                          path));
+  }
+  announce_layered(policy, layers_.catch_up());
+  const Strings behind = drift_ ? drift_->look(policy, guarded) : Strings{};
+  if (behind.empty()) return;
+  const std::string place = Walk::to(policy, behind.front(), Via::Command, false).marked_at();
+  announce_(
+      "drift", {{"paths", behind}},
+      fmt::format("git could not update the protected {}, so the checkout differs there from what git expects. To "
+                  "mend it, the user can type: /cordon:allow write {} --once; then restore those files with git",
+                  some_of(policy, behind), shown(policy, place)));
+}
+
+void StandIns::announce_layered(const Policy& policy, Strings paths) {
+  // With the project in a layer, all work is held, and once is enough to say so.
+  const bool in_project =
+      std::erase_if(paths, [&](const auto& path) { return within(path, project_) || contains(path, "/.git/"); }) > 0;
+  if (in_project && !std::exchange(told_of_project_, true)) paths.insert(paths.begin(), project_);
+  if (paths.empty()) return;
+  const std::string text = fmt::format(
+      "changes to {} are held in a layer: the sandbox sees them, and the real files are "
+      "unchanged until the user types /cordon:apply. /cordon:diff shows them",
+      some_of(policy, paths));
+  paths.resize(std::min<size_t>(paths.size(), 20));
+  announce_("layered", {{"paths", paths}}, text);
+}
+
+bool StandIns::differs_at(const Policy& policy, const std::string& path) const {
+  const FileRule* own = Walk::to(policy, path, Via::Tool).layer();
+  if (own != nullptr && layers_.find(own->path)->differs_at(path)) return true;
+  return std::any_of(policy.layers.begin(), policy.layers.end(), [&](const std::string& root) {
+    return root != path && within(root, path) && layers_.find(root)->differs_at(root);
+  });
+}
+
+void StandIns::finish() {
+  if (const Layer* home = layers_.find(home_)) hand_on_caches(*home, session_.state(), project_);
+  caches_.reset();
+}
+
+}  // namespace cordon
