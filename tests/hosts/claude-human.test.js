@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ClaudeWorld, assertRefused, assertWorked, withoutModule } from './support/claude.js';
+import { openTerminal } from './support/terminal.js';
 import { eventually } from './support/world.js';
 
 const grantsOf = (world, client) => JSON.parse(world.must(`cordon status --json --session ${client.sessionId}`)).grants;
@@ -19,6 +20,8 @@ for (const [variant, options] of [['with the module', {}], ['without the module'
       ['trust', /no \.cordon\.json/],
       ['exec echo "$((6 * 7))" | tee $OUTSIDE/answer', /42/],
       ['log', /grant +deny write/],
+      ['diff', /No changes are held/],
+      ['undo --list', /checkpoint|undo N/],
       ['allow wirte x', /did you mean/],
     ]) {
       assert.match(await client.type(`/cordon:${typed}`), answer);
@@ -81,22 +84,6 @@ test('strict stays through /clear, --resume and a fork, and two sessions have se
   await fork.type('/cordon:revoke all');
   assert.equal(grantsOf(world, resumed).length, 1);
 });
-
-/** The interactive client, in a real terminal. */
-function openTerminal(world) {
-  const tmux = (args) => world.must(`tmux -S ${world.root}/t ${args}`);
-  tmux('-f /dev/null new-session -d -x 150 -y 60 "claude --permission-mode default --allowedTools Bash,CronCreate"');
-  world.afterwards(() => world.sh(`tmux -S ${world.root}/t kill-server; sleep 0.5`));
-  const screen = () => tmux('capture-pane -pJ -S -200');
-  const expect = (pattern) => eventually(() => pattern.test(screen()), screen);
-  const type = async (text) => {
-    tmux(`send-keys -l '${text}'`);
-    await eventually(() => screen().includes(text.replace('/cordon:', '')), screen);
-    world.must('sleep 0.3');
-    tmux('send-keys Enter');
-  };
-  return { screen, expect, type };
-}
 
 test('in the terminal, a grant works during a turn, and ! commands are confined', async (t) => {
   const world = await ClaudeWorld.create(t);

@@ -19,7 +19,7 @@ for (const [variant, options] of [['with the module', {}], ['without the module'
     assert.match((await client.call('Grep', { pattern: 'edited' })).text, /new\.txt/);
     assert.match((await client.call('Glob', { pattern: '**/*.txt' })).text, /new\.txt/);
 
-    for (const name of [`${world.outside}/f`, 'out/deep/f', '.git/hooks/pre-commit', '.mcp.json', '~/.bashrc']) {
+    for (const name of [`${world.outside}/f`, 'out/deep/f', '.git/hooks/pre-commit', '.mcp.json']) {
       assertRefused(await write(name), /cordon: refused to write [^]*\/cordon:allow write/);
       assert.ok(!world.has(name), name);
     }

@@ -34,7 +34,7 @@ test('the profile schema and the loader agree', (t) => {
     const misspelt = `${key}x`.split('.').reduceRight((inner, name) => ({ [name]: inner }), 1);
     assert.ok(load(misspelt).text.includes(`did you mean "${key}"`), key);
   }
-  for (const name of ['baseline', 'default', 'strict', 'readonly']) {
+  for (const name of world.must('ls "$(dirname "$(command -v cordon)")/../share/cordon/profiles"').match(/[\w-]+(?=\.json)/g)) {
     assert.ok(validate(JSON.parse(installed(world, `profiles/${name}.json`).replace(/^\s*\/\/.*$/gm, ''))), name);
   }
 });
@@ -43,6 +43,7 @@ test('the journal and status match their schemas', (t) => {
   const world = new World(t);
   world.must(`cordon run --session s -- sh -c 'echo x > .envrc; sleep 60 >/dev/null 2>&1 &' || true
     cordon allow write $OUTSIDE --once; cordon run --session s -- true; cordon deny read file --for 1h; cordon revoke read file
+    cordon run --session s -- touch new ~/.rc; cordon apply; cordon undo; cordon discard
     cordon allow net a.test --for 1h; cordon profile readonly; cordon exec true`);
   const validate = validator(schemaOf(world, 'journal-entry'));
   for (const entry of world.journal()) assert.ok(validate(entry), JSON.stringify([entry, validate.errors]));

@@ -44,7 +44,7 @@ RandomPolicy random_policy(const std::string& root) {
   RandomPolicy policy;
   Json& files = policy.profile["files"];
   files["project"] = one_of({"write", "write", "read", "layer"});
-  files["home"] = one_of({"read", "read", "empty"});
+  files["home"] = one_of({"read", "layer", "empty"});
   for (int rules = up_to(7); rules > 0; --rules) {
     const std::string key = one_of({"read", "write", "layer", "protect", "hide"});
     files[key].push_back(is_one_of(key, {"protect", "hide"}) && up_to(2) == 0 ? pattern() : path());

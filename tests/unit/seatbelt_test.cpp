@@ -16,6 +16,7 @@ Example mac(const std::string& root = "/r") {
   example.symlinks = {{"/tmp", "/private/tmp"}, {"/var", "/private/var"}, {"/etc", "/private/etc"}};
   example.around = {root + "/home/project", root + "/home", {}, {}, backend_rules("seatbelt", kTemp), true, {}};
   example.around.rules.push_back({Effect::Hide, root + "/home/.local/state/cordon", "state", "", true});
+  example.around.layer_obstacle = [](const std::string&) { return "macOS has no overlays"; };
   return example;
 }
 
