@@ -17,7 +17,7 @@ void start_libgit() {
 int check_git(int result, std::string_view action) {
   if (result >= 0) return result;
   const git_error* error = git_error_last();
-  fail("{}: {}", action, inert(error == nullptr ? "unknown error" : error->message));
+  fail("{}: {}", action, inert(error == nullptr ? std::strerror(errno) : error->message));
 }
 
 }  // namespace cordon

@@ -94,12 +94,12 @@ test('in the terminal, held changes are shown, applied, discarded and undone', a
   world.env.CORDON_PROFILE = 'review';
   const terminal = openTerminal(world, 'claude --permission-mode acceptEdits --allowedTools Bash');
   await terminal.expect(/❯/);
-  world.model.queue('Bash', { command: 'echo two >> file; echo "echo hi" >> ~/.bashrc' });
+  world.model.queue('Bash', { command: 'echo two >> file; echo "set nu" >> ~/.vimrc' });
   world.model.queue('Write', { file_path: world.path('notes.md'), content: '# Notes\n```\n' });
   await terminal.type('start');
   await terminal.expect(/done/);
   await terminal.type('/cordon:diff');
-  await terminal.expect(/3 changes held[^]*\.bashrc.*RUNS OUTSIDE[^]*\+two/);
+  await terminal.expect(/3 changes held[^]*\.vimrc.*RUNS OUTSIDE[^]*\+two/);
   await terminal.type('/cordon:apply');
   await terminal.expect(/Applied 2 changes[^]*Still held/);
   assert.equal(world.read('file'), 'one\ntwo\n');
@@ -107,5 +107,5 @@ test('in the terminal, held changes are shown, applied, discarded and undone', a
   await terminal.expect(/Discarded 1 change/);
   await terminal.type('/cordon:undo');
   await terminal.expect(/The project is back/);
-  assert.ok(!world.has('notes.md') && !world.has('~/.bashrc'));
+  assert.ok(!world.has('notes.md') && !world.has('~/.vimrc'));
 });

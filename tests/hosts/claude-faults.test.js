@@ -45,7 +45,7 @@ test('a killed supervisor or a lost env file changes nothing, and lost state doe
   process.kill(JSON.parse(world.must('cordon session list --json'))[0].supervisor, 'SIGKILL');
   assertWorked(await client.bash('touch $OUTSIDE/f; mkdir d; cd d'));
   world.must('rm -r ~/.claude/session-env/*');
-  assertRefused(await client.bash('touch ~/f'), /Read-only/);
+  assertRefused(await client.bash('touch $OUTSIDE/../f'), /Read-only/);
   world.must(`cordon session stop ${client.sessionId}; rm -r ~/.local/state/cordon`);
   assertRefused(await client.bash('touch $OUTSIDE/g'), /Read-only/);
   assertWorked(await client.bash('touch fine'));

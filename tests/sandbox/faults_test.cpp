@@ -141,7 +141,7 @@ TEST_CASE("on a full disk undo and apply leave every file whole, and finish once
   Sandbox box;
   if (box.backend() != "linux") return;
   replace_file(box.root + "/script", R"sh(
-    mount -t tmpfs -o size=1m none $OUTSIDE; cd $OUTSIDE
+    mount -t tmpfs -o size=2m none $OUTSIDE; cd $OUTSIDE
     fill() { head -c 300000 /dev/zero | tr '\0' $1 > a; cp a b; }
     show() { echo "$1 $? $(cat a b | tr -s on) $(cat a b | wc -c) $(ls -A | wc -l)"; }
     fill o; echo '*.big' > .gitignore

@@ -84,7 +84,8 @@ TEST_CASE("an untrusted project file only narrows") {
     for (const auto& file : tree_files()) {
       for (const bool writing : {false, true}) {
         const auto allows = [&](const Policy& policy) {
-          return judge_file(policy, "/r/" + file, writing, Via::Command, false).allowed();
+          const View view = Walk::to(policy, "/r/" + file, Via::Command, false).view();
+          return writing ? view == View::Writable : view != View::Hidden;
         };
         RC_ASSERT(!allows(after) || allows(before));
       }

@@ -8,6 +8,7 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "session/link.hpp"
 #include "session/settings.hpp"
 
 namespace cordon {
@@ -40,6 +41,7 @@ std::vector<Checkpoint> list_checkpoints(const Session& session, const std::stri
 History::History(const Session& session, const Record& record, bool watching)
     : session_(session),
       record_(record),
+      watching_(watching),
       store_(store_directory(session.state(), record.project)),
       objects_(store_ + "/objects"),
       rules_(file("ignore")),
@@ -59,7 +61,8 @@ Strings History::record(const Strings& roots, const std::string& cause, Progress
     const TreeEntry last = taken_over ? read_latest(file("")) : latest();
     if (taken_over) scanner_.start_from(read_scan_state(store_));
     for (const auto& root : first ? roots : Strings{}) rules_.learn_above(root, record_.home);
-    const bool resumed = latest_stamp_.empty();
+    // Beside a live supervisor, whatever it has not listed is the user's own work.
+    const bool resumed = latest_stamp_.empty() && (watching_ || !supervisor_of(session_));
     latest_stamp_.clear();
     result = scanner_.scan({roots, taken_over ? kFirstBudget : kLaterBudget, first, session_.state()}, progress);
     if (taken_over) write_scan_state(store_, scanner_.state());

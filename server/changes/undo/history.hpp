@@ -50,6 +50,7 @@ class History {
 
   Session session_;
   Record record_;
+  bool watching_;
   std::string store_;
   ObjectStore objects_;
   IgnoreRules rules_;

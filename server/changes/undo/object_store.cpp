@@ -48,9 +48,9 @@ bool TreeEntry::is_directory() const { return S_ISDIR(mode); }
 ObjectStore::ObjectStore(std::string directory)
     : directory_(std::move(directory)), database_(make_git(git_odb_free, kCannotWrite, git_odb_new)) {
   make_directories(directory_);
-  // Not compressed: a call waits for this, and most files take one block either way.
+  // The quickest level, because a call waits for this. At level 0 libgit2 writes what it cannot read back.
   git_odb_backend* loose = nullptr;
-  check_git(git_odb_backend_loose(&loose, directory_.c_str(), 0, 0, 0700, 0400), kCannotWrite);
+  check_git(git_odb_backend_loose(&loose, directory_.c_str(), 1, 0, 0700, 0400), kCannotWrite);
   check_git(git_odb_add_backend(database_.get(), loose, 1), kCannotWrite);
 }
 

@@ -133,6 +133,9 @@ class NamespaceBackend : public Backend {
       if (error.code != EINVAL) throw;
       fail("the kernel refuses an overlay, as it does if something is mounted below the directory");
     }
+    // The kernel makes these with no access at all, and then not even `rm -r` of the state would work.
+    for (const char* name : {"/work", "/work/incompat", "/work/incompat/volatile"})
+      chmod((place.work() + name).c_str(), 0700);
     layout_.layers[root] = place.view();
     uppers_[root] = place.upper();
   }
