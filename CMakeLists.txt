@@ -24,6 +24,14 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(idn2 REQUIRED IMPORTED_TARGET libidn2)
 pkg_check_modules(git2 REQUIRED IMPORTED_TARGET libgit2>=1.5)
 
+# Debian has it as a library, and Homebrew as a header.
+pkg_check_modules(httplib IMPORTED_TARGET cpp-httplib)
+if(httplib_FOUND)
+  add_library(httplib::httplib ALIAS PkgConfig::httplib)
+else()
+  find_package(httplib REQUIRED)
+endif()
+
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -ffunction-sections -fdata-sections)
 add_compile_definitions(CORDON_VERSION="${PROJECT_VERSION}")
 

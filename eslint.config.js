@@ -4,5 +4,6 @@ import globals from 'globals';
 export default [
   { ignores: ['build/'] },
   js.configs.recommended,
+  { files: ['server/dashboard/page/**'], languageOptions: { globals: globals.browser } },
   { files: ['tests/**', '*.js'], languageOptions: { globals: globals.node } },
 ];

@@ -1,10 +1,11 @@
-# Writes OUTPUT, a C++ source that holds the profiles and the MCP tools' schemas. They are built in, so that no file
-# on disk can weaken them.
-file(GLOB_RECURSE files RELATIVE "${ROOT}" "${ROOT}/profiles/*.json" "${ROOT}/profiles/*.sb")
+# Writes OUTPUT, a C++ source that holds the profiles, the MCP tools' schemas and the dashboard's page. They are built
+# in, so that no file on disk can weaken them.
+file(GLOB_RECURSE files RELATIVE "${ROOT}" "${ROOT}/profiles/*.json" "${ROOT}/profiles/*.sb" "${ROOT}/server/dashboard/page/*")
 set(entries "")
 foreach(path IN LISTS files ITEMS schemas/mcp-tools.json)
   file(READ "${ROOT}/${path}" content)
   string(REGEX REPLACE "^profiles/" "" name "${path}")
+  string(REPLACE "server/dashboard/page/" "dashboard/" name "${name}")
   string(APPEND entries "      {\"${name}\", R\"embedded(${content})embedded\"},\n")
 endforeach()
 file(WRITE "${OUTPUT}" "#include \"policy/profile.hpp\"

@@ -13,13 +13,15 @@ namespace {
 
 Ruling ruling_of(const Json& answer) {
   return {text_of(answer, "decision"), text_of(answer, "text"), member(answer, "unconfined") == true,
-          member(answer, "stage") == true};
+          member(answer, "stage") == true, member(answer, "approved") == true};
 }
 
 void inherit(Record& record, const Record& parent) {
   record.profile = parent.profile;
   record.addons = parent.addons;
   record.grants = parent.grants;
+  record.tainted_since = parent.tainted_since;
+  record.taint_cause = parent.taint_cause;
   std::erase_if(record.grants, [](const Grant& grant) { return grant.once; });
 }
 
@@ -28,7 +30,7 @@ void inherit(Record& record, const Record& parent) {
 Ruling judge_call(const Session& session, const ToolCall& call, bool peek) {
   const Json request{{"id", call.id},         {"tool", call.tool},           {"kind", call.kind},
                      {"target", call.target}, {"doubt", call.doubt},         {"own", call.own},
-                     {"peek", peek},          {"can_stage", call.can_stage}, {"staged", call.staged}};
+                     {"peek", peek},          {"can_stage", call.can_stage}, {"staged", call.staged}, {"brings", call.brings}};
   return ruling_of(SupervisorLink::open(session).ask("tool", request).body);
 }
 
@@ -75,7 +77,7 @@ Session join_or_start(const Locations& places, const Arrival& arrival, Conversat
 
 const Strings& verb_names() {
   static const Strings kVerbs{"status", "allow",  "deny", "revoke", "profile", "why",     "log",
-                              "trust",  "accept", "exec", "diff",   "apply",   "discard", "undo"};
+                              "trust",  "accept", "exec", "diff",   "apply",   "discard", "undo", "learn", "untaint", "dashboard"};
   return kVerbs;
 }
 
@@ -108,12 +110,9 @@ std::string briefing(const Record& record) {
       "- Work in the project {} and in $TMPDIR. Other places are read-only, or hold your writes in a layer for the "
       "user to review. Secrets such as ~/.ssh are hidden, and only allowed hosts can be reached. Git hooks, and agent "
       "and editor settings, are protected.\n"
-      "- \"Read-only file system\", \"Permission denied\" or a failed connection may be the sandbox. Cordon's `why` "
-      "and "
-      "`status` tools give the rules in force.\n"
-      "- You cannot widen the sandbox, so do not look for a way round. Say what you need, and ask the user to type, "
-      "for "
-      "example, /cordon:allow write ~/data or /cordon:allow net example.com. Then try again.",
+      "- When the sandbox hinders a call, a line from cordon says what was refused and how the user can allow it.\n"
+      "- You cannot widen the sandbox, so do not look for a way round. Ask with Cordon's `request_access` tool, or ask "
+      "the user to type the /cordon:allow command that the refusal names. Then try again.",
       record.profile_text(), inert(record.project));
 }
 

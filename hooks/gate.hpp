@@ -14,12 +14,13 @@ namespace cordon {
 struct ToolCall {
   std::string id;
   std::string tool;
-  /// "read", "write", "search" (the contents of a tree), "list" (its names), "net", "fetch" (a web page), "shell", or
-  /// "" for none of these.
+  /// "read", "write", "search" (the contents of a tree), "list" (its names), "net", "fetch" (a web page), "shell",
+  /// "worktree" (the host's git changes the project), or "" for none of these.
   std::string kind = {};
   std::string target = {};  ///< an absolute path or a URL
   std::string doubt = {};   ///< why the human is asked, unless a `tools` rule decides
   bool own = false;         ///< one of Cordon's MCP tools
+  std::string brings = {};  ///< "web" or "mcp", if its result is content from there
   bool can_stage = false;   ///< the host could be sent to a copy of the file (see staging.hpp)
   bool staged = false;      ///< it has been
 };
@@ -29,6 +30,7 @@ struct Ruling {
   std::string text = {};
   bool ran_unconfined = false;
   bool needs_stage = false;
+  bool approved = false;  ///< it needs no prompt
 };
 
 /// A peek spends no grant, and journals only a refusal.

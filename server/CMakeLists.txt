@@ -9,7 +9,7 @@ target_include_directories(cordon_call PUBLIC .)
 target_link_libraries(cordon_call PUBLIC nlohmann_json::nlohmann_json fmt::fmt-header-only)
 target_precompile_headers(cordon_call PRIVATE <nlohmann/json.hpp> <fmt/format.h>)
 
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/profiles/*")
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/profiles/*" dashboard/page/*)
 add_custom_command(OUTPUT shipped.cpp
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -DOUTPUT=shipped.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
   DEPENDS ${embedded} "${PROJECT_SOURCE_DIR}/schemas/mcp-tools.json" "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
@@ -18,28 +18,33 @@ add_custom_command(OUTPUT shipped.cpp
 # Every backend's planner builds on every OS, so that any plan can be printed and tested anywhere.
 add_library(cordon_core STATIC
   shipped.cpp os/rewrite.cpp
-  policy/address.cpp policy/compile.cpp policy/host.cpp policy/judge.cpp policy/profile.cpp policy/walk.cpp
-  session/policy_source.cpp session/registries.cpp
-  sandbox/backend.cpp sandbox/marked_backend.cpp sandbox/survey.cpp
+  policy/address.cpp policy/compile.cpp policy/host.cpp policy/judge.cpp policy/profile.cpp policy/redact.cpp
+  policy/risk.cpp policy/secret.cpp policy/walk.cpp
+  session/dashboard_ports.cpp session/policy_source.cpp session/registries.cpp session/requests.cpp
+  sandbox/backend.cpp sandbox/cgroup.cpp sandbox/marked_backend.cpp sandbox/survey.cpp
   sandbox/landlock/plan.cpp sandbox/linux/mount_plan.cpp sandbox/seatbelt/profile.cpp
-  network/connection.cpp network/gateway.cpp network/publisher.cpp network/relay.cpp network/upstream.cpp
-  network/wire.cpp
+  network/authority.cpp network/connection.cpp network/fetch.cpp network/gateway.cpp network/http_peer.cpp
+  network/injector.cpp network/publisher.cpp network/relay.cpp network/scrubber.cpp network/ssh_agent.cpp
+  network/upstream.cpp network/vault.cpp network/wire.cpp
   changes/fingerprint.cpp changes/git_config.cpp changes/git_drift.cpp changes/git_index.cpp changes/git_vetting.cpp
   changes/held.cpp changes/ignore_rules.cpp changes/libgit.cpp changes/sentry.cpp
   changes/review/apply.cpp changes/review/caches.cpp changes/review/layer.cpp changes/review/layer_watch.cpp
   changes/review/marks.cpp changes/review/patch.cpp changes/review/pending.cpp
   changes/undo/history.cpp changes/undo/object_store.cpp changes/undo/restore.cpp changes/undo/scanner.cpp
   changes/undo/store_files.cpp
-  control/diff.cpp control/exec.cpp control/grants.cpp control/live.cpp control/log.cpp control/profiles.cpp
-  control/review.cpp control/status.cpp control/target.cpp control/undo.cpp
-  supervisor/admission.cpp supervisor/checkpointer.cpp supervisor/claims.cpp supervisor/environment.cpp
-  supervisor/keeper.cpp supervisor/server.cpp supervisor/signal_broker.cpp supervisor/stand_ins.cpp supervisor/temp.cpp
+  control/diff.cpp control/exec.cpp control/grants.cpp control/learn.cpp control/live.cpp control/log.cpp
+  control/preview.cpp control/profiles.cpp control/requests.cpp control/review.cpp control/status.cpp
+  control/target.cpp control/undo.cpp
+  supervisor/admission.cpp supervisor/checkpointer.cpp supervisor/claims.cpp supervisor/clues.cpp supervisor/egress.cpp
+  supervisor/environment.cpp supervisor/explainer.cpp supervisor/keeper.cpp supervisor/keeper_reports.cpp
+  supervisor/limiter.cpp supervisor/server.cpp supervisor/signal_broker.cpp supervisor/stand_ins.cpp supervisor/temp.cpp
   supervisor/tool_gate.cpp
-  mcp/child.cpp mcp/server.cpp mcp/tools.cpp
+  mcp/arguments.cpp mcp/child.cpp mcp/file_tools.cpp mcp/server.cpp mcp/tools.cpp mcp/wire.cpp
+  dashboard/open.cpp dashboard/server.cpp dashboard/views.cpp
   cli/claude_code.cpp cli/commands.cpp cli/doctor.cpp cli/probe.cpp cli/trials.cpp)
 target_link_libraries(cordon_core
   PUBLIC cordon_call PkgConfig::git2
-  PRIVATE spdlog::spdlog Boost::headers OpenSSL::Crypto PkgConfig::idn2 Threads::Threads)
+  PRIVATE spdlog::spdlog Boost::headers OpenSSL::SSL httplib::httplib PkgConfig::idn2 Threads::Threads)
 target_precompile_headers(cordon_core PRIVATE <nlohmann/json.hpp> <fmt/format.h>)
 if(Boost_VERSION VERSION_LESS 1.78)
   find_package(Boost CONFIG REQUIRED COMPONENTS filesystem)

@@ -24,7 +24,7 @@ constexpr std::string_view kCommandPrefix = "cordon:";
 
 std::string signed_lines(const Strings& lines) {
   Strings result;
-  for (const auto& line : lines) result.push_back("cordon: " + line);
+  for (const auto& line : lines) result.push_back(line.starts_with(' ') || line.starts_with("cordon: ") ? line : "cordon: " + line);
   return join(result, "\n");
 }
 
@@ -137,8 +137,8 @@ class Event {
 
   void deliver_notices(const Session& session) {
     for (auto& line : split(take_notices(session, Audience::User), '\n')) for_user_.push_back(std::move(line));
-    for (const auto& line : split(take_notices(session, Audience::Model), '\n'))
-      for_model_.push_back("cordon: " + line);
+    if (const Strings lines = split(take_notices(session, Audience::Model), '\n'); !lines.empty())
+      for_model_.push_back(signed_lines(lines));
   }
 
   void start_session() {
@@ -183,8 +183,9 @@ class Event {
       join_session();
     }
     const Ruling ruling = judge_call(current, call);
-    // "allow" would skip the user's own prompt, so an allowed call gets no decision.
+    // "allow" skips the user's own prompt, so an allowed call gets no decision unless the profile approves it.
     if (ruling.decision != "allow") decide(ruling.decision == "ask" ? "ask" : "deny", ruling.text);
+    if (ruling.approved && member(event_, "permission_mode") != "plan") decide("allow", "it is confined");
     if (call.kind == "shell" && ruling.decision != "deny") gate_shell();
     deliver_notices(current);
   }
@@ -209,6 +210,12 @@ class Event {
       for_model_.push_back("cordon: " + text);
     };
     if (ruling.decision == "deny") tell_both(ruling.text);
+    if (member(event_, "tool_name") == "Bash") {
+      const Json& response = member(event_, "tool_response");
+      const std::string output = text_of(response, "stdout") + "\n" + text_of(response, "stderr") + "\n" + text_of(event_, "error");
+      const std::string why = explain_output(current, output, text_of(member(event_, "tool_input"), "command"), text_of(event_, "cwd"));
+      if (!why.empty()) for_model_.push_back(for_user_.emplace_back(why.substr(1)));
+    }
     const bool finished = name_ == "PostToolUse" && member(event_, "tool_name") == "Bash" &&
                           member(member(event_, "tool_response"), "backgroundTaskId").is_null();
     if (ruling.ran_unconfined && finished) {
@@ -241,7 +248,7 @@ class Event {
   void submit_prompt() {
     const std::string prompt = text_of(event_, "prompt");
     for (const auto& verb : verb_names()) {
-      if (is_one_of(verb, {"status", "why", "log", "diff"}) || !contains(prompt, "/cordon:" + verb)) continue;
+      if (is_one_of(verb, {"status", "why", "log", "diff", "learn", "dashboard"}) || !contains(prompt, "/cordon:" + verb)) continue;
       for_user_.push_back(fmt::format(
           "nothing was granted or changed: /cordon:{} counts only when you type it at the very start of a message",
           verb));

@@ -123,7 +123,7 @@ ToolCall describe_tool(const Json& event, const std::string& home) {
   if (tool == "PowerShell") fail("refused to use PowerShell: only bash and zsh can be confined. Use the Bash tool");
   if (tool == "Monitor" && reader.has("ws")) {
     if (reader.has("command")) fail("cannot judge this Monitor call: it has both a command and a socket");
-    return {id, tool, "net", reader.text(input["ws"], "url")};
+    return {id, tool, "net", reader.text(input["ws"], "url"), "", false, "web"};
   }
   if (is_one_of(tool, {"Bash", "Monitor"})) return {id, tool, "shell"};
   if (tool == "Read") return {id, tool, "read", reader.path("file_path")};
@@ -132,12 +132,13 @@ ToolCall describe_tool(const Json& event, const std::string& home) {
   if (tool == "Grep") return {id, tool, "search", reader.path_or_here("path")};
   if (tool == "Glob") return {id, tool, "list", reader.root_of_glob()};
   if (tool == "LSP") return {id, tool, "read", reader.path("filePath")};
-  if (tool == "WebFetch") return {id, tool, "fetch", reader.text(input, "url")};
+  if (tool == "WebFetch") return {id, tool, "fetch", reader.text(input, "url"), "", false, "web"};
   // The client itself runs git to make the worktree, which changes the project.
   if (tool == "EnterWorktree" || (is_one_of(tool, {"Agent", "Task"}) && member(input, "isolation") == "worktree")) {
-    return {id, tool, "write", reader.path_or_here("path")};
+    return {id, tool, "worktree", reader.path_or_here("path")};
   }
   ToolCall call{id, tool, "", "", doubt_about(tool, input), tool.starts_with("mcp__plugin_cordon_cordon__")};
+  if (is_left_to_the_host(tool) && !call.own) call.brings = tool == "WebSearch" ? "web" : "mcp";
   // Whatever else the tool does with a file that it names, it reads it.
   for (const char* key : {"scriptPath", "file_path"}) {
     if (!member(input, key).is_string() || !reader.has(key) || tool.starts_with("mcp__")) continue;

@@ -1,7 +1,7 @@
 #include "cli/commands.hpp"
 
-#include "changes/sentry.hpp"
 #include "control/live.hpp"
+#include "control/preview.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
@@ -15,16 +15,9 @@
 namespace cordon {
 namespace {
 
-constexpr const char* kExampleTemp = "/tmp/cordon-XXXXXX";
-
-/// The policy that a session would have if it started here.
-LoadedPolicy policy_here(const std::string& profile, const std::string& backend, const Strings& repositories = {}) {
+Preview preview_here(const std::string& profile, const std::string& backend) {
   const Locations places = Locations::from_environment();
-  Record record = new_record(places, current_directory(), profile);
-  record.backend = backend;
-  record.repositories = repositories;
-  record.backend_rules = backend_rules(backend, kExampleTemp);
-  return load_policy(places.state, record);
+  return preview_policy(places.state, new_record(places, current_directory(), profile), backend);
 }
 
 void end_single_use(const Session& session) {
@@ -32,17 +25,15 @@ void end_single_use(const Session& session) {
   forget_unless_needed(session);
 }
 
-}  // namespace
-
-int run_confined(const std::string& profile, const std::string& session_id, const Strings& command) {
-  if (command.empty()) reject("usage: cordon run [--profile NAME|FILE] [--session ID] -- COMMAND...");
+int run_in_session(const std::string& host, const std::string& profile, const std::string& session_id, const Strings& command) {
   const Locations places = Locations::from_environment();
   const bool single_use = session_id.empty();
-  const Session session(places.state, single_use ? "run-" + random_hex(4) : session_id);
+  const Session session(places.state, single_use ? (host.empty() ? "run" : host) + "-" + random_hex(4) : session_id);
   bool fresh = false;
   const auto make = [&] {
     Record record = new_record(places, current_directory(), profile);
     load_policy(places.state, record);
+    record.host = host;
     record.single_use = single_use;
     if (single_use) record.owners = {Owner::of(getpid())};
     fresh = true;
@@ -66,6 +57,18 @@ int run_confined(const std::string& profile, const std::string& session_id, cons
     if (single_use) end_single_use(session);
     throw;
   }
+}
+
+}  // namespace
+
+int run_confined(const std::string& profile, const std::string& session_id, const Strings& command) {
+  if (command.empty()) reject("usage: cordon run [--profile NAME|FILE] [--session ID] -- COMMAND...");
+  return run_in_session("", profile, session_id, command);
+}
+
+int wrap_mcp_server(const std::string& profile, const Strings& command) {
+  if (command.empty()) reject("usage: cordon mcp-wrap [--profile NAME|FILE] -- SERVER...");
+  return run_in_session("mcp-wrap", profile, "", command);
 }
 
 Reply list_sessions() {
@@ -116,7 +119,10 @@ Reply stop_session(const std::string& id) {
 
 Reply check_profile(const std::string& file) {
   const bool is_name = is_profile_name(file) && !exists(file);
-  const LoadedPolicy loaded = policy_here(is_name || contains(file, "/") ? file : "./" + file, native_backend());
+  const Locations places = Locations::from_environment();
+  Record record = new_record(places, current_directory(), is_name || contains(file, "/") ? file : "./" + file);
+  record.backend = native_backend();
+  const LoadedPolicy loaded = load_policy(places.state, record);
   std::string text = inert(file) + " is valid.";
   for (const auto& note : loaded.policy->notes) text += "\nNote: " + note;
   return {text, {{"valid", true}, {"profiles", loaded.profiles}, {"notes", loaded.policy->notes}}};
@@ -124,15 +130,9 @@ Reply check_profile(const std::string& file) {
 
 Reply show_policy(const std::string& profile, const std::string& backend) {
   const std::string chosen = backend.empty() ? native_backend() : backend;
-  // With no suspects, the sentry only looks.
-  Sentry sentry("");
-  TypeCache types;
-  const LoadedPolicy loaded =
-      policy_here(profile, chosen, sentry.follow(policy_here(profile, chosen).policy, {}).repositories);
-  for (const auto& warning : loaded.warnings) complain(warning);
-  const std::string plan =
-      describe_plan(chosen, *loaded.policy, take_survey(*loaded.policy, sentry.present(), {}, types), kExampleTemp);
-  return {std::string(trim(plan)), {{"backend", chosen}, {"plan", plan}}};
+  const Preview preview = preview_here(profile, chosen);
+  for (const auto& warning : preview.loaded.warnings) complain(warning);
+  return {std::string(trim(preview.plan)), {{"backend", chosen}, {"plan", preview.plan}}};
 }
 
 }  // namespace cordon

@@ -9,6 +9,7 @@
 namespace cordon {
 
 int run_confined(const std::string& profile, const std::string& session_id, const Strings& command);
+int wrap_mcp_server(const std::string& profile, const Strings& command);
 Reply list_sessions();
 Reply stop_session(const std::string& id);
 Reply check_profile(const std::string& file);

@@ -8,7 +8,9 @@
 #include "cli/doctor.hpp"
 #include "cli/trials.hpp"
 #include "control/live.hpp"
+#include "dashboard/dashboard.hpp"
 #include "mcp/server.hpp"
+#include "network/fetch.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
 #include "session/locations.hpp"
@@ -58,10 +60,12 @@ class CommandLine {
                           const std::function<Reply()>& action) {
     CLI::App* command = add(parent, name, description, [this, action] {
       const Reply reply = action();
-      if (json_ || !reply.text.empty()) write_all(STDOUT_FILENO, (json_ ? to_text(reply.json) : reply.text) + "\n");
+      const std::string text = both_ ? to_text({{"text", reply.text}, {"json", reply.json}}) : (json_ ? to_text(reply.json) : reply.text);
+      if (!text.empty()) write_all(STDOUT_FILENO, text + "\n");
       return reply.status;
     });
     command->add_flag("--json", json_, "Print JSON");
+    command->add_flag("--both", both_)->group("");
     return command;
   }
 
@@ -76,14 +80,6 @@ class CommandLine {
 
   CLI::App* add_verb(const std::string& name, const std::string& description, const std::function<Reply()>& action) {
     return as_verb(add_reporting(app_, name, description, action));
-  }
-
-  /// The kernel is what keeps the state out of reach. This only puts it into words.
-  static void require_outside() {
-    if (environment_value("CORDON_SESSION").empty()) return;
-    fail(
-        "this runs inside the sandbox, which cannot see or change its own session. The user can type the "
-        "/cordon: commands, or run cordon in a terminal of their own");
   }
 
   Session session(const std::function<bool(const Session&, const Record&)>& instead = {}) const {
@@ -138,7 +134,8 @@ class CommandLine {
     for (const bool allow : {true, false}) {
       CLI::App* verb = add_verb(allow ? "allow" : "deny", allow ? "Widen the sandbox" : "Narrow the sandbox",
                                 [this, allow] { return give_grant(session(), allow, words(), grant_); });
-      verb->add_option("KIND_TARGET", words_, "read, write, net, socket, env or tool, and what it is about");
+      verb->add_option("KIND_TARGET", words_, "read, write, net, socket, env, tool or secret, and what it is about; or a number");
+      if (allow) verb->add_flag("--file", grant_.file, "Create a missing path as a file");
       verb->add_option("--for", grant_.duration, "End it after a time such as 10m")->type_name("TIME");
       if (allow) verb->add_flag("--once", grant_.once, "For one call");
       verb->add_flag("--save", grant_.save, "Keep it for this project");
@@ -150,6 +147,9 @@ class CommandLine {
     add_verb("why", "Give the verdict and its rule; exit 0 if allowed, 1 if not", [this] {
       return explain(session(), words());
     })->add_option("KIND_TARGET", words_, "As for allow");
+    add_verb("learn", "Print the smallest profile that allows this session's refusals", [this] { return learn(session()); });
+    add_verb("untaint", "Restore what untrusted content has suspended", [this] { return untaint(session()); });
+    add_verb("dashboard", "Open the live dashboard, and print its address", [this] { return open_dashboard(session(), from_host_); });
     profile_verb_ = add_verb("profile", "List profiles, or switch: NAME, +NAME, -NAME",
                              [this] { return change_profile(session(), words(profile_verb_)); });
     // No -h, which would swallow "-hardened".
@@ -214,6 +214,9 @@ class CommandLine {
     add(app_, "mcp", "Serve MCP on stdin and stdout", [this] { return serve_mcp(session_); })
         ->add_option("--session", session_, "By default the host's, or a new one for this directory")
         ->type_name("ID");
+    wrap_ = add(app_, "mcp-wrap", "Run a stdio MCP server confined: cordon mcp-wrap -- SERVER...",
+                [this] { return wrap_mcp_server(profile_, words(wrap_)); });
+    wrap_->prefix_command()->add_option("--profile", profile_, "A profile's name or file")->type_name("NAME|FILE");
     CLI::App* setup =
         add_reporting(app_, "setup", "Attach Cordon to an agent", [this] { return setup_claude_code(flag_); });
     setup->add_option("HOST", name_)->required()->check(CLI::IsMember({"claude-code"}));
@@ -221,11 +224,19 @@ class CommandLine {
   }
 
   void add_internal_commands() {
-    CLI::App* supervisor = add(app_, "supervisor", "", [this] {
-                             return run_supervisor({name_, session_}, Fd(3));
-                           })->group("");
-    supervisor->add_option("--state", name_)->required();
-    supervisor->add_option("--session", session_)->required();
+    for (const auto& [name, serve] : {std::pair{"supervisor", &run_supervisor}, {"dashboard-server", &serve_dashboard}}) {
+      CLI::App* server = add(app_, name, "", [this, run = serve] { return run({name_, session_}, Fd(3)); })->group("");
+      server->add_option("--state", name_)->required();
+      server->add_option("--session", session_)->required();
+    }
+    add_verb("request", "", [this] {
+      const Strings all = words();
+      return request_access(session(), {all.at(1), all.at(2)}, all.at(0));
+    })->group("");
+    add(app_, "fetch", "", [this] {
+      const auto offset = static_cast<size_t>(parse_number(words().at(1)).value_or(0));
+      return write_all(STDOUT_FILENO, to_text(fetch_url(words().at(0), offset, 100'000)) + "\n") ? 0 : 1;
+    })->group("");
     add(app_, "probe", "", [this] { return run_probe(words_.at(0), words_.at(1)); })
         ->group("")
         ->add_option("ACTION", words_)
@@ -237,11 +248,12 @@ class CommandLine {
   CLI::App* profile_verb_ = nullptr;
   CLI::App* exec_verb_ = nullptr;
   CLI::App* run_ = nullptr;
+  CLI::App* wrap_ = nullptr;
   std::function<int()> action_;
 
   std::string session_, profile_, name_;
   Strings words_, after_dashes_;
-  bool json_ = false, from_host_ = false, flag_ = false;
+  bool json_ = false, both_ = false, from_host_ = false, flag_ = false;
   uint64_t number_ = 0;
   GrantOptions grant_;
   LogOptions log_;

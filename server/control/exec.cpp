@@ -20,13 +20,13 @@ void run_unconfined(const Session& session, const std::string& command) {
     return !path.starts_with('/') || agent_can_influence(policy, resolve(path));
   };
   // Or `exec git push` could run a "git" that the agent left in .venv/bin.
-  Strings search = split(environment_value("PATH"), ':');
-  std::erase_if(search, [&](const std::string& entry) {
-    const bool unsafe = agent_can_write(entry);
-    if (unsafe) complain(fmt::format("left {} out of PATH, because the agent can write there", shown(policy, entry)));
-    return unsafe;
-  });
-  setenv("PATH", search.empty() ? "/usr/bin:/bin" : join(search, ":").c_str(), 1);
+  const Strings usual_search = split(environment_value("PATH"), ':');
+  const Strings search = safe_search_path(policy, usual_search);
+  for (const auto& entry : usual_search) {
+    if (std::count(search.begin(), search.end(), entry) == 0)
+      complain(fmt::format("left {} out of PATH, because the agent can write there", shown(policy, entry)));
+  }
+  setenv("PATH", join(search, ":").c_str(), 1);
   const std::string usual = environment_value("SHELL");
   const Strings arguments{agent_can_write(usual) ? "/bin/sh" : usual, "-c", command};
   journal(session, "exec", {{"command", command}, {"directory", here}});

@@ -12,6 +12,7 @@
 #include "os/platform.hpp"
 #include "os/process.hpp"
 #include "policy/address.hpp"
+#include "policy/risk.hpp"
 #include "session/link.hpp"
 #include "session/settings.hpp"
 
@@ -29,12 +30,12 @@ void create_without_links(const std::string& path, bool directory) {
 }
 
 /// The kernel can open up only what exists, and the agent cannot create it in a read-only directory.
-std::string create_if_missing(const Policy& policy, const Target& target) {
+std::string create_if_missing(const Policy& policy, const Target& target, bool file) {
   if (exists(target.value) || Walk::to(policy, parent_of(target.value)).view() == View::Writable) return "";
   if (target.kind != "write") return "\nIt does not exist yet.";
-  const bool directory = target.directory || !contains(name_of(target.value), ".");
+  const bool directory = !file && (target.directory || !contains(name_of(target.value), "."));
   create_without_links(target.value, directory);
-  return directory ? "\nIt did not exist, so it was created as an empty directory."
+  return directory ? "\nIt did not exist, so it was created as an empty directory. For a file, add --file."
                    : "\nIt did not exist, so it was created as an empty file. For a directory, end the path with /.";
 }
 
@@ -48,8 +49,25 @@ std::string check_host_grant(const LiveSession& live, const Target& target) {
              : "";
 }
 
+std::string check_secret_grant(const LiveSession& live, const std::string& name) {
+  if (name == kSshSecret) {
+    if (live.has_gap("own-sockets")) reject("this backend has no Unix sockets, and so no ssh agent");
+    if (live.record.user_variable("SSH_AUTH_SOCK").empty())
+      reject("SSH_AUTH_SOCK was not set when this session began; start an ssh agent, add your key, and start again");
+    return "\nThe agent can sign with any key in your ssh agent, and never sees one.";
+  }
+  const auto policy = live.policy().policy;
+  Strings names{kSshSecret};
+  Strings hosts;
+  for (const auto& [known, secret] : policy->secrets) names.push_back(known);
+  if (!policy->secrets.contains(name)) reject("no profile in use defines the secret {}; there are {}", name, join(names, ", "));
+  for (const HostPattern& host : policy->secrets.at(name).hosts) hosts.push_back(host.text());
+  return fmt::format("\nFrom the next call on, ${} holds a placeholder that works only towards {}.", name, join(hosts, ", "));
+}
+
 /// Throws if the grant could have no effect, and returns what the human should know about it.
-std::string check_grant(const LiveSession& live, const Grant& grant, const Target& target) {
+std::string check_grant(const LiveSession& live, const Grant& grant, const Target& target, bool file) {
+  if (target.kind == "secret" && grant.allow) return check_secret_grant(live, target.value);
   if (target.is_path() && has_wildcard(target.value) && !exists(target.value) && grant.allow) {
     reject("allow takes no wildcards in a path; name the directory");
   }
@@ -65,7 +83,8 @@ std::string check_grant(const LiveSession& live, const Grant& grant, const Targe
     if (access.read->locked && grant.allow) reject("no grant can open {} ({})", path, access.read->origin.text);
     if (live.has_gap("own-sockets"))
       reject("this backend cannot open a single socket; `cordon doctor` says how to get the full one");
-    return exists(target.value) ? "" : "\nIt does not exist yet.";
+    return (grant.allow ? "\nMind that " + risk_of(*before.policy, target.kind, target.value) + "." : "") +
+           (exists(target.value) ? "" : "\nIt does not exist yet.");
   }
   const Verdict verdict = judge_target(*after.policy, target);
   if (access.view() == View::Private || (grant.allow && !verdict.allowed()))
@@ -76,7 +95,7 @@ std::string check_grant(const LiveSession& live, const Grant& grant, const Targe
     notes += "\nThat is where " + shown(*before.policy, normalize(target.typed)) + " leads.";
   const Access was = Walk::to(*before.policy, target.value).access();
   if (grant.allow && was.view() == View::Hidden) notes += "\nIt was hidden (" + was.read->origin.text + ").";
-  if (grant.allow) return notes + create_if_missing(*after.policy, target);
+  if (grant.allow) return notes + create_if_missing(*after.policy, target, file);
   if (live.has_gap("protected-files") && Walk::to(*after.policy, parent_of(target.value)).view() == View::Writable) {
     notes +=
         target.kind == "write"
@@ -106,21 +125,27 @@ void store_grant(const Session& session, const Record& record, const Grant& gran
 }  // namespace
 
 Reply give_grant(const Session& session, bool allow, const Strings& words, const GrantOptions& options) {
+  const auto number = words.size() == 1 ? parse_number(words[0].substr(words[0].starts_with('#') ? 1 : 0)) : std::nullopt;
+  if (number) return answer_request(session, allow, static_cast<uint64_t>(*number), options);
+  return grant_target(session, allow, parse_target(allow ? "allow" : "deny", words, session.load().home), options);
+}
+
+Reply grant_target(const Session& session, bool allow, const Target& target, const GrantOptions& options) {
   if (options.once && options.save) reject("--once and --save exclude each other");
-  const Target target = parse_target(allow ? "allow" : "deny", words, session.load().home);
   const int64_t duration = options.duration.empty() ? 0 : parse_duration(options.duration);
   const LiveSession live(session);
   const int64_t now = now_ms();
   const Grant grant{random_hex(6), allow,       target.kind, target.value, now, duration == 0 ? 0 : now + duration,
                     options.once,  options.save};
-  std::string notes = check_grant(live, grant, target);
+  std::string notes = check_grant(live, grant, target, options.file);
   store_grant(session, live.record, grant);
+  settle_requests(session, grant);
 
   const std::string what = describe_grant(grant, live.record.home);
-  const Json status = publish_change(session, "grant", grant_json(grant),
+  const Json status = publish_change(session, "grant", grant_json(grant, live.record.home),
                                      fmt::format("the user has {} {}", allow ? "allowed" : "denied", what));
   if (!allow && target.is_path()) notes += note_older_jobs(status);
-  return {fmt::format("{}: {}{}", allow ? "Allowed" : "Denied", what, notes), {{"grant", grant_json(grant)}}};
+  return {fmt::format("{}: {}{}", allow ? "Allowed" : "Denied", what, notes), {{"grant", grant_json(grant, live.record.home)}}};
 }
 
 Reply revoke_grants(const Session& session, const Strings& words, bool kill_jobs) {
@@ -137,7 +162,7 @@ Reply revoke_grants(const Session& session, const Strings& words, bool kill_jobs
   const auto take_from = [&](std::vector<Grant>& grants) {
     for (const Grant& grant : grants) {
       if (!named(grant) || grant.expired(now_ms())) continue;
-      revoked.push_back(grant_json(grant));
+      revoked.push_back(grant_json(grant, record.home));
       lines.push_back((grant.allow ? "allow " : "deny ") + describe_grant(grant, record.home));
     }
     std::erase_if(grants, named);
@@ -157,7 +182,7 @@ Reply revoke_grants(const Session& session, const Strings& words, bool kill_jobs
   for (const Json& job : status.at("jobs")) {
     auto held = job.at("grants").get<Strings>();
     // The gateway has cut those connections already.
-    std::erase_if(held, [](const std::string& each) { return each.starts_with("allow net "); });
+    std::erase_if(held, [](const std::string& each) { return each.starts_with("allow net ") || each.starts_with("allow secret "); });
     if (all ? held.empty() : std::count(held.begin(), held.end(), text) == 0) continue;
     holders.push_back(job);
     calls.push_back(job.at("call").get<uint64_t>());

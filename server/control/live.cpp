@@ -22,6 +22,13 @@ bool LiveSession::has_gap(std::string_view id) const {
   return std::any_of(gaps.begin(), gaps.end(), [&](const Json& gap) { return text_of(gap, "id") == id; });
 }
 
+void require_outside() {
+  if (environment_value("CORDON_SESSION").empty()) return;
+  fail(
+      "this runs inside the sandbox, which cannot see or change its own session. The user can type the "
+      "/cordon: commands, or run cordon in a terminal of their own");
+}
+
 Json publish_change(const Session& session, const std::string& event, Json fields, const std::string& for_model) {
   journal_if_possible(session, event, std::move(fields));
   leave_notice(session, Audience::Model, for_model);
@@ -81,7 +88,7 @@ Session choose_session(const std::string& state, const std::string& id,
   for (const Session& session : Session::all(state)) {
     try {
       const Record record = session.load();
-      const bool fits = id.empty() ? session.is_live(record) && !record.self_test && within(here, record.project)
+      const bool fits = id.empty() ? session.is_live(record) && !record.self_test && record.host != "mcp-wrap" && within(here, record.project)
                                    : session.id().starts_with(id);
       if (fits) found.emplace_back(session, record);
       if (!fits && id.empty() && instead && within(here, record.project) && instead(session, record)) ended = session;

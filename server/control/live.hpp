@@ -17,6 +17,9 @@ struct LiveSession {
   Record record;
 };
 
+/// Throws inside the sandbox. The kernel is what keeps the state out of reach; this only puts it into words.
+void require_outside();
+
 /// Journals a change, tells the model of it, and has the supervisor apply it. Returns the supervisor's status.
 Json publish_change(const Session& session, const std::string& event, Json fields, const std::string& for_model);
 

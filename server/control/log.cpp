@@ -21,7 +21,7 @@ std::string time_of_day(const std::string& iso) {
   return local_time(int64_t{1000} * timegm(&parts));
 }
 
-/// Empty for an entry that is not worth a line.
+}  // namespace
 std::string describe_entry(const Json& entry, const std::string& home) {
   const std::string event = text_of(entry, "event");
   const auto text = [&](const Json& from, const char* key) {
@@ -40,6 +40,9 @@ std::string describe_entry(const Json& entry, const std::string& home) {
   if (event == "tool") return std::string(trim(field("tool") + " " + field("target")));
   if (event == "refusal")
     return fmt::format("{}: {} {} ({})", field("tool"), field("kind"), field("target"), field("rule"));
+  if (event == "secret") return fmt::format("{} in {} to {}", field("name"), field("request"), field("host"));
+  if (event == "signature") return fmt::format("{} with the key {}", field("purpose"), field("key"));
+  if (event == "untaint") return "restored what was suspended";
   if (event == "grant") return grant(entry);
   std::string endpoint = field("host") + ":" + field("port");
   if (event == "connect") return endpoint;
@@ -60,6 +63,8 @@ std::string describe_entry(const Json& entry, const std::string& home) {
   return join(parts, " ");
 }
 
+namespace {
+
 std::string format_line(const std::string& line, const LogOptions& options, const std::string& home) {
   const Json entry = parse_json(line);
   const std::string event = text_of(entry, "event");
@@ -69,7 +74,8 @@ std::string format_line(const std::string& line, const LogOptions& options, cons
   }
   if (options.denied && !is_one_of(event, {"refusal", "held", "changed", "swap", "drift"})) return "";
   if (options.json) return line + "\n";
-  const std::string text = describe_entry(entry, home);
+  std::string text = describe_entry(entry, home);
+  if (is_one_of(event, {"refusal", "request"}) && entry.contains("number")) text += "  /cordon:allow " + to_text(entry["number"]);
   return text.empty() ? "" : fmt::format("{}  {:<8} {}\n", time_of_day(text_of(entry, "time")), inert(event), text);
 }
 

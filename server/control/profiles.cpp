@@ -26,17 +26,27 @@ std::string content_hash(const std::string& content) {
 Reply list_profiles(const Record& record) {
   Reply reply{"Profile: " + record.profile_text() + "\n",
               {{"profile", record.profile}, {"addons", record.addons}, {"available", Json::array()}}};
+  std::string addons;
+  Strings toolchains;
   for (const auto& name : profile_names(record.config)) {
     std::string description;
+    bool base = name == record.profile;
     try {
-      description = inert(find_profile(record.config, name).description);
+      const Profile profile = find_profile(record.config, name);
+      description = inert(profile.description);
+      base = base || !profile.project.empty() || std::count(profile.extends.begin(), profile.extends.end(), "default") > 0;
     } catch (const Error& error) {
       description = std::string("broken: ") + error.what();
     }
     const bool active = name == record.profile || std::count(record.addons.begin(), record.addons.end(), name) > 0;
-    reply.text += fmt::format("\n  {:<16} {}{}", name, description, active ? " (in use)" : "");
-    reply.json["available"].push_back({{"name", name}, {"description", description}});
+    if (description.starts_with("toolchain: ") && !active) {
+      toolchains.push_back(name);
+    } else {
+      (base ? reply.text : addons) += fmt::format("\n  {:<18} {}{}", base ? name : "+" + name, description, active ? " (in use)" : "");
+    }
+    reply.json["available"].push_back({{"name", name}, {"description", description}, {"base", base}});
   }
+  reply.text += fmt::format("\n{}\n\n  Toolchains: {}", addons, join(toolchains, ", "));
   reply.text += "\n\n/cordon:profile NAME switches; +NAME adds one on top, and -NAME drops it.";
   return reply;
 }

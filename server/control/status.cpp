@@ -9,6 +9,8 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "policy/risk.hpp"
+#include "session/requests.hpp"
 
 namespace cordon {
 namespace {
@@ -55,6 +57,57 @@ Strings pattern_limits(const Policy& policy, const std::string& backend) {
   if (patterns.empty() || backend == "seatbelt") return {};
   return {fmt::format("the patterns {} match only files that exist; a new one is hidden a moment after it appears",
                       inert(join(patterns, ", ")))};
+}
+
+/// What the policy asks for and this backend cannot give.
+Strings unserved(const Policy& policy, const LiveSession& live) {
+  const std::string& backend = live.record.backend;
+  Strings texts;
+  if (policy.features.contains(feature::kNestedSandboxes) && backend != "linux")
+    texts.emplace_back("sandboxes do not nest on this backend, so Chromium needs --no-sandbox");
+  if (policy.features.contains(feature::kSshAgent) && (live.has_gap("own-sockets") || live.record.user_variable("SSH_AUTH_SOCK").empty()))
+    texts.emplace_back("there is no ssh agent: it needs Unix sockets, and SSH_AUTH_SOCK set when the session begins");
+  if (policy.taint.suspend.contains("sockets") && backend != "linux")
+    texts.emplace_back("a job that is running when the session is tainted keeps its sockets");
+  const auto is_on = [&](const auto& secret) { return judge_secret(policy, secret.first).allowed(); };
+  if (backend == "seatbelt" && std::any_of(policy.secrets.begin(), policy.secrets.end(), is_on))
+    texts.emplace_back("programs that verify certificates through macOS, as gh does, cannot reach a secret's hosts");
+  return texts;
+}
+
+Json waiting_requests(const Session& session, const Policy& policy) {
+  Json waiting = Json::array();
+  for (const Request& request : load_requests(session)) {
+    if (request.state != Request::State::Waiting) continue;
+    const std::string risk = risk_of(policy, request.kind, request.target);
+    waiting.push_back({{"number", request.number},
+                       {"kind", request.kind},
+                       {"target", request.target},
+                       {"text", request.text(policy.home)},
+                       {"reason", request.reason},
+                       {"risk", risk.empty() ? Json() : Json(risk)}});
+  }
+  return waiting;
+}
+
+Json secrets_of(const Policy& policy) {
+  Json secrets = Json::array();
+  for (const auto& [name, secret] : policy.secrets) {
+    Strings hosts;
+    for (const HostPattern& host : secret.hosts) hosts.push_back(host.text());
+    secrets.push_back({{"name", name}, {"hosts", hosts}, {"on", judge_secret(policy, name).allowed()}});
+  }
+  return secrets;
+}
+
+std::string describe_limit(const Json& limit) {
+  const std::string by = text_of(limit, "by");
+  const char* how = by == "cgroup"     ? "for the whole session, by cgroup v2"
+                    : by == "watching" ? "by watching, and stopping the jobs"
+                    : by == "nothing"  ? "NOT enforced on this backend"
+                    : member(limit, "limit") == "memory_mb" ? "for each process, by rlimit"
+                                                            : "by rlimit";
+  return fmt::format("{} {}, {}", text_of(limit, "limit"), to_text(limit.at("value")), how);
 }
 
 Json held_changes(const Session& session) {
@@ -108,7 +161,13 @@ Reply show_status(const Session& session, bool one_line) {
                     {"text", fmt::format("the home is read-only, and tools have private caches in {} ({})",
                                          shown(*policy, policy->caches), policy->no_home_layer)}});
   }
+  for (const auto& text : policy == nullptr ? Strings{} : unserved(*policy, live)) gaps.push_back({{"id", "feature"}, {"text", text}});
+  for (const auto& text : record.host_gaps) gaps.push_back({{"id", "host"}, {"text", text}});
   Json json{{"session", session.id()},
+            {"requests", policy == nullptr ? Json::array() : waiting_requests(session, *policy)},
+            {"secrets", policy == nullptr ? Json::array() : secrets_of(*policy)},
+            {"tainted", policy == nullptr || policy->taint.cause.empty() ? Json() : Json(inert(policy->taint.cause))},
+            {"limits", live.status.at("limits")},
             {"host", record.host},
             {"project", record.project},
             {"backend", record.backend},
@@ -128,13 +187,15 @@ Reply show_status(const Session& session, bool one_line) {
             {"unconfined", policy == nullptr ? record.unconfined : runs_outside(record, *policy)},
             {"gaps", gaps},
             {"warnings", loaded.warnings}};
-  for (const Grant& grant : loaded.grants) json["grants"].push_back(grant_json(grant));
+  for (const Grant& grant : loaded.grants) json["grants"].push_back(grant_json(grant, record.home));
 
   if (one_line) {
     std::string line = "cordon: " + record.profile_text();
     if (record.backend == "landlock") line += ", Landlock only";
     if (!loaded.grants.empty())
       line += fmt::format(", {} grant{}", loaded.grants.size(), loaded.grants.size() == 1 ? "" : "s");
+    if (!json["requests"].empty()) line += ", " + counted(json["requests"].size(), "request");
+    if (!json["tainted"].is_null()) line += ", TAINTED";
     if (json["changes_held"] == true) line += ", changes held";
     return {obstacle.empty() ? line : line + ", BLOCKED", json};
   }
@@ -142,6 +203,11 @@ Reply show_status(const Session& session, bool one_line) {
   const auto plain = [](const Json& each) { return each.get<std::string>(); };
   Table table;
   if (!obstacle.empty()) table.add("BLOCKED", {obstacle});
+  if (!json["tainted"].is_null()) table.add("TAINTED", {"by " + text_of(json, "tainted") + "; /cordon:untaint restores what is suspended"});
+  table.add("requests", json["requests"], [](const Json& each) {
+    return fmt::format("/cordon:allow {} for {}, because {}{}", to_text(each.at("number")), text_of(each, "text"),
+                       to_text(each.at("reason")), each.at("risk").is_null() ? "" : "\n             WARNING: " + text_of(each, "risk"));
+  });
   table.add("project", {path(json["project"])});
   table.add("backend", {record.backend + ": " + text_of(json, "mechanisms")});
   table.add("profile", {record.profile_text()});
@@ -158,6 +224,10 @@ Reply show_status(const Session& session, bool one_line) {
     return (grant.allow ? "allow " : "deny ") + describe_grant(grant, record.home);
   });
   if (loaded.grants.empty()) table.add("grants", {"none"});
+  table.add("secrets", json["secrets"], [](const Json& each) {
+    return fmt::format("{} is {}, for {}", text_of(each, "name"), each.at("on") == true ? "on" : "off", join(each.at("hosts").get<Strings>(), ", "));
+  });
+  table.add("caps", json["limits"], describe_limit);
   table.add("jobs", json["jobs"], [](const Json& job) {
     return fmt::format("{} {}", job.at("pid").get<int>(), text_of(job, "command").substr(0, 90));
   });

@@ -9,11 +9,12 @@
 #include "os/process.hpp"
 #include "policy/profile.hpp"
 #include "session/journal.hpp"
+#include "session/requests.hpp"
 
 namespace cordon {
 
 Target parse_target(const std::string& verb, const Strings& words, const std::string& home) {
-  const Strings kinds{"read", "write", "net", "socket", "env", "tool"};
+  const Strings kinds{"read", "write", "net", "socket", "env", "tool", "secret"};
   const std::string usage = fmt::format("usage: {} KIND TARGET, where KIND is one of {}", verb, join(kinds, ", "));
   if (words.empty()) reject("{}", usage);
   Target target{lower(words[0]), "", ""};
@@ -43,7 +44,7 @@ Target parse_target(const std::string& verb, const Strings& words, const std::st
   } else {
     if (target.kind == "env" && text.starts_with('$')) text.erase(0, 1);
     if (!is_variable_name(text, true))
-      reject("\"{}\" is not the name of a {}", inert(text), target.kind == "env" ? "variable" : "tool");
+      reject("\"{}\" is not the name of a {}", inert(text), target.kind == "env" ? "variable" : target.kind);
     target.value = text;
   }
   return target;
@@ -56,6 +57,7 @@ Verdict judge_target(const Policy& policy, const Target& target) {
   }
   if (target.kind == "socket") return judge_socket(policy, target.value);
   if (target.kind == "env") return judge_variable(policy, target.value, false);
+  if (target.kind == "secret") return judge_secret(policy, target.value);
   if (target.kind == "tool") return judge_tool(policy, target.value);
   const HostPattern pattern = parse_host_pattern(target.value).value();
   return judge_host(policy, {pattern.host, pattern.port == 0 ? uint16_t{443} : pattern.port});
@@ -94,15 +96,15 @@ std::string format_duration(int64_t ms) {
 
 std::string describe_grant(const Grant& grant, const std::string& home) {
   Strings terms;
-  if (grant.once) terms.emplace_back("for one call");
+  if (grant.once) terms.emplace_back(grant.text() == "allow secret ssh" ? "for one signature" : "for one call");
   if (grant.expires != 0) terms.push_back("for " + format_duration(grant.expires - now_ms()));
   if (grant.saved) terms.emplace_back("saved for this project");
   if (terms.empty()) terms.emplace_back("for this session");
   return fmt::format("{} {} ({})", grant.kind, inert(abbreviate(grant.target, home)), join(terms, ", "));
 }
 
-Json grant_json(const Grant& grant) {
-  return {{"allow", grant.allow},   {"kind", grant.kind},
+Json grant_json(const Grant& grant, const std::string& home) {
+  return {{"text", Request{grant.kind, grant.target}.text(home)},{"allow", grant.allow},   {"kind", grant.kind},
           {"target", grant.target}, {"once", grant.once},
           {"saved", grant.saved},   {"expires", grant.expires == 0 ? Json() : Json(iso_time(grant.expires))}};
 }

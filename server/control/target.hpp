@@ -27,6 +27,6 @@ int64_t parse_duration(const std::string& text);
 std::string format_duration(int64_t ms);
 /// As `status` lists it.
 std::string describe_grant(const Grant& grant, const std::string& home);
-Json grant_json(const Grant& grant);
+Json grant_json(const Grant& grant, const std::string& home);
 
 }  // namespace cordon

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "control/target.hpp"
 #include "os/progress.hpp"
 #include "session/session.hpp"
 
@@ -20,10 +21,19 @@ struct GrantOptions {
   std::string duration;
   bool once = false;
   bool save = false;
+  bool file = false;  ///< a path that does not exist is created as a file, whatever its name
 };
 
 /// `words` are KIND and TARGET as typed. A relative path starts at the current directory.
 Reply give_grant(const Session& session, bool allow, const Strings& words, const GrantOptions& options);
+Reply grant_target(const Session& session, bool allow, const Target& target, const GrantOptions& options);
+Reply answer_request(const Session& session, bool allow, uint64_t number, GrantOptions options);
+/// Marks the requests that a grant answers.
+void settle_requests(const Session& session, const Grant& grant);
+/// The agent's side. If the human is to be asked, the reply has a "question".
+Reply request_access(const Session& session, const Strings& words, const std::string& reason);
+Reply learn(const Session& session);
+Reply untaint(const Session& session);
 Reply revoke_grants(const Session& session, const Strings& words, bool kill_jobs);
 Reply explain(const Session& session, const Strings& words);
 Reply change_profile(const Session& session, const Strings& words);
@@ -53,6 +63,8 @@ struct LogOptions {
   bool all = false;
 };
 
+/// Empty for an entry that is not worth a line.
+std::string describe_entry(const Json& entry, const std::string& home);
 void print_log(const Session& session, const LogOptions& options);
 /// Becomes the human's own command, unconfined.
 [[noreturn]] void run_unconfined(const Session& session, const std::string& command);

@@ -33,7 +33,6 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr off_t kKeptAtEachEnd = 30'000;
 
 std::string read_at(int fd, off_t offset, off_t size) {
   std::string text(static_cast<size_t>(size), '\0');
@@ -41,18 +40,19 @@ std::string read_at(int fd, off_t offset, off_t size) {
   return text;
 }
 
-std::string read_output(int fd) {
+std::string read_output(int fd, off_t kept) {
   const off_t size = lseek(fd, 0, SEEK_END);
-  if (size <= 2 * kKeptAtEachEnd) return read_at(fd, 0, size);
-  return fmt::format("{}\n[{} bytes left out]\n{}", read_at(fd, 0, kKeptAtEachEnd), size - 2 * kKeptAtEachEnd,
-                     read_at(fd, size - kKeptAtEachEnd, kKeptAtEachEnd));
+  if (size <= 2 * kept) return read_at(fd, 0, size);
+  return fmt::format("{}\n[{} bytes left out]\n{}", read_at(fd, 0, kept), size - 2 * kept, read_at(fd, size - kept, kept));
 }
 
 }  // namespace
 
-ChildResult run_child(const Strings& command, const std::string& directory, const std::string& scratch, double seconds,
-                      const std::atomic<bool>& cancelled) {
-  const std::string path = scratch + "/output-" + random_hex(6);
+ChildResult run_child(const McpCall& call, const Strings& command, double seconds, size_t kept) {
+  const std::atomic<bool>& cancelled = call.cancelled;
+  const std::string directory = call.session.load().project;
+  // A nameless file, so that a background job can go on writing afterwards.
+  const std::string path = call.session.file("output-" + random_hex(6));
   const std::unique_ptr<FILE, int (*)(FILE*)> output(fopen(path.c_str(), "a+e"), fclose);
   if (!output) fail_errno("cannot create {}", path);
   unlink(path.c_str());
@@ -69,10 +69,11 @@ ChildResult run_child(const Strings& command, const std::string& directory, cons
       kill(child.id(), SIGTERM);
     }
     if (asked_to_end && Clock::now() > *asked_to_end + 1s) kill(child.id(), SIGKILL);
+    if (call.pulse) call.pulse();
     std::this_thread::sleep_for(pause);
   }
   result.status = exit_status(child.native_exit_code());
-  result.output = read_output(fileno(output.get()));
+  result.output = read_output(fileno(output.get()), static_cast<off_t>(kept));
   return result;
 }
 

@@ -1,20 +1,16 @@
 #pragma once
 
-#include <atomic>
-#include <string>
-
-#include "os/text.hpp"
+#include "mcp/call.hpp"
 
 namespace cordon {
 
 struct ChildResult {
-  std::string output;  ///< stdout and stderr; the middle of a long one is left out
+  std::string output;  ///< stdout and stderr
   int status = 0;
   bool timed_out = false;
 };
 
-/// The output goes through a nameless file in `scratch`, so that a background job can go on writing afterwards.
-ChildResult run_child(const Strings& command, const std::string& directory, const std::string& scratch, double seconds,
-                      const std::atomic<bool>& cancelled);
+/// Runs in the project. Of a long output, `kept` bytes at each end stay.
+ChildResult run_child(const McpCall& call, const Strings& command, double seconds, size_t kept);
 
 }  // namespace cordon

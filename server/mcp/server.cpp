@@ -1,123 +1,182 @@
 #include "mcp/server.hpp"
 
 #include <algorithm>
-#include <array>
-#include <csignal>
 #include <future>
 #include <list>
 
 #include "mcp/tools.hpp"
+#include "mcp/wire.hpp"
 #include "os/error.hpp"
-#include "os/fd.hpp"
+#include "os/process.hpp"
 
 namespace cordon {
 namespace {
 
-constexpr int kParseError = -32700;
-constexpr int kInvalidRequest = -32600;
-constexpr int kUnknownMethod = -32601;
-constexpr int kInvalidParams = -32602;
-constexpr int kTooBusy = -32000;
-constexpr size_t kMaxLine = size_t{10} << 20;
+constexpr int kUnsupportedVersion = -32022;
 constexpr size_t kMaxParallel = 64;
+constexpr int64_t kPatienceMs = 600'000;
+constexpr int64_t kProgressEveryMs = 2000;
+
+/// The revision without a handshake, in which every request says what its client speaks.
+constexpr const char* kStateless = "2026-07-28";
+constexpr const char* kVersionKey = "io.modelcontextprotocol/protocolVersion";
+constexpr const char* kCapabilitiesKey = "io.modelcontextprotocol/clientCapabilities";
+constexpr const char* kServerKey = "io.modelcontextprotocol/serverInfo";
+constexpr const char* kInstructions =
+    "These tools work inside an OS sandbox. A refusal names its rule. To get more, call request_access: only the user "
+    "can grant it.";
+
+const Strings& handshake_versions() {
+  static const Strings kVersions{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
+  return kVersions;
+}
+
+Json server_info() { return {{"name", "cordon"}, {"version", CORDON_VERSION}}; }
+
+bool has_forms(const Json& capabilities) {
+  const Json& elicitation = member(capabilities, "elicitation");
+  return elicitation.is_object() && (elicitation.contains("form") || !elicitation.contains("url"));
+}
 
 class McpServer {
  public:
   explicit McpServer(const std::string& session_id) : tools_(session_id) {}
 
-  ~McpServer() {
-    for (Running& call : running_) call.cancelled = true;
-  }
-  McpServer(const McpServer&) = delete;
-  McpServer& operator=(const McpServer&) = delete;
-
   void serve() {
-    std::string line;
-    bool too_long = false;
-    std::array<char, 65536> buffer;
-    ssize_t count = 0;
-    while ((count = retry([&] { return read(STDIN_FILENO, buffer.data(), buffer.size()); })) > 0) {
-      for (const char c : std::string_view(buffer.data(), static_cast<size_t>(count))) {
-        if (c != '\n') {
-          too_long = too_long || line.size() == kMaxLine;
-          if (!too_long) line += c;
-          continue;
-        }
-        if (std::exchange(too_long, false)) {
-          send_error(nullptr, kInvalidRequest, "the message is larger than 10 MiB");
-        } else if (!trim(line).empty()) {
-          receive(parse_json(line));
-        }
-        line.clear();
+    wire_.serve([this](const Json& id, const std::string& method, const Json& params) {
+      if (!id.is_null()) return answer(id, method, params);
+      for (Running& call : running_) {
+        if (method == "notifications/cancelled" && call.id == member(params, "requestId")) call.cancelled = true;
       }
-    }
+    });
+    // A script that pipes its requests in still gets the answers that come quickly.
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1500);
+    for (Running& call : running_) call.cancelled = call.cancelled || call.done.wait_until(deadline) != std::future_status::ready;
   }
 
  private:
   struct Running {
     Json id;
+    Json params;
+    bool stateless = false;
+    bool forms = false;
     std::atomic<bool> cancelled = false;
     std::future<void> done;  ///< last, so that it is waited for first
   };
 
-  void send(const Json& id, const char* key, Json value) {
-    const std::lock_guard lock(output_);
-    write_all(STDOUT_FILENO, to_text({{"jsonrpc", "2.0"}, {"id", id}, {key, std::move(value)}}) + "\n");
-  }
-
-  void send_error(const Json& id, int code, const std::string& message) {
-    send(id, "error", {{"code", code}, {"message", message}});
-  }
-
-  void receive(const Json& message) {
-    if (message.is_discarded()) return send_error(nullptr, kParseError, "the message is not valid JSON");
-    const Json& id = member(message, "id");
-    const bool has_id = id.is_string() || id.is_number();
-    const std::string method = text_of(message, "method");
-    if (method.empty() && (message.contains("result") || message.contains("error"))) return;
-    if (method.empty() || member(message, "jsonrpc") != "2.0" || (message.contains("id") && !has_id)) {
-      return send_error(has_id ? id : Json(), kInvalidRequest, "this is not a JSON-RPC 2.0 request");
+  void reply(const Json& id, bool stateless, Json result) {
+    if (stateless) {
+      result.emplace("resultType", "complete");
+      result["_meta"][kServerKey] = server_info();
     }
-    const Json& params = member(message, "params");
-    if (has_id) return answer(id, method, params);
-    if (method != "notifications/cancelled") return;
-    for (Running& call : running_) {
-      if (call.id == member(params, "requestId")) call.cancelled = true;
-    }
+    wire_.reply(id, std::move(result));
   }
 
   void answer(const Json& id, const std::string& method, const Json& params) {
-    if (method == "ping") return send(id, "result", Json::object());
-    if (method == "tools/list") return send(id, "result", {{"tools", McpTools::definitions()}});
-    if (method == "tools/call") return start_call(id, params);
-    if (method != "initialize") return send_error(id, kUnknownMethod, "unknown method " + inert(method.substr(0, 100)));
-    std::string version = text_of(params, "protocolVersion");
-    if (!is_one_of(version, {"2025-06-18", "2025-03-26", "2024-11-05"})) version = "2025-11-25";
-    send(id, "result",
-         {{"protocolVersion", version},
-          {"capabilities", {{"tools", Json::object()}}},
-          {"serverInfo", {{"name", "cordon"}, {"version", CORDON_VERSION}}}});
+    if (method == "initialize") return initialize(id, params);
+    const Json& meta = member(params, "_meta");
+    const Json& version = member(meta, kVersionKey);
+    const bool stateless = !version.is_null() || method == "server/discover";
+    Strings supported = handshake_versions();
+    supported.insert(supported.begin(), kStateless);
+    if (version.is_string() && version != kStateless)
+      return wire_.reply_error(id, kUnsupportedVersion, "unsupported protocol version", {{"supported", supported}, {"requested", version}});
+    if (!version.is_null() && (!version.is_string() || !member(meta, kCapabilitiesKey).is_object()))
+      return wire_.reply_error(id, rpc::kInvalidParams, "_meta needs the protocol version and the client's capabilities");
+
+    if (method == "ping" && !stateless) return reply(id, false, Json::object());
+    if (method == "tools/call") return start_call(id, params, stateless);
+    Json result = stateless ? Json{{"ttlMs", 3'600'000}, {"cacheScope", "public"}} : Json::object();
+    if (method == "tools/list") {
+      result["tools"] = McpTools::definitions();
+    } else if (method == "server/discover") {
+      result.update({{"supportedVersions", supported}, {"capabilities", {{"tools", Json::object()}}}, {"instructions", kInstructions}});
+    } else {
+      return wire_.reply_error(id, rpc::kUnknownMethod, "unknown method " + inert(method.substr(0, 100)));
+    }
+    reply(id, stateless, std::move(result));
   }
 
-  void start_call(const Json& id, const Json& params) {
+  void initialize(const Json& id, const Json& params) {
+    const Strings& known = handshake_versions();
+    const std::string version = text_of(params, "protocolVersion");
+    forms_ = has_forms(member(params, "capabilities"));
+    reply(id, false,
+          {{"protocolVersion", std::count(known.begin(), known.end(), version) > 0 ? version : known.front()},
+           {"capabilities", {{"tools", Json::object()}}},
+           {"instructions", kInstructions},
+           {"serverInfo", server_info()}});
+  }
+
+  void start_call(const Json& id, const Json& params, bool stateless) {
     const std::string name = text_of(params, "name");
     const Json& tools = McpTools::definitions();
-    if (std::none_of(tools.begin(), tools.end(), [&](const Json& tool) { return tool.at("name") == name; })) {
-      return send_error(id, kInvalidParams, fmt::format("there is no tool \"{}\"", inert(name.substr(0, 100))));
-    }
+    if (std::none_of(tools.begin(), tools.end(), [&](const Json& tool) { return tool.at("name") == name; }))
+      return wire_.reply_error(id, rpc::kInvalidParams, fmt::format("there is no tool \"{}\"", inert(name.substr(0, 100))));
     running_.remove_if(
         [](const Running& call) { return call.done.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
-    if (running_.size() == kMaxParallel) return send_error(id, kTooBusy, "too many calls at once");
+    if (running_.size() == kMaxParallel) return wire_.reply_error(id, rpc::kInternalError, "too many calls at once");
     Running& call = running_.emplace_back();
     call.id = id;
-    call.done = std::async(std::launch::async, [this, &call, name, arguments = member(params, "arguments")] {
-      Json result = tools_.call(name, arguments.is_null() ? Json::object() : arguments, call.cancelled);
-      if (!call.cancelled) send(call.id, "result", std::move(result));
+    call.params = params;
+    call.stateless = stateless;
+    call.forms = stateless ? has_forms(member(member(params, "_meta"), kCapabilitiesKey)) : forms_;
+    call.done = std::async(std::launch::async, [this, &call] {
+      Json result = call.params.contains("requestState") ? resume(call) : run(call);
+      if (call.cancelled) return;
+      if (result.is_null()) return wire_.reply_error(call.id, rpc::kInvalidParams, "this requestState is unknown or used up");
+      reply(call.id, call.stateless, std::move(result));
     });
   }
 
+  Json run(const Running& call) {
+    const Json& token = member(member(call.params, "_meta"), "progressToken");
+    const int64_t began = now_ms();
+    int64_t reported = 0;
+    const auto pulse = [&] {
+      const int64_t elapsed = now_ms() - began;
+      if (token.is_null() || call.cancelled || elapsed < reported + kProgressEveryMs) return;
+      reported = elapsed;
+      wire_.notify("notifications/progress", {{"progressToken", token},
+                                              {"progress", elapsed / 1000},
+                                              {"message", fmt::format("running for {}s", elapsed / 1000)}});
+    };
+    const Json& arguments = member(call.params, "arguments");
+    auto outcome = tools_.call(text_of(call.params, "name"), arguments.is_null() ? Json::object() : arguments, call.cancelled, pulse);
+    if (!outcome.question) return outcome.result;
+    if (call.forms && call.stateless) return suspend(*outcome.question);
+    const auto keep_waiting = [&] {
+      pulse();
+      return !call.cancelled && now_ms() < began + kPatienceMs;
+    };
+    return McpTools::conclude(*outcome.question,
+                              call.forms ? wire_.ask("elicitation/create", outcome.question->form, keep_waiting) : Json());
+  }
+
+  /// The state that comes back is untrusted, so it is only a name for a question that stays here.
+  Json suspend(const Question& question) {
+    const std::string name = random_hex(16);
+    const std::lock_guard lock(questions_mutex_);
+    std::erase_if(questions_, [](const auto& each) { return each.second.second < now_ms(); });
+    questions_.emplace(name, std::pair{question, now_ms() + kPatienceMs});
+    return {{"resultType", "input_required"},
+            {"inputRequests", {{"grant", {{"method", "elicitation/create"}, {"params", question.form}}}}},
+            {"requestState", name}};
+  }
+
+  Json resume(const Running& call) {
+    std::unique_lock lock(questions_mutex_);
+    const auto asked = questions_.extract(text_of(call.params, "requestState"));
+    lock.unlock();
+    if (!asked || asked.mapped().second < now_ms()) return nullptr;
+    return McpTools::conclude(asked.mapped().first, member(member(call.params, "inputResponses"), "grant"));
+  }
+
   McpTools tools_;
-  std::mutex output_;
+  RpcWire wire_;
+  bool forms_ = false;
+  std::mutex questions_mutex_;
+  std::map<std::string, std::pair<Question, int64_t>> questions_;  ///< each with its end
   std::list<Running> running_;
 };
 

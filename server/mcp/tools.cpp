@@ -1,13 +1,16 @@
 #include "mcp/tools.hpp"
 
 #include "control/live.hpp"
+#include "mcp/arguments.hpp"
 #include "mcp/child.hpp"
+#include "mcp/file_tools.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "policy/profile.hpp"
 #include "session/binding.hpp"
+#include "session/journal.hpp"
 #include "session/link.hpp"
 #include "session/start.hpp"
 
@@ -15,61 +18,75 @@ namespace cordon {
 namespace {
 
 constexpr double kDefaultSeconds = 120;
+constexpr size_t kOutputAtEachEnd = 30'000;
+constexpr const char* kOnce = "once";
+constexpr const char* kSession = "this session";
 
-Json success(const std::string& text, Json structured) {
-  return {{"content", {{{"type", "text"}, {"text", text}}}}, {"structuredContent", std::move(structured)}};
+ChildResult run_inside(const McpCall& call, const Strings& command, size_t kept) {
+  Strings arguments{sibling_program("cordon-hook"), "exec", "--session", call.session.id(), "--"};
+  arguments.insert(arguments.end(), command.begin(), command.end());
+  return run_child(call, arguments, call.arguments.value("timeout_seconds", kDefaultSeconds), kept);
 }
 
-void check_arguments(const Json& definition, const Json& arguments) {
-  const Json& schema = definition.at("inputSchema");
-  if (!arguments.is_object()) reject("the arguments must be an object");
-  for (const Json& name : member(schema, "required")) {
-    if (!arguments.contains(name.get<std::string>())) reject("the argument \"{}\" is missing", name.get<std::string>());
-  }
-  for (const auto& item : arguments.items()) {
-    const Json& wanted = member(schema.at("properties"), item.key().c_str());
-    if (wanted.is_null()) reject("there is no argument \"{}\"", inert(item.key()));
-    if (text_of(wanted, "type") != item.value().type_name())
-      reject("\"{}\" must be a {}", item.key(), text_of(wanted, "type"));
-    if (item.value().is_string() && item.value().get<std::string>().find('\0') != std::string::npos) {
-      reject("\"{}\" must not hold a NUL character", item.key());
-    }
-    if (item.value() > member(wanted, "maximum") && wanted.contains("maximum"))
-      reject("\"{}\" is too large", item.key());
-    if (item.value() < member(wanted, "minimum")) reject("\"{}\" is too small", item.key());
-  }
-}
-
-Json run_tool(const Session& session, const Json& arguments, const std::atomic<bool>& cancelled) {
-  const Record record = session.load();
+Json run_tool(const McpCall& call) {
+  const Record record = call.session.load();
   const std::string shell = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
-  const std::string directory = absolute(arguments.value("directory", "."), record.project, record.home);
+  const std::string directory = absolute(call.arguments.value("directory", "."), record.project, record.home);
+  const std::string command = text_of(call.arguments, "command");
   // The change of directory happens inside, so that it tells nothing about hidden ones.
-  const std::string script = (arguments.contains("directory") ? "cd " + shell_quote(directory) + " || exit\n" : "") +
-                             text_of(arguments, "command");
-  const ChildResult result =
-      run_child({sibling_program("cordon-hook"), "exec", "--session", session.id(), "--", shell, "-c", script},
-                record.project, session.directory(), arguments.value("timeout_seconds", kDefaultSeconds), cancelled);
-  const std::string ending =
-      result.timed_out ? "stopped at its time limit" : fmt::format("exit status {}", result.status);
-  return success(fmt::format("{}{}[{}]", result.output,
-                             result.output.empty() || result.output.ends_with('\n') ? "" : "\n", ending),
-                 {{"output", result.output}, {"exit_status", result.status}, {"timed_out", result.timed_out}});
+  const std::string script = (call.arguments.contains("directory") ? "cd " + shell_quote(directory) + " || exit\n" : "") + command;
+  ChildResult result = run_inside(call, {shell, "-c", script}, kOutputAtEachEnd);
+  if (const std::string why = explain_output(call.session, result.output, command, directory); !why.empty())
+    result.output += (result.output.ends_with('\n') ? why.substr(1) : why) + "\n";
+  const std::string ending = result.timed_out ? "stopped at its time limit" : fmt::format("exit status {}", result.status);
+  return tool_result(
+      fmt::format("{}{}[{}]", result.output, result.output.empty() || result.output.ends_with('\n') ? "" : "\n", ending),
+      {{"output", result.output}, {"exit_status", result.status}, {"timed_out", result.timed_out}});
 }
 
-/// Some hosts show the model only the text and others only the structure, so it is asked for both.
-Json verb_tool(const Session& session, const std::string& verb, const Strings& words,
-               const std::atomic<bool>& cancelled) {
-  const auto ask = [&](const char* format) {
-    Strings command{sibling_program("cordon"), verb, "--session", session.id(), format};
-    if (!words.empty()) command.emplace_back("--");
-    command.insert(command.end(), words.begin(), words.end());
-    const ChildResult result =
-        run_child(command, session.load().project, session.directory(), kDefaultSeconds, cancelled);
-    if (result.status > 1) throw Error(std::string(trim(result.output)));
-    return result.output;
-  };
-  return success(ask("--from-host"), parse_json(ask("--json")));
+Json fetch_tool(const McpCall& call) {
+  const std::string offset = std::to_string(call.arguments.value("offset", size_t{0}));
+  const ChildResult result =
+      run_inside(call, {sibling_program("cordon"), "fetch", "--", text_of(call.arguments, "url"), offset}, kMaxDocument);
+  const size_t end = std::min(result.output.find('\n'), result.output.size());
+  const Json page = parse_json(result.output.substr(0, end));
+  if (result.timed_out) fail("the fetch was stopped at its time limit");
+  if (result.status != 0 || !page.is_object()) fail("{}", trim(result.output));
+  SupervisorLink::open(call.session).ask("fetched", {{"url", text_of(page, "url")}});
+  const Json& next = member(page, "next_offset");
+  return tool_result(fmt::format("[status {} from {}]\n{}{}{}", to_text(member(page, "status")), inert(text_of(page, "url")),
+                                 text_of(page, "content"), next.is_null() ? "" : "\n[go on with offset " + to_text(next) + "]",
+                                 trim(result.output.substr(end)).empty() ? "" : result.output.substr(end)),
+                     page);
+}
+
+/// In a process of its own, because a verb takes relative paths from the current directory.
+Json run_verb(const McpCall& call, const std::string& verb, const Strings& words) {
+  Strings command{sibling_program("cordon"), verb, "--session", call.session.id(), "--both"};
+  command.insert(command.end(), words.begin(), words.end());
+  const ChildResult result = run_child(call, command, kDefaultSeconds, 16 * kMaxDocument);
+  const Json reply = parse_json(result.output);
+  if (!reply.is_object()) fail("{}", trim(result.output));
+  return tool_result(text_of(reply, "text"), member(reply, "json"));
+}
+
+McpTools::Outcome request_tool(const McpCall& call) {
+  const Json reply = run_verb(call, "request",
+                              {"--", text_of(call.arguments, "reason"), text_of(call.arguments, "kind"), text_of(call.arguments, "target")});
+  Json state = reply.at("structuredContent");
+  const std::string question = text_of(state, "question");
+  state.erase("question");
+  state["message"] = reply.at("content").at(0).at("text");
+  McpTools::Outcome outcome{tool_result(text_of(state, "message"), state)};
+  if (question.empty()) return outcome;
+  const Json choice{{"type", "string"}, {"title", "Allow it?"}, {"enum", {kOnce, kSession, "no"}}};
+  const Json schema{{"type", "object"}, {"properties", {{"allow", choice}}}, {"required", {"allow"}}};
+  outcome.question = {call.session, state, {{"message", question}, {"requestedSchema", schema}}};
+  return outcome;
+}
+
+Json failure(const std::exception& error) {
+  return {{"content", {{{"type", "text"}, {"text", error.what()}}}}, {"isError", true}};
 }
 
 }  // namespace
@@ -90,6 +107,7 @@ McpTools::~McpTools() {
 // Looked up for each call: the host may start this server before its session, or move on to another.
 Session McpTools::session() {
   const std::lock_guard lock(mutex_);
+  require_outside();
   const Locations places = Locations::from_environment();
   if (!session_id_.empty()) return choose_session(places.state, session_id_);
   if (auto hosts = session_of_client(places.state, Owner::of(getppid()))) return *hosts;
@@ -99,7 +117,6 @@ Session McpTools::session() {
         [&] {
           Record record = new_record(places, current_directory(), "");
           record.host = "mcp";
-
           record.owners = {Owner::of(getpid())};
           return record;
         },
@@ -109,16 +126,47 @@ Session McpTools::session() {
   return *own_;
 }
 
-Json McpTools::call(const std::string& name, const Json& arguments, const std::atomic<bool>& cancelled) {
+McpTools::Outcome McpTools::call(const std::string& name, const Json& arguments, const std::atomic<bool>& cancelled,
+                                 const std::function<void()>& pulse) {
   try {
     for (const Json& definition : definitions()) {
-      if (definition.at("name") == name) check_arguments(definition, arguments);
+      if (definition.at("name") == name) check_arguments(definition.at("inputSchema"), arguments);
     }
-    if (name == "run") return run_tool(session(), arguments, cancelled);
-    if (name == "status") return verb_tool(session(), name, {}, cancelled);
-    return verb_tool(session(), "why", {text_of(arguments, "kind"), text_of(arguments, "target")}, cancelled);
+    const McpCall call{session(), arguments, cancelled, pulse};
+    if (name == "run") return {run_tool(call)};
+    if (name == "read") return {read_tool(call)};
+    if (name == "write") return {write_tool(call)};
+    if (name == "edit") return {edit_tool(call)};
+    if (name == "fetch") return {fetch_tool(call)};
+    if (name == "status") return {run_verb(call, name, {})};
+    if (name == "why") return {run_verb(call, name, {"--", text_of(arguments, "kind"), text_of(arguments, "target")})};
+    return request_tool(call);
   } catch (const std::exception& error) {
-    return {{"content", {{{"type", "text"}, {"text", error.what()}}}}, {"isError", true}};
+    return {failure(error)};
+  }
+}
+
+Json McpTools::conclude(const Question& question, const Json& answer) {
+  Json state = question.state;
+  const std::string number = to_text(state.at("number"));
+  const std::string action = text_of(answer, "action");
+  const std::string choice = action == "accept" ? text_of(member(answer, "content"), "allow") : "";
+  const bool yes = choice == kOnce || choice == kSession;
+  try {
+    if (!yes && choice != "no" && action != "decline") {
+      leave_notice(question.session, Audience::User,
+                   fmt::format("{0}\n  /cordon:allow {1} grants it, and /cordon:deny {1} turns it down",
+                               text_of(question.form, "message"), number));
+      return tool_result(text_of(state, "message"), state);
+    }
+    const std::atomic<bool> never = false;
+    const Json reply = run_verb({question.session, {}, never, {}}, yes ? "allow" : "deny",
+                                choice == kOnce ? Strings{number, "--once"} : Strings{number});
+    state["state"] = yes ? "granted" : "declined";
+    state["message"] = yes ? text_of(reply.at("content").at(0), "text") + "\nTry again." : "The user said no.";
+    return tool_result(text_of(state, "message"), state);
+  } catch (const std::exception& error) {
+    return failure(error);
   }
 }
 

@@ -1,25 +1,36 @@
 #pragma once
 
-#include <atomic>
 #include <mutex>
-#include <optional>
 
-#include "session/locations.hpp"
-#include "session/session.hpp"
+#include "mcp/call.hpp"
 
 namespace cordon {
+
+/// A request that the client can put to the human.
+struct Question {
+  Session session;
+  Json state;  ///< what request_access returns
+  Json form;   ///< the parameters of elicitation/create
+};
 
 /// The MCP tools. None of them widens anything. Calls may run in parallel.
 class McpTools {
  public:
+  struct Outcome {
+    Json result;  ///< a CallToolResult. Failures are results too, so that the model can read them
+    std::optional<Question> question = {};
+  };
+
   explicit McpTools(std::string session_id) : session_id_(std::move(session_id)) {}
   ~McpTools();
   McpTools(const McpTools&) = delete;
   McpTools& operator=(const McpTools&) = delete;
 
   static const Json& definitions();
-  /// A CallToolResult. Failures are results too, so that the model can read them.
-  Json call(const std::string& name, const Json& arguments, const std::atomic<bool>& cancelled);
+  Outcome call(const std::string& name, const Json& arguments, const std::atomic<bool>& cancelled,
+               const std::function<void()>& pulse);
+  /// Acts on the client's ElicitResult, which is null if there is none, and returns the call's result.
+  static Json conclude(const Question& question, const Json& answer);
 
  private:
   Session session();

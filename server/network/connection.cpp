@@ -2,8 +2,10 @@
 
 #include <openssl/crypto.h>
 
+#include "network/injector.hpp"
 #include "os/error.hpp"
 #include "policy/address.hpp"
+#include "session/dashboard_ports.hpp"
 #include "session/journal.hpp"
 
 namespace cordon {
@@ -67,8 +69,14 @@ Async<> Connection::run() {
     co_return;
   }
   deadline_.cancel();
-  inbox_ = std::string();
-  co_await relay(tunnel_);
+  if (opened_) {
+    const bool loopback = !address_.empty() && scope_of(address_) == Scope::Loopback;
+    Opened opened{tunnel_, *target_, loopback, inbox_, inbox_[0] == '\x16'};
+    co_await relay_with_secrets(context_, std::move(opened));
+  } else {
+    inbox_ = std::string();
+    co_await relay(tunnel_);
+  }
   const Json entry{
       {"host", target_->host}, {"port", target_->port}, {"sent", tunnel_->sent}, {"received", tunnel_->received}};
   journal_if_possible(context_.session, "close", entry);
@@ -78,13 +86,14 @@ Async<> Connection::establish() {
   const auto cut = [tunnel = tunnel_] { tunnel->abort(); };
   after(deadline_, kClientPatience, cut);
   if (!target_) co_await greet_proxy_client();
-  require(*target_, judge_host(context_.policy, *target_));
+  require(*target_, judge_host(context_.policy_for(target_->host), *target_));
   after(deadline_, kServerPatience, cut);
   co_await dial();
   // The policy may have changed while the server was being reached.
   judge_again();
   const Json entry{{"host", target_->host}, {"port", target_->port}, {"address", address_}};
   journal(context_.session, "connect", entry);
+  context_.on_connect(*target_);
 
   if (protocol_ == Protocol::Socks) co_await say(socks_reply(0));
   if (protocol_ == Protocol::HttpConnect) co_await say("HTTP/1.1 200 Connection established\r\n\r\n");
@@ -93,8 +102,18 @@ Async<> Connection::establish() {
     after(deadline_, kClientPatience, cut);
     co_await check_server_name();
   }
-  if (!inbox_.empty())
+  co_await decide_whether_to_open();
+  if (!inbox_.empty() && !opened_)
     tunnel_->sent += co_await asio::async_write(tunnel_->far, asio::buffer(inbox_), asio::use_awaitable);
+}
+
+Async<> Connection::decide_whether_to_open() {
+  const Carriage carriage = context_.vault.carriage_to(*target_, !address_.empty() && scope_of(address_) == Scope::Loopback);
+  // For port 80 the user's proxy has been asked for no tunnel.
+  if (carriage == Carriage::None || (upstream_ && target_->port == 80)) co_return;
+  const auto has_begun = [](std::string_view data) { return data.empty() ? Parse::NeedMore : Parse::Done; };
+  co_await receive(has_begun);
+  opened_ = inbox_[0] == '\x16' || carriage == Carriage::TlsOrPlain;
 }
 
 Async<> Connection::receive(std::function<Parse(std::string_view)> parse) {
@@ -212,7 +231,10 @@ Async<> Connection::dial() {
     // Resolved once: what is dialled is what was checked.
     std::erase_if(addresses, [&](const std::string& address) {
       const bool own = scope_of(address) == Scope::Public && is_own_address(address);
-      Verdict verdict = judge_address(context_.policy, *target_, address, own);
+      Verdict verdict = judge_address(context_.policy_for(target_->host), *target_, address, own);
+      if (verdict.allowed() && scope_of(address) == Scope::Loopback &&
+          dashboard_ports(context_.session.state()).contains(target_->port))
+        verdict = {Decision::Deny, kDashboardRule};
       if (verdict.allowed()) {
         checked_[address] = own;
       } else {
@@ -301,13 +323,12 @@ void Connection::require_name(const std::string& spelled) {
 
 void Connection::require(const Endpoint& endpoint, const Verdict& verdict) {
   if (verdict.allowed()) return;
-  context_.on_refusal(endpoint, verdict);
-  give_up(kForbidden, refusal_text("connect to " + endpoint.text(), verdict));
+  give_up(kForbidden, context_.on_refusal(endpoint, verdict));
 }
 
 void Connection::judge_again() {
   if (!target_) return;
-  const Policy& policy = context_.policy;
+  const Policy& policy = context_.policy_for(target_->host);
   // The user's proxy may have dialled any of them.
   const auto still_allowed = [&](const auto& checked) {
     return (!address_.empty() && checked.first != address_) ||
@@ -322,11 +343,7 @@ void Connection::judge_again() {
 std::string Connection::failure_reply(int status, const std::string& text) const {
   if (protocol_ == Protocol::Direct) return "";
   if (protocol_ == Protocol::Socks) return socks_reply(status == kForbidden ? '\2' : '\1');
-  const std::string body = "cordon: " + text + "\n";
-  return fmt::format(
-      "HTTP/1.1 {} Cordon\r\n{}Content-Type: text/plain\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}",
-      status < kBadRequest ? kUnreachable : status,
-      status == kLoginNeeded ? "Proxy-Authenticate: Basic realm=\"cordon\"\r\n" : "", body.size(), body);
+  return gateway_reply(status, text);
 }
 
 }  // namespace cordon

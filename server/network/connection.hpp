@@ -6,6 +6,7 @@
 
 #include "network/relay.hpp"
 #include "network/upstream.hpp"
+#include "network/vault.hpp"
 #include "network/wire.hpp"
 #include "policy/judge.hpp"
 #include "session/session.hpp"
@@ -17,11 +18,17 @@ struct GatewayContext {
   Session session;
   std::map<std::string, std::string> user_environment;
   std::string credentials;  ///< that a proxy client has to give; empty where only the session can reach the port
-  std::function<void(const Endpoint&, const Verdict&)> on_refusal;
+  Vault& vault;
+  std::function<std::string(const Endpoint&, const Verdict&)> on_refusal;  ///< returns the explanation
+  std::function<void(const Endpoint&)> on_connect;
   std::function<void(const std::string&)> on_failure;
   Policy policy = {};
+  std::string spared_host = {};  ///< is still judged by `earlier_policy`
+  Policy earlier_policy = {};
   /// getaddrinfo blocks, and one slow name must not hold up the others.
   std::optional<asio::thread_pool> resolvers = {};
+
+  const Policy& policy_for(const std::string& host) const { return host == spared_host ? earlier_policy : policy; }
 };
 
 class Connection {
@@ -44,6 +51,7 @@ class Connection {
   Async<> connect(Strings addresses, uint16_t port);
   Async<> open_tunnel_upstream();
   Async<> check_server_name();
+  Async<> decide_whether_to_open();
   Async<> receive(std::function<Parse(std::string_view)> parse);
   Async<> say(std::string text);
   std::string failure_reply(int status, const std::string& text) const;
@@ -61,6 +69,7 @@ class Connection {
   std::string server_name_;
   std::string inbox_;  ///< read from the client and not yet passed on
   bool can_reply_ = true;
+  bool opened_ = false;  ///< a secret is for this host, so the gateway reads the requests
 };
 
 }  // namespace cordon

@@ -10,6 +10,7 @@
 #include "os/process.hpp"
 #include "policy/address.hpp"
 #include "session/journal.hpp"
+#include "session/requests.hpp"
 
 namespace cordon {
 namespace {
@@ -56,7 +57,9 @@ class Gateway::Parts {
         tell_(std::move(setup.tell)),
         context_{std::move(setup.session), std::move(setup.user_environment),
                  network_ == nullptr ? "cordon:" + random_hex(16) : "",
-                 [this](const Endpoint& endpoint, const Verdict& verdict) { refuse(endpoint, verdict); },
+                 setup.vault,
+                 [this](const Endpoint& endpoint, const Verdict& verdict) { return refuse(endpoint, verdict); },
+                 std::move(setup.on_connect),
                  [this](const std::string& text) { tell_(text, false); }},
         resolver_(io) {
     const auto entrance = listen({"127.0.0.1", 0});
@@ -80,8 +83,9 @@ class Gateway::Parts {
     }
   }
 
-  void follow(const Policy& policy) {
-    context_.policy.net = policy.net;
+  void follow(const Policy& policy, const std::string& spared) {
+    context_.spared_host = spared;
+    context_.earlier_policy = std::exchange(context_.policy, policy);
     publishing_ = policy.publish_ports;
     for (Connection* connection : connections_) connection->judge_again();
     if (network_ == nullptr) return;
@@ -160,16 +164,13 @@ class Gateway::Parts {
                    [this, connection](const std::exception_ptr&) { connections_.erase(connection.get()); });
   }
 
-  void refuse(const Endpoint& endpoint, const Verdict& verdict) {
+  std::string refuse(const Endpoint& endpoint, const Verdict& verdict) {
     const std::string target = endpoint.port == 0 ? endpoint.host : endpoint.text();
-    journal_if_possible(context_.session, "refusal",
-                        {{"tool", "network"},
-                         {"kind", "net"},
-                         {"target", target},
-                         {"host", endpoint.host},
-                         {"port", endpoint.port},
-                         {"rule", verdict.rule}});
-    tell_(refusal_text((endpoint.port == 0 ? "look up " : "connect to ") + target, verdict), false);
+    std::string text = report_refusal(context_.session, "",
+                                      {"network", (endpoint.port == 0 ? "look up " : "connect to ") + target, "net",
+                                       target, verdict, "", {{"host", endpoint.host}, {"port", endpoint.port}}});
+    tell_(text, true);
+    return text;
   }
 
   /// No question leaves the machine from here. An allowed name is looked up only when a client connects to it.
@@ -189,7 +190,7 @@ class Gateway::Parts {
   std::optional<uint32_t> address_for(const DnsQuery& query) {
     const auto name = normalize_host(query.name);
     if (!name || is_address(*name)) return std::nullopt;
-    const Verdict verdict = judge_name_lookup(context_.policy, *name);
+    const Verdict verdict = judge_name_lookup(context_.policy_for(*name), *name);
     if (verdict.allowed()) return stand_ins_.address_of(*name);
     if (name->ends_with(".localhost")) return INADDR_LOOPBACK;
     // Clients ask for both kinds of address, and one entry says it all.
@@ -223,7 +224,7 @@ Gateway::Gateway(asio::io_context& io, Setup setup) {
 }
 
 Gateway::~Gateway() = default;
-void Gateway::follow(const Policy& policy) { parts_->follow(policy); }
+void Gateway::follow(const Policy& policy, const std::string& spared) { parts_->follow(policy, spared); }
 void Gateway::publish_ports() { parts_->publish_ports(); }
 void Gateway::withdraw_ports() {
   if (parts_->publisher_) parts_->publisher_->publish({});

@@ -14,6 +14,8 @@ class io_context;
 
 namespace cordon {
 
+class Vault;
+
 /// The only way out of a session. It runs on the supervisor's thread, so if that ends, the network is closed.
 class Gateway {
  public:
@@ -21,8 +23,11 @@ class Gateway {
     Session session;
     PrivateNetwork* network;  ///< null where the session shares the host's loopback
     std::map<std::string, std::string> user_environment;
+    Vault& vault;
     /// Something that the model should know, and whether the user should too.
     std::function<void(const std::string& text, bool for_user)> tell;
+    /// Before anything passes. If it throws, nothing does.
+    std::function<void(const Endpoint&)> on_connect;
   };
 
   /// It starts with no host allowed.
@@ -32,7 +37,8 @@ class Gateway {
   Gateway& operator=(const Gateway&) = delete;
 
   /// Applies at once, and cuts the connections that it does not allow.
-  void follow(const Policy& policy);
+  /// The host `spared` keeps the rules that it had, until the next time.
+  void follow(const Policy& policy, const std::string& spared);
   /// Looks for servers that have started or ended inside.
   void publish_ports();
   /// For when no job is left. What a server has sent still reaches its visitors.

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "os/error.hpp"
 #include "policy/address.hpp"
@@ -43,18 +42,6 @@ bool bypasses(std::string entry, const Endpoint& target) {
          (target.host == pattern->host || target.host.ends_with("." + pattern->host));
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    unsigned char byte = 0;
-    const bool escape = text[i] == '%' && i + 2 < text.size() &&
-                        std::from_chars(&text[i + 1], &text[i + 1] + 2, byte, 16).ptr == &text[i + 1] + 2;
-    decoded += escape ? static_cast<char>(byte) : text[i];
-    if (escape) i += 2;
-  }
-  return decoded;
-}
-
 std::optional<std::string> spelled(const sockaddr* address) {
   if (address == nullptr || (address->sa_family != AF_INET && address->sa_family != AF_INET6)) return std::nullopt;
   std::array<char, NI_MAXHOST> text{};
@@ -65,12 +52,21 @@ std::optional<std::string> spelled(const sockaddr* address) {
 
 }  // namespace
 
-std::string basic_authorization(const std::string& credentials) {
-  std::string encoded(credentials.size() / 3 * 4 + 5, '\0');
-  encoded.resize(static_cast<size_t>(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
-                                                     reinterpret_cast<const unsigned char*>(credentials.data()),
-                                                     static_cast<int>(credentials.size()))));
-  return "Basic " + encoded;
+std::string base64(std::string_view bytes) {
+  std::string text(bytes.size() / 3 * 4 + 5, '\0');
+  text.resize(static_cast<size_t>(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                                                  reinterpret_cast<const unsigned char*>(bytes.data()),
+                                                  static_cast<int>(bytes.size()))));
+  return text;
+}
+
+std::string from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                   reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
+  const auto padding = static_cast<int>(text.size() - (text.find_last_not_of('=') + 1));
+  bytes.resize(static_cast<size_t>(std::max(size - padding, 0)));
+  return bytes;
 }
 
 std::optional<UpstreamProxy> upstream_for(const std::map<std::string, std::string>& environment,

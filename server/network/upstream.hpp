@@ -19,8 +19,10 @@ struct UpstreamProxy {
 std::optional<UpstreamProxy> upstream_for(const std::map<std::string, std::string>& environment,
                                           const Endpoint& target);
 
-/// "Basic", and "user:password" in Base64.
-std::string basic_authorization(const std::string& credentials);
+std::string base64(std::string_view bytes);
+/// Empty if it is not Base64.
+std::string from_base64(std::string_view text);
+inline std::string basic_authorization(const std::string& credentials) { return "Basic " + base64(credentials); }
 
 /// The addresses of a name, in their one spelling. Blocks. Empty if there are none.
 Strings look_up(const std::string& host);

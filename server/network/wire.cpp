@@ -161,6 +161,13 @@ std::string forward_http_head(const HttpHead& head, const std::string& origin, c
   return text + (websocket ? "Upgrade: websocket\r\nConnection: Upgrade, close\r\n\r\n" : "Connection: close\r\n\r\n");
 }
 
+std::string gateway_reply(int status, const std::string& text) {
+  const std::string body = "cordon: " + text + "\n";
+  return "HTTP/1.1 " + std::to_string(status < 400 ? 502 : status) + " Cordon\r\n" +
+         (status == 407 ? "Proxy-Authenticate: Basic realm=\"cordon\"\r\n" : "") +
+         "Content-Type: text/plain\r\nContent-Length: " + std::to_string(body.size()) + "\r\nConnection: close\r\n\r\n" + body;
+}
+
 Parse parse_tls_server_name(std::string_view data, std::string& name) {
   constexpr size_t kHandshake = 22;
   constexpr size_t kClientHello = 1;

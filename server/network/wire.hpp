@@ -38,6 +38,9 @@ Parse parse_http_head(std::string_view data, HttpHead& head);
 std::string forward_http_head(const HttpHead& head, const std::string& origin = "",
                               const std::string& authorization = "");
 
+/// The gateway's own answer to an HTTP client. A status that is no HTTP error becomes 502.
+std::string gateway_reply(int status, const std::string& text);
+
 /// `name` stays empty if the ClientHello has none.
 Parse parse_tls_server_name(std::string_view data, std::string& name);
 

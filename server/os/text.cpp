@@ -163,6 +163,35 @@ std::optional<Strings> shell_split(std::string_view line) {
   return words;
 }
 
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    unsigned char byte = 0;
+    const bool escape = text[i] == '%' && i + 2 < text.size() &&
+                        std::from_chars(&text[i + 1], &text[i + 1] + 2, byte, 16).ptr == &text[i + 1] + 2;
+    decoded += escape ? static_cast<char>(byte) : text[i];
+    if (escape) i += 2;
+  }
+  return decoded;
+}
+
+size_t start_of_character(std::string_view text, size_t at) {
+  for (int back = 0; back < 3 && at > 0 && at < text.size() && (text[at] & 0xc0) == 0x80; ++back) --at;
+  return at;
+}
+
+std::string ends_of(std::string_view text, size_t size) {
+  if (text.size() <= 2 * size) return std::string(text);
+  return std::string(text.substr(0, size)).append("\n").append(text.substr(text.size() - size));
+}
+
+size_t replace_all(std::string& text, std::string_view from, std::string_view to) {
+  size_t count = 0;
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()), ++count)
+    text.replace(at, from.size(), to);
+  return count;
+}
+
 std::string nearest(std::string_view word, const Strings& choices) {
   const std::string wanted = lower(word.substr(0, 64));
   // The same letters in another order are the likeliest slip.

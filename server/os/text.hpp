@@ -37,6 +37,13 @@ std::string shell_quote(std::string_view word);
 std::string shell_join(const Strings& words);
 /// Splits at blanks and honours quotes and backslashes. Nothing if a quote stays open.
 std::optional<Strings> shell_split(std::string_view line);
+std::string percent_decoded(std::string_view text);
+/// The start of the UTF-8 character that the byte at `at` belongs to.
+size_t start_of_character(std::string_view text, size_t at);
+/// The text, or its first and last `size` bytes on lines of their own.
+std::string ends_of(std::string_view text, size_t size);
+/// Returns how many there were.
+size_t replace_all(std::string& text, std::string_view from, std::string_view to);
 /// The choice with the smallest edit distance.
 std::string nearest(std::string_view word, const Strings& choices);
 /// FNV-1a: for naming files, never for trust.

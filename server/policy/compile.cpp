@@ -34,7 +34,7 @@ class Compiler {
         if (profile.home == "read" && home->home == "layer") home = &profile;
         continue;
       }
-      base = label(profile);
+      if (!profile.extends.empty() || !profile.home.empty() || !profile.project.empty()) base = label(profile);
       for (const auto& path : profile.layer)
         layers_all_of_home |= normalize(absolute(path, around_.project, around_.home)) == around_.home;
       if (!profile.home.empty()) home = &profile;
@@ -133,20 +133,61 @@ class Compiler {
       for (const auto& item : profile.layer)
         add_layer(absolute(item, around_.project, around_.home), origin("layer", item));
       hosts(Decision::Allow, "allow", profile.net_allow);
-      for (const auto& item : profile.sockets) {
-        const std::string path = around_.resolve(absolute(item, around_.project, around_.home)).path;
-        policy_.sockets.push_back({path, Decision::Allow, origin("socket", item)});
-      }
+      for (const auto& host : profile.packages)
+        policy_.net.push_back({parse_host_pattern(host).value(), Decision::Allow, origin("packages", host), true});
+      for (const auto& host : profile.taint_trusted)
+        policy_.taint.trusted.push_back({parse_host_pattern(host).value(), Decision::Allow, origin("trusted", host)});
+      for (const auto& service : profile.mach_services) add_once(policy_.mach_services, service);
+      for (const Secret& secret : profile.secrets) add_secret(secret, origin("secret", secret.name));
+      for (const auto& item : profile.sockets)
+        policy_.sockets.push_back({resolved(item), Decision::Allow, origin("socket", item)});
       names(policy_.env, Decision::Allow, "pass", profile.env_pass);
       for (const auto& [name, value] : profile.env_set) policy_.env_set[name] = value;
       names(policy_.tools, Decision::Allow, "allow", profile.tools_allow);
     }
     files(Effect::Protect, "protect", profile.protect);
     files(Effect::Hide, "hide", profile.hide);
+    for (const auto& item : profile.redact) {
+      const std::string path = absolute(item, around_.project, around_.home);
+      if (std::count(profile.hide.begin(), profile.hide.end(), item) == 0 && !around_.holds_credentials(path)) continue;
+      FileRule& rule = add_file(Effect::Hide, path, origin("redact", item));
+      rule.redacts = !profile.narrows_only;
+      if (rule.redacts) policy_.redacted.push_back(rule.path);
+    }
     hosts(Decision::Deny, "deny", profile.net_deny);
     names(policy_.env, Decision::Deny, "drop", profile.env_drop);
     names(policy_.tools, Decision::Ask, "ask", profile.tools_ask);
     names(policy_.tools, Decision::Deny, "deny", profile.tools_deny);
+    switched(policy_.auto_approve, profile.auto_approve);
+    add_settings(profile);
+  }
+
+  /// From here on, only what the human grants anew opens any of these.
+  void suspend_for_taint() {
+    Taint& taint = policy_.taint;
+    if (around_.tainted_since == 0 || taint.by.empty() || !taint.cause.empty()) return;
+    taint.cause = around_.taint_cause;
+    const Origin origin{
+        fmt::format("suspended since the agent took in {}; /cordon:untaint restores it", inert(taint.cause)), "",
+        ++rank_};
+    const auto suspend = [&](std::vector<NameRule>& rules) {
+      for (NameRule& rule : rules) {
+        if (rule.decision == Decision::Allow) rule = {rule.pattern, Decision::Deny, origin};
+      }
+    };
+    if (taint.suspend.contains("sockets")) suspend(policy_.sockets);
+    if (taint.suspend.contains("secrets")) {
+      suspend(policy_.secret_rules);
+      std::erase_if(policy_.env, [](const NameRule& rule) { return rule.decision == Decision::Allow; });
+      hide_opened_secrets(origin);
+    }
+    if (!taint.suspend.contains("network")) return;
+    policy_.unlisted_fetch = false;
+    std::erase_if(policy_.net, [&](const NetRule& rule) {
+      if (rule.registry || rule.decision == Decision::Deny) return false;
+      taint.suspended_hosts.push_back({rule.pattern, Decision::Allow, origin});
+      return true;
+    });
   }
 
   /// What the baseline protects would run outside, which nothing in a layer does.
@@ -170,6 +211,8 @@ class Compiler {
     } else if (grant.kind == "env") {
       add_name(policy_.env, decision, grant.target, origin);
       if (!grant.allow) policy_.env_set.erase(grant.target);
+    } else if (grant.kind == "secret") {
+      switch_secret(grant.target, grant.allow, origin);
     } else if (grant.kind == "tool") {
       add_name(policy_.tools, decision, grant.target, origin);
     } else if (!is_one_of(grant.kind, {"read", "write"})) {
@@ -197,6 +240,62 @@ class Compiler {
     Strings paths = roots_;
     paths.insert(paths.end(), around_.git_directories.begin(), around_.git_directories.end());
     return paths;
+  }
+
+  std::string resolved(const std::string& typed) const {
+    return around_.resolve(absolute(typed, around_.project, around_.home)).path;
+  }
+
+  void add_settings(const Profile& profile) {
+    if (profile.confined_files && (*profile.confined_files || !profile.narrows_only))
+      policy_.confined_files = *profile.confined_files;
+    policy_.taint.by.insert(profile.taint_by.begin(), profile.taint_by.end());
+    policy_.taint.suspend.insert(profile.taint_suspend.begin(), profile.taint_suspend.end());
+    for (const auto limit : {&Limits::memory_mb, &Limits::processes, &Limits::temp_mb}) {
+      const int64_t wanted = profile.limits.*limit;
+      int64_t& current = policy_.limits.*limit;
+      if (wanted != 0 && (!profile.narrows_only || current == 0 || wanted < current)) current = wanted;
+    }
+    for (const auto& [name, on] : profile.features) {
+      if (!on) policy_.features.erase(name);
+      if (on && !profile.narrows_only) policy_.features.insert(name);
+    }
+    if (!profile.warning.empty() && !profile.narrows_only)
+      policy_.notes.push_back(label(profile) + ": " + inert(profile.warning));
+  }
+
+  /// Its source is out of the agent's sight whether or not it is switched on.
+  void add_secret(Secret secret, const Origin& origin) {
+    if (!secret.is_defined() && !policy_.secrets.contains(secret.name))
+      reject("{}: no earlier profile defines it, so it needs \"from\" and \"hosts\"", origin.text);
+    if (!secret.from_env.empty()) add_name(policy_.env, Decision::Deny, secret.from_env, origin);
+    if (!secret.from_file.empty()) {
+      secret.from_file = absolute(secret.from_file, "/", around_.home);
+      add_file(Effect::Hide, secret.from_file, origin);
+    }
+    if (secret.is_defined()) policy_.secrets[secret.name] = secret;
+    if (secret.enabled) switch_secret(secret.name, *secret.enabled, origin);
+  }
+
+  void switch_secret(const std::string& name, bool on, const Origin& origin) {
+    policy_.secret_rules.push_back({name, on ? Decision::Allow : Decision::Deny, origin});
+    const auto secret = policy_.secrets.find(name);
+    if (!on || secret == policy_.secrets.end()) return;
+    for (const HostPattern& host : secret->second.hosts) policy_.net.push_back({host, Decision::Allow, origin});
+  }
+
+  /// What a profile or the human has opened inside the baseline's hidden places.
+  void hide_opened_secrets(const Origin& origin) {
+    Strings opened;
+    for (const FileRule& rule : policy_.files) {
+      const auto hides_it = [&](const FileRule& other) {
+        return other.origin.rank == 1 && other.effect == Effect::Hide && other.pattern.empty() &&
+               within(rule.path, other.path);
+      };
+      if (rule.origin.rank > 1 && !rule.narrows() && std::any_of(policy_.files.begin(), policy_.files.end(), hides_it))
+        opened.push_back(rule.path);
+    }
+    for (const auto& path : opened) add_file(Effect::Hide, path, origin);
   }
 
   void add_layer(const std::string& path, Origin origin) {
@@ -307,7 +406,11 @@ Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& g
     if (rule.effect != Effect::Private) compiler.add_builtin(rule);
   }
   for (size_t i = 1; i < profiles.size(); ++i) compiler.add_profile(profiles[i]);
-  for (const Grant& grant : grants) compiler.add_grant(grant);
+  for (const Grant& grant : grants) {
+    if (grant.given > around.tainted_since) compiler.suspend_for_taint();
+    compiler.add_grant(grant);
+  }
+  compiler.suspend_for_taint();
   return compiler.finish();
 }
 

@@ -23,6 +23,9 @@ struct Surroundings {
   /// Why a directory cannot have a layer. Empty if it can.
   std::function<std::string(const std::string&)> layer_obstacle = [](const std::string&) { return ""; };
   std::string caches = {};  ///< a private directory, for when the home cannot
+  std::function<bool(const std::string&)> holds_credentials = [](const std::string&) { return false; };
+  int64_t tainted_since = 0;
+  std::string taint_cause = {};
 };
 
 Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& grants, const Surroundings& around);

@@ -21,6 +21,7 @@ class Section {
   Strings keys() const;
   /// A list of non-empty strings.
   Strings list(const std::string& key) const;
+  bool is_list(const std::string& key) const { return member(value_, key.c_str()).is_array(); }
   std::string text(const std::string& key) const;
   /// "" or one of `choices`.
   std::string choice(const std::string& key, const Strings& choices) const;

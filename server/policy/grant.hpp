@@ -11,7 +11,7 @@ namespace cordon {
 struct Grant {
   std::string id;
   bool allow = true;
-  std::string kind;     ///< read, write, net, socket, env or tool
+  std::string kind;     ///< read, write, net, socket, env, tool or secret
   std::string target;   ///< a path is absolute, as resolved when the grant was given
   int64_t given = 0;    ///< milliseconds since 1970
   int64_t expires = 0;  ///< likewise; 0 for never

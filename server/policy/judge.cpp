@@ -88,6 +88,9 @@ Verdict judge_host(const Policy& policy, const Endpoint& endpoint) {
       (endpoint.port != 80 && endpoint.port != 443) || (literal && scope_of(address) == Scope::Loopback);
   Verdict verdict = verdict_of(rule, Decision::Deny, "no rule allows this host",
                                "net " + (needs_port ? endpoint.text() : endpoint.host));
+  for (const NetRule& suspended : policy.taint.suspended_hosts) {
+    if (verdict.by_default && host_specificity(suspended, endpoint) > 0) verdict.rule = suspended.origin.text;
+  }
   return verdict.allowed() && literal ? judge_address(policy, endpoint, address, false) : verdict;
 }
 
@@ -150,6 +153,29 @@ bool agent_can_influence(const Policy& policy, const Resolved& path) {
   const auto writable = [&](const std::string& place) { return Walk::to(policy, place).view() == View::Writable; };
   return writable(path.path) ||
          std::any_of(path.links.begin(), path.links.end(), [&](const Link& link) { return writable(link.path); });
+}
+
+Strings safe_search_path(const Policy& policy, Strings directories) {
+  std::erase_if(directories, [&](const std::string& entry) {
+    return !entry.starts_with('/') || agent_can_influence(policy, resolve(entry));
+  });
+  return directories.empty() ? Strings{"/usr/bin", "/bin"} : directories;
+}
+
+Verdict judge_secret(const Policy& policy, const std::string& name) {
+  const auto* rule = winner(
+      policy.secret_rules, [&](const NameRule& each) { return static_cast<size_t>(each.pattern == name); },
+      Decision::Deny);
+  if (name == kSshSecret) return verdict_of(rule, Decision::Deny, "each signature needs the user's approval", "secret ssh");
+  if (!policy.secrets.contains(name)) return {Decision::Deny, "no profile defines this secret"};
+  return verdict_of(rule, Decision::Deny, "it is not switched on", "secret " + name);
+}
+
+bool is_trusted(const Policy& policy, const Endpoint& endpoint) {
+  const auto names_it = [&](const NetRule& rule) { return host_specificity(rule, endpoint) > 0; };
+  return std::any_of(policy.taint.trusted.begin(), policy.taint.trusted.end(), names_it) ||
+         std::any_of(policy.net.begin(), policy.net.end(),
+                     [&](const NetRule& rule) { return rule.registry && names_it(rule); });
 }
 
 Verdict judge_socket(const Policy& policy, const std::string& path) {

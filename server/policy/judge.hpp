@@ -31,8 +31,15 @@ Verdict judge_socket(const Policy& policy, const std::string& path);
 Verdict judge_variable(const Policy& policy, const std::string& name, bool holds_password);
 Verdict judge_tool(const Policy& policy, const std::string& name);
 
+Verdict judge_secret(const Policy& policy, const std::string& name);
+/// Whether content from there leaves the session clean.
+bool is_trusted(const Policy& policy, const Endpoint& endpoint);
+
 /// Whether a command could change the file, or where the path leads.
 bool agent_can_influence(const Policy& policy, const Resolved& path);
+
+/// The directories of a PATH that hold nothing of the agent's.
+Strings safe_search_path(const Policy& policy, Strings directories);
 
 /// "refused to ACTION (RULE)" and, on a second line, the way on.
 std::string refusal_text(const std::string& action, const Verdict& verdict);

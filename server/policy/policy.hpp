@@ -1,12 +1,14 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "os/resolve.hpp"
 #include "policy/grant.hpp"
 #include "policy/host.hpp"
+#include "policy/secret.hpp"
 
 namespace cordon {
 
@@ -37,6 +39,7 @@ struct FileRule {
   /// git has to create this name in a new repository, so a new one is judged by its content (see git.hpp).
   bool vetted = false;
   InLayer in_layer = InLayer::Holds;
+  bool redacts = false;  ///< it hides a file of which commands may see a copy without the credentials
 
   bool narrows() const { return effect == Effect::Protect || effect == Effect::Hide; }
 };
@@ -44,7 +47,7 @@ struct FileRule {
 /// In rising order of strictness.
 enum class Decision { Allow, Ask, Deny };
 
-/// For a variable, a tool or a socket.
+/// For a variable, a tool, a socket or a secret.
 struct NameRule {
   std::string pattern;
   Decision decision;
@@ -56,6 +59,31 @@ struct NetRule {
   Decision decision;
   Origin origin;
   bool registry = false;
+};
+
+/// 0 stands for no limit.
+struct Limits {
+  int64_t memory_mb = 0;
+  int64_t processes = 0;
+  int64_t temp_mb = 0;
+  bool operator==(const Limits&) const = default;
+};
+
+/// The keys under "system", each of which opens something that is otherwise closed.
+namespace feature {
+constexpr const char* kHostProcesses = "host_processes";
+constexpr const char* kProfiling = "profiling";
+constexpr const char* kNestedSandboxes = "nested_sandboxes";
+constexpr const char* kGpu = "gpu";
+constexpr const char* kSshAgent = "ssh_agent";
+}  // namespace feature
+
+struct Taint {
+  std::set<std::string> by;       ///< web, mcp or network
+  std::set<std::string> suspend;  ///< secrets, sockets or network
+  std::vector<NetRule> trusted;
+  std::vector<NetRule> suspended_hosts;
+  std::string cause;  ///< empty while the session is clean
 };
 
 /// Profiles and grants, compiled. Verdicts and every backend's plan are pure functions of it.
@@ -73,6 +101,15 @@ struct Policy {
   std::vector<NameRule> env;
   std::map<std::string, std::string> env_set;
   std::vector<NameRule> tools;
+  bool auto_approve = false;
+  bool confined_files = false;  ///< the host's file tools stay out of the places that commands can change
+  std::map<std::string, Secret> secrets;
+  std::vector<NameRule> secret_rules;
+  Strings redacted;  ///< the paths of the rules that redact
+  Taint taint;
+  Limits limits;
+  std::set<std::string> features;
+  Strings mach_services;
   Strings notes;              ///< rules that were left out or weakened, and why
   std::string no_home_layer;  ///< why the home is read-only although the profile asks for a layer
   std::string caches;         ///< in that case, the directory that stands in for the home's caches

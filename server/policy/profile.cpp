@@ -62,12 +62,43 @@ bool has_only(std::string_view text, std::string_view extra) {
   });
 }
 
+Strings list_of_choices(const Section& section, const std::string& key, const Strings& choices) {
+  return checked_list(section, key, [&](const std::string& item) {
+    return std::count(choices.begin(), choices.end(), item) > 0 ? "" : "is not one of " + join(choices, ", ");
+  });
+}
+
+void parse_taint(const Section& taint, Profile& profile) {
+  profile.taint_by = list_of_choices(taint, "by", {"web", "mcp", "network"});
+  profile.taint_trusted = checked_list(taint, "trusted", problem_with_host);
+  profile.taint_suspend = list_of_choices(taint, "suspend", {"secrets", "sockets", "network"});
+}
+
+void parse_system(const Section& top, Profile& profile) {
+  const Section limits = top.section("limits", {"memory_mb", "processes", "temp_mb"});
+  const auto limit = [&](const char* key) {
+    if (limits.number(key) == 0) limits.complain(key, "must be at least 1; leave it out for no limit");
+    return limits.number(key).value_or(0);
+  };
+  profile.limits = {limit("memory_mb"), limit("processes"), limit("temp_mb")};
+  const Section system = top.section("system", {feature::kHostProcesses, feature::kProfiling, feature::kNestedSandboxes,
+                                                feature::kGpu, feature::kSshAgent, "mach_services"});
+  for (const auto& key : system.keys()) {
+    if (key != "mach_services") profile.features[key] = system.flag(key).value();
+  }
+  profile.mach_services = checked_list(system, "mach_services", [](const std::string& name) {
+    return has_only(name, "_.-*") && contains(name, ".") && name.find('*') >= name.size() - 1
+               ? ""
+               : "is not a service's name, or the start of one and *";
+  });
+}
+
 }  // namespace
 
 size_t Profile::rule_count() const {
-  size_t count = env_set.size();
+  size_t count = env_set.size() + secrets.size();
   for (const Strings* list : {&read, &write, &layer, &protect, &hide, &net_allow, &net_deny, &sockets, &env_pass,
-                              &env_drop, &tools_allow, &tools_ask, &tools_deny}) {
+                              &env_drop, &tools_allow, &tools_ask, &tools_deny, &redact, &packages, &taint_trusted, &mach_services}) {
     count += list->size();
   }
   return count;
@@ -79,15 +110,16 @@ bool is_variable_name(std::string_view name, bool wildcards) { return has_only(n
 
 Profile parse_profile(std::string_view text, const std::string& name, const std::string& file) {
   const Section top = Section::parse(
-      text, file, {"$schema", "version", "description", "extends", "files", "network", "sockets", "env", "tools"});
+      text, file, {"$schema", "version", "description", "extends", "files", "network", "sockets", "env", "tools", "warning", "taint", "secrets", "limits", "system"});
   top.require_version(1);
   top.text("$schema");
   Profile profile;
   profile.name = name;
   profile.description = top.text("description");
+  profile.warning = top.text("warning");
   profile.extends = checked_list(top, "extends", problem_with_name);
 
-  const Section files = top.section("files", {"project", "home", "read", "write", "layer", "protect", "hide"});
+  const Section files = top.section("files", {"project", "home", "read", "write", "layer", "protect", "hide", "redact"});
   profile.project = files.choice("project", {"write", "read", "layer"});
   profile.home = files.choice("home", {"layer", "read", "empty"});
   profile.read = checked_list(files, "read", problem_with_path);
@@ -95,8 +127,10 @@ Profile parse_profile(std::string_view text, const std::string& name, const std:
   profile.layer = checked_list(files, "layer", problem_with_path);
   profile.protect = checked_list(files, "protect", problem_with_pattern);
   profile.hide = checked_list(files, "hide", problem_with_pattern);
+  profile.redact = checked_list(files, "redact", problem_with_path);
 
-  const Section network = top.section("network", {"allow", "deny", "registries", "publish", "unlisted_fetch"});
+  const Section network = top.section("network", {"allow", "deny", "registries", "packages", "publish", "unlisted_fetch"});
+  profile.packages = checked_list(network, "packages", problem_with_host);
   profile.registries = network.flag("registries");
   profile.publish = network.flag("publish");
   profile.unlisted_fetch = network.flag("unlisted_fetch");
@@ -113,10 +147,17 @@ Profile parse_profile(std::string_view text, const std::string& name, const std:
     profile.env_set[variable] = set.text(variable);
   }
 
-  const Section tools = top.section("tools", {"allow", "ask", "deny"});
+  const Section tools = top.section("tools", {"allow", "ask", "deny", "auto_approve", "confined_files"});
+  profile.auto_approve = tools.flag("auto_approve");
+  profile.confined_files = tools.flag("confined_files");
   profile.tools_allow = tools.list("allow");
   profile.tools_ask = tools.list("ask");
   profile.tools_deny = tools.list("deny");
+
+  parse_taint(top.section("taint", {"by", "trusted", "suspend"}), profile);
+  const Section secrets = top.section("secrets");
+  for (const auto& variable : secrets.keys()) profile.secrets.push_back(parse_secret(secrets, variable));
+  parse_system(top, profile);
   return profile;
 }
 
@@ -139,6 +180,13 @@ Strings widenings(const Profile& profile) {
   add("pass variables", profile.env_pass);
   for (const auto& [name, value] : profile.env_set) add("set variable", {fmt::format("{}={}", name, value)});
   add("allow tools", profile.tools_allow);
+  add("network", profile.packages);
+  add("show without credentials", profile.redact);
+  if (profile.auto_approve == true) add("tools", {"confined calls run without a prompt"});
+  if (profile.confined_files == false) add("tools", {"the host's file tools work in the project"});
+  add("trusted hosts", profile.taint_trusted);
+  for (const auto& [name, on] : profile.features) add("system", on ? Strings{name} : Strings{});
+  add("macOS services", profile.mach_services);
   return lines;
 }
 

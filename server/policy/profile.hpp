@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "os/text.hpp"
+#include "policy/policy.hpp"
 
 namespace cordon {
 
@@ -17,16 +18,23 @@ constexpr size_t kMaxExtendsDepth = 16;
 struct Profile {
   std::string name;
   std::string description;
+  std::string warning;  ///< shown while the profile is in use
   Strings extends;
   std::string project;  ///< "", "write", "read" or "layer"
   std::string home;     ///< "", "layer", "read" or "empty"
-  Strings read, write, layer, protect, hide;
-  Strings net_allow, net_deny;
+  Strings read, write, layer, protect, hide, redact;
+  Strings net_allow, net_deny, packages;
   std::optional<bool> registries, publish, unlisted_fetch;
   Strings sockets;
   Strings env_pass, env_drop;
   std::map<std::string, std::string> env_set;
   Strings tools_allow, tools_ask, tools_deny;
+  std::optional<bool> auto_approve, confined_files;
+  Strings taint_by, taint_trusted, taint_suspend;
+  std::vector<Secret> secrets;
+  Limits limits;
+  std::map<std::string, bool> features;
+  Strings mach_services;
   bool narrows_only = false;  ///< it comes from a project file that the human has not trusted
 
   size_t rule_count() const;

@@ -31,11 +31,6 @@ uint64_t advance(const Strings& pattern, uint64_t positions, std::string_view na
   return skip_double_stars(pattern, next);
 }
 
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at))
-    text.replace(at, from.size(), to);
-}
-
 }  // namespace
 
 std::string Policy::key(std::string_view name) const {

@@ -19,7 +19,8 @@ std::vector<BuiltinRule> backend_rules(const std::string& backend, const std::st
       {Effect::Private, "/dev", system, "", true},
       {Effect::Private, "/proc", system, "", true},
       {Effect::Protect, "/sys", "the kernel's settings", "", true},
-      {Effect::Read, sibling_program("cordon-hook"), "Cordon's helper for files and signals"}};
+      {Effect::Read, sibling_program("cordon-hook"), "Cordon's helper for files and signals"},
+      {Effect::Read, sibling_program("cordon"), "Cordon's helper for fetching"}};
   if (backend == "linux") {
     for (const char* path : {"/tmp", "/var/tmp"}) {
       rules.push_back({Effect::Private, path, "the sandbox has its own temp directories"});
@@ -43,7 +44,7 @@ std::vector<BuiltinRule> backend_rules(const std::string& backend, const std::st
     }
   }
   rules.push_back({Effect::Write, temp + "/tmp", "the session's temp directory"});
-  rules.push_back({Effect::Read, temp + "/bin", "the session's kill command"});
+  rules.push_back({Effect::Read, temp + "/bin", "the session's kill command and copies of configuration"});
 
   return rules;
 }

@@ -22,6 +22,7 @@ struct Job {
   int pid = 0;  ///< as confined commands see it
   CallId call = 0;
   std::string command;
+  bool among_hosts = false;  ///< it has a pid of the host's, where other jobs have the session's
 };
 
 /// Something that a backend cannot enforce, or cannot offer, on this machine.
@@ -60,6 +61,9 @@ class Backend {
   virtual void forget(const std::vector<CallId>& /*calls*/) {}
   /// Guards again, for a running call, files that were replaced from outside.
   virtual void guard_again(CallId /*call*/, const Policy& /*policy*/, const Strings& /*paths*/) {}
+
+  /// Takes from a running call those of these sockets that the policy does not allow, where the backend can.
+  virtual void withdraw_sockets(CallId /*call*/, const Policy& /*policy*/, const Strings& /*paths*/) {}
 
   virtual std::vector<Job> jobs() = 0;
   /// Whether no confined process is left.

@@ -1,6 +1,7 @@
 #include "sandbox/call.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -64,6 +65,28 @@ void require_safe_stdio() {
   }
 }
 
+void apply_limits(const Json& limits) {
+  if (const std::string entrance = text_of(limits, "cgroup"); !entrance.empty()) {
+    const Fd file(open(entrance.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!file || !write_all(file.get(), "0")) fail_errno("cannot join the session's cgroup");
+  }
+  // A limit on the address space would stop the JVM and V8, which reserve far more than they use.
+  for (const auto& [key, resource] : {std::pair{"memory", RLIMIT_DATA}, {"processes", RLIMIT_NPROC}}) {
+    if (!limits.contains(key)) continue;
+    rlimit limit{};
+    getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, limits.at(key).get<rlim_t>());
+    check(setrlimit(resource, &limit), "cannot set the limit on {}", key);
+  }
+}
+
+/// The supervisor gets the values of those variables that are a secret's source, and of no others.
+void offer_secrets(SupervisorLink& link, const Json& names) {
+  Json values = Json::object();
+  for (const Json& name : names) values[name.get<std::string>()] = environment_value(name.get<std::string>().c_str());
+  link.ask("secrets", {{"values", values}});
+}
+
 /// Passes signals on to the command's process group until the command ends.
 int supervise(pid_t child, SignalPipe& signals, TerminalSide* terminal) {
   while (true) {
@@ -98,6 +121,7 @@ int launch(const SupervisorLink& link, const Message& grant, const std::string& 
       } else {
         check(setsid(), "cannot leave the caller's session");
       }
+      apply_limits(grant.body.at("limits"));
       const auto report = [&](const std::vector<int>& handles) { link.tell("started", Json::object(), handles); };
       enter_sandbox(grant, directory, command, environment, report, confined.write.get());
     } catch (const std::exception& error) {
@@ -150,6 +174,7 @@ int run_call(const Session& session, const CallRequest& request) {
     grant = link.ask("begin", begin, report);
   }
   const Json& answer = grant.body;
+  if (answer.contains("secret_sources")) offer_secrets(link, answer.at("secret_sources"));
   if (request.print_warnings) print_lines(answer.at("warnings"));
   const CallContext context{text_of(answer, "temp_inside"), text_of(answer, "temp_outside"),
                             text_of(answer, "shell_prelude"), text_of(answer, "project"), text_of(answer, "helper")};
@@ -159,9 +184,12 @@ int run_call(const Session& session, const CallRequest& request) {
   const auto run = [&](TerminalSide* terminal) {
     return launch(link, grant, directory, command, environment, terminal);
   };
-  const int status = has_terminal() ? relay_terminal(open_pseudo_terminal(grant), run) : run(nullptr);
+  std::string shown;
+  const int status = has_terminal() ? relay_terminal(open_pseudo_terminal(grant), run, shown) : run(nullptr);
+  Json end{{"status", status}};
+  if (status != 0) end.update({{"output", shown}, {"command", begin.at("command")}, {"directory", directory}});
   try {
-    print_lines(link.ask("end", {{"status", status}}).body.at("notices"));
+    print_lines(link.ask("end", end).body.at("notices"));
   } catch (const Error& error) {
     complain(error.what());
   }

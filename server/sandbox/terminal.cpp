@@ -53,6 +53,8 @@ class Relay {
     if (ioctl(screen_, TIOCGWINSZ, &size) == 0) ioctl(master_.get(), TIOCSWINSZ, &size);
   }
 
+  const std::string& shown() const { return shown_; }
+
   int run(pid_t leader) {
     SignalPipe signals;
     while (true) {
@@ -115,7 +117,10 @@ class Relay {
 
   bool copy_output() {
     const ssize_t count = read(master_.get(), buffer_.data(), buffer_.size());
-    return count > 0 && write_all(screen_, {buffer_.data(), static_cast<size_t>(count)});
+    if (count <= 0) return false;
+    if (shown_.size() > 2 * buffer_.size()) shown_.erase(0, shown_.size() - buffer_.size());
+    shown_.append(buffer_.data(), static_cast<size_t>(count));
+    return write_all(screen_, {buffer_.data(), static_cast<size_t>(count)});
   }
 
   /// Bounded, because a background job may never stop writing.
@@ -158,6 +163,7 @@ class Relay {
   bool raw_ = false;
   termios saved_{};
   std::string typed_;
+  std::string shown_;
   std::array<char, 8192> buffer_{};
 };
 
@@ -199,7 +205,7 @@ void TerminalSide::take_foreground() const { set_foreground(terminal_, getpgrp()
 
 bool has_terminal() { return first_terminal() >= 0; }
 
-int relay_terminal(PseudoTerminal pty, const std::function<int(TerminalSide*)>& run) {
+int relay_terminal(PseudoTerminal pty, const std::function<int(TerminalSide*)>& run, std::string& shown) {
   termios settings{};
   if (tcgetattr(first_terminal(), &settings) == 0) tcsetattr(pty.slave.get(), TCSANOW, &settings);
   const bool foreground = isatty(STDIN_FILENO) != 0 && !in_pipeline();
@@ -211,7 +217,9 @@ int relay_terminal(PseudoTerminal pty, const std::function<int(TerminalSide*)>& 
     relay.reset();
     _exit(lead_session(pty.slave.get(), {pty.slave.get(), foreground, wants_input.write.get()}, run));
   }
-  return relay->run(leader);
+  const int status = relay->run(leader);
+  shown = relay->shown();
+  return status;
 }
 
 }  // namespace cordon

@@ -28,7 +28,7 @@ class TerminalSide {
 };
 
 bool has_terminal();
-/// Calls `run` in a child whose terminal is `pty`, and returns its result.
-int relay_terminal(PseudoTerminal pty, const std::function<int(TerminalSide*)>& run);
+/// Calls `run` in a child whose terminal is `pty`, and returns its result. `shown` gets the last of its output.
+int relay_terminal(PseudoTerminal pty, const std::function<int(TerminalSide*)>& run, std::string& shown);
 
 }  // namespace cordon

@@ -76,6 +76,17 @@ Message SupervisorLink::ask(const std::string& request, Json fields, const Progr
   return std::move(*answer);
 }
 
+std::string explain_output(const Session& session, std::string_view output, const std::string& command,
+                           const std::string& directory) {
+  auto link = trim(output).empty() ? std::nullopt : SupervisorLink::open_if_running(session);
+  if (!link) return "";
+  const Message answer =
+      link->ask("explain", {{"output", ends_of(output, 32'000)}, {"command", command}, {"directory", directory}});
+  std::string text;
+  for (const Json& notice : answer.body.at("notices")) text += "\ncordon: " + notice.get<std::string>();
+  return text;
+}
+
 std::optional<Owner> supervisor_of(const Session& session) {
   const Json stored = parse_json(read_file(session.file("supervisor.json")).value_or(""));
   if (!member(stored, "pid").is_number() || !member(stored, "started").is_number()) return std::nullopt;

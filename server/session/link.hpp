@@ -32,6 +32,10 @@ class SupervisorLink {
   std::string session_;
 };
 
+/// The refusals behind the errors in a command's output, each on a new line. Empty if there are none.
+std::string explain_output(const Session& session, std::string_view output, const std::string& command,
+                           const std::string& directory);
+
 /// The running supervisor's process, if there is one.
 std::optional<Owner> supervisor_of(const Session& session);
 void register_supervisor(const Session& session);

@@ -9,6 +9,7 @@
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "policy/compile.hpp"
+#include "policy/redact.hpp"
 #include "session/settings.hpp"
 
 namespace cordon {
@@ -73,6 +74,14 @@ std::string layer_obstacle(const Record& record, const std::string& path) {
   return failed == record.failed_layers.end() ? "" : failed->second;
 }
 
+std::vector<Grant> current_grants(const ProjectSettings& settings, const Record& record) {
+  std::vector<Grant> grants = settings.grants;
+  grants.insert(grants.end(), record.grants.begin(), record.grants.end());
+  std::erase_if(grants, [now = now_ms()](const Grant& grant) { return grant.expired(now); });
+  std::stable_sort(grants.begin(), grants.end(), [](const auto& a, const auto& b) { return a.given < b.given; });
+  return grants;
+}
+
 }  // namespace
 
 bool LoadedPolicy::is_current() {
@@ -109,7 +118,10 @@ std::optional<std::string> read_project_profile(const std::string& project) {
 }
 
 Profile parse_project_profile(const std::string& content, const std::string& project) {
-  return parse_profile(content, ".cordon.json", inert(join_path(project, ".cordon.json")));
+  const std::string file = inert(join_path(project, ".cordon.json"));
+  Profile profile = parse_profile(content, ".cordon.json", file);
+  if (!profile.secrets.empty()) reject("{}: a project cannot have secrets; they belong in a profile of yours", file);
+  return profile;
 }
 
 LoadedPolicy load_policy(const std::string& state, const Record& record) {
@@ -132,6 +144,11 @@ LoadedPolicy load_policy(const std::string& state, const Record& record) {
   } else {
     stack.add(record.profile);
   }
+  loaded.grants = current_grants(settings, record);
+  for (const Grant& grant : loaded.grants) {
+    if (grant.expires != 0) loaded.valid_until = std::min(loaded.valid_until, grant.expires);
+    if (grant.allow && grant.kind == "secret" && grant.target == kSshSecret) stack.add("ssh");
+  }
   for (const auto& addon : record.addons) stack.add(addon);
   watched(join_path(record.project, ".cordon.json"));
   if (const auto content = read_project_profile(record.project)) {
@@ -145,15 +162,6 @@ LoadedPolicy load_policy(const std::string& state, const Record& record) {
   }
   for (const auto& profile : stack.profiles()) loaded.profiles.push_back(profile.name);
 
-  loaded.grants = settings.grants;
-  loaded.grants.insert(loaded.grants.end(), record.grants.begin(), record.grants.end());
-  std::erase_if(loaded.grants, [now = now_ms()](const Grant& grant) { return grant.expired(now); });
-  std::stable_sort(loaded.grants.begin(), loaded.grants.end(),
-                   [](const auto& a, const auto& b) { return a.given < b.given; });
-  for (const Grant& grant : loaded.grants) {
-    if (grant.expires != 0) loaded.valid_until = std::min(loaded.valid_until, grant.expires);
-  }
-
   Surroundings around{record.project,
                       record.home,
                       record.added_roots,
@@ -166,6 +174,19 @@ LoadedPolicy load_policy(const std::string& state, const Record& record) {
   around.documents = loaded.documents = documents_in(record.home);
   around.layer_obstacle = [&](const std::string& path) { return layer_obstacle(record, path); };
   around.caches = record.caches;
+  around.holds_credentials = [&](const std::string& path) {
+    const std::string text = exists(watched(path)) ? read_untrusted(resolve(path).path, kMaxDocument).value_or("") : "";
+    return without_credentials(text) != text;
+  };
+  around.tainted_since = record.tainted_since;
+  around.taint_cause = record.taint_cause;
+  if (std::count(loaded.profiles.begin(), loaded.profiles.end(), "ssh") > 0) {
+    for (const auto& name : list_names(record.home + "/.ssh")) {
+      const std::string path = record.home + "/.ssh/" + name;
+      if (name.ends_with(".pub") && file_type(path) == FileType::File)
+        around.rules.push_back({Effect::Read, path, "a public key"});
+    }
+  }
   for (const auto& parent : record.worktree_parents) {
     for (auto& root : host_worktrees(watched(parent))) around.other_roots.push_back(std::move(root));
   }

@@ -69,6 +69,9 @@ template <typename R, typename Visit>
 void optional_record_fields(R& record, Visit visit) {
   visit("failed_layers", record.failed_layers);
   visit("caches", record.caches);
+  visit("host_gaps", record.host_gaps);
+  visit("tainted_since", record.tainted_since);
+  visit("taint_cause", record.taint_cause);
 }
 
 }  // namespace
@@ -106,6 +109,11 @@ std::string Record::profile_text() const {
 }
 
 void Record::add_rule(const BuiltinRule& rule) { add_once(rules, rule); }
+
+std::string Record::user_variable(const std::string& name) const {
+  const auto found = user_environment.find(name);
+  return found == user_environment.end() ? "" : found->second;
+}
 
 Json read_stored(const std::string& path, const std::string& fix) {
   const auto text = read_file(path, 16 * kMaxDocument);

@@ -42,7 +42,13 @@ struct Record {
   Strings search_path;             ///< the PATH of whoever started the session
   Strings unconfined;              ///< what the host runs outside the sandbox
 
-  std::map<std::string, std::string> user_environment;  ///< the starter's proxy and package registry settings
+  Strings host_gaps;               ///< the holes that the host leaves
+
+  int64_t tainted_since = 0;  ///< 0 while the session is clean
+  std::string taint_cause;
+
+  /// The starter's settings for proxies, certificates and package registries, and where their agents listen.
+  std::map<std::string, std::string> user_environment;
   bool registries_known = false;
   Strings registries;
   std::string npm_registry;
@@ -61,6 +67,8 @@ struct Record {
   /// "default +docker"
   std::string profile_text() const;
   void add_rule(const BuiltinRule& rule);
+  /// From `user_environment`. Empty if it was not set.
+  std::string user_variable(const std::string& name) const;
 };
 
 void to_json(Json& json, const Grant& grant);

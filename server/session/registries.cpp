@@ -108,10 +108,7 @@ class RegistryFinder {
 
   /// What a tool prints. It runs in "/", where no project's configuration applies.
   std::string ask(const std::string& tool, Strings arguments) const {
-    Strings search = record_.search_path;
-    std::erase_if(search, [&](const auto& entry) {
-      return !entry.starts_with('/') || agent_can_influence(policy_, resolve(entry));
-    });
+    const Strings search = safe_search_path(policy_, record_.search_path);
     const auto directory = std::find_if(search.begin(), search.end(), [&](const auto& entry) {
       return access(join_path(entry, tool).c_str(), X_OK) == 0 &&
              !agent_can_influence(policy_, resolve(join_path(entry, tool)));

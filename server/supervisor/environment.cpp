@@ -44,10 +44,18 @@ Json call_environment(const CallSurroundings& call, const Json& variables) {
       !exists(record.project + "/.npmrc")) {
     set["npm_config_registry"] = record.npm_registry;
   }
+  for (const auto& [path, copy] : record.backend == "linux" ? Variables{} : call.redacted_files) {
+    if (path.ends_with("/.npmrc")) set["NPM_CONFIG_USERCONFIG"] = copy;
+    if (path.ends_with("/pip.conf")) set["PIP_CONFIG_FILE"] = copy;
+    if (path.ends_with("/uv.toml")) set["UV_CONFIG_FILE"] = copy;
+    if (path.ends_with("/.condarc")) set["CONDARC"] = copy;
+    if (path.ends_with("/.gitconfig")) set["GIT_CONFIG_GLOBAL"] = copy;
+  }
   add_proxy_settings(call, set);
   const std::string prelude = call.brokers_signals ? record.temp + "/bin/prelude.sh" : "";
   if (call.brokers_signals && !variables.contains("BASH_ENV")) set["BASH_ENV"] = prelude;
-  for (const auto& [name, value] : call.policy.env_set) set[name] = value;
+  for (const auto& [name, value] : call.policy.env_set)
+    set[name] = value.starts_with("$TMPDIR/") ? temp + value.substr(std::string_view("$TMPDIR").size()) : value;
   set["CORDON_SESSION"] = call.session;
   return {{"drop", drop},
           {"set", set},

@@ -12,6 +12,7 @@ struct CallSurroundings {
   bool brokers_signals;
   std::string proxy_url;  ///< empty if commands cannot reach the gateway
   bool transparent;       ///< they need no proxy settings
+  const std::map<std::string, std::string>& redacted_files;
 };
 
 /// Which of the caller's `variables` a command loses, which it gains, and where its temp directory is.

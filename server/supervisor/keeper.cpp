@@ -13,7 +13,7 @@
 #include "os/process.hpp"
 #include "policy/judge.hpp"
 #include "session/journal.hpp"
-#include "session/link.hpp"
+#include "session/dashboard_ports.hpp"
 #include "session/registries.hpp"
 #include "supervisor/environment.hpp"
 #include "supervisor/temp.hpp"
@@ -23,7 +23,6 @@ namespace {
 
 constexpr int64_t kClearedMs = 10'000;
 constexpr int64_t kThoroughEveryMs = 2000;
-constexpr size_t kMaxNotices = 20;
 
 }  // namespace
 
@@ -40,8 +39,10 @@ Keeper::Keeper(Session session, boost::asio::io_context& io)
       if (for_user) leave_notice(session_, Audience::User, text);
       tell_model(text);
     };
-    gateway_.emplace(io, Gateway::Setup{session_, backend_->private_network(), stored.user_environment, tell});
-    gateway_admitted_ = backend_->admit_gateway(gateway_->port());
+    const auto on_connect = [this](const Endpoint& endpoint) {
+      if (!loaded_.policy->taint.by.empty() && !is_trusted(*loaded_.policy, endpoint))
+        take_in("network", "content from " + endpoint.host, endpoint.host);
+    };
     record_ = session_.update([&](Record& record) {
       record.backend = backend_->name();
       record.temp = temp;
@@ -49,17 +50,15 @@ Keeper::Keeper(Session session, boost::asio::io_context& io)
       record.failed_layers.clear();
       record.caches.clear();
     });
+    egress_.emplace(io, Egress::Setup{session_, record_, *backend_, tell, on_connect,
+                                      [this]() -> const Policy& { return *current().policy; },
+                                      [this](const Strings& grants) { spend(grants); }});
+    limiter_.emplace(temp, *backend_);
     stand_ins_.emplace(session_, record_, *backend_, announcer());
   } catch (const Error&) {
     if (temp != stored.temp) remove_tree(temp);
     throw;
   }
-}
-
-Announce Keeper::announcer() {
-  return [this](const std::string& event, Json fields, const std::string& text) {
-    announce(event, std::move(fields), text);
-  };
 }
 
 const LoadedPolicy& Keeper::current() {
@@ -82,30 +81,60 @@ void Keeper::reload() {
     if (!stand_ins_->provide(*loaded_.policy)) return reload();
   } catch (const Error&) {
     invalidate();
-    gateway_->follow({});
+    egress_->close();
     throw;
   }
   checkpointer_.follow(record_, *loaded_.policy);
-  update_gateway();
+  limiter_->follow(loaded_.policy->limits);
+  update_egress();
   act_on(sentry_.follow(loaded_.policy, suspects()));
 }
 
-/// A --once grant for the network holds only while the call that spent it is under way, and until any later deny.
-void Keeper::update_gateway() {
-  const auto is_once = [](const NetRule& rule) { return !rule.origin.once_grant.empty(); };
-  Policy network;
-  network.publish_ports = loaded_.policy->publish_ports;
-  std::remove_copy_if(loaded_.policy->net.begin(), loaded_.policy->net.end(), std::back_inserter(network.net), is_once);
+void Keeper::update_egress() {
+  std::vector<Egress::OpenCall> open;
   for (const auto& [id, call] : calls_) {
-    const auto overrules = [began = call.began](const Grant& grant) {
-      return !grant.allow && grant.kind == "net" && grant.given >= began;
-    };
-    if (!call.open || std::any_of(loaded_.grants.begin(), loaded_.grants.end(), overrules)) continue;
-    std::copy_if(call.policy->net.begin(), call.policy->net.end(), std::back_inserter(network.net), is_once);
+    if (call.open) open.push_back({*call.policy, call.began});
   }
-  std::stable_sort(network.net.begin(), network.net.end(),
-                   [](const auto& a, const auto& b) { return a.origin.rank < b.origin.rank; });
-  gateway_->follow(network);
+  egress_->follow(loaded_, open, open.empty() ? "" : spared_host_);
+  spared_host_.clear();
+}
+
+void Keeper::take_in(const std::string& source, const std::string& what, const std::string& host) {
+  const Taint& taint = current().policy->taint;
+  if (!taint.by.contains(source) || !taint.cause.empty()) return;
+  const std::string suspended = join({taint.suspend.begin(), taint.suspend.end()}, ", ");
+  session_.update([&](Record& record) {
+    record.tainted_since = now_ms();
+    record.taint_cause = what;
+  });
+  // The call that brings the content in may finish its business with that host.
+  spared_host_ = host;
+  reload();
+  for (auto& [id, call] : calls_) {
+    call.holds_more = true;
+    for (const NameRule& rule : call.policy->sockets) call.unguarded.push_back(rule.pattern);
+    call.withdrawn_by = loaded_.policy;
+    if (call.confined) guard_again(id, call);
+  }
+  announce("taint", {{"reason", what}},
+           fmt::format("the agent takes in {}, so these are suspended until the user types /cordon:untaint: {}",
+                       inert(what), suspended));
+}
+
+void Keeper::load_secrets(const Vault::Variables& offered) {
+  for (const auto& problem : egress_->vault().load(offered, safe_search_path(*loaded_.policy, record_.search_path))) {
+    leave_notice(session_, Audience::User, problem);
+    tell_model(problem);
+  }
+}
+
+void Keeper::enforce_limits(bool thorough) {
+  const std::string limit = limiter_->exceeded(thorough);
+  if (limit.empty()) return;
+  backend_->signal_all(SIGKILL);
+  const std::string text = report_limit(limit + ", and stopped the session's jobs");
+  leave_notice(session_, Audience::User, text);
+  tell_model(text);
 }
 
 void Keeper::note_repositories(const Strings& found) {
@@ -127,7 +156,8 @@ void Keeper::tick() {
   backend_->forget(std::exchange(finished_, {}));
   if (!busy()) return;
   settle();
-  gateway_->publish_ports();
+  enforce_limits(false);
+  egress_->gateway().publish_ports();
   current();
   if (!busy()) checkpoint_after();
 }
@@ -194,12 +224,14 @@ std::pair<CallId, Json> Keeper::begin(const Json& request, const Progress::Repor
   checkpointer_.before(text_of(request, "command"), report);
 
   const CallId id = ++last_call_;
-  Json answer = call_environment({session_.id(), record_, *loaded.policy, broker_.has_value(),
-                                  gateway_admitted_ ? gateway_->proxy_url() : "", gateway_->transparent()},
-                                 request.at("variables"));
   Survey seen = survey();
+  seen.closed_ports = record_.backend == "seatbelt" ? dashboard_ports(session_.state()) : std::set<uint16_t>{};
   stand_ins_->add_to(seen, *loaded.policy);
+  Json answer = call_environment({session_.id(), record_, *loaded.policy, broker_.has_value(), egress_->proxy_url(),
+                                  egress_->gateway().transparent(), seen.redacted_files},
+                                 request.at("variables"));
   answer["plan"] = backend_->plan(*loaded.policy, std::move(seen), id);
+  answer["limits"] = limiter_->plan();
   answer["helper"] = helper_;
   answer["project"] = record_.project;
   answer["warnings"] = loaded.warnings;
@@ -215,12 +247,20 @@ std::pair<CallId, Json> Keeper::begin(const Json& request, const Progress::Repor
   Strings once;
   for (const Grant& grant : loaded.grants) {
     if (grant.allow) call.grants.push_back(grant.text());
-    if (grant.once && grant.kind != "tool") once.push_back(grant.id);
+    if (grant.once && grant.kind != "tool" && grant.text() != "allow secret ssh") once.push_back(grant.id);
   }
   spend(once);
   add_once(since_idle_, call.policy);
-  call.spent_grants = !once.empty();
-  if (calls_.emplace(id, std::move(call)).first->second.spent_grants) update_gateway();
+  call.holds_more = !once.empty();
+  call.notices = std::exchange(undelivered_, {});
+  const Policy& policy = *calls_.emplace(id, std::move(call)).first->second.policy;
+  if (!once.empty()) update_egress();
+  for (const auto& [name, value] : egress_->furnish(policy, text_of(answer, "temp_inside"))) answer["set"][name] = value;
+  Strings sources;
+  for (const auto& [name, secret] : policy.secrets) {
+    if (request.at("variables").contains(secret.from_env)) sources.push_back(secret.from_env);
+  }
+  if (!sources.empty() || egress_->vault().any_on()) answer["secret_sources"] = sources;
   return {id, std::move(answer)};
 }
 
@@ -240,7 +280,9 @@ Strings Keeper::end(CallId id, std::optional<int> status) {
   ending_notices_ = std::move(call.notices);
   last_thorough_ = 0;
   try {
-    if (call.spent_grants && current().policy) update_gateway();
+    if (call.holds_more && current().policy) update_egress();
+    enforce_limits(true);
+    for (const auto& limit : limiter_->hit("")) ending_notices_->push_back(report_limit(limit));
     settle();
   } catch (const Error& error) {
     ending_notices_->emplace_back(error.what());
@@ -270,7 +312,7 @@ void Keeper::settle() {
   });
   if (!idle) return;
   since_idle_.clear();
-  gateway_->withdraw_ports();
+  egress_->gateway().withdraw_ports();
 }
 
 void Keeper::clear_for_host(const std::string& path) { cleared_[path] = now_ms() + kClearedMs; }
@@ -327,45 +369,17 @@ void Keeper::act_on(const Sweep& sweep) {
   note_repositories(sweep.repositories);
 }
 
-/// The file may be the work of another session that was allowed to write it.
-void Keeper::tell_other_sessions(const std::string& path, const std::string& text) const {
-  for (const Session& other : Session::all(session_.state())) {
-    if (other.id() == session_.id() || !exists(control_socket(other))) continue;
-    const std::string project =
-        text_of(parse_json(read_file(other.record_file(), 16 * kMaxDocument).value_or("")), "project");
-    if (project.empty() || !within(path, project)) continue;
-    for (const Audience audience : {Audience::User, Audience::Model})
-      leave_notice(other, audience, fmt::format("the session {} {}", session_.id(), text));
-  }
-}
-
 void Keeper::guard_again(CallId id, Call& call) {
   if (call.unguarded.empty()) return;
   try {
-    backend_->guard_again(id, *call.policy, std::exchange(call.unguarded, {}));
+    const Strings paths = std::exchange(call.unguarded, {});
+    backend_->guard_again(id, *call.policy, paths);
+    if (call.withdrawn_by) backend_->withdraw_sockets(id, *std::exchange(call.withdrawn_by, nullptr), paths);
   } catch (const Error& error) {
     spdlog::error("call {}: {}", id, error.what());
     stop_calls({id});
     announce("stopped", {{"call", id}, {"reason", error.what()}},
              fmt::format("stopped a running command: a guarded file was replaced, and {}", error.what()));
-  }
-}
-
-void Keeper::announce(const std::string& event, Json fields, const std::string& text) {
-  journal_if_possible(session_, event, std::move(fields));
-  leave_notice(session_, Audience::User, text);
-  tell_model(text);
-}
-
-/// It reads it in the output of a call that is under way, or else with the host's next event.
-void Keeper::tell_model(const std::string& text) {
-  const auto open = std::find_if(calls_.rbegin(), calls_.rend(), [](const auto& entry) { return entry.second.open; });
-  Strings* output = ending_notices_ ? &*ending_notices_ : nullptr;
-  if (output == nullptr && open != calls_.rend()) output = &open->second.notices;
-  if (output == nullptr) {
-    leave_notice(session_, Audience::Model, text);
-  } else if (output->size() < kMaxNotices) {
-    add_once(*output, text);
   }
 }
 
@@ -378,43 +392,6 @@ void Keeper::stop_calls(const std::vector<CallId>& ids) {
     for (const Job& job : jobs) backend_->signal(job, SIGKILL);
     usleep(2000);
   }
-}
-
-Json Keeper::status() {
-  settle();
-  Json status{{"backend", backend_->name()},
-              {"summary", backend_->summary()},
-              {"gaps", Json::array()},
-              {"jobs", Json::array()}};
-  for (const Gap& gap : backend_->gaps()) status["gaps"].push_back({{"id", gap.id}, {"text", gap.text}});
-  try {
-    status["obstacle"] = Admission::obstacle(record_, current(), *backend_);
-    status["warnings"] = loaded_.warnings;
-  } catch (const Error& error) {
-    status["obstacle"] = error.what();
-    status["warnings"] = Json::array();
-  }
-  for (const auto& problem : gateway_->problems()) status["gaps"].push_back({{"id", "gateway"}, {"text", problem}});
-  status["ports"] = Json::array();
-  for (const auto& [inside, outside] : gateway_->published_ports())
-    status["ports"].push_back({{"port", inside}, {"host_port", outside}});
-  if (sentry_.scanning()) {
-    status["gaps"].push_back({{"id", "scanning"},
-                              {"text",
-                               "the system is out of file watches, so the project is scanned on every call; on "
-                               "Linux, raise fs.inotify.max_user_watches"}});
-  }
-  if (const std::string limit = checkpointer_.limit(); !limit.empty())
-    status["gaps"].push_back({{"id", "checkpoints"}, {"text", limit}});
-  for (const Job& job : backend_->jobs()) {
-    const auto call = calls_.find(job.call);
-    status["jobs"].push_back({{"pid", job.pid},
-                              {"call", job.call},
-                              {"command", inert(job.command.substr(0, 200))},
-                              {"grants", call == calls_.end() ? Strings{} : call->second.grants},
-                              {"older_policy", call == calls_.end() || call->second.policy != loaded_.policy}});
-  }
-  return status;
 }
 
 bool Keeper::is_live() {

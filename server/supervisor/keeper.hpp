@@ -6,13 +6,15 @@
 
 #include "changes/fingerprint.hpp"
 #include "changes/sentry.hpp"
-#include "network/gateway.hpp"
 #include "os/process.hpp"
 #include "sandbox/backend.hpp"
 #include "session/policy_source.hpp"
 #include "session/session.hpp"
 #include "supervisor/admission.hpp"
 #include "supervisor/checkpointer.hpp"
+#include "supervisor/egress.hpp"
+#include "supervisor/explainer.hpp"
+#include "supervisor/limiter.hpp"
 #include "supervisor/signal_broker.hpp"
 #include "supervisor/stand_ins.hpp"
 
@@ -42,6 +44,12 @@ class Keeper {
   void started(CallId id, std::vector<Fd> handles);
   /// With no status, the caller was killed. Returns what the caller should print.
   Strings end(CallId id, std::optional<int> status);
+  /// Takes the values of the variables that begin() asked for.
+  void load_secrets(const Vault::Variables& offered);
+  /// Numbers and journals the refusals behind a command's errors, and returns their explanations.
+  Strings explain(const Hindrance& hindrance);
+  /// The agent is about to take in content. Taints the session if the policy says so for this `source`.
+  void take_in(const std::string& source, const std::string& what, const std::string& host = "");
 
   /// Rises with every call.
   uint64_t calls_begun() const { return calls_begun_; }
@@ -73,7 +81,8 @@ class Keeper {
     int64_t began = now_ms();
     bool open = true;
     bool confined = false;
-    bool spent_grants = false;
+    bool holds_more = false;           ///< than the policy gives, for as long as it is open
+    PolicyPtr withdrawn_by = nullptr;  ///< a later policy that takes its sockets away
     Strings unguarded = {};  ///< replaced before the call could be reached
     Strings notices = {};
   };
@@ -86,7 +95,9 @@ class Keeper {
   void make_placeholders();
   void reload();
   void note_repositories(const Strings& found);
-  void update_gateway();
+  void update_egress();
+  void enforce_limits(bool thorough);
+  std::string report_limit(const std::string& limit);
   void tell_model(const std::string& text);
   void tell_other_sessions(const std::string& path, const std::string& text) const;
 
@@ -95,8 +106,9 @@ class Keeper {
   std::string record_stamp_;
   std::unique_ptr<Backend> backend_;
   std::optional<SignalBroker> broker_;
-  std::optional<Gateway> gateway_;
-  bool gateway_admitted_ = false;
+  std::optional<Egress> egress_;
+  std::string spared_host_;
+  std::optional<Limiter> limiter_;
   Admission admission_;
   LoadedPolicy loaded_;
   Sentry sentry_;
@@ -112,6 +124,7 @@ class Keeper {
   CallId last_call_ = 0;
   uint64_t calls_begun_ = 0;
   int64_t last_thorough_ = 0;
+  Strings undelivered_;
   std::optional<Strings> ending_notices_;  ///< while a call is ending
 };
 

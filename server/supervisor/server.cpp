@@ -155,6 +155,11 @@ class Server {
     }
   }
 
+  Strings explain(const Json& body) {
+    if (text_of(body, "output").empty()) return {};
+    return keeper_.explain({text_of(body, "output"), text_of(body, "command"), text_of(body, "directory")});
+  }
+
   Json handle(Client& client, const std::string& request, const Json& body) {
     if (request == "stop") {
       stop();
@@ -175,7 +180,19 @@ class Server {
     }
     if (request == "end") {
       const CallId call = std::exchange(client.call, std::nullopt).value();
-      return {{"notices", keeper_.end(call, body.at("status").get<int>())}};
+      Strings notices = keeper_.end(call, body.at("status").get<int>());
+      for (auto& text : explain(body)) notices.push_back(std::move(text));
+      return {{"notices", notices}};
+    }
+    if (request == "explain") return {{"notices", explain(body)}};
+    if (request == "fetched") {
+      const auto source = parse_endpoint(text_of(body, "url")).value_or(Endpoint{});
+      if (!is_trusted(*keeper_.current().policy, source)) keeper_.take_in("web", "content from " + source.host);
+      return Json::object();
+    }
+    if (request == "secrets") {
+      keeper_.load_secrets(body.at("values").get<Vault::Variables>());
+      return Json::object();
     }
     if (request == "tool") return gate_.judge(body, report);
     if (request == "recheck") return gate_.recheck(body);

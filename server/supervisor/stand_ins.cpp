@@ -1,8 +1,10 @@
 #include "supervisor/stand_ins.hpp"
 
 #include "os/error.hpp"
+#include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "policy/judge.hpp"
+#include "policy/redact.hpp"
 #include "session/start.hpp"
 
 namespace cordon {
@@ -21,6 +23,7 @@ StandIns::StandIns(Session session, const Record& record, Backend& backend, Anno
     : session_(std::move(session)),
       project_(record.project),
       home_(record.home),
+      temp_(record.temp),
       backend_(backend),
       announce_(std::move(announce)),
       layers_(record.home),
@@ -48,7 +51,23 @@ bool StandIns::provide(const Policy& policy) {
   return false;
 }
 
+void StandIns::add_redacted(Survey& survey, const Policy& policy) {
+  for (const auto& path : policy.redacted) {
+    const auto found = survey.files.find(path);
+    if (found == survey.files.end() || found->second != FileType::File) continue;
+    const Walk parent = Walk::to(policy, parent_of(path));
+    if (parent.view() == View::Hidden || !parent.into(name_of(path), false).access().read->redacts) continue;
+    const std::string copy = fmt::format("{}/bin/{:016x}{}", temp_, name_hash(path), name_of(path));
+    const std::string stamp = file_stamp(path);
+    if (redacted_stamps_[path] != stamp)
+      replace_file(copy, without_credentials(read_untrusted(path, kMaxDocument).value_or("")));
+    redacted_stamps_[path] = stamp;
+    survey.redacted_files[path] = copy;
+  }
+}
+
 void StandIns::add_to(Survey& survey, const Policy& policy) {
+  add_redacted(survey, policy);
   if (backend_.name() != "linux") return;
   for (const auto& [path, type] : survey.files) {
     if (type != FileType::File || !path.ends_with("/config") || !takes_harmless_changes(policy, path)) continue;

@@ -11,7 +11,7 @@
 
 namespace cordon {
 
-/// What commands write instead of the real files: layers, private caches, and copies of git's configuration.
+/// What commands write instead of the real files: layers, private caches, and copies of configuration.
 class StandIns {
  public:
   StandIns(Session session, const Record& record, Backend& backend, Announce announce);
@@ -28,10 +28,13 @@ class StandIns {
 
  private:
   void announce_layered(const Policy& policy, Strings paths);
+  void add_redacted(Survey& survey, const Policy& policy);
 
   Session session_;
   std::string project_;
   std::string home_;
+  std::string temp_;
+  std::map<std::string, std::string> redacted_stamps_;
   Backend& backend_;
   Announce announce_;
   LayerWatch layers_;

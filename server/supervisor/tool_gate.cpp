@@ -7,6 +7,7 @@
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/address.hpp"
+#include "session/dashboard_ports.hpp"
 #include "session/journal.hpp"
 
 namespace cordon {
@@ -58,7 +59,8 @@ ToolGate::Finding ToolGate::judge_access(const std::string& kind, const std::str
     if (!endpoint)
       return {
           {Decision::Deny, "its host is not spelled plainly"}, "fetch " + inert(target.substr(0, 200)), "net", target};
-    return {judge_url(policy, *endpoint, kind == "fetch"), "connect to " + endpoint->text(), "net", endpoint->text()};
+    const bool dashboard = dashboard_ports(keeper_.session().state()).contains(endpoint->port);
+    return {dashboard ? Verdict{Decision::Deny, kDashboardRule} : judge_url(policy, *endpoint, kind == "fetch"), "connect to " + endpoint->text(), "net", endpoint->text()};
   }
   Finding finding = judge_path(kind, target, policy);
   if (finding.verdict.allowed() && is_one_of(kind, {"search", "list"})) judge_tree(finding, kind == "search", policy);
@@ -101,6 +103,7 @@ void ToolGate::judge_tree(Finding& finding, bool with_contents, const Policy& po
     const bool directory = type == FileType::Directory;
     if (!within(below, finding.target) || type == FileType::Symlink || (!with_contents && !directory)) continue;
     if (!is_out_of_sight(Walk::to(policy, below, Via::Tool, directory).view())) continue;
+    finding.target = below;
     finding.verdict = judge_file(policy, below, false, Via::Tool, directory);
     finding.verdict.rule = fmt::format("it holds {}, {}. Name a narrower directory, or run rg or find in the shell",
                                        shown(policy, below), finding.verdict.rule);
@@ -108,10 +111,41 @@ void ToolGate::judge_tree(Finding& finding, bool with_contents, const Policy& po
   }
 }
 
+std::optional<Json> ToolGate::refuse_other_view(const Json& request, const Finding& access, const Policy& policy) {
+  const std::string kind = text_of(request, "kind");
+  if (!is_one_of(kind, {"read", "write", "search", "list"}) && (kind != "worktree" || !access.elsewhere)) return std::nullopt;
+  const View view = Walk::to(policy, access.target).view();
+  std::string rule;
+  if (policy.confined_files && (access.elsewhere || view == View::Writable || view == View::Layered)) {
+    rule = "this profile keeps file work inside the sandbox";
+  } else if (member(request, "staged") == true) {
+    if (std::count(staged_.begin(), staged_.end(), text_of(request, "id")) == 0) rule = "it is Cordon's own copy";
+  } else if (access.elsewhere && member(request, "can_stage") != true) {
+    // The real file is as good as the layer's, for reading, until they differ.
+    const bool same = kind == "read" && view == View::Layered && !keeper_.stand_ins().differs_at(policy, access.target);
+    if (!same) rule = "the sandbox has its own version, which this tool does not see";
+  }
+  if (rule.empty()) return std::nullopt;
+  const char* instead = kind == "write"  ? "Cordon's `write` or `edit` tool, or the shell"
+                        : kind == "read" ? "Cordon's `read` tool, or the shell"
+                                         : kind == "worktree" ? "git in the shell" : "rg or find in the shell";
+  journal_if_possible(keeper_.session(), "refusal",
+                      {{"tool", text_of(request, "tool")}, {"kind", "view"}, {"target", access.target}, {"rule", rule}});
+  return answer(Decision::Deny, fmt::format("refused to {} ({})\n        use {}", access.action, rule, instead));
+}
+
+void ToolGate::take_in(const Json& request, const Finding& access, const Policy& policy) {
+  const std::string source = text_of(request, "brings");
+  if (source.empty() || policy.taint.by.empty()) return;
+  const auto endpoint = access.kind == "net" ? parse_endpoint(access.target) : std::nullopt;
+  if (endpoint && is_trusted(policy, *endpoint)) return;
+  keeper_.take_in(source, endpoint ? "content from " + endpoint->host : "a result of " + text_of(request, "tool"));
+}
+
 Json ToolGate::judge(const Json& request, const Progress::Report& report) {
   const std::shared_ptr<const Policy> policy = keeper_.current().policy;
   const std::string tool = text_of(request, "tool");
-  const std::string kind = text_of(request, "kind");
+  const std::string kind = member(request, "kind") == "worktree" ? "write" : text_of(request, "kind");
   const bool peek = member(request, "peek") == true;
   std::vector<Finding> findings{judge_name(request, *policy)};
   if (!is_one_of(kind, {"", "shell"})) findings.push_back(judge_access(kind, text_of(request, "target"), *policy));
@@ -120,30 +154,19 @@ Json ToolGate::judge(const Json& request, const Progress::Report& report) {
   for (const Finding& finding : findings) {
     if (!finding.verdict.once_grant.empty()) once.push_back(finding.verdict.once_grant);
     if (finding.verdict.decision != Decision::Deny) continue;
-    journal_if_possible(
-        keeper_.session(), "refusal",
-        {{"tool", tool}, {"kind", finding.kind}, {"target", finding.target}, {"rule", finding.verdict.rule}});
-    return answer(Decision::Deny, refusal_text(finding.action, finding.verdict));
+    const std::string shape = finding.kind == "write" ? place_to_write(*policy, finding.target, false).second : "";
+    return answer(Decision::Deny,
+                  report_refusal(keeper_.session(), policy->home,
+                                 {tool, finding.action, finding.kind, finding.target, finding.verdict, shape}));
   }
   const Finding& access = findings.back();
   const std::string id = text_of(request, "id");
   const bool staged = member(request, "staged") == true;
-  if (peek && access.elsewhere && member(request, "can_stage") == true) {
+  if (auto refusal = refuse_other_view(request, access, *policy)) return *refusal;
+  if (peek && !staged && access.elsewhere && member(request, "can_stage") == true) {
     if (staged_.size() == kMaxStaged) staged_.pop_front();
     staged_.push_back(id);
     return {{"decision", "allow"}, {"stage", true}};
-  }
-  // The real file is as good as the layer's, for reading, until they differ.
-  const bool same = kind == "read" && Walk::to(*policy, access.target, Via::Tool).view() == View::Layered &&
-                    !keeper_.stand_ins().differs_at(*policy, access.target);
-  if (staged ? std::count(staged_.begin(), staged_.end(), id) == 0 : access.elsewhere && !same) {
-    const char* instead = kind == "write"
-                              ? "Cordon's `write` or `edit` tool, or the shell"
-                              : (kind == "read" ? "Cordon's `read` tool, or the shell" : "rg or find in the shell");
-    const std::string rule = "the sandbox has its own version, which this tool does not see";
-    journal_if_possible(keeper_.session(), "refusal",
-                        {{"tool", tool}, {"kind", "view"}, {"target", access.target}, {"rule", rule}});
-    return answer(Decision::Deny, fmt::format("refused to {} ({})\n        use {}", access.action, rule, instead));
   }
   if (peek) return answer(Decision::Allow);
   const bool asks = findings.front().verdict.decision == Decision::Ask;
@@ -154,7 +177,8 @@ Json ToolGate::judge(const Json& request, const Progress::Report& report) {
     journal(keeper_.session(), "tool", entry);
   }
   keeper_.spend(once);
-  const bool may_write = (kind == "write" && !staged) || (tool.starts_with("mcp__") && member(request, "own") != true);
+  take_in(request, access, *policy);
+  const bool may_write = (kind == "write" && !staged) || text_of(request, "brings") == "mcp";
   if (may_write)
     keeper_.checkpointer().before(std::string(trim(tool + " " + (kind.empty() ? "" : shown(*policy, access.target)))),
                                   report);
@@ -166,8 +190,12 @@ Json ToolGate::judge(const Json& request, const Progress::Report& report) {
     claims_.add(
         {id, text_of(request, "target"), access.resolved, kind == "write", keeper_.busy(), keeper_.calls_begun()});
   }
-  return asks ? answer(Decision::Ask, fmt::format("asks before {} ({})", inert(tool), findings.front().verdict.rule))
-              : answer(Decision::Allow);
+  if (asks) return answer(Decision::Ask, fmt::format("asks before {} ({})", inert(tool), findings.front().verdict.rule));
+  Json allowed = answer(Decision::Allow);
+  // What Cordon only leaves to the host keeps the host's prompt.
+  allowed["approved"] = policy->auto_approve && (member(request, "own") == true ||
+                                                 (text_of(request, "doubt").empty() && !is_one_of(kind, {"", "net", "fetch"})));
+  return allowed;
 }
 
 Json ToolGate::recheck(const Json& request) {

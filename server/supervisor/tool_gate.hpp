@@ -28,6 +28,9 @@ class ToolGate {
 
   Finding judge_path(const std::string& kind, const std::string& target, const Policy& policy);
   void judge_tree(Finding& finding, bool with_contents, const Policy& policy);
+  /// The refusal, if the host's own tool would not see or do what the sandbox's would.
+  std::optional<Json> refuse_other_view(const Json& request, const Finding& access, const Policy& policy);
+  void take_in(const Json& request, const Finding& access, const Policy& policy);
 
   Keeper& keeper_;
   std::deque<std::string> staged_;  ///< the latest calls whose file was copied for them

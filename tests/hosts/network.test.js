@@ -1,5 +1,3 @@
-// One file, because these tests share the ports 53, 80 and 443 of their network namespace.
-
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import http from 'node:http';
@@ -7,7 +5,7 @@ import https from 'node:https';
 import net from 'node:net';
 import { test } from 'node:test';
 import { ClaudeWorld, assertWorked } from './support/claude.js';
-import { echoServer, postgresServer, serve, serveNames, sshServer } from './support/servers.js';
+import { certificate, echoServer, postgresServer, serve, serveNames, sshServer } from './support/servers.js';
 import { World, eventually } from './support/world.js';
 
 const hello = (request, response) => response.end(`HELLO ${request.headers.host}`);
@@ -20,11 +18,6 @@ async function networkWorld(t, { shim = '', prepare = () => {} } = {}) {
   world.run = (script) => world.start('exec cordon-hook exec --session s -- bash -c "$0"', script);
   world.status = () => JSON.parse(world.must('cordon status --json'));
   return world;
-}
-
-function certificate(world) {
-  world.must('openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=a.test -addext subjectAltName=DNS:a.test,DNS:b.test -keyout key.pem -out cert.pem');
-  return { key: world.read('key.pem'), cert: world.read('cert.pem') };
 }
 
 test('real clients reach a host only while it is allowed, with no proxy settings', async (t) => {

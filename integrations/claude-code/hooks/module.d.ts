@@ -46,6 +46,7 @@ type Result = {
   decision?: string;
   reason?: string;
   hook?: string;
+  rule?: string;
 };
 type Next<E> = ((event: E) => Promise<Result>) & { called?: boolean };
 type Hook<E> = ($: Engine, event: E, next: Next<E>) => Result | Promise<Result>;

@@ -83,6 +83,7 @@ export const register = (on) => {
     const text = answer.text.replace(/^cordon: /, '');
     // The client holds back a command's own output until the running tool has finished.
     if (working && bare) $.ui.log(text);
+    if (verb === 'learn') return { text: `\n${fenced(text, 'jsonc')}` };
     if (!['diff', 'apply', 'discard', 'undo'].includes(verb)) return { text };
     const [first, ...lines] = text.split('\n');
     return { text: lines.length ? `${first}\n${fenced(lines.join('\n'), verb === 'diff' ? 'diff' : 'text')}` : first, isTextDisplayOnly: true };
@@ -115,9 +116,11 @@ export const register = (on) => {
   on('tool.check', { tool: /^(Read|Edit|NotebookEdit|Write)$/ }, async ($, e, next) => {
     const forCopy = await next(e);
     const file = staged.get(e.tool_use_id ?? '');
-    if (!file || forCopy.decision === 'deny' || forCopy.hook) return forCopy;
+    if (!file || forCopy.decision === 'deny' || (forCopy.hook && forCopy.decision === 'ask')) return forCopy;
     const forFile = await $.tool.check({ tool: e.tool, input: { ...e.input, [pathKey(e.tool)]: file.path } });
-    return forFile.decision === forCopy.decision ? forCopy : forFile;
+    // A hook's approval stands in for the usual prompt, but not for a rule of the user's.
+    const approved = forCopy.hook && forFile.decision === 'ask' && !forFile.rule;
+    return approved || forFile.decision === forCopy.decision ? forCopy : forFile;
   }).catch(() => ({ decision: 'deny', reason: FAILED }));
 
   // A prompt that the model wrote for a timer can mention files too.

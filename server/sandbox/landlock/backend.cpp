@@ -5,6 +5,7 @@
 #include "os/error.hpp"
 #include "policy/judge.hpp"
 #include "sandbox/landlock/plan.hpp"
+#include "sandbox/linux/devices.hpp"
 #include "sandbox/linux/landlock.hpp"
 #include "sandbox/linux/seccomp.hpp"
 #include "sandbox/marked_backend.hpp"
@@ -27,8 +28,6 @@ class LandlockBackend : public MarkedBackend {
           "`cordon doctor` says how to get them",
           why_);
     }
-    closed_filter_ = seccomp_filter({false, abi_, false});
-    tcp_filter_ = seccomp_filter({false, abi_, true});
   }
 
   std::string name() const override { return "landlock"; }
@@ -75,10 +74,15 @@ class LandlockBackend : public MarkedBackend {
   Json plan(const Policy& policy, Survey survey, CallId call) override {
     // Landlock goes by the port alone, so TCP stays closed unless the policy has a use for it.
     const uint16_t port = allowed_hosts(policy).empty() ? uint16_t{0} : gateway_port_;
+    LandlockRules rules{abi_, true, plan_landlock(policy, survey, list_entries), port,
+                        policy.features.contains(feature::kHostProcesses)};
+    for (const auto& path : policy.features.contains(feature::kGpu) ? gpu_devices() : Strings{})
+      rules.paths.push_back({path, Reach::Write});
+    const FilterOptions options{false, abi_, port != 0, policy.features.contains(feature::kProfiling)};
     return {{"backend", name()},
             {"mark", session_mark_ | (call & kCallMask)},
-            {"landlock", LandlockRules{abi_, true, plan_landlock(policy, survey, list_entries), port}},
-            {"seccomp", Json::binary(port == 0 ? closed_filter_ : tcp_filter_)}};
+            {"landlock", rules},
+            {"seccomp", Json::binary(seccomp_filter(options))}};
   }
 
  protected:
@@ -93,7 +97,6 @@ class LandlockBackend : public MarkedBackend {
   int abi_ = landlock_abi();
   std::string why_;
   uint64_t session_mark_;
-  std::vector<uint8_t> closed_filter_, tcp_filter_;
   uint16_t gateway_port_ = 0;
 };
 

@@ -7,13 +7,15 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <csignal>
 #include <thread>
 
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
+#include "os/platform.hpp"
 #include "os/process.hpp"
-#include "policy/walk.hpp"
+#include "policy/judge.hpp"
 #include "sandbox/linux/holder.hpp"
 #include "sandbox/linux/landlock.hpp"
 #include "sandbox/linux/mount_plan.hpp"
@@ -76,7 +78,6 @@ class NamespaceBackend : public Backend {
   explicit NamespaceBackend(std::string temp)
       : holder_(std::make_unique<Holder>()),
         layout_{std::move(temp)},
-        filter_(seccomp_filter({true, abi_})),
         replaced_(write_own_system_files(layout_.temp)) {}
 
   std::string name() const override { return "linux"; }
@@ -104,7 +105,9 @@ class NamespaceBackend : public Backend {
     return gaps;
   }
 
-  Json plan(const Policy& policy, Survey survey, CallId /*call*/) override {
+  Json plan(const Policy& policy, Survey survey, CallId call) override {
+    const auto has = [&](const char* name) { return policy.features.contains(name); };
+    if (has(feature::kHostProcesses)) among_hosts_.insert(call);
     if (!alive()) fail("the session's namespaces have ended; a new supervisor takes over in a moment");
     if (!layout_.layers.empty()) holder_->refresh_layers();
     if (!layout_.layers.contains(policy.home) && !std::exchange(probed_, true)) probe_overlay(policy.home);
@@ -117,13 +120,20 @@ class NamespaceBackend : public Backend {
     if (planned_for_ == survey) return plan_;
     auto steps = plan_mounts(policy, survey, layout_);
     std::erase_if(steps, [&](const MountStep& step) { return is_needless(step, policy); });
+    for (const auto& path : has(feature::kGpu) ? Strings{} : holder_->gpus())
+      steps.push_back({MountStep::Kind::Hide, path, "", file_type(path) == FileType::Directory});
     LandlockRules landlock{uses_landlock() ? abi_ : 0};
     landlock.paths = {{"/dev", Reach::Write}, {"/proc", Reach::Write}};
     for (const MountStep& step : steps) {
       if (step.kind == MountStep::Kind::Writable) landlock.paths.push_back({step.path, Reach::Write});
     }
     planned_for_ = std::move(survey);
-    return plan_ = {{"backend", name()}, {"mounts", steps}, {"landlock", landlock}, {"seccomp", Json::binary(filter_)}};
+    const FilterOptions options{true, abi_, false, has(feature::kProfiling), has(feature::kNestedSandboxes)};
+    return plan_ = {{"backend", name()},
+                    {"mounts", steps},
+                    {"landlock", landlock},
+                    {"seccomp", Json::binary(seccomp_filter(options))},
+                    {"host_processes", has(feature::kHostProcesses)}};
   }
 
   void open_layer(const std::string& root, const LayerPlace& place) override {
@@ -156,6 +166,7 @@ class NamespaceBackend : public Backend {
   void forget(const std::vector<CallId>& calls) override {
     std::vector<Fd> handles;
     for (const CallId call : calls) {
+      among_hosts_.erase(call);
       if (auto ended = namespaces_.extract(call)) handles.push_back(std::move(ended.mapped().handle));
     }
     if (!handles.empty()) std::thread([closing = std::move(handles)] {}).detach();
@@ -174,32 +185,40 @@ class NamespaceBackend : public Backend {
         steps.push_back({MountStep::Kind::ReadOnly, path, path});
       }
     }
-    if (steps.empty() || !namespaces_.contains(call)) return;
-    holder_->refresh_layers();
-    run_forked([&] {
-      check(setns(holder_->pidfd(), CLONE_NEWUSER), "cannot join the session");
-      check(setns(namespaces_.at(call).handle.get(), CLONE_NEWNS), "cannot join a running call");
-      add_guards(steps);
-    });
+    add_to_running(call, steps);
+  }
+
+  // Connections that are open stay open.
+  void withdraw_sockets(CallId call, const Policy& policy, const Strings& paths) override {
+    std::vector<MountStep> steps;
+    for (const auto& path : paths) {
+      if (S_ISSOCK(examine(path).st_mode) && !judge_socket(policy, path).allowed())
+        steps.push_back({MountStep::Kind::Hide, path, "", false});
+    }
+    add_to_running(call, steps);
   }
 
   std::vector<Job> jobs() override {
-    std::vector<Job> found;
+    std::vector<Job> found = jobs_among_hosts();
     for (const auto& entry : list_directory(holder_->proc())) {
       const int64_t pid = parse_number(entry.name).value_or(0);
-      if (pid > 1) found.push_back({static_cast<int>(pid), call_of(entry.name), command_of(entry.name)});
+      if (pid > 1) found.push_back({static_cast<int>(pid), call_of(holder_->proc(), entry.name), command_of(entry.name)});
     }
     return found;
   }
 
-  bool idle() override { return !holder_->signal_all(0); }
+  bool idle() override { return !holder_->signal_all(0) && jobs_among_hosts().empty(); }
 
   void signal(const Job& job, int number) override {
+    if (job.among_hosts) return void(kill(job.pid, number));
     const Fd process(openat(holder_->proc(), std::to_string(job.pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (process) syscall(SYS_pidfd_send_signal, process.get(), number, nullptr, 0);
   }
 
-  void signal_all(int number) override { holder_->signal_all(number); }
+  void signal_all(int number) override {
+    holder_->signal_all(number);
+    for (const Job& job : jobs_among_hosts()) signal(job, number);
+  }
 
  private:
   struct Namespace {
@@ -244,9 +263,28 @@ class NamespaceBackend : public Backend {
     return stale;
   }
 
-  CallId call_of(const std::string& pid) const {
+  void add_to_running(CallId call, const std::vector<MountStep>& steps) {
+    if (steps.empty() || !namespaces_.contains(call)) return;
+    holder_->refresh_layers();
+    run_forked([&] {
+      check(setns(holder_->pidfd(), CLONE_NEWUSER), "cannot join the session");
+      check(setns(namespaces_.at(call).handle.get(), CLONE_NEWNS), "cannot join a running call");
+      add_guards(steps);
+    });
+  }
+
+  std::vector<Job> jobs_among_hosts() const {
+    std::vector<Job> found;
+    for (const pid_t pid : among_hosts_.empty() ? std::vector<pid_t>{} : all_processes()) {
+      const CallId call = call_of(AT_FDCWD, fmt::format("/proc/{}", pid));
+      if (among_hosts_.contains(call)) found.push_back({pid, call, join(process_arguments(pid), " "), true});
+    }
+    return found;
+  }
+
+  CallId call_of(int proc, const std::string& pid) const {
     struct stat info {};
-    if (fstatat(holder_->proc(), (pid + "/ns/mnt").c_str(), &info, 0) != 0) return 0;
+    if (fstatat(proc, (pid + "/ns/mnt").c_str(), &info, 0) != 0) return 0;
     const auto found = std::find_if(namespaces_.begin(), namespaces_.end(),
                                     [&](const auto& each) { return each.second.inode == info.st_ino; });
     return found == namespaces_.end() ? 0 : found->first;
@@ -265,7 +303,7 @@ class NamespaceBackend : public Backend {
   Layout layout_;
   std::map<std::string, std::string> uppers_;
   bool probed_ = false;
-  std::vector<uint8_t> filter_;
+  std::set<CallId> among_hosts_;  ///< calls that stay in the host's pid namespace
   std::map<std::string, std::string> replaced_;
   std::optional<Survey> planned_for_;
   Json plan_;

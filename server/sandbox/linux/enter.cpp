@@ -6,6 +6,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -26,11 +27,16 @@ constexpr size_t kTerminals = 1;
 
 bool has_namespaces(const Message& grant) { return grant.body.at("plan").at("backend") == "linux"; }
 
+bool among_hosts(const Message& grant) { return member(grant.body.at("plan"), "host_processes") == true; }
+
 void enter_namespaces(const Message& grant, const ReportStart& report) {
   check(setns(grant.fds.at(kHolder).get(), CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC),
         "cannot join the session's namespaces");
   check(unshare(CLONE_NEWNS), "cannot create a mount namespace");
-  apply_mounts(grant.body.at("plan").at("mounts").get<std::vector<MountStep>>());
+  // The host's /proc lies beneath the session's. The user namespace still keeps the memory, files and environment of
+  // the host's processes out of reach.
+  if (among_hosts(grant)) check(umount2("/proc", MNT_DETACH), "cannot uncover the host's processes");
+  apply_mounts(grant.body.at("plan").at("mounts").get<std::vector<MountStep>>(), !among_hosts(grant));
   const Fd own(check(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC), "cannot open the call's mount namespace"));
   report({own.get()});
 }
@@ -62,7 +68,7 @@ void load_filter(std::vector<uint8_t> bytes) {
 
 void join_session(const Message& grant) {
   if (has_namespaces(grant)) {
-    check(setns(grant.fds.at(kHolder).get(), CLONE_NEWUSER | CLONE_NEWPID), "cannot join the session's namespaces");
+    check(setns(grant.fds.at(kHolder).get(), CLONE_NEWUSER | (among_hosts(grant) ? 0 : CLONE_NEWPID)), "cannot join the session's namespaces");
   }
   // Until it runs the command, the child holds the unfiltered environment where the session's jobs can see it.
   check(prctl(PR_SET_DUMPABLE, 0), "cannot protect this process from the session's jobs");

@@ -17,6 +17,7 @@
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
+#include "sandbox/linux/devices.hpp"
 #include "sandbox/linux/mounts.hpp"
 
 namespace cordon {
@@ -37,14 +38,15 @@ void mount_new(const char* type, const char* path, unsigned long flags, const ch
   check(mount(type, path, type, flags | MS_NOSUID, options), "cannot mount a new {}", path);
 }
 
-void build_dev() {
-  std::vector<std::pair<const char*, Fd>> devices;
-  for (const char* path : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
-    if (Fd device = copy_tree(path)) devices.emplace_back(path, std::move(device));
+void build_dev(Strings paths) {
+  paths.insert(paths.end(), {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"});
+  std::vector<std::tuple<std::string, bool, Fd>> devices;
+  for (const auto& path : paths) {
+    if (Fd device = copy_tree(path)) devices.emplace_back(path, file_type(path) == FileType::Directory, std::move(device));
   }
   mount_new("tmpfs", "/dev", 0, "mode=0755");
-  for (const auto& [path, device] : devices) {
-    write_to(path, "", O_CREAT);
+  for (const auto& [path, directory, device] : devices) {
+    directory ? make_directories(path, 0755) : write_to(path.c_str(), "", O_CREAT);
     attach(device, path);
   }
   for (const char* path : {"/dev/pts", "/dev/shm", kIgnoredDirectory}) make_directories(path, 0755);
@@ -111,7 +113,7 @@ void answer(const Channel& channel, const Json& request, std::vector<Fd>& layers
 }
 
 // It keeps its capabilities, which is what stops commands, who have none, from tracing it or reading its descriptors.
-[[noreturn]] void hold(Channel channel, uid_t user, gid_t group) {
+[[noreturn]] void hold(Channel channel, uid_t user, gid_t group, const Strings& gpus) {
   try {
     close_descriptors(STDERR_FILENO + 1, {channel.fd()});
     // pid 1 receives from inside only the signals that it has a handler for. Ignoring SIGCHLD reaps orphans.
@@ -119,7 +121,7 @@ void answer(const Channel& channel, const Json& request, std::vector<Fd>& layers
     umask(0);
     map_ids(user, group);
     check(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "cannot detach from the host's mounts");
-    build_dev();
+    build_dev(gpus);
     raise_loopback();
     build_proc(user);
     channel.send(Json::object(), {open_here("/proc").get(), open_here("/dev/pts").get()});
@@ -134,12 +136,15 @@ void answer(const Channel& channel, const Json& request, std::vector<Fd>& layers
 }  // namespace
 
 Holder::Holder() {
+  for (const auto& path : gpu_devices()) {
+    if (file_type(path) != FileType::Symlink) gpus_.push_back(path);
+  }
   auto [ours, theirs] = make_socket_pair();
   const uid_t user = geteuid();
   const gid_t group = getegid();
   constexpr long kFlags = CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWNS | SIGCHLD;
   pid_ = static_cast<pid_t>(check(syscall(SYS_clone, kFlags, 0, 0, 0, 0), "cannot create namespaces"));
-  if (pid_ == 0) hold(Channel(std::move(theirs)), user, group);
+  if (pid_ == 0) hold(Channel(std::move(theirs)), user, group, gpus_);
   theirs.reset();
   channel_.emplace(std::move(ours));
   channel_->set_timeout(10);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "os/channel.hpp"
+#include "os/text.hpp"
 #include "sandbox/layer_place.hpp"
 
 namespace cordon {
@@ -24,6 +25,8 @@ class Holder {
   /// The session's /proc and /dev/pts.
   int proc() const { return proc_.get(); }
   int terminals() const { return terminals_.get(); }
+  /// The host's graphics devices in the session's /dev. A call that is not to have them has to hide them.
+  const Strings& gpus() const { return gpus_; }
   bool alive() const;
   /// A socket in the session's network namespace.
   Fd socket(int family, int type, int protocol);
@@ -38,6 +41,7 @@ class Holder {
   /// Throws what the holder reports.
   Message ask(const Json& request);
   pid_t pid_ = -1;
+  Strings gpus_;
   std::optional<Channel> channel_;
   Fd pidfd_, proc_, terminals_;
 };

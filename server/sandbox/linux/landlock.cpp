@@ -20,7 +20,8 @@ constexpr uint64_t kMakeDevice = 1 << 6 | 1 << 11;
 constexpr uint64_t kRefer = 1 << 13;
 constexpr uint64_t kTruncate = 1 << 14;
 constexpr uint64_t kConnectUnix = 1 << 16;
-constexpr uint64_t kScopeSocketsAndSignals = 1 << 0 | 1 << 1;
+constexpr uint64_t kScopeSockets = 1 << 0;
+constexpr uint64_t kScopeSignals = 1 << 1;
 constexpr int kAskVersion = 1;
 constexpr int kPathBeneath = 1;
 constexpr int kPort = 2;
@@ -62,7 +63,7 @@ class Ruleset {
     if (rules.abi >= kAbiTruncate) handled_ |= kTruncate;
     if (rules.abi >= kAbiUnixSockets) handled_ |= kConnectUnix;
     const RulesetAttributes attributes{handled_, rules.alone && rules.abi >= kAbiTcp ? kBindTcp | kConnectTcp : 0,
-                                       rules.alone && rules.abi >= kAbiScopes ? kScopeSocketsAndSignals : 0};
+                                       rules.alone && rules.abi >= kAbiScopes ? kScopeSockets | (rules.any_signal ? 0 : kScopeSignals) : 0};
     fd_ = Fd(check(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0),
                    "cannot create a Landlock ruleset"));
   }

@@ -24,9 +24,10 @@ struct LandlockRules {
   bool alone = false;
   std::vector<PathReach> paths = {};
   uint16_t tcp_port = 0;  ///< when alone, the only one that can be connected to
+  bool any_signal = false;
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LandlockRules, abi, alone, paths, tcp_port)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LandlockRules, abi, alone, paths, tcp_port, any_signal)
 
 void apply_landlock(const LandlockRules& rules);
 

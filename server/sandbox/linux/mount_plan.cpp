@@ -113,6 +113,8 @@ class MountPlanner {
     } else if (view == View::Private) {
       step.source = join_path(layout_.temp, path.ends_with("/var/tmp") ? "var-tmp" : "tmp");
     }
+    if (const auto copy = survey_.redacted_files.find(path); copy != survey_.redacted_files.end())
+      step = {Kind::ReadOnly, path, copy->second, false};
     if (layer != nullptr) step.source = layout_.layers.at(layer->path) + path.substr(layer->path.size());
     if (around.view == View::Writable) pin_ancestors(path);
     add(std::move(step), around);

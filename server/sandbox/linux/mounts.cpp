@@ -187,7 +187,7 @@ void refresh_layer(const Fd& layer) {
   check(syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0), "cannot refresh a layer");
 }
 
-void apply_mounts(const std::vector<MountStep>& steps) {
+void apply_mounts(const std::vector<MountStep>& steps, bool own_proc) {
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
   if (steps.size() + 64 > descriptors.rlim_cur) allow_many_descriptors();
@@ -208,6 +208,7 @@ void apply_mounts(const std::vector<MountStep>& steps) {
   for (size_t i = 0; i < steps.size(); ++i) {
     if (steps[i].kind == Kind::Skeleton) make_read_only(sources[i]);
   }
+  if (!own_proc) set_attributes(AT_FDCWD, "/proc", kRecursive, MOUNT_ATTR_RDONLY);
   sources.clear();
   setrlimit(RLIMIT_NOFILE, &descriptors);
 }

@@ -9,7 +9,8 @@
 namespace cordon {
 
 /// Makes this process's mount namespace, which must be its own, read-only and then applies the steps.
-void apply_mounts(const std::vector<MountStep>& steps);
+/// /proc stays writable only if it is the session's own.
+void apply_mounts(const std::vector<MountStep>& steps, bool own_proc);
 /// Applies Hide and ReadOnly steps to a namespace that is in use.
 void add_guards(const std::vector<MountStep>& steps);
 

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include <map>
 #include <memory>
 
 #include "os/error.hpp"
@@ -118,18 +119,19 @@ void stand_in_for_namespaces(Filter& filter, int abi, bool tcp) {
   }
 }
 
-}  // namespace
-
-std::vector<uint8_t> seccomp_filter(const FilterOptions& options) {
+std::vector<uint8_t> build_filter(const FilterOptions& options) {
   Filter filter;
   // Typing into a terminal.
   for (const uint64_t request : {TIOCSTI, TIOCLINUX}) filter.refuse("ioctl", {equals(1, request)});
   // A new user namespace would bring capabilities back, and with them mounts and most of the kernel's attack surface.
-  for (const char* call : {"clone", "unshare"}) filter.refuse(call, {masked(0, CLONE_NEWUSER, CLONE_NEWUSER)});
+  for (const char* call : {"clone", "unshare"}) {
+    if (!options.nested_sandboxes) filter.refuse(call, {masked(0, CLONE_NEWUSER, CLONE_NEWUSER)});
+  }
   filter.refuse_all({"setns", "mount", "umount2", "pivot_root", "move_mount", "open_tree", "fsopen", "mount_setattr"});
   // No namespace separates the user's keyrings, which hold Kerberos tickets and disk keys, or the kernel's log.
   filter.refuse_all({"keyctl", "add_key", "request_key", "syslog"});
-  filter.refuse_all({"bpf", "perf_event_open", "userfaultfd", "open_by_handle_at"});
+  filter.refuse_all({"bpf", "userfaultfd", "open_by_handle_at"});
+  if (!options.profiling) filter.refuse("perf_event_open");
   // A filter cannot see what these are asked to do. On ENOSYS, programs fall back to the older calls.
   filter.refuse_all({"clone3", "io_uring_setup"}, ENOSYS);
   if (options.namespaces) {
@@ -139,6 +141,14 @@ std::vector<uint8_t> seccomp_filter(const FilterOptions& options) {
     stand_in_for_namespaces(filter, options.landlock_abi, options.tcp);
   }
   return filter.program();
+}
+
+}  // namespace
+
+const std::vector<uint8_t>& seccomp_filter(const FilterOptions& options) {
+  static std::map<FilterOptions, std::vector<uint8_t>> built;
+  if (!built.contains(options)) built[options] = build_filter(options);
+  return built[options];
 }
 
 }  // namespace cordon

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <vector>
 
@@ -10,9 +11,12 @@ struct FilterOptions {
   bool namespaces = true;
   int landlock_abi = 0;
   bool tcp = false;  ///< without namespaces: leaves IPv4 TCP to Landlock, which holds it to the gateway's port
+  bool profiling = false;
+  bool nested_sandboxes = false;
+  auto operator<=>(const FilterOptions&) const = default;
 };
 
-/// A BPF program. It is built once for a session, and each call only loads it.
-std::vector<uint8_t> seccomp_filter(const FilterOptions& options);
+/// A BPF program. It is built once, and each call only loads it.
+const std::vector<uint8_t>& seccomp_filter(const FilterOptions& options);
 
 }  // namespace cordon

@@ -87,6 +87,7 @@ class SeatbeltBackend : public MarkedBackend {
       if (is_localhost(rule.pattern.host) && local.port != 0 && judge_host(policy, local).allowed())
         ports.insert(local.port);
     }
+    for (const uint16_t port : survey.closed_ports) ports.erase(port);
     call.loopback_ports.assign(ports.begin(), ports.end());
     const SeatbeltProfile profile = seatbelt_profile(policy, survey, call);
     calls_[id] = call.call_mark();

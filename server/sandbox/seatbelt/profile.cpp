@@ -54,6 +54,13 @@ class ProfileWriter {
     profile_.text = fmt::format("(version 1)\n(define tag \"cordon call {} of {}\")\n", call_.call, call_.session);
     include("processes");
     include("services");
+    for (const auto& name : policy_.features) {
+      if (shipped_files().contains("seatbelt/" + name + ".sb")) include(name);
+    }
+    for (const auto& service : policy_.mach_services) {
+      allow("mach-lookup", service.ends_with('*') ? filter("global-name-prefix", service.substr(0, service.size() - 1))
+                                                  : filter("global-name", service));
+    }
     profile_.text += fmt::format(
         "\n; Marks by which the supervisor knows this call's processes.\n"
         "(allow mach-lookup (global-name \"{}\") (global-name \"{}\"))\n",

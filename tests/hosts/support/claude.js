@@ -75,6 +75,9 @@ class Client {
       this.sessionId = message.session_id ?? this.sessionId;
       if (message.type === 'result') this.#waiting.shift()?.(message);
       if (message.type !== 'control_request') return;
+      if (message.request.subtype === 'elicitation') {
+        return this.#write({ type: 'control_response', response: { subtype: 'success', request_id: message.request_id, response: { action: 'cancel' } } });
+      }
       this.prompts.push(message.request);
       const response = (await approve(message.request))
         ? { behavior: 'allow', updatedInput: message.request.input }

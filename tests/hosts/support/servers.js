@@ -6,7 +6,13 @@ import { once } from 'node:events';
 import net from 'node:net';
 import ssh2 from 'ssh2';
 
-/** Starts `server`, counts its connections in `hits`, and ends it with the world. */
+/** For a.test and b.test. The certificate is also in the project, as cert.pem. */
+export function certificate(world) {
+  const key = world.must('openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=a.test -addext subjectAltName=DNS:a.test,DNS:b.test -keyout - -out cert.pem 2>/dev/null');
+  return { key, cert: world.read('cert.pem') };
+}
+
+/** Starts `server` on a port or a Unix socket, counts its connections in `hits`, and ends it with the world. */
 export async function serve(world, server, port = 0) {
   const sockets = new Set();
   server.hits = 0;
@@ -14,7 +20,7 @@ export async function serve(world, server, port = 0) {
     server.hits++;
     sockets.add(socket.on('error', () => {}));
   });
-  await once(server.listen({ port, host: '127.0.0.1', backlog: 2048 }), 'listening');
+  await once(server.listen(typeof port === 'string' ? port : { port, host: '127.0.0.1', backlog: 2048 }), 'listening');
   server.port = server.address().port;
   world.afterwards(async () => {
     for (const socket of sockets) socket.destroy();

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "control/verbs.hpp"
+
+namespace cordon {
+
+/// The verb: starts the session's dashboard if need be, and opens it. A host's answer never holds the address.
+Reply open_dashboard(const Session& session, bool in_host);
+/// The server. It writes "ready" to `report`, and ends with the session.
+int serve_dashboard(const Session& session, Fd report);
+
+inline std::string dashboard_file(const Session& session) { return session.file("dashboard.json"); }
+
+}  // namespace cordon

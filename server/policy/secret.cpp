@@ -1,0 +1,94 @@
+#include "policy/secret.hpp"
+
+#include <fmt/format.h>
+
+#include "os/path.hpp"
+#include "policy/address.hpp"
+#include "policy/document.hpp"
+#include "policy/profile.hpp"
+
+namespace cordon {
+namespace {
+
+bool path_matches(const std::string& pattern, const std::string& path) {
+  return has_wildcard(pattern) ? wildcard_match(pattern, path) : within(path, normalize(pattern));
+}
+
+/// Servers differ in what they decode and collapse, so the path has to match as sent and as normalised.
+bool is_allowed_path(const Strings& patterns, const std::string& target) {
+  const std::string sent = target.substr(0, target.find('?'));
+  const std::string decoded = percent_decoded(sent);
+  if (decoded.find_first_of(std::string_view("\\;%#?\0", 6)) != std::string::npos) return false;
+  const auto normal = [](const std::string& path) {
+    return path.ends_with('/') ? join_path(normalize(path), "") : normalize(path);
+  };
+  const Strings readings{decoded, normal(decoded), percent_decoded(normal(sent))};
+  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+    return std::all_of(readings.begin(), readings.end(), [&](const auto& path) { return path_matches(pattern, path); });
+  });
+}
+
+}  // namespace
+
+Secret parse_secret(const Section& secrets, const std::string& name) {
+  if (!is_variable_name(name, false) || name == kSshSecret) secrets.complain(name, "is not the name of a variable");
+  const Section entry =
+      secrets.section(name, {"from", "hosts", "enabled", "methods", "paths", "headers", "max_requests", "git_user"});
+  const Section from = entry.section("from", {"env", "file", "command"});
+  Secret secret;
+  secret.name = name;
+  secret.enabled = entry.flag("enabled");
+  if (entry.keys() == Strings{"enabled"}) return secret;
+
+  secret.from_env = from.text("env");
+  secret.from_file = from.text("file");
+  secret.from_command = from.is_list("command") ? shell_join(from.list("command")) : from.text("command");
+  if ((secret.from_env + secret.from_file + secret.from_command).empty())
+    entry.complain("from", "needs env, file or command");
+  if (!secret.from_env.empty() && !is_variable_name(secret.from_env, false))
+    from.complain("env", "is not the name of a variable");
+  if (!secret.from_file.empty() && !secret.from_file.starts_with('/') && !secret.from_file.starts_with("~/"))
+    from.complain("file", "must start with / or ~/");
+  for (const auto& host : entry.list("hosts")) {
+    const auto pattern = parse_host_pattern(host);
+    if (!pattern || pattern->host == "*" || pattern->any_port)
+      entry.complain("hosts", fmt::format("\"{}\" is not a host, such as api.example.com or localhost:8080", host));
+    secret.hosts.push_back(*pattern);
+  }
+  if (secret.hosts.empty()) entry.complain("hosts", "must name the hosts that the secret is for");
+  for (const auto& method : entry.list("methods")) secret.methods.push_back(lower(method));
+  for (const auto& header : entry.list("headers")) secret.headers.push_back(lower(header));
+  secret.paths = entry.list("paths");
+  for (const auto& path : secret.paths) {
+    if (!path.starts_with('/')) entry.complain("paths", fmt::format("\"{}\" must start with /", path));
+  }
+  if (entry.number("max_requests") == 0) entry.complain("max_requests", "must be at least 1");
+  secret.max_requests = entry.number("max_requests").value_or(0);
+  secret.git_user = entry.text("git_user");
+  if (!secret.git_user.empty() && !is_variable_name(secret.git_user, false))
+    entry.complain("git_user", "takes letters, digits, - _ and .");
+  return secret;
+}
+
+Carriage carriage_to(const Secret& secret, const Endpoint& endpoint, bool loopback) {
+  Carriage carriage = Carriage::None;
+  for (const HostPattern& pattern : secret.hosts) {
+    const bool named = pattern.host == endpoint.host || (is_localhost(pattern.host) && is_localhost(endpoint.host)) ||
+                       (pattern.host.starts_with("*.") && endpoint.host.ends_with(pattern.host.substr(1)));
+    if (!named || endpoint.port != (pattern.port == 0 ? 443 : pattern.port)) continue;
+    carriage = std::max(carriage, loopback && pattern.port != 0 ? Carriage::TlsOrPlain : Carriage::Tls);
+  }
+  return carriage;
+}
+
+std::string objection_to(const Secret& secret, const std::string& method, const std::string& target) {
+  // Their whole purpose is to echo the request.
+  if (is_one_of(lower(method), {"trace", "track"})) return "no secret goes into a TRACE request";
+  if (!secret.methods.empty() && std::count(secret.methods.begin(), secret.methods.end(), lower(method)) == 0)
+    return fmt::format("its rules allow only the methods {}", join(secret.methods, ", "));
+  if (!secret.paths.empty() && !is_allowed_path(secret.paths, target))
+    return fmt::format("its rules allow only the paths {}", join(secret.paths, ", "));
+  return "";
+}
+
+}  // namespace cordon

@@ -1,0 +1,148 @@
+#include "supervisor/explainer.hpp"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/hostile.hpp"
+#include "os/path.hpp"
+#include "supervisor/clues.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr size_t kMaxRefusals = 5;
+
+/// Found without any traffic: a port that is listened on cannot be bound.
+bool host_listens_on(uint16_t port) {
+  const Fd probe = make_socket(AF_INET, SOCK_STREAM);
+  const int on = 1;
+  setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_port = htons(port);
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  return bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 && errno == EADDRINUSE;
+}
+
+bool user_could_write(std::string path) {
+  if (!exists(path)) path = parent_of(path);
+  return access(path.c_str(), W_OK) == 0;
+}
+
+class Explainer {
+ public:
+  Explainer(const Hindrance& hindrance, const Policy& policy, const Record& record) : policy_(policy), record_(record) {
+    std::string spaced = hindrance.command;
+    for (const char* separator : {";", "&&", "("}) replace_all(spaced, separator, " ");
+    words_ = shell_split(spaced).value_or(split(spaced, ' '));
+    directory_ = hindrance.directory.starts_with('/') ? hindrance.directory : record.project;
+    for (size_t i = 1; i < words_.size(); ++i) {
+      const std::string entered = absolute(words_[i], directory_, record.home);
+      if (words_[i - 1] == "cd" && exists(entered)) directory_ = entered;
+    }
+  }
+
+  std::optional<Refusal> explain(const Clue& clue, const std::set<uint16_t>& own_ports) const {
+    if (clue.error == Clue::Error::NoKey) return explain_key();
+    if (clue.local_port != 0) return own_ports.contains(clue.local_port) ? std::nullopt : explain_port(clue.local_port);
+    for (const auto& name : clue.names) {
+      const std::string path = locate(name);
+      if (auto refusal = path.empty() ? std::nullopt : explain_path(clue, path)) return refusal;
+    }
+    // Python and others do not say which socket it was.
+    for (const auto& word : clue.error == Clue::Error::ReadOnly ? Strings{} : words_) {
+      if (auto refusal = contains(word, "/") ? explain_socket(locate(word)) : std::nullopt) return refusal;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::string locate(const std::string& name) const {
+    try {
+      return name.empty() || inert(name) != name ? "" : resolve(absolute(name, directory_, record_.home)).path;
+    } catch (const Error&) {
+      return "";
+    }
+  }
+
+  std::optional<Refusal> explain_key() const {
+    const bool hidden = Walk::to(policy_, record_.home + "/.ssh").view() == View::Hidden;
+    const Verdict verdict = judge_secret(policy_, kSshSecret);
+    if (policy_.features.contains(feature::kSshAgent) || !hidden || !exists(record_.home + "/.ssh")) return std::nullopt;
+    return Refusal{"shell", "use the user's ssh keys", "secret", kSshSecret, verdict};
+  }
+
+  std::optional<Refusal> explain_port(uint16_t port) const {
+    const Endpoint service{"localhost", port};
+    const Verdict verdict = judge_host(policy_, service);
+    if (verdict.allowed() || !host_listens_on(port)) return std::nullopt;
+    return Refusal{"shell", "connect to the host's " + service.text(), "net", service.text(), verdict};
+  }
+
+  std::optional<Refusal> explain_socket(const std::string& path) const {
+    if (path.empty() || !S_ISSOCK(examine(path).st_mode) || access(path.c_str(), W_OK) != 0) return std::nullopt;
+    const Walk walk = Walk::to(policy_, path);
+    Verdict verdict = judge_socket(policy_, path);
+    if (verdict.allowed() || walk.view() == View::Writable) return std::nullopt;
+    if (walk.access().read->locked) verdict = {Decision::Deny, walk.access().read->origin.text};
+    return Refusal{"shell", "connect to the socket " + shown(policy_, path), "socket", path, verdict};
+  }
+
+  std::optional<Refusal> explain_path(const Clue& clue, const std::string& path) const {
+    if (auto refusal = explain_socket(path)) return refusal;
+    if (clue.error == Clue::Error::Unreachable) return std::nullopt;
+    const bool directory = file_type(path) == FileType::Directory;
+    const Walk walk = Walk::to(policy_, path, Via::Command, directory);
+    const bool in_temp = walk.view() == View::Private && !walk.access().read->locked;
+    const bool out_of_sight = walk.view() == View::Hidden || (in_temp && clue.error == Clue::Error::Missing);
+    const bool writing = clue.error == Clue::Error::ReadOnly || clue.aim != Clue::Aim::Unknown ||
+                         (clue.error == Clue::Error::Denied && (!out_of_sight || !exists(path)));
+    if (!writing) {
+      if (!out_of_sight || access(path.c_str(), R_OK) != 0) return std::nullopt;
+      return Refusal{"shell", "read " + shown(policy_, path), "read", path,
+                     judge_file(policy_, path, false, in_temp ? Via::Tool : Via::Command, directory)};
+    }
+    // With mounts, a read-only place answers with EROFS and nothing else.
+    const bool fits = walk.view() == View::Hidden || clue.error == Clue::Error::ReadOnly ||
+                      (clue.error == Clue::Error::Denied && record_.backend != "linux");
+    Verdict verdict = judge_file(policy_, path, true, Via::Command, directory);
+    if (!fits || verdict.allowed() || !user_could_write(path)) return std::nullopt;
+    auto place = place_to_write(policy_, path, clue.aim == Clue::Aim::MakeDirectory);
+    if (clue.aim == Clue::Aim::ChangeDirectory && Walk::to(policy_, parent_of(path)).view() == View::ReadOnly)
+      place = {parent_of(path), ""};
+    return Refusal{"shell", "write " + shown(policy_, path), "write", place.first, verdict, place.second};
+  }
+
+  const Policy& policy_;
+  const Record& record_;
+  Strings words_;
+  std::string directory_;
+};
+
+}  // namespace
+
+std::pair<std::string, std::string> place_to_write(const Policy& policy, const std::string& path, bool directory) {
+  if (exists(path) || Walk::to(policy, parent_of(path)).view() == View::Writable) return {path, ""};
+  return {path, directory ? "directory" : "file"};
+}
+
+std::vector<Refusal> refusals_behind(const Hindrance& hindrance, const Policy& policy, const Record& record,
+                                     const std::set<uint16_t>& own_ports) {
+  std::vector<Refusal> refusals;
+  const std::vector<Clue> clues = clues_in(hindrance.output, hindrance.command);
+  if (clues.empty()) return refusals;
+  const Explainer explainer(hindrance, policy, record);
+  for (const Clue& clue : clues) {
+    const auto refusal = explainer.explain(clue, own_ports);
+    const auto covers_it = [&](const Refusal& known) {
+      return known.kind == refusal->kind && within(refusal->target, known.target);
+    };
+    if (refusal && std::none_of(refusals.begin(), refusals.end(), covers_it)) refusals.push_back(*refusal);
+    if (refusals.size() == kMaxRefusals) break;
+  }
+  return refusals;
+}
+
+}  // namespace cordon

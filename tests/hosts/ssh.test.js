@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import net from 'node:net';
+import { userInfo } from 'node:os';
+import { test } from 'node:test';
+import { connect } from './support/mcp.js';
+import { serve } from './support/servers.js';
+import { World, eventually } from './support/world.js';
+
+async function sshWorld(t) {
+  const world = new World(t);
+  world.env.SSH_AUTH_SOCK = `${world.root}/agent`;
+  const agent = spawn('ssh-agent', ['-D', '-a', world.env.SSH_AUTH_SOCK], { stdio: 'ignore' });
+  world.afterwards(() => agent.kill());
+  await eventually(() => world.has(world.env.SSH_AUTH_SOCK));
+  world.must(`ssh-keygen -qt ed25519 -N '' -f ~/.ssh/id_ed25519; ssh-add -q ~/.ssh/id_ed25519
+    git config --global gpg.format ssh; git config --global user.signingkey ~/.ssh/id_ed25519.pub
+    echo "test@example.test $(cat ~/.ssh/id_ed25519.pub)" > ~/.ssh/allowed_signers`);
+  return { world, ...(await connect(world)) };
+}
+
+const signatures = (world) => world.journal().filter(({ event }) => event === 'signature');
+
+test('a signed commit is refused with a hint and works after one grant, and the private key stays hidden', async (t) => {
+  const { world, run } = await sshWorld(t);
+  const sign = 'git commit -q --allow-empty -S -m signed';
+  assert.match((await run(sign)).output, /refused to use the user's ssh keys[^]*\/cordon:allow secret ssh/);
+  world.must('cordon allow secret ssh --for 10m');
+  assert.equal((await run(sign)).exit_status, 0);
+  world.must('git -c gpg.ssh.allowedSignersFile=~/.ssh/allowed_signers verify-commit HEAD');
+  assert.doesNotMatch((await run('cat ~/.ssh/id_ed25519')).output, /PRIVATE KEY/);
+  assert.deepEqual(signatures(world).map(({ key, purpose }) => [key, purpose]), [[world.must('ssh-add -l').split(' ')[1], 'a message for git']]);
+
+  assert.equal((await run('ssh-add -l')).output.trim(), world.must('ssh-add -l'));
+  for (const change of ['ssh-add -D', 'ssh-keygen -qt ed25519 -N "" -f /tmp/k && ssh-add /tmp/k']) assert.notEqual((await run(change)).exit_status, 0);
+  assert.equal(world.must('ssh-add -l | wc -l'), '1');
+  world.must('cordon revoke all');
+  assert.notEqual((await run('SSH_AUTH_SOCK=/tmp/.cordon-ssh-agent ssh-add -l | grep SHA256')).exit_status, 0);
+});
+
+test('pushing to a real sshd needs an approval for each signature', async (t) => {
+  const { world, run } = await sshWorld(t);
+  // sshd wants the account to have a shell, which the unprivileged test user lacks.
+  const { username, uid, gid } = userInfo();
+  world.write(`${world.root}/passwd`, `${username}:x:${uid}:${gid}::${world.home}:/bin/sh\nsshd:x:999:999::/:/bin/false\n`);
+  world.write(`${world.root}/group`, `users:x:${gid}:\n`);
+  world.must(`ssh-keygen -qt ed25519 -N '' -f ${world.root}/host; git init -q --bare $OUTSIDE/remote`);
+  const settings = [`HostKey=${world.root}/host`, `AuthorizedKeysFile=${world.home}/.ssh/id_ed25519.pub`, 'StrictModes=no', 'UsePAM=no'];
+  const env = { LD_PRELOAD: 'libnss_wrapper.so', NSS_WRAPPER_PASSWD: `${world.root}/passwd`, NSS_WRAPPER_GROUP: `${world.root}/group` };
+  const { port } = await serve(world, net.createServer((socket) => {
+    const sshd = spawn('/usr/sbin/sshd', ['-ieqf', '/dev/null', ...settings.map((each) => `-o${each}`)], { env, stdio: ['pipe', 'pipe', 'inherit'] });
+    socket.pipe(sshd.stdin).on('error', () => {});
+    sshd.stdout.pipe(socket);
+  }));
+  world.write('~/.ssh/known_hosts', `[localhost]:${port} ${world.read(`${world.root}/host.pub`)}`);
+  await run('true');
+  world.must(`cordon profile +ssh; cordon allow net localhost:${port}`);
+  const push = (branch) => run(`GIT_SSH_COMMAND='ssh -o BatchMode=yes -o UserKnownHostsFile=${world.home}/.ssh/known_hosts' git push -q ssh://${username}@localhost:${port}${world.outside}/remote main:${branch}`);
+  const branches = () => world.must('git -C $OUTSIDE/remote for-each-ref --format="%(refname:short)"');
+
+  const [, number] = new RegExp(`refused to sign a login as ${username} with the key SHA256:[^]*cordon:allow (\\d+)`).exec((await push('one')).output);
+  assert.equal(branches(), '');
+  assert.match(world.must(`cordon allow ${number}`), /for one signature/);
+  assert.equal((await push('one')).text, '[exit status 0]');
+  await push('two');
+  assert.equal(branches(), 'one');
+  world.must(`cordon allow ${number} --for 10m`);
+  for (const branch of ['two', 'three']) await push(branch);
+  assert.equal(branches(), 'one\nthree\ntwo');
+  assert.equal(signatures(world).length, 3);
+});

@@ -1,0 +1,94 @@
+#include <rapidcheck.h>
+
+#include "network/scrubber.hpp"
+#include "network/upstream.hpp"
+#include "policy/redact.hpp"
+#include "unit/example.hpp"
+
+namespace cordon::test {
+namespace {
+
+Secret secret_with(const std::string& more) {
+  return parse_profile(R"({"secrets": {"T": {"from": {"env": "T"}, )" + more + "}}}", "p", "p.json").secrets.at(0);
+}
+
+}  // namespace
+
+TEST_CASE("a secret travels only to its hosts, and in the clear only to a named loopback port") {
+  const Secret secret = secret_with(R"("hosts": ["api.test", "*.wild.test", "localhost:8080", "far.test:8080"])");
+  CHECK(carriage_to(secret, {"api.test", 443}, false) == Carriage::Tls);
+  CHECK(carriage_to(secret, {"a.wild.test", 443}, true) == Carriage::Tls);
+  CHECK(carriage_to(secret, {"127.0.0.1", 8080}, true) == Carriage::TlsOrPlain);
+  CHECK(carriage_to(secret, {"far.test", 8080}, false) == Carriage::Tls);
+  for (const Endpoint& other : std::vector<Endpoint>{
+           {"api.test", 80}, {"api.test", 8443}, {"xapi.test", 443}, {"wild.test", 443}, {"localhost", 8081}})
+    CHECK(carriage_to(secret, other, true) == Carriage::None);
+  CHECK(contains(complaint([] { secret_with(R"("hosts": ["*"])"); }), "is not a host"));
+}
+
+TEST_CASE("a secret's paths hold however a server reads them") {
+  const Secret secret = secret_with(R"("hosts": ["a.test"], "methods": ["GET"], "paths": ["/v1/chat", "/repos/*/issues"])");
+  for (const char* path : {"/v1/chat", "/v1/chat/x?q=/../admin", "/v1/chat/a/../b", "/v1/%63hat", "/repos/a/b/issues"})
+    CHECK_MESSAGE(objection_to(secret, "GET", path).empty(), path);
+  for (const char* path : {"/v1/chats", "/v1/chat/../admin", "/v1/chat/%2e%2e/admin", "/admin/../v1/chat", "/v1/chat/..;/admin",
+                           "/v1/chat/%252e%252e/admin", "/v1/chat/..\\admin", "/v1/chat/a%2fb/../../admin", "/repos/x#/issues"})
+    CHECK_MESSAGE(!objection_to(secret, "GET", path).empty(), path);
+  CHECK_FALSE(objection_to(secret, "POST", "/v1/chat").empty());
+}
+
+TEST_CASE("an echo is taken out wherever the stream is cut") {
+  const std::string value = "aab/aab+real-value";
+  Scrubber::Replacements spellings;
+  add_spellings(spellings, value, "#");
+  CHECK(rc::check([&] {
+    const auto parts = *rc::gen::container<Strings>(rc::gen::element<std::string>(value, "a", "aab/", " ", "aab%2Faab%2Breal-value"));
+    const std::string text = join(parts, "");
+    Scrubber scrubber(spellings);
+    std::string result;
+    for (size_t at = 0, size = 0; at < text.size(); at += size)
+      result += scrubber.pass(std::string_view(text).substr(at, size = *rc::gen::inRange<size_t>(1, 30)));
+    RC_ASSERT(result + scrubber.finish() == Scrubber(spellings).whole(text));
+    RC_ASSERT(!contains(result, "real"));
+  }));
+  CHECK(Scrubber(spellings).pass("data: event\n\n") == "data: event\n\n");
+  for (const char* before : {"", "u", "u:"}) CHECK(contains(Scrubber(spellings).whole(base64(before + value)), "#"));
+}
+
+TEST_CASE("redacting drops credentials and keeps the rest") {
+  for (const auto& [text, kept] : std::vector<std::pair<std::string, std::string>>{
+           {"registry=https://a.test/\r\n//a.test/:_authToken=X\r\n_auth = X\r\nalways-auth=true", "registry=https://a.test/\r\nalways-auth=true"},
+           {"index-url = https://me:X@a.test/simple\n", "index-url = https://a.test/simple\n"},
+           {"a:\n  npmAuthToken: |\n    X\n  b: 1\n", "a:\n  b: 1\n"},
+           {"[registries.a]\nindex = \"ssh://git@a.test/i\"\ntoken = \"X\"\n", "[registries.a]\nindex = \"ssh://git@a.test/i\"\n"},
+           {"signing.key=X\\\nX\norg.gradle.jvmargs=-Xmx2g\n", "org.gradle.jvmargs=-Xmx2g\n"},
+           {"<s><servers><server>X</server></servers><mirror/></s>", "<s><mirror/></s>"},
+           {"BUNDLE_A__TEST: \"me:X\"\nBUNDLE_PATH: v\n", "BUNDLE_PATH: v\n"},
+           {"- https://a.test/t/X/main\n", "- https://a.test/main\n"}}) {
+    CHECK(without_credentials(text) == kept);
+    CHECK(without_credentials(kept) == kept);
+  }
+}
+
+TEST_CASE("a taint suspends what the profile says, until a later grant") {
+  Example example;
+  example.names.emplace_back("guarded");
+  example.with(R"({"sockets": ["/s"], "env": {"pass": ["MY_TOKEN"]}})").grant(true, "secret", "GH_TOKEN").grant(true, "read", "/r/home/.aws");
+  const auto open_things = [&] {
+    const Policy policy = example.policy();
+    std::string letters;
+    for (const bool open : {judge_host(policy, {"pypi.org", 443}).allowed(), judge_host(policy, {"github.com", 443}).allowed(),
+                            judge_socket(policy, "/s").allowed(), judge_secret(policy, "GH_TOKEN").allowed(),
+                            judge_variable(policy, "MY_TOKEN", false).allowed(), example.access("~/.aws/x") != "-"})
+      letters += open ? 'y' : 'n';
+    return letters;
+  };
+  CHECK(open_things() == "yyyyyy");
+  example.around.tainted_since = 5;
+  example.around.taint_cause = "a page";
+  CHECK(open_things() == "ynnnnn");
+  CHECK(contains(judge_host(example.policy(), {"github.com", 443}).rule, "/cordon:untaint"));
+  example.grants.push_back({"late", true, "net", "github.com", 6});
+  CHECK(open_things() == "yynnnn");
+}
+
+}  // namespace cordon::test
