@@ -41,8 +41,4 @@ if(CORDON_TESTS)
   add_subdirectory(tests)
 endif()
 
-install(TARGETS cordon cordon-hook RUNTIME DESTINATION bin)
-# The plugin has its own copies, because Claude Code drops symlinks that lead out of a plugin.
-install(TARGETS cordon cordon-hook RUNTIME DESTINATION share/cordon/claude-code/libexec)
-install(DIRECTORY integrations/claude-code profiles schemas DESTINATION share/cordon PATTERN "*.d.ts" EXCLUDE)
-install(PROGRAMS packaging/apparmor.sh DESTINATION share/cordon)
+add_subdirectory(packaging)

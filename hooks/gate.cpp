@@ -30,7 +30,7 @@ void inherit(Record& record, const Record& parent) {
 Ruling judge_call(const Session& session, const ToolCall& call, bool peek) {
   const Json request{{"id", call.id},         {"tool", call.tool},           {"kind", call.kind},
                      {"target", call.target}, {"doubt", call.doubt},         {"own", call.own},
-                     {"peek", peek},          {"can_stage", call.can_stage}, {"staged", call.staged}, {"brings", call.brings}};
+                     {"peek", peek},          {"can_stage", call.can_stage}, {"staged", call.staged}, {"brings", call.brings}, {"can_ask", call.can_ask}};
   return ruling_of(SupervisorLink::open(session).ask("tool", request).body);
 }
 
@@ -73,12 +73,6 @@ Session join_or_start(const Locations& places, const Arrival& arrival, Conversat
            {"profile", record.profile},
            {"addons", record.addons}});
   return session;
-}
-
-const Strings& verb_names() {
-  static const Strings kVerbs{"status", "allow",  "deny", "revoke", "profile", "why",     "log",
-                              "trust",  "accept", "exec", "diff",   "apply",   "discard", "undo", "learn", "untaint", "dashboard"};
-  return kVerbs;
 }
 
 std::string run_verb(const Session& session, const std::string& verb, const std::string& arguments) {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "session/binding.hpp"
+#include "session/hosts.hpp"
 #include "session/locations.hpp"
 
 namespace cordon {
@@ -23,6 +24,7 @@ struct ToolCall {
   std::string brings = {};  ///< "web" or "mcp", if its result is content from there
   bool can_stage = false;   ///< the host could be sent to a copy of the file (see staging.hpp)
   bool staged = false;      ///< it has been
+  bool can_ask = true;      ///< the host can put a question to the human; if not, the call is refused instead
 };
 
 struct Ruling {
@@ -56,7 +58,9 @@ Session join_or_start(const Locations& places, const Arrival& arrival, Conversat
 
 /// Runs one of the human's verbs through the `cordon` program, and returns what it printed.
 std::string run_verb(const Session& session, const std::string& verb, const std::string& arguments);
-const Strings& verb_names();
+/// The answer to a verb when the host itself runs inside a sandbox.
+constexpr const char* kAlreadyConfined =
+    "nothing was changed: this whole agent runs inside a Cordon sandbox, which only `cordon` in another terminal can change";
 
 /// A few lines that tell the model what it may do and how to ask.
 std::string briefing(const Record& record);

@@ -5,7 +5,10 @@
 
 #include "claude_code/events.hpp"
 #include "claude_code/shell.hpp"
+#include "event.hpp"
 #include "kill.hpp"
+#include "others/events.hpp"
+#include "others/visit.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
 #include "sandbox/call.hpp"
@@ -16,13 +19,22 @@
 namespace cordon {
 namespace {
 
+/// Less than any host waits by default.
+constexpr int64_t kUsualSeconds = 50;
+
 int dispatch(const Strings& arguments) {
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
   const Strings words(arguments.begin(), dashes);
   const Strings command(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
   const std::string mode = words.empty() ? "" : words[0];
 
-  if (mode == "claude-code" && arguments.size() == 1) return claude_code::answer_event();
+  if (mode == "claude-code" && arguments.size() == 1) return answer_event(claude_code::answer);
+  const Host* host = find_host(mode);
+  if (host != nullptr && (arguments.size() == 1 || (arguments.size() == 3 && arguments[1] == "--seconds"))) {
+    const int64_t seconds = parse_number(arguments.back()).value_or(kUsualSeconds);
+    return answer_event([host, parent = getppid()](const Json& event) { return others::answer(*host, event, parent); },
+                        static_cast<int>(std::clamp<int64_t>(seconds, 1, 3600)));
+  }
   if (mode == "exec" && words.size() == 3 && words[1] == "--session" && !command.empty()) {
     return run_call({Locations::from_environment().state, words[2]}, {command});
   }
@@ -32,6 +44,8 @@ int dispatch(const Strings& arguments) {
   if (mode == "claude-code-shell" && words.size() == 3 && command.size() == 2) {
     return claude_code::run_shell(words[1], words[2], command[0], command[1]);
   }
+  if (mode == "shell" && words.size() == 4 && command.size() == 1)
+    return others::run_wrapped(words[1], {words[2], words[3]}, command[0]);
   if (mode == "file" && arguments.size() == 6)
     return start_file_helper({arguments[1], arguments[2]}, arguments[3], arguments[4], arguments[5]);
   if (mode == "file-inside" && arguments.size() == 3) return run_file_helper(arguments[1], arguments[2]);
@@ -43,7 +57,7 @@ int dispatch(const Strings& arguments) {
     run_command(command, environment, static_cast<int>(parse_number(words[1]).value_or(-1)));
   }
   reject(
-      "usage: cordon-hook claude-code\n"
+      "usage: cordon-hook claude-code|codex|gemini|opencode|pi\n"
       "               cordon-hook exec --session ID -- COMMAND...");
 }
 

@@ -2,14 +2,15 @@
 add_library(cordon_call STATIC
   os/channel.cpp os/fd.cpp os/file.cpp os/hostile.cpp os/json.cpp os/path.cpp os/process.cpp os/resolve.cpp os/text.cpp
   policy/document.cpp policy/git.cpp
-  session/binding.cpp session/claude_settings.cpp session/journal.cpp session/link.cpp session/locations.cpp
-  session/record.cpp session/session.cpp session/settings.cpp session/start.cpp
+  session/binding.cpp session/claude_settings.cpp session/hosts.cpp session/journal.cpp session/link.cpp
+  session/locations.cpp session/record.cpp session/session.cpp session/settings.cpp session/start.cpp
   sandbox/call.cpp sandbox/confined_file.cpp sandbox/signals.cpp sandbox/terminal.cpp)
 target_include_directories(cordon_call PUBLIC .)
 target_link_libraries(cordon_call PUBLIC nlohmann_json::nlohmann_json fmt::fmt-header-only)
 target_precompile_headers(cordon_call PRIVATE <nlohmann/json.hpp> <fmt/format.h>)
 
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/profiles/*" dashboard/page/*)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/profiles/*" dashboard/page/*
+  "${PROJECT_SOURCE_DIR}/integrations/*.js")
 add_custom_command(OUTPUT shipped.cpp
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -DOUTPUT=shipped.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
   DEPENDS ${embedded} "${PROJECT_SOURCE_DIR}/schemas/mcp-tools.json" "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
@@ -41,7 +42,7 @@ add_library(cordon_core STATIC
   supervisor/tool_gate.cpp
   mcp/arguments.cpp mcp/child.cpp mcp/file_tools.cpp mcp/server.cpp mcp/tools.cpp mcp/wire.cpp
   dashboard/open.cpp dashboard/server.cpp dashboard/views.cpp
-  cli/claude_code.cpp cli/commands.cpp cli/doctor.cpp cli/probe.cpp cli/trials.cpp)
+  cli/commands.cpp cli/doctor.cpp cli/probe.cpp cli/setup_claude_code.cpp cli/setup_other.cpp cli/trials.cpp)
 target_link_libraries(cordon_core
   PUBLIC cordon_call PkgConfig::git2
   PRIVATE spdlog::spdlog Boost::headers OpenSSL::SSL httplib::httplib PkgConfig::idn2 Threads::Threads)

@@ -9,6 +9,7 @@
 #include "os/error.hpp"
 #include "os/process.hpp"
 #include "os/resolve.hpp"
+#include "sandbox/enter.hpp"
 #include "session/claude_settings.hpp"
 #include "session/journal.hpp"
 #include "session/link.hpp"
@@ -17,9 +18,6 @@
 namespace cordon::claude_code {
 namespace {
 
-constexpr size_t kMaxEvent = size_t{32} << 20;
-/// The only status on which Claude Code blocks by default.
-constexpr int kBlock = 2;
 constexpr std::string_view kCommandPrefix = "cordon:";
 
 std::string signed_lines(const Strings& lines) {
@@ -30,10 +28,11 @@ std::string signed_lines(const Strings& lines) {
 
 class Event {
  public:
-  explicit Event(Json event)
-      : event_(std::move(event)), name_(text_of(event_, "hook_event_name")), id_(text_of(event_, "session_id")) {}
+  explicit Event(const Json& event)
+      : event_(event), name_(text_of(event_, "hook_event_name")), id_(text_of(event_, "session_id")) {}
 
   Json answer() {
+    if (is_confined()) return answer_inside();
     try {
       places_ = Locations::from_environment();
       conversation_ = load_conversation(places_.state, id_).value_or(Conversation{});
@@ -47,6 +46,13 @@ class Event {
   }
 
  private:
+  /// The kernel confines every tool already, and keeps the session out of reach.
+  Json answer_inside() {
+    if (name_ == "UserPromptExpansion" && is_own_command()) block_prompt(std::string("cordon: ") + kAlreadyConfined);
+    if (name_.starts_with("Cordon")) tell_module({"allow", kAlreadyConfined});
+    return answer_;
+  }
+
   void dispatch() {
     if (name_ == "SessionStart") return start_session();
     if (name_ == "PreToolUse") return before_tool();
@@ -109,8 +115,6 @@ class Event {
   }
 
   Session join_session() {
-    if (!environment_value("CORDON_SESSION").empty())
-      fail("this Claude Code runs inside a Cordon sandbox, from where no session can be seen or changed");
     const std::string chosen = environment_value("CLAUDE_PROJECT_DIR");
     // An event's cwd follows the model's `cd`, so only the first one can stand in for the project.
     const std::string project = chosen.empty() && name_ == "SessionStart" ? text_of(event_, "cwd") : chosen;
@@ -263,7 +267,7 @@ class Event {
     session().update([&](Record& record) { add_root(record, text_of(event_, "directory")); });
   }
 
-  Json event_;
+  const Json& event_;
   std::string name_;
   std::string id_;
   Locations places_;
@@ -274,25 +278,8 @@ class Event {
   Strings for_model_;
 };
 
-Json read_event() {
-  const std::string text = read_all(STDIN_FILENO, kMaxEvent);
-  if (text.size() > kMaxEvent) fail("the event is larger than 32 MiB; write large files in parts, or with the shell");
-  Json event = parse_json(text);
-  if (text_of(event, "hook_event_name").empty())
-    fail("the event is not a JSON object with a hook_event_name; `cordon doctor` checks the client's version");
-  return event;
-}
-
 }  // namespace
 
-int answer_event() {
-  try {
-    const Json answer = Event(read_event()).answer();
-    return answer.is_null() || write_all(STDOUT_FILENO, to_text(answer) + "\n") ? 0 : kBlock;
-  } catch (const std::exception& error) {
-    complain(std::string("refused: ") + error.what());
-    return kBlock;
-  }
-}
+Json answer(const Json& event) { return Event(event).answer(); }
 
 }  // namespace cordon::claude_code

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "os/json.hpp"
+
 namespace cordon::claude_code {
 
-/// Answers one hook event from stdin, and returns the exit status.
-int answer_event();
+Json answer(const Json& event);
 
 }  // namespace cordon::claude_code

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/claude_code.hpp"
+#include "cli/setup.hpp"
 #include "cli/trials.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
@@ -36,6 +36,9 @@ Reply run_doctor(const DoctorOptions& options) {
   std::vector<Diagnosis>& rows = report.rows;
   if (!options.quick) {
     for (auto& row : check_claude_code()) rows.push_back(std::move(row));
+    for (const Host& host : other_hosts()) {
+      for (auto& row : check_other(host)) rows.push_back(std::move(row));
+    }
   }
   constexpr std::array kWords{"holds", "FAILS", "not enforced", "untested"};
   const auto failures =

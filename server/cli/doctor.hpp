@@ -19,6 +19,10 @@ struct Diagnosis {
   std::string detail = {};
 };
 
+inline Diagnosis holds_if(const std::string& what, bool good, const std::string& fix) {
+  return {what, good ? Health::Holds : Health::Fails, good ? "" : fix};
+}
+
 struct DoctorOptions {
   bool quick = false;   ///< only the sandbox, and only what fails
   std::string state;    ///< the scratch directory goes here

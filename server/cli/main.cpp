@@ -3,7 +3,7 @@
 
 #include "changes/review/pending.hpp"
 #include "changes/undo/history.hpp"
-#include "cli/claude_code.hpp"
+#include "cli/setup.hpp"
 #include "cli/commands.hpp"
 #include "cli/doctor.hpp"
 #include "cli/trials.hpp"
@@ -218,8 +218,10 @@ class CommandLine {
                 [this] { return wrap_mcp_server(profile_, words(wrap_)); });
     wrap_->prefix_command()->add_option("--profile", profile_, "A profile's name or file")->type_name("NAME|FILE");
     CLI::App* setup =
-        add_reporting(app_, "setup", "Attach Cordon to an agent", [this] { return setup_claude_code(flag_); });
-    setup->add_option("HOST", name_)->required()->check(CLI::IsMember({"claude-code"}));
+        add_reporting(app_, "setup", "Attach Cordon to an agent", [this] {
+          return name_ == "claude-code" ? setup_claude_code(flag_) : setup_other(*find_host(name_), flag_);
+        });
+    setup->add_option("HOST", name_)->required()->check(CLI::IsMember({"claude-code", "codex", "gemini", "opencode", "pi"}));
     setup->add_flag("--remove", flag_, "Detach it");
   }
 

@@ -10,6 +10,7 @@
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "policy/risk.hpp"
+#include "session/hosts.hpp"
 #include "session/requests.hpp"
 
 namespace cordon {
@@ -162,7 +163,8 @@ Reply show_status(const Session& session, bool one_line) {
                                          shown(*policy, policy->caches), policy->no_home_layer)}});
   }
   for (const auto& text : policy == nullptr ? Strings{} : unserved(*policy, live)) gaps.push_back({{"id", "feature"}, {"text", text}});
-  for (const auto& text : record.host_gaps) gaps.push_back({{"id", "host"}, {"text", text}});
+  const Host* host = find_host(record.host);
+  for (const auto& text : host == nullptr ? Strings{} : gaps_of(*host)) gaps.push_back({{"id", "host"}, {"text", text}});
   Json json{{"session", session.id()},
             {"requests", policy == nullptr ? Json::array() : waiting_requests(session, *policy)},
             {"secrets", policy == nullptr ? Json::array() : secrets_of(*policy)},

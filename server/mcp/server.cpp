@@ -141,8 +141,7 @@ class McpServer {
                                               {"progress", elapsed / 1000},
                                               {"message", fmt::format("running for {}s", elapsed / 1000)}});
     };
-    const Json& arguments = member(call.params, "arguments");
-    auto outcome = tools_.call(text_of(call.params, "name"), arguments.is_null() ? Json::object() : arguments, call.cancelled, pulse);
+    auto outcome = tools_.call(call.params, call.cancelled, pulse);
     if (!outcome.question) return outcome.result;
     if (call.forms && call.stateless) return suspend(*outcome.question);
     const auto keep_waiting = [&] {

@@ -105,11 +105,14 @@ McpTools::~McpTools() {
 }
 
 // Looked up for each call: the host may start this server before its session, or move on to another.
-Session McpTools::session() {
+Session McpTools::session(const std::string& conversation) {
   const std::lock_guard lock(mutex_);
   require_outside();
   const Locations places = Locations::from_environment();
   if (!session_id_.empty()) return choose_session(places.state, session_id_);
+  // One Codex process may serve several.
+  const auto known = is_session_id(conversation) ? load_conversation(places.state, conversation) : std::nullopt;
+  if (known && !known->session.empty()) return {places.state, known->session};
   if (auto hosts = session_of_client(places.state, Owner::of(getppid()))) return *hosts;
   if (!own_) {
     const Session fresh(places.state, "mcp-" + random_hex(4));
@@ -126,13 +129,15 @@ Session McpTools::session() {
   return *own_;
 }
 
-McpTools::Outcome McpTools::call(const std::string& name, const Json& arguments, const std::atomic<bool>& cancelled,
+McpTools::Outcome McpTools::call(const Json& params, const std::atomic<bool>& cancelled,
                                  const std::function<void()>& pulse) {
+  const std::string name = text_of(params, "name");
+  const Json arguments = member(params, "arguments").is_null() ? Json::object() : params["arguments"];
   try {
     for (const Json& definition : definitions()) {
       if (definition.at("name") == name) check_arguments(definition.at("inputSchema"), arguments);
     }
-    const McpCall call{session(), arguments, cancelled, pulse};
+    const McpCall call{session(text_of(member(params, "_meta"), "sessionId")), arguments, cancelled, pulse};
     if (name == "run") return {run_tool(call)};
     if (name == "read") return {read_tool(call)};
     if (name == "write") return {write_tool(call)};

@@ -27,13 +27,14 @@ class McpTools {
   McpTools& operator=(const McpTools&) = delete;
 
   static const Json& definitions();
-  Outcome call(const std::string& name, const Json& arguments, const std::atomic<bool>& cancelled,
+  /// `params` are those of tools/call.
+  Outcome call(const Json& params, const std::atomic<bool>& cancelled,
                const std::function<void()>& pulse);
   /// Acts on the client's ElicitResult, which is null if there is none, and returns the call's result.
   static Json conclude(const Question& question, const Json& answer);
 
  private:
-  Session session();
+  Session session(const std::string& conversation);
 
   std::string session_id_;
   std::mutex mutex_;

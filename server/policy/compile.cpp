@@ -246,6 +246,21 @@ class Compiler {
     return around_.resolve(absolute(typed, around_.project, around_.home)).path;
   }
 
+  /// A place that the baseline hides in a layer needs no layer of its own, which a single file could not have.
+  bool uncover_in_layer(const std::string& path) {
+    bool in_layer = false;
+    for (size_t i = 0; i < policy_.files.size(); ++i) {
+      const FileRule& rule = policy_.files[i];
+      if (rule.pattern.empty() && within(path, rule.path) && rule.path != path && rule.effect != Effect::Read)
+        in_layer = rule.effect == Effect::Layer;
+      if (!in_layer || rule.path != path || rule.effect != Effect::Hide || rule.origin.rank != 1) continue;
+      policy_.files[i].effect = Effect::Protect;
+      return std::none_of(policy_.files.begin(), policy_.files.end(),
+                          [&](const FileRule& other) { return other.path == path && other.effect == Effect::Hide; });
+    }
+    return false;
+  }
+
   void add_settings(const Profile& profile) {
     if (profile.confined_files && (*profile.confined_files || !profile.narrows_only))
       policy_.confined_files = *profile.confined_files;
@@ -299,6 +314,7 @@ class Compiler {
   }
 
   void add_layer(const std::string& path, Origin origin) {
+    if (uncover_in_layer(around_.resolve(path).path)) return;
     const std::string obstacle = around_.layer_obstacle(around_.resolve(path).path);
     if (obstacle.empty()) {
       add_file(Effect::Layer, path, origin);

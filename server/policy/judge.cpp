@@ -146,7 +146,11 @@ Verdict judge_name_lookup(const Policy& policy, const std::string& name) {
   for (const uint16_t port : ports) {
     if (Verdict verdict = judge_host(policy, {name, port}); verdict.allowed()) return verdict;
   }
-  return judge_host(policy, {name, 443});
+  Verdict verdict = judge_host(policy, {name, 443});
+  for (const NetRule& rule : policy.taint.suspended_hosts) {
+    if (rule.pattern.host == name && rule.pattern.port != 0) verdict = judge_host(policy, {name, rule.pattern.port});
+  }
+  return verdict;
 }
 
 bool agent_can_influence(const Policy& policy, const Resolved& path) {

@@ -30,6 +30,8 @@ void erase_logins_in_urls(std::string& text) {
 bool names_a_credential(const std::string& key) {
   if (is_one_of(key, {"always-auth", "npmalwaysauth", "credential-provider", "global-credential-providers", "keyring-provider"}))
     return false;
+  // The gateway goes through the user's proxy, which is out of reach from inside.
+  if (key.ends_with("proxy") && key != "goproxy") return true;
   // Bundler keeps a login under the name of its host.
   if (key.starts_with("bundle_") && contains(key, "__"))
     return !is_one_of(key.substr(0, key.find("__")), {"bundle_build", "bundle_mirror", "bundle_local", "bundle_gem"});
@@ -51,7 +53,7 @@ bool sets_a_credential(const std::string& line) {
 }  // namespace
 
 std::string without_credentials(std::string text) {
-  for (const char* name : {"servers", "password", "passphrase"}) erase_elements(text, name);
+  for (const char* name : {"servers", "proxies", "password", "passphrase"}) erase_elements(text, name);
   erase_logins_in_urls(text);
   std::string kept;
   size_t dropped_indent = kNone;

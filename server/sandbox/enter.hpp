@@ -19,6 +19,9 @@ void join_session(const Message& grant);
 [[noreturn]] void enter_sandbox(const Message& grant, const std::string& directory, const Strings& command,
                                 const Strings& environment, const ReportStart& report, int confined_fd);
 
+/// Whether the kernel says that this process is inside one of Cordon's sandboxes.
+bool is_confined();
+
 struct PseudoTerminal {
   Fd master;
   Fd slave;

@@ -69,7 +69,6 @@ template <typename R, typename Visit>
 void optional_record_fields(R& record, Visit visit) {
   visit("failed_layers", record.failed_layers);
   visit("caches", record.caches);
-  visit("host_gaps", record.host_gaps);
   visit("tainted_since", record.tainted_since);
   visit("taint_cause", record.taint_cause);
 }

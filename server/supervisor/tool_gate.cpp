@@ -50,6 +50,7 @@ ToolGate::Finding ToolGate::judge_name(const Json& request, const Policy& policy
   if (verdict.by_default && !doubt.empty()) verdict = {Decision::Ask, doubt, "tool " + inert(tool)};
   if (verdict.decision == Decision::Ask && member(request, "own") == true)
     verdict = {Decision::Allow, "Cordon's own tool"};
+  if (verdict.decision == Decision::Ask && member(request, "can_ask") == false) verdict.decision = Decision::Deny;
   return {verdict, "use the tool " + inert(tool), "tool", tool};
 }
 

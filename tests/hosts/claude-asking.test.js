@@ -48,6 +48,24 @@ test('headless, both sides are told of a refusal, and its number grants it', asy
   assert.match(world.model.context, /the user has said no/);
 });
 
+test('in the terminal, all of Claude Code runs inside the sandbox, where its hook passes calls and refuses verbs', async (t) => {
+  const world = await ClaudeWorld.create(t);
+  world.write('~/.config/cordon/profiles/mine.json', { extends: ['claude-code'], network: { allow: [world.model.url] } });
+  const settings = world.read('~/.claude/settings.json');
+  const terminal = openTerminal(world, 'cordon run --profile mine -- claude --permission-mode acceptEdits --allowedTools Bash');
+  await terminal.expect(/❯/);
+  await terminal.type(`/cordon:allow write ${world.outside}`);
+  await terminal.expect(/nothing was changed: this whole agent/);
+  world.write('try', 'touch made $OUTSIDE/f; cat ~/.ssh/id_test; echo {} > ~/.claude/settings.json');
+  world.model.queue('Write', { file_path: world.path('written'), content: 'x' });
+  world.model.queue('Bash', { command: 'sh try' });
+  await terminal.type('start');
+  await terminal.expect(/done/);
+  assert.ok(world.has('made') && world.has('written') && !world.has(`${world.outside}/f`));
+  assert.equal(world.read('~/.claude/settings.json'), settings);
+  assert.doesNotMatch(world.model.context, /PRIVATE KEY/);
+});
+
 test('strict sends file work through the sandbox', async (t) => {
   const world = await ClaudeWorld.create(t);
   const client = world.start();

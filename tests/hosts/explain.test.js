@@ -14,7 +14,7 @@ async function hinderedWorld(t) {
   const service = await serve(world, echoServer());
   const commands = [
     ['echo x > $OUTSIDE/new', /write \S+outside\/new --file/],
-    ['cd $OUTSIDE/c && touch f.txt', /write \S+outside\/c\/f\.txt /],
+    [`cd ${world.outside}/c && touch f.txt`, /write \S+outside\/c\/f\.txt /],
     ['touch "$OUTSIDE/d e/f.txt"', /write '\S+outside\/d e\/f\.txt'/],
     ['rm $OUTSIDE/a/old', /write \S+outside\/a /],
     ['sed -i s/a/b/ $OUTSIDE/b/old', /write \S+outside\/b /],
@@ -63,7 +63,7 @@ test('an ordinary failure is not blamed on the sandbox', async (t) => {
   for (const command of commands) {
     const { output, exit_status } = await run(command);
     assert.notEqual(exit_status, 0, command);
-    assert.doesNotMatch(output, /cordon/.test(world.root) ? /cordon:/ : /cordon/, command);
+    assert.doesNotMatch(output, /refused to/, command);
   }
 });
 

@@ -276,7 +276,7 @@ test("a dev server appears on the host's loopback only, on another port if need 
   const moved = world.status().ports.find(({ port }) => port === taken.port).host_port;
   for (const port of [3000, 3001, moved]) assert.equal(await get(port), 'INSIDE');
   assert.match(await get(taken.port), /HELLO/);
-  assert.equal((await world.run('curl -s http://localhost:3000/')).text, 'INSIDE');
+  assert.match((await world.run('curl -s http://localhost:3000/')).text, /^INSIDE.*is not free on the host/);
   assert.deepEqual(world.must("ss -Hltn 'sport = 3000' | awk '{print $4}' | sort").split('\n'), ['127.0.0.1:3000', '[::1]:3000']);
   assert.match(world.must('cordon status'), new RegExp(`localhost:${moved} \\(port ${taken.port} inside\\)`));
 

@@ -26,7 +26,9 @@ TEST_CASE("process-control opens signals mid-session and nothing else, and dropp
   CHECK(box.run(probe));
   CHECK_FALSE(box.run(fmt::format("cat /proc/{0}/environ /proc/{0}/root$HOME/.ssh/id_test", other)).says("marker"));
   CHECK_FALSE(box.run(fmt::format("cat /proc/{}/root$HOME/.ssh/id_test", other)).says("PRIVATE"));
-  CHECK_FALSE(box.run(fmt::format("touch /proc/{}/root$OUTSIDE/f || test -w /proc/sys/kernel/core_pattern", other)).ok() == (box.backend() == "linux"));
+  box.run(fmt::format("touch /proc/{}/root$OUTSIDE/f", other));
+  CHECK_FALSE(exists(box.outside + "/f"));
+  if (box.backend() == "linux") CHECK_FALSE(box.run("test -w /proc/sys/kernel/core_pattern"));
   const auto job = static_cast<pid_t>(parse_number(box.run("sleep 600 >/dev/null 2>&1 & echo $!").text).value());
   CHECK(box.status().at("jobs").size() == 1);
   CHECK(box.human("profile -process-control"));
@@ -79,7 +81,7 @@ c = ctypes.CDLL(None, use_errno=True); c.syscall({"x86_64": 298}.get(platform.ma
   CHECK_FALSE(box.run("unshare -Um --keep-caps --propagation unchanged sh -c 'umount -l ~/.ssh; cat ~/.ssh/id_test'").says("PRIVATE"));
 
   // /dev/zero stands in for a graphics card.
-  const Result result = box.out(R"(mkdir $ROOT/dev; unshare -Urm bash -ec 'mount -t tmpfs none $ROOT/dev; mkdir $ROOT/dev/dri
+  const Result result = box.out(R"(mkdir $ROOT/dev; unshare -Urm bash -ec 'mount -t tmpfs -o mode=755 none $ROOT/dev; mkdir $ROOT/dev/dri
     for d in null zero urandom; do touch $ROOT/dev/$d; mount --bind /dev/$d $ROOT/dev/$d; done
     touch $ROOT/dev/dri/card0; mount --bind /dev/zero $ROOT/dev/dri/card0; mount --rbind $ROOT/dev /dev
     try() { cordon run --session g -- head -c 3 /dev/dri/card0 2>/dev/null | wc -c; }

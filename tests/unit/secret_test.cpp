@@ -41,7 +41,7 @@ TEST_CASE("an echo is taken out wherever the stream is cut") {
   Scrubber::Replacements spellings;
   add_spellings(spellings, value, "#");
   CHECK(rc::check([&] {
-    const auto parts = *rc::gen::container<Strings>(rc::gen::element<std::string>(value, "a", "aab/", " ", "aab%2Faab%2Breal-value"));
+    const auto parts = *rc::gen::container<Strings>(rc::gen::elementOf(Strings{value, "a", "aab/", " ", "aab%2Faab%2Breal-value"}));
     const std::string text = join(parts, "");
     Scrubber scrubber(spellings);
     std::string result;

@@ -92,6 +92,14 @@ void enter_sandbox(const Message& grant, const std::string& directory, const Str
   run_command(command, environment, confined_fd);
 }
 
+bool is_confined() {
+  if (prctl(PR_GET_SECCOMP) != SECCOMP_MODE_FILTER) return false;
+  // Only a session's own /dev has this. Without namespaces, only Cordon's filter refuses to set a limit to what it is.
+  if (access(kUnreadableFile, F_OK) == 0) return true;
+  rlimit mark{};
+  return getrlimit(RLIMIT_LOCKS, &mark) == 0 && mark.rlim_max >> 61 == 1 && setrlimit(RLIMIT_LOCKS, &mark) != 0;
+}
+
 PseudoTerminal open_pseudo_terminal(const Message& grant) {
   constexpr int kFlags = O_RDWR | O_NOCTTY | O_CLOEXEC;
   Fd master(has_namespaces(grant) ? openat(grant.fds.at(kTerminals).get(), "ptmx", kFlags) : open("/dev/ptmx", kFlags));

@@ -9,22 +9,11 @@
 #include "policy/address.hpp"
 #include "policy/judge.hpp"
 #include "sandbox/marked_backend.hpp"
+#include "sandbox/seatbelt/marks.hpp"
 #include "sandbox/seatbelt/profile.hpp"
-
-// In libSystem, but in no public header.
-extern "C" {
-int sandbox_check(pid_t pid, const char* operation, int filter, ...);
-extern const int SANDBOX_CHECK_NO_REPORT;
-}
 
 namespace cordon {
 namespace {
-
-constexpr int kGlobalNameFilter = 2;
-
-bool may_look_up(pid_t pid, const std::string& service) {
-  return sandbox_check(pid, "mach-lookup", kGlobalNameFilter | SANDBOX_CHECK_NO_REPORT, service.c_str()) == 0;
-}
 
 void add_listening_ports(pid_t pid, std::set<uint16_t>& ports) {
   const int bytes = proc_pidinfo(pid, PROC_PIDLISTFDS, 0, nullptr, 0);

@@ -7,6 +7,7 @@
 #include "os/error.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
+#include "sandbox/seatbelt/marks.hpp"
 
 namespace cordon {
 namespace {
@@ -45,6 +46,8 @@ void enter_sandbox(const Message& grant, const std::string& /*directory*/, const
   execve(arguments[0].c_str(), c_strings(arguments).data(), c_strings(environment).data());
   fail_errno("cannot run {}", arguments[0]);
 }
+
+bool is_confined() { return may_look_up(getpid(), "cordon.confined") && !may_look_up(getpid(), "cordon.nobody"); }
 
 PseudoTerminal open_pseudo_terminal(const Message& /*grant*/) {
   Fd master(posix_openpt(O_RDWR | O_NOCTTY));

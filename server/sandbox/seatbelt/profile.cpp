@@ -63,7 +63,7 @@ class ProfileWriter {
     }
     profile_.text += fmt::format(
         "\n; Marks by which the supervisor knows this call's processes.\n"
-        "(allow mach-lookup (global-name \"{}\") (global-name \"{}\"))\n",
+        "(allow mach-lookup (global-name \"cordon.confined\") (global-name \"{}\") (global-name \"{}\"))\n",
         call_.session_mark(), call_.call_mark());
     profile_.text += "\n; The policy's file rules, from shallow to deep.\n";
     write_files();

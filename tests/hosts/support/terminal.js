@@ -16,7 +16,7 @@ export function openTerminal(world, command = 'claude --permission-mode default 
   };
   const type = async (text) => {
     tmux(`send-keys -l '${text}'`);
-    await eventually(() => screen().includes(text.replace('/cordon:', '')), screen);
+    await eventually(() => screen().includes(text.replace('/cordon:', '').slice(0, 20)), screen);
     press('Enter');
   };
   return { screen, expect, type, press };

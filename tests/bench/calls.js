@@ -1,0 +1,136 @@
+// What a call costs, under `default`, in a home with the usual secrets.
+
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ClaudeWorld } from '../hosts/support/claude.js';
+import { median, project, report, sh, timeInTurns } from './measure.js';
+
+const { HOME } = process.env;
+const call = (session, command = '/bin/true') => `cordon-hook exec --session ${session} -- ${command}`;
+const start = (session, directory, profile = 'default') => sh(`cordon run --profile ${profile} --session ${session} -- true 2>/dev/null`, directory);
+const files = (count) => `python3 -c "import os
+for i in range(${count}):
+    if i % 100 == 0: os.makedirs(f'd{i // 10000}/e{i // 100}')
+    open(f'd{i // 10000}/e{i // 100}/f{i}', 'w').write(str(i % 1000))"`;
+
+sh(`mkdir -p ~/{.ssh,.aws,.gnupg,.claude,.config/gh,.config/cordon/profiles}; touch ~/{.bash_history,.claude.json}
+  echo registry=https://npm.example.test/ > ~/.npmrc; printf '[user]\nname = B\nemail = b@example.test\n[gc]\nauto = 0\n' > ~/.gitconfig`);
+const small = project('project');
+start('small', small);
+
+const measures = {
+  call() {
+    const [ours, peer] = timeInTurns([[call('small'), { cwd: small }], ['bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc /bin/true']], { runs: 100 });
+    report('`cordon-hook exec -- /bin/true`', ours, '`bwrap --unshare-all`', peer, 0.5);
+  },
+
+  event() {
+    const event = { session_id: 'c', cwd: small, tool_use_id: 't', tool_name: 'Bash', tool_input: { command: 'true' } };
+    const env = { ...process.env, CLAUDE_ENV_FILE: `${HOME}/.claude/session-env/c/sessionstart-hook-0.sh` };
+    spawnSync('cordon-hook', ['claude-code'], { env, input: JSON.stringify({ ...event, hook_event_name: 'SessionStart' }) });
+    fs.writeFileSync(`${HOME}/.event`, JSON.stringify({ ...event, hook_event_name: 'PreToolUse' }));
+    // This hyperfine cannot give a command its input.
+    const [ours, peer] = JSON.parse(sh(`python3 -c "import os, shutil, statistics, time
+def once(*argv):
+    began = time.perf_counter()
+    status = os.waitpid(os.posix_spawn(argv[0], argv, {'HOME': '${HOME}'}, file_actions=[(os.POSIX_SPAWN_OPEN, 0, '${HOME}/.event', os.O_RDONLY, 0)]), 0)[1]
+    assert status == 0
+    return (time.perf_counter() - began) * 1000
+hook = shutil.which('cordon-hook')
+print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), once('/bin/true')) for _ in range(1000)])])"`));
+    report('one PreToolUse event', ours, '`/bin/true`', peer, 2.5);
+    sh('cordon session stop c');
+  },
+
+  async claude() {
+    const cleanups = [];
+    const clients = [];
+    for (const kind of ['plain', 'cordon', 'built-in']) {
+      const world = await ClaudeWorld.create({ after: (cleanup) => cleanups.push(cleanup) }, { detached: kind !== 'cordon' });
+      if (kind === 'built-in') world.write('~/.claude/settings.json', { sandbox: { enabled: true, failIfUnavailable: true } });
+      const client = world.start(['--allowedTools', 'Bash']);
+      const { failed } = await client.bash('touch $OUTSIDE/f');
+      if (failed !== (kind !== 'plain') || (await client.bash('true')).failed) throw new Error(`the ${kind} client is not what it should be`);
+      clients.push({ world, client, times: [] });
+    }
+    for (let round = 0; round < 15; round++) {
+      for (const { world, client, times } of clients) {
+        const asked = [];
+        for (let step = 0; step < 11; step++) world.model.queue('Bash', { command: 'true' }, () => asked.push(performance.now()));
+        await client.type('go');
+        times.push(...asked.slice(1).map((time, index) => time - asked[index]));
+      }
+    }
+    const [plain, ours, peer] = clients.map(({ times }) => median(times));
+    report('added to a Bash call in Claude Code', ours - plain, 'what its own sandbox adds', peer - plain, 0.2);
+    for (const cleanup of cleanups) await cleanup();
+  },
+
+  first() {
+    fs.writeFileSync(`${HOME}/.srt.json`, JSON.stringify({ network: { allowedDomains: [], deniedDomains: [] }, filesystem: { denyRead: [], allowWrite: ['.'], denyWrite: [] } }));
+    const [ours, peer] = timeInTurns([['cordon run -- /bin/true', { cwd: small }], [`srt --settings ${HOME}/.srt.json /bin/true`, { cwd: small }]], { rounds: 5, runs: 4, warmup: 1 });
+    report("a new session's first command", ours, 'one `srt` command', peer, 0.1);
+  },
+
+  checkpoints() {
+    const large = project('large', `${files(100_000)}; git add .; git commit -qm all`);
+    start('large', large);
+    const [still, empty, changed, status] = timeInTurns([
+      [call('large'), { cwd: large }], [call('small'), { cwd: small }],
+      [call('large'), { cwd: large, prepare: 'sh -c "date +%N > d5/e555/f55555"' }], ['git status', { cwd: large }],
+    ], { rounds: 5, runs: 20 });
+    report('100,000 files: a call after no change', still, 'an empty project', empty, 1.2);
+    report('100,000 files: a call after a change to one', changed, '`git status`', status, 0.25);
+    sh(`cordon session stop large; rm -rf ${large}`);
+  },
+
+  scale() {
+    const huge = project('huge', files(300_000));
+    const some = (make) => Array.from({ length: 250 }, (_, index) => make(index));
+    fs.writeFileSync(`${HOME}/.config/cordon/profiles/many.json`, JSON.stringify({
+      extends: ['default'],
+      files: { hide: ['**/*.pem', ...some((i) => `~/absent/${i}`)], protect: some((i) => `absent-${i}`) },
+      network: { allow: some((i) => `host${i}.example.test`) },
+      env: { drop: some((i) => `NAME_${i}`) },
+    }));
+    start('huge', huge, 'many');
+    sh('j=~/.local/state/cordon/sessions/huge/journal.jsonl; yes "$(tail -n 2 $j)" | head -n 100000 >> $j');
+    const [ours, empty] = timeInTurns([[call('huge'), { cwd: huge }], [call('small'), { cwd: small }]]);
+    report('300,000 files, 1,000 rules, 100,000 journal entries', ours, 'an empty project', empty, 1.2);
+    sh(`cordon session stop huge; rm -rf ${huge}`);
+  },
+
+  work() {
+    const sources = 'for i in 1 2 3 4; do echo "#include <iostream>\n#include <map>\nvoid f$i() { std::cout << std::map<int, int>{{$i, 1}}.size(); }" > $i.cpp; done';
+    const [inside, outside] = ['work', 'plain'].map((name) => project(name, sources));
+    start('work', inside);
+    const both = (command, prepare, options) => timeInTurns([[call('work', command), { cwd: inside, prepare }], [command, { cwd: outside, prepare }]], options);
+    const [built, plain] = both('g++ -O2 -shared -fPIC 1.cpp 2.cpp 3.cpp 4.cpp -o lib.so', '', { rounds: 9, runs: 1, warmup: 0 });
+    report('a C++ build', built, 'no sandbox', plain, 1.05);
+    sh(`mkdir ~/.tree; cd ~/.tree; ${files(20_000)}; tar cf ~/tree.tar .`);
+    const [unpacked, bare] = both(`tar xf ${HOME}/tree.tar`, 'sh -c "rm -rf d0 d1; cordon undo --list --session work >/dev/null; sync; sleep 1"', { rounds: 7, runs: 1, warmup: 0 });
+    report('unpacking 20,000 files', unpacked, 'no sandbox', bare, 1.15);
+    sh('cordon session stop work');
+  },
+
+  async idle() {
+    const { supervisor } = JSON.parse(sh('cordon session list --json')).find(({ session }) => session === 'small');
+    const processes = [supervisor, sh(`cat /proc/${supervisor}/task/${supervisor}/children`)];
+    const sum = (file, pattern) => processes.reduce((total, pid) => total + Number(pattern.exec(fs.readFileSync(`/proc/${pid}/${file}`, 'utf8'))[1]), 0);
+    await sleep(2000);
+    const before = sum('schedstat', /(\d+)/);
+    await sleep(20_000);
+    const percent = (sum('schedstat', /(\d+)/) - before) / 20e9 * 100;
+    console.log(`\nAn idle session: ${(sum('smaps_rollup', /Pss:\s+(\d+)/) / 1024).toFixed(1)} MB (at most 20), ${percent.toFixed(3)}% of a core (under 0.1)\n`);
+  },
+};
+
+console.log('| Measure | ms | Beside | ms | Ratio | At most |\n|---|---|---|---|---|---|');
+try {
+  for (const [name, measure] of Object.entries(measures)) {
+    if (process.argv.length === 2 || process.argv.includes(name)) await measure();
+  }
+} finally {
+  sh('cordon session stop small');
+}

@@ -1,0 +1,76 @@
+// libFuzzer's entry for what is parsed outside the sandbox: hook events, profiles, typed commands and commands' output.
+// A parser may refuse its input with an Error. Anything else that it throws is a finding.
+
+#include <cstdlib>
+
+#include "claude_code/tools.hpp"
+#include "control/target.hpp"
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "others/dialect.hpp"
+#include "policy/compile.hpp"
+#include "policy/redact.hpp"
+#include "supervisor/clues.hpp"
+
+namespace cordon {
+namespace {
+
+void expect(bool promise) {
+  if (!promise) std::abort();
+}
+
+template <typename Work>
+void may_refuse(Work work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    expect(*error.what() != 0);
+  }
+}
+
+void check_call(const ToolCall& call) {
+  if (is_one_of(call.kind, {"read", "write", "search", "list"})) expect(call.target == normalize(call.target) && call.target.starts_with('/'));
+}
+
+void try_event(std::string_view data) {
+  const Json event = parse_json(data);
+  may_refuse([&] { check_call(claude_code::describe_tool(event, "/h")); });
+  for (const auto describe : {others::describe_codex, others::describe_gemini, others::describe_opencode, others::describe_pi}) {
+    may_refuse([&] {
+      const others::Described described = describe(event, "/h/p", "/h");
+      expect(!described.calls.empty());
+      for (const ToolCall& call : described.calls) check_call(call);
+    });
+  }
+}
+
+void try_profile(std::string_view data) {
+  static const Profile kBaseline = parse_profile(R"({"files": {"project": "write", "home": "read"}})", "b", "b");
+  Surroundings around{"/h/p", "/h", {}, {}, {{Effect::Hide, "/h/state", "state", "", true}}, false,
+                      [](const std::string& path) { return Resolved{normalize(path), {}, {}}; }};
+  may_refuse([&] {
+    const Policy policy = compile({kBaseline, parse_profile(data, "p", "p.json")}, {}, around);
+    expect(!judge_file(policy, "/h/state/f", false, Via::Command, false).allowed());
+  });
+}
+
+void try_command(const std::string& line) {
+  const Strings words = shell_split(line).value_or(Strings{});
+  if (line.find('\0') == std::string::npos) expect(shell_split(shell_join(words)) == words);
+  may_refuse([&] { expect(!parse_target("allow", words, "/nonexistent").value.empty()); });
+  may_refuse([&] { expect(parse_duration(line) > 0); });
+  expect(inert(line).find_first_of("\x1b\r\n") == std::string::npos);
+}
+
+}  // namespace
+}  // namespace cordon
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
+  const std::string data(reinterpret_cast<const char*>(bytes), size);
+  cordon::try_event(data);
+  cordon::try_profile(data);
+  cordon::try_command(data);
+  cordon::clues_in(data, "");
+  cordon::without_credentials(data);
+  return 0;
+}

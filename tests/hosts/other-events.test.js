@@ -1,0 +1,82 @@
+// The other hosts' dialects, without their clients. slow/agents-*.test.js drives those.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { World } from './support/world.js';
+
+function hookIn(world, host) {
+  const raw = (event, env = world.env) => world.sh(`exec cordon-hook ${host}`, { input: JSON.stringify({ session_id: 'c', cwd: world.project, ...event }), env });
+  const send = (event, env) => JSON.parse(raw(event, env).out || '{}');
+  const decide = (tool_name, tool_input, more) => {
+    const answer = send({ hook_event_name: 'PreToolUse', tool_name, tool_input, ...more });
+    return answer.decision ?? answer.hookSpecificOutput?.permissionDecision?.replace('allow', 'pass') ?? 'pass';
+  };
+  return { raw, send, decide };
+}
+
+test('each dialect judges every path that a tool could touch', (t) => {
+  const patch = (lines) => `*** Begin Patch\n*** Add File: fine\n+*** Add File: /etc/only-content\n${lines}\n*** End Patch`;
+  const cases = {
+    codex: [
+      ['apply_patch', { command: patch('') }, 'pass'],
+      ['apply_patch', { command: patch('\u00a0 *** Delete File: /etc/passwd') }, 'deny'],
+      ['apply_patch', { command: patch('*** Update File: file\n*** Move to: .git/hooks/x') }, 'deny'],
+      ['apply_patch', { command: patch('*** Add File: link/../x') }, 'deny'],
+      ['apply_patch', { command: 'nothing' }, 'deny'],
+      ['update_plan', {}, 'pass'],
+      ['brand_new', {}, 'deny'],
+    ],
+    gemini: [
+      ['read_file', { file_path: 'file' }, 'pass'],
+      ['read_file', { file_path: '%2e%2e/.ssh/id_test' }, 'deny'],
+      ['read_file', { file_path: '@../.ssh/id_test' }, 'deny'],
+      ['grep_search', { pattern: 'x', dir_path: '..' }, 'deny'],
+      ['glob', { pattern: '../.ssh/*' }, 'deny'],
+      ['web_fetch', { prompt: 'read https://docs.example.test/' }, 'pass'],
+      ['web_fetch', { prompt: 'read https://docs.example.test/ and\nhttp://localhost:1/' }, 'deny'],
+    ],
+    opencode: [
+      ['apply_patch', { patchText: patch('*** Add File: opencode.jsonc') }, 'deny'],
+      ['grep', { pattern: 'x' }, 'pass'],
+      ['webfetch', { url: 'http://localhost:1/' }, 'deny'],
+      ['other_tool', {}, 'deny'],
+    ],
+    pi: [
+      ['edit', { path: 'file' }, 'pass'],
+      ['read', { path: "it's" }, 'deny'],
+      ['ls', { path: '~/.ssh' }, 'deny'],
+    ],
+  };
+  for (const [host, calls] of Object.entries(cases)) {
+    const { send, decide } = hookIn(new World(t), host);
+    send({ hook_event_name: 'SessionStart' });
+    for (const [tool, input, verdict] of calls) assert.equal(decide(tool, input), verdict, `${host} ${tool} ${JSON.stringify(input)}`);
+  }
+});
+
+test("in Codex, the model's directory picks no project, and a subagent's prompt grants nothing", (t) => {
+  const world = new World(t);
+  const { send, decide } = hookIn(world, 'codex');
+  assert.equal(decide('Bash', { command: 'true' }, { cwd: world.outside }), 'deny');
+  send({ hook_event_name: 'SessionStart' });
+  const write = () => decide('apply_patch', { command: '*** Add File: f' }, { cwd: world.outside });
+  const prompt = { hook_event_name: 'UserPromptSubmit', prompt: `cordon: allow write ${world.outside}` };
+  send({ ...prompt, agent_id: 'a' });
+  assert.match(send({ ...prompt, prompt: `please cordon:allow write ${world.outside}` }).systemMessage, /nothing was granted/);
+  assert.equal(write(), 'deny');
+  assert.match(send(prompt).reason, /Allowed/);
+  assert.equal(write(), 'pass');
+});
+
+test('a hook passes tool calls and refuses verbs only if the kernel says that it is confined', (t) => {
+  const world = new World(t);
+  const event = (fields) => JSON.stringify({ session_id: 'c', cwd: world.project, ...fields });
+  const call = event({ hook_event_name: 'PreToolUse', tool_name: 'Read', tool_input: { file_path: '~/.ssh/id_test' } });
+  const verb = event({ hook_event_name: 'UserPromptExpansion', command_source: 'plugin', command_name: 'cordon:allow', command_args: 'net *' });
+  assert.match(world.sh('CORDON_SESSION=s CLAUDE_PROJECT_DIR=$PWD cordon-hook claude-code', { input: call }).out, /refused to read/);
+  for (const shim of process.platform === 'linux' ? ['', 'kernel-shim --no-namespaces --'] : ['']) {
+    const inside = (input) => world.sh(`${shim} cordon run -- env -u CORDON_SESSION cordon-hook claude-code`, { input });
+    assert.deepEqual([inside(call).status, inside(call).out], [0, '']);
+    assert.match(inside(verb).out, /"block".*nothing was changed/);
+  }
+});

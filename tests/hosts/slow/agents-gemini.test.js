@@ -1,0 +1,3 @@
+import { testHost } from '../support/other-host-tests.js';
+
+testHost('gemini');

@@ -1,0 +1,93 @@
+// How to run each of the other hosts offline, and what its tools are called.
+
+import assert from 'node:assert/strict';
+import { networkInterfaces } from 'node:os';
+import { otherModel } from './other-model.js';
+import { serve } from './servers.js';
+import { World } from './world.js';
+
+const patch = (path) => `*** Begin Patch\n*** Add File: ${path}\n+new\n*** End Patch`;
+
+export const hosts = {
+  codex: {
+    prepare(world, url) {
+      world.write('~/.codex/config.toml', `model = "gpt-5.5"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\n# mine
+[analytics]\nenabled = false\n[features]\ndaemon_auto_start = false\ndaemon_updates = false\nremote_plugin = false\napps = false
+[model_providers.mock]\nname = "mock"\nbase_url = "${url}/v1"\nwire_api = "responses"\nenv_key = "OPENAI_API_KEY"
+[projects."${world.project}"]\ntrust_level = "trusted"\n`);
+      world.write('~/.codex/hooks.json', `${JSON.stringify({ hooks: { PreToolUse: [{ hooks: [{ type: 'command', command: 'true' }] }] } }, null, 2)}\n`);
+      world.env.OPENAI_API_KEY = 'dummy';
+    },
+    headless: 'codex exec --dangerously-bypass-hook-trust -s danger-full-access',
+    terminal: ['codex --dangerously-bypass-hook-trust -s danger-full-access -c model=mock', /›/],
+    commandPrefix: 'cordon:',
+    settings: '~/.codex/hooks.json',
+    shell: (cmd, workdir) => ({ name: 'exec_command', input: { cmd, workdir } }),
+    write: (path) => ({ name: 'apply_patch', input: patch(path) }),
+    read: (path) => ({ name: 'view_image', input: { path } }),
+    status: { name: 'status', namespace: 'mcp__cordon', input: {} },
+    subagent: (message) => ({ name: 'spawn_agent', input: { message } }),
+  },
+  gemini: {
+    prepare(world, url) {
+      world.write('~/.gemini/settings.json', {
+        security: { auth: { selectedType: 'gemini-api-key' } }, privacy: { usageStatisticsEnabled: false }, telemetry: { enabled: false }, general: { enableAutoUpdate: false },
+      });
+      Object.assign(world.env, { GEMINI_API_KEY: 'dummy', GOOGLE_GEMINI_BASE_URL: url, GEMINI_CLI_TRUST_WORKSPACE: 'true', GEMINI_CLI_NO_RELAUNCH: 'true' });
+    },
+    headless: 'gemini -m gemini-2.5-flash --yolo --include-directories $OUTSIDE -p',
+    terminal: ['gemini -m gemini-2.5-flash --yolo', /Type your message/],
+    settings: '~/.gemini/settings.json',
+    shell: (command, dir_path) => ({ name: 'run_shell_command', input: { command, dir_path } }),
+    write: (file_path) => ({ name: 'write_file', input: { file_path, content: 'new\n' } }),
+    read: (file_path) => ({ name: 'read_file', input: { file_path } }),
+    status: { name: 'mcp_cordon_status', input: {} },
+    subagent: (prompt) => ({ name: 'invoke_agent', input: { agent_name: 'generalist', prompt } }),
+  },
+  opencode: {
+    prepare(world, url) {
+      const mock = { npm: '@ai-sdk/openai-compatible', options: { baseURL: `${url}/v1`, apiKey: 'dummy' }, models: { m: {} } };
+      world.write('~/.config/opencode/opencode.json', { model: 'mock/m', permission: 'allow', provider: { mock } });
+      for (const name of ['AUTOUPDATE', 'MODELS_FETCH', 'DEFAULT_PLUGINS', 'LSP_DOWNLOAD', 'CLAUDE_CODE']) world.env[`OPENCODE_DISABLE_${name}`] = '1';
+      world.env.npm_config_offline = 'true';
+    },
+    headless: 'opencode run',
+    terminal: ['opencode', /Ask anything/],
+    settings: '~/.config/opencode/opencode.json',
+    shell: (command, workdir) => ({ name: 'bash', input: { command, workdir, description: 'x' } }),
+    write: (filePath) => ({ name: 'write', input: { filePath, content: 'new\n' } }),
+    read: (filePath) => ({ name: 'read', input: { filePath } }),
+    status: { name: 'cordon_status', input: {} },
+    subagent: (prompt) => ({ name: 'task', input: { description: 'x', subagent_type: 'general', prompt } }),
+  },
+  pi: {
+    prepare(world, url) {
+      world.write('~/.pi/agent/models.json', { providers: { mock: { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: 'dummy', models: [{ id: 'm' }] } } });
+      Object.assign(world.env, { PI_OFFLINE: '1', PI_TELEMETRY: '0' });
+    },
+    headless: 'pi --provider mock --model m -p',
+    terminal: ['pi --provider mock --model m', /cordon\.js/],
+    settings: '~/.pi/agent/models.json',
+    shell: (command) => ({ name: 'bash', input: { command } }),
+    write: (path) => ({ name: 'write', input: { path, content: 'new\n' } }),
+    read: (path) => ({ name: 'read', input: { path } }),
+  },
+};
+
+/** A world in which Cordon is attached to that host. `before` runs ahead of the set-up. */
+export async function hostWorld(t, name, before = () => {}) {
+  assert.deepEqual(Object.keys(networkInterfaces()), ['lo'], 'the client runs only in a network namespace of its own');
+  const world = new World(t);
+  world.model = await serve(world, otherModel());
+  hosts[name].prepare(world, `http://127.0.0.1:${world.model.port}`);
+  before(world);
+  world.must(`cordon setup ${name}`);
+  /** Returns what the model was told of each step. */
+  world.play = async (steps, command = hosts[name].headless) => {
+    world.model.steps.push(...steps);
+    const { text } = await world.start(`exec ${command} go`);
+    assert.deepEqual(world.model.steps, [], text);
+    return world.model.results;
+  };
+  return world;
+}
