@@ -10,6 +10,7 @@
 #include "others/events.hpp"
 #include "others/visit.hpp"
 #include "os/error.hpp"
+#include "os/path.hpp"
 #include "os/process.hpp"
 #include "sandbox/call.hpp"
 #include "sandbox/confined_file.hpp"
@@ -44,8 +45,8 @@ int dispatch(const Strings& arguments) {
   if (mode == "claude-code-shell" && words.size() == 3 && command.size() == 2) {
     return claude_code::run_shell(words[1], words[2], command[0], command[1]);
   }
-  if (mode == "shell" && words.size() == 4 && command.size() == 1)
-    return others::run_wrapped(words[1], {words[2], words[3]}, command[0]);
+  if (mode == "shell" && words.size() == 3 && command.size() == 1)
+    return others::run_wrapped(words[1], {normalize(parent_of(words[2])), name_of(words[2])}, command[0]);
   if (mode == "file" && arguments.size() == 6)
     return start_file_helper({arguments[1], arguments[2]}, arguments[3], arguments[4], arguments[5]);
   if (mode == "file-inside" && arguments.size() == 3) return run_file_helper(arguments[1], arguments[2]);

@@ -2,6 +2,8 @@
 
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/path.hpp"
+#include "os/resolve.hpp"
 
 namespace cordon::others {
 namespace {
@@ -9,8 +11,36 @@ namespace {
 /// Each of these hosts decodes or replaces some of this after Cordon has judged the path.
 void require_plain(const std::string& path) {
   const bool odd_blank = contains(path, "\u00a0") || contains(path, "\xe2\x80") || contains(path, "\u205f") || contains(path, "\u3000");
-  if (odd_blank || percent_decoded(path) != path || contains(path, "\\"))
+  const std::vector<Link> links = resolve(path).links;
+  // Node takes ".." out of a symlink's target as text, where the kernel first follows the name before it.
+  const bool odd_link = std::any_of(links.begin(), links.end(), [](const Link& link) {
+    const Strings names = components(link.target);
+    return !std::is_partitioned(names.begin(), names.end(), [](const auto& name) { return name == ".."; });
+  });
+  if (odd_blank || odd_link || percent_decoded(path) != path || contains(path, "\\"))
     fail("cannot judge the path {}: the host may read it in another way. Use the shell", inert(path));
+}
+
+/// The words that Gemini could take for an address.
+Strings addresses_in(std::string text) {
+  std::replace_if(text.begin(), text.end(), [](char c) { return contains("\t\n\v\f\r", {&c, 1}); }, ' ');
+  Strings words = split(text, ' ');
+  std::erase_if(words, [](const std::string& word) { return !contains(word, "://"); });
+  for (const auto& word : words) {
+    if (std::any_of(word.begin(), word.end(), [](unsigned char c) { return c < ' ' || c >= 0x7f; }))
+      fail("cannot judge the address {}: percent-encode it, and put blanks round it", inert(word.substr(0, 200)));
+  }
+  return words;
+}
+
+/// OpenCode reads each file that a subagent's prompt mentions, with no hook. After a backtick it is no mention.
+std::string without_mentions(const std::string& prompt) {
+  std::string plain;
+  for (const char c : prompt) {
+    const bool in_word = !plain.empty() && (std::isalnum(static_cast<unsigned char>(plain.back())) != 0 || plain.back() == '`');
+    plain += c == '@' && !in_word ? "`@" : std::string{c};
+  }
+  return plain;
 }
 
 }  // namespace
@@ -32,7 +62,7 @@ Description& Description::add(const std::string& kind, const std::string& target
 Description& Description::path(const std::string& kind, const char* key) {
   if (!input_.has(key) && is_one_of(kind, {"search", "list"})) return add(kind, input_.path_from("."));
   const std::string typed = input_.text(key);
-  const std::string path = input_.path_from(typed.substr(typed.starts_with('@') ? 1 : 0));
+  const std::string path = input_.path_from(typed.substr(drops_at_sign && typed.starts_with('@') ? 1 : 0));
   if (typed.starts_with("file:")) fail("cannot judge the URL {}; give a path", inert(typed));
   require_plain(path);
   result_.input[key] = path;
@@ -51,7 +81,8 @@ Description& Description::patch(const char* key) {
       // The parsers skip any kind of blank, and a line of content starts with a sign.
       if (at == std::string::npos || line.find_first_of("+-") < at) continue;
       const std::string typed(trim(line.substr(at + heading.size())));
-      if (typed.starts_with('~') || contains("/" + typed + "/", "/../"))
+      // Some parsers take a second blank for part of the name.
+      if (!line.substr(at + heading.size()).starts_with(" " + typed) || typed.starts_with('~') || contains("/" + typed + "/", "/../"))
         fail("cannot judge the path {} in a patch; spell it in full", inert(typed));
       add("write", input_.path_from(typed));
     }
@@ -88,9 +119,12 @@ Described describe_codex(const Json& event, const std::string& directory, const 
   if (tool == "view_image") return call.path("read", "path").done();
   if (tool.starts_with("mcp__") && second != std::string::npos) return call.mcp(tool.substr(5, second - 5), tool.substr(second + 2)).done();
   if (contains(tool, "mcp_resource")) return call.mcp("resources", tool).done();
+  // Codex puts a namespace before some names, with nothing between.
+  const std::string name = tool.starts_with("multi_agent_v1") ? tool.substr(14) : tool.starts_with("collaboration") ? tool.substr(13) : tool;
   return call
-      .other(tool.ends_with("_agent") || tool.ends_with("_agents") || tool.ends_with("_goal") ||
-             is_one_of(tool, {"update_plan", "request_user_input", "send_input", "send_message", "followup_task", "wait", "tool_search"}))
+      .other(name.ends_with("_agent") || name.ends_with("_agents") || name.ends_with("_goal") ||
+             is_one_of(name, {"update_plan", "request_user_input", "send_input", "send_message", "followup_task", "wait", "tool_search",
+                              "clocksleep", "clockcurr_time", "get_context_remaining", "new_context"}))
       .done();
 }
 
@@ -103,23 +137,16 @@ Described describe_gemini(const Json& event, const std::string& directory, const
   if (tool == "read_file") return call.path("read", "file_path").done();
   if (is_one_of(tool, {"write_file", "replace"})) return call.path("write", "file_path").done();
   if (tool == "list_directory") return call.path("read", "dir_path").done();
-  if (tool == "grep_search") return call.path("search", "dir_path").done();
+  if (is_one_of(tool, {"grep_search", "search_file_content"})) return call.path("search", "dir_path").done();
   if (tool == "glob") return call.glob("dir_path").done();
   if (tool == "google_web_search") return call.web_search().done();
   if (contains(tool, "mcp_resource")) return call.mcp("resources", tool).done();
   if (tool == "read_many_files") fail("refused to use read_many_files, whose patterns cannot be judged. Use read_file or the shell");
   if (tool == "web_fetch") {
-    std::string words = text_of(member(event, "tool_input"), "prompt") + " " + text_of(member(event, "tool_input"), "url");
-    std::replace_if(words.begin(), words.end(), [](unsigned char c) { return c < ' ' || c >= 0x80; }, ' ');
-    call.web_search();
-    for (const auto& word : split(words, ' ')) {
-      if (contains(word, "://")) call.add("fetch", word);
-    }
-    Described described = call.done();
-    // With an address it is no search.
-    if (described.calls.size() > 1) described.calls.erase(described.calls.begin());
-    for (ToolCall& each : described.calls) each.tool = each.kind.empty() ? each.tool : tool;
-    return described;
+    Strings addresses = addresses_in(text_of(member(event, "tool_input"), "prompt"));
+    if (call.input().has("url")) addresses.push_back(call.input().text("url"));
+    for (const auto& address : addresses) call.add("fetch", address);
+    return (addresses.empty() ? call.web_search() : call).done();
   }
   return call
       .other(tool.starts_with("tracker_") ||
@@ -135,12 +162,19 @@ Described describe_opencode(const Json& event, const std::string& directory, con
   if (is_one_of(tool, {"read", "lsp"})) return call.path("read", "filePath").done();
   if (is_one_of(tool, {"write", "edit"})) return call.path("write", "filePath").done();
   if (tool == "apply_patch") return call.patch("patchText").done();
-  if (tool == "grep") return call.path("search", "path").done();
+  if (tool == "grep") {
+    // Given a file, it searches that file's directory.
+    const std::string path = call.path("search", "path").last_target();
+    return (file_type(resolve(path).path) == FileType::Directory ? call : call.add("search", parent_of(path))).done();
+  }
+  if (tool == "task") call.passed_on()["prompt"] = without_mentions(call.input().text("prompt"));
+  if (contains(tool, "_mcp_resource")) return call.mcp("resources", tool).done();
   if (tool == "glob") return call.glob("path").done();
   if (tool == "webfetch") return call.add("fetch", call.input().text("url")).done();
   if (is_one_of(tool, {"websearch", "codesearch"})) return call.web_search().done();
   for (const Json& server : member(event, "mcp_servers")) {
-    const std::string name = server.is_string() ? server.get<std::string>() : "";
+    std::string name = server.is_string() ? server.get<std::string>() : "";
+    std::replace_if(name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
     if (!name.empty() && tool.starts_with(name + "_")) return call.mcp(name, tool.substr(name.size() + 1)).done();
   }
   return call.other(is_one_of(tool, {"task", "todowrite", "todoread", "skill", "question", "invalid", "plan_enter", "plan_exit"})).done();
@@ -149,6 +183,7 @@ Described describe_opencode(const Json& event, const std::string& directory, con
 Described describe_pi(const Json& event, const std::string& directory, const std::string& home) {
   Description call(event, directory, home);
   const std::string tool = call.tool();
+  call.drops_at_sign = true;
   if (tool == "bash") return call.add("shell", "").done();
   if (is_one_of(tool, {"write", "edit"})) return call.path("write", "path").done();
   if (tool == "grep") return call.path("search", "path").done();

@@ -26,10 +26,14 @@ class Description {
 
   const std::string& tool() const { return tool_; }
   const ToolInput& input() const { return input_; }
+  Json& passed_on() { return result_.input; }
+  const std::string& last_target() const { return result_.calls.back().target; }
 
   Description& add(const std::string& kind, const std::string& target);
   /// The path under `key`; for a kind that descends, the working directory if there is none.
   Description& path(const std::string& kind, const char* key);
+  /// pi takes a leading "@" for a mention.
+  bool drops_at_sign = false;
   Description& glob(const char* directory_key);
   /// The files that a patch in Codex's format names.
   Description& patch(const char* key);

@@ -1,6 +1,7 @@
 #include "others/visit.hpp"
 
 #include "os/error.hpp"
+#include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
@@ -21,6 +22,20 @@ Owner client_above(int pid) {
     pid = process_info(pid).value_or(ProcessInfo{}).parent;
   }
   return Owner::of(pid);
+}
+
+/// One process may serve several projects. With none given, its latest.
+std::optional<Session> session_in_project(const std::string& state, const Owner& client, const std::string& project) {
+  auto latest = session_of_client(state, client);
+  if (!latest || !latest->exists()) return std::nullopt;
+  if (project.empty() || latest->load().project == resolve(project).path) return latest;
+  for (const Session& session : Session::all(state)) {
+    const Json stored = parse_json(read_file(session.record_file(), 16 * kMaxDocument).value_or(""));
+    if (member(stored, "project") != resolve(project).path) continue;
+    const auto owners = session.load().owners;
+    if (std::count(owners.begin(), owners.end(), client) > 0) return session;
+  }
+  return std::nullopt;
 }
 
 void furnish(Record& record, const Host& host, int client) {
@@ -59,9 +74,8 @@ const Session& Visit::session() {
     if (std::count(record.owners.begin(), record.owners.end(), client) > 0) return *session_;
     project_ = record.project;
   }
-  // One process may serve several projects.
-  const auto of_client = session_of_client(places_.state, client);
-  const bool joins = of_client && of_client->exists() && (project_.empty() || resolve(project_).path == of_client->load().project);
+  const auto of_client = session_in_project(places_.state, client, project_);
+  const bool joins = of_client.has_value();
   if (project_.empty() && !joins) fail("this conversation has no sandbox, because its start was not seen; restart {}", host_.title);
   if (known.session.empty()) known.session = joins ? of_client->id() : conversation_;
   const Arrival arrival{host_.name, conversation_, project_, client, [] { return std::optional<Record>(); },
@@ -94,7 +108,8 @@ std::string Visit::wrap(const std::string& command) {
     replace_all(word, "%", "%25");
     replace_all(word, "'", "%27");
   }
-  return shell_join({sibling_program("cordon-hook"), "shell", host_.name, session().state(), session().id(), "--", word});
+  // Gemini balks at a path that it has seen in a command's output, and none spells the session like this.
+  return shell_join({sibling_program("cordon-hook"), "shell", host_.name, session().state() + "//" + session().id(), "--", word});
 }
 
 /// A model that is shown the wrapper starts to write it itself.

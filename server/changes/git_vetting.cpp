@@ -69,10 +69,10 @@ bool is_harmless_git_file(const std::string& path, const std::string& content) {
   const std::string name = name_of(path);
   if (name == ".git") {
     const std::string target = git_pointer_target(content, parent_of(path));
-    const std::string own = name_of(parent_of(target));
-    return !target.empty() && contains(normalize(target), "/.git/") &&
-           (own == "worktrees" || contains(target, "/modules/")) &&
-           within(path, normalize(target).substr(0, normalize(target).find("/.git/")));
+    const size_t git = target.find("/.git/");
+    if (git == std::string::npos || contains(target.substr(git), "..")) return false;
+    const std::string rest = target.substr(git + std::strlen("/.git/"));
+    return (rest.starts_with("worktrees/") || rest.starts_with("modules/")) && within(path, normalize(target.substr(0, git + 1)));
   }
   if (!contains(path, "/.git/")) return false;
   if (is_one_of(name, {"config", "config.worktree"})) return refused_git_settings("", content, path).empty();

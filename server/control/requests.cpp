@@ -60,8 +60,8 @@ Reply answer_request(const Session& session, bool allow, uint64_t number, GrantO
   }
   if (request.target.starts_with('/') && resolve(request.target).path != request.target)
     reject("nothing was granted: a symlink has since appeared in {}", inert(request.target));
-  // The refusal showed one signature.
-  if (request.kind == "secret" && request.target == kSshSecret && !request.reason.empty())
+  // One refusal stands for one signature.
+  if (request.kind == "secret" && request.target == kSshSecret)
     options.once = options.once || (options.duration.empty() && !options.save);
   options.file = request.shape == "file";
   return grant_target(session, true, {request.kind, request.target, request.target, request.shape == "directory"}, options);

@@ -67,7 +67,8 @@ void RpcWire::reply(const Json& id, Json result) { send({{"id", id}, {"result", 
 void RpcWire::reply_error(const Json& id, int code, const std::string& message, Json data) {
   Json error{{"code", code}, {"message", message}};
   if (!data.is_null()) error["data"] = std::move(data);
-  send({{"id", id}, {"error", std::move(error)}});
+  // Unlike JSON-RPC, MCP allows no null id.
+  send(id.is_null() ? Json{{"error", error}} : Json{{"id", id}, {"error", error}});
 }
 
 void RpcWire::notify(const char* method, Json params) { send({{"method", method}, {"params", std::move(params)}}); }

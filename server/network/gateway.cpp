@@ -91,6 +91,12 @@ class Gateway::Parts {
     if (network_ == nullptr) return;
     open_host_services();
     if (!publishing_) publisher_->close_all();
+    // Or the agent's own server could stand in for the service that a secret is for.
+    std::set<uint16_t> ports;
+    for (const auto& [name, secret] : policy.secrets) {
+      for (const HostPattern& host : secret.hosts) ports.insert(host.port);
+    }
+    publisher_->avoid(std::move(ports));
   }
 
   void publish_ports() {

@@ -30,6 +30,7 @@ bool Publisher::listen_outside(Port& port, uint16_t wanted) {
     if (!error) acceptor->listen(Tcp::acceptor::max_listen_connections, error);
     if (error) return !port.acceptors.empty() && error != asio::error::address_in_use;
     port.outside = acceptor->local_endpoint().port();
+    if (avoided_.contains(port.outside)) return false;
     port.acceptors.push_back(std::move(acceptor));
   }
   return true;
@@ -69,6 +70,12 @@ Async<> Publisher::forward(Tcp::socket visitor, Endpoint server) {
   tunnel->far.assign(endpoint.protocol(), network_.socket(endpoint.protocol().family(), SOCK_STREAM).release());
   co_await tunnel->far.async_connect(endpoint, asio::use_awaitable);
   co_await relay(tunnel);
+}
+
+void Publisher::avoid(std::set<uint16_t> ports) {
+  avoided_ = std::move(ports);
+  if (std::any_of(ports_.begin(), ports_.end(), [&](const auto& each) { return avoided_.contains(each.second.outside); }))
+    close_all();
 }
 
 void Publisher::close_all() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "network/relay.hpp"
 #include "sandbox/private_network.hpp"
@@ -16,6 +17,8 @@ class Publisher {
   /// The host's port for each port inside.
   std::map<uint16_t, uint16_t> ports() const;
   void close_all();
+  /// Keeps servers off these ports of the host from now on. One that is there moves with the next publish().
+  void avoid(std::set<uint16_t> ports);
 
  private:
   struct Port {
@@ -29,6 +32,7 @@ class Publisher {
   asio::io_context& io_;
   PrivateNetwork& network_;
   std::map<uint16_t, Port> ports_;
+  std::set<uint16_t> avoided_;
   std::vector<std::weak_ptr<Tunnel>> tunnels_;
 };
 

@@ -15,12 +15,10 @@ std::string Scrubber::pass(std::string_view piece) {
     if (memmem(text.data(), text.size(), each->first.data(), each->first.size()) != nullptr)
       replace_all(text, each->first, each->second);
   }
+  // Holding back only what matches the start of a secret would tell a client that its guess is right.
   size_t hold = 0;
-  for (const auto& [secret, placeholder] : replacements_) {
-    for (size_t size = std::min(secret.size() - 1, text.size()); size > hold; --size) {
-      if (text.ends_with(std::string_view(secret).substr(0, size))) hold = size;
-    }
-  }
+  for (const auto& [secret, placeholder] : replacements_) hold = std::max(hold, secret.size() - 1);
+  hold = std::min(hold, text.size() - (text.rfind('\n') + 1));
   held_ = text.substr(text.size() - hold);
   text.resize(text.size() - hold);
   return text;

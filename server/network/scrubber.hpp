@@ -5,7 +5,7 @@
 
 namespace cordon {
 
-/// Replaces texts in a stream, wherever it is cut into pieces. It holds back only what could be the start of one.
+/// Replaces texts in a stream, wherever it is cut into pieces. They hold no line feed.
 class Scrubber {
  public:
   using Replacements = std::map<std::string, std::string>;

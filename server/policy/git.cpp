@@ -4,7 +4,9 @@
 #include <cctype>
 #include <map>
 
+#include "os/error.hpp"
 #include "os/path.hpp"
+#include "os/resolve.hpp"
 
 namespace cordon {
 namespace {
@@ -129,6 +131,23 @@ bool is_plain_url(const std::string& url) {
   return !url.starts_with('-') && url.find("::") >= url.find('[');
 }
 
+/// A push runs the hooks of a local repository, and the agent can arm one in its temp directory or a layer.
+bool leads_into_sandbox(const std::string& url, const std::string& file) {
+  if (contains(url, "://") && !url.starts_with("file://")) return false;
+  const std::string typed = percent_decoded(url.starts_with("file://") ? url.substr(std::min(url.find('/', 7), url.size())) : url);
+  const std::string path = absolute(typed, file.substr(0, file.find("/.git/")), "/");
+  Strings readings{normalize(path)};
+  try {
+    readings.push_back(resolve(path).path);
+  } catch (const Error&) {
+    return true;
+  }
+  return std::any_of(readings.begin(), readings.end(), [](const std::string& each) {
+    const Strings places{"/proc/*", "*/tmp/cordon-*", "*/cordon/sessions/*", "*/cordon/caches/*", "*/cordon-caches/*"};
+    return std::any_of(places.begin(), places.end(), [&](const auto& place) { return wildcard_match(place, each); });
+  });
+}
+
 /// A submodule's work tree lies in the checkout that holds its git directory, and in no dot directory there.
 bool is_submodule_work_tree(const std::string& value, const std::string& file) {
   const size_t git = file.find("/.git/");
@@ -193,7 +212,7 @@ bool is_harmless(const GitSetting& setting, const std::string& file) {
   const std::string name = setting.section + (setting.subsection ? ".*." : ".") + setting.key;
   if (is_one_of(name, {"remote.*.url", "remote.*.pushurl", "submodule.*.url", "branch.*.remote", "branch.*.pushremote",
                        "remote.pushdefault"})) {
-    return is_plain_url(setting.value);
+    return is_plain_url(setting.value) && !leads_into_sandbox(setting.value, file);
   }
   if (name == "core.worktree") return is_submodule_work_tree(setting.value, file);
   return std::count(kHarmless.begin(), kHarmless.end(), name) > 0;

@@ -42,7 +42,9 @@ bool names_a_credential(const std::string& key) {
 }
 
 bool sets_a_credential(const std::string& line) {
-  const std::string folded = lower(line);
+  std::string folded = lower(trim(line));
+  // Yarn 1 has only a blank between key and value.
+  if (const size_t blank = folded.find_first_of(" \t"); blank != kNone) folded.insert(blank, "=");
   for (size_t at = folded.find_first_of("=:"); at != kNone; at = folded.find_first_of("=:", at + 1)) {
     const std::string before = folded.substr(0, at == 0 ? 0 : folded.find_last_not_of(" \t\"'", at - 1) + 1);
     if (names_a_credential(before.substr(before.find_last_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-") + 1))) return true;

@@ -23,8 +23,8 @@ bool write_to(const std::string& path, const std::string& value) {
 
 }  // namespace
 
-// A cgroup that holds processes cannot hand controllers down, so the new one is usually a sibling of ours. Further up,
-// it would escape limits that the user has set.
+// A cgroup that holds processes cannot hand controllers down, so the new one is usually a sibling of ours. That
+// must not lift a limit that ours has.
 std::string delegated_cgroup(const std::string& root, const std::string& membership) {
   for (const auto& line : split(membership, '\n')) {
     if (!line.starts_with("0::/")) continue;
@@ -33,6 +33,10 @@ std::string delegated_cgroup(const std::string& root, const std::string& members
       const Strings controllers = split(trim(content_of(directory + "/cgroup.subtree_control")), ' ');
       const auto has = [&](const char* name) { return std::count(controllers.begin(), controllers.end(), name) > 0; };
       if (has("memory") && has("pids") && access((directory + "/cgroup.procs").c_str(), W_OK) == 0) return directory;
+      for (const char* limit : {"/memory.max", "/memory.high", "/cpu.max"}) {
+        const std::string value = content_of(directory + limit);
+        if (!value.empty() && !value.starts_with("max")) return "";
+      }
     }
   }
   return "";

@@ -180,7 +180,8 @@ LoadedPolicy load_policy(const std::string& state, const Record& record) {
   };
   around.tainted_since = record.tainted_since;
   around.taint_cause = record.taint_cause;
-  if (std::count(loaded.profiles.begin(), loaded.profiles.end(), "ssh") > 0) {
+  const auto opens_ssh = [](const Profile& profile) { return profile.name == "ssh" && !profile.narrows_only; };
+  if (std::any_of(stack.profiles().begin(), stack.profiles().end(), opens_ssh)) {
     for (const auto& name : list_names(record.home + "/.ssh")) {
       const std::string path = record.home + "/.ssh/" + name;
       if (name.ends_with(".pub") && file_type(path) == FileType::File)

@@ -37,6 +37,7 @@ void Egress::follow(const LoadedPolicy& loaded, const std::vector<OpenCall>& cal
   Policy network;
   network.publish_ports = policy.publish_ports;
   network.taint = policy.taint;
+  network.secrets = policy.secrets;
   std::remove_copy_if(policy.net.begin(), policy.net.end(), std::back_inserter(network.net), is_once);
   std::vector<Secret> secrets;
   add_secrets(secrets, policy, false);

@@ -158,5 +158,5 @@ test('bad JSON-RPC gets the right error, and the server goes on', (t) => {
     request(5, 'tools/call', { _meta: meta('2026-07-28'), name: 'request_access', requestState: '1', inputResponses: { grant: { action: 'accept', content: { allow: 'once' } } } })];
   const answers = new World(t).sh('cordon mcp', { input: `${lines.join('\n')}\n` }).out.trim().split('\n').map((line) => JSON.parse(line));
   assert.deepEqual(answers.map(({ id, error }) => [id, error?.code]),
-    [[null, -32700], [null, -32600], [0, -32601], ['a', -32602], [null, -32600], [1, undefined], [2, -32602], [3, -32022], [4, -32601], [5, -32602]]);
+    [[undefined, -32700], [undefined, -32600], [0, -32601], ['a', -32602], [undefined, -32600], [1, undefined], [2, -32602], [3, -32022], [4, -32601], [5, -32602]]);
 });

@@ -23,13 +23,17 @@ test('each dialect judges every path that a tool could touch', (t) => {
       ['apply_patch', { command: patch('*** Update File: file\n*** Move to: .git/hooks/x') }, 'deny'],
       ['apply_patch', { command: patch('*** Add File: link/../x') }, 'deny'],
       ['apply_patch', { command: 'nothing' }, 'deny'],
+      ['apply_patch', { command: patch('*** Update File:  file') }, 'deny'],
+      ['multi_agent_v1send_input', {}, 'pass'],
       ['update_plan', {}, 'pass'],
       ['brand_new', {}, 'deny'],
     ],
     gemini: [
       ['read_file', { file_path: 'file' }, 'pass'],
       ['read_file', { file_path: '%2e%2e/.ssh/id_test' }, 'deny'],
-      ['read_file', { file_path: '@../.ssh/id_test' }, 'deny'],
+      ['write_file', { file_path: 'odd/settings.json' }, 'deny'],
+      ['web_fetch', { prompt: 'https://github.comé@localhost:1/' }, 'deny'],
+      ['web_fetch', { url: 'http:localhost:1/' }, 'deny'],
       ['grep_search', { pattern: 'x', dir_path: '..' }, 'deny'],
       ['glob', { pattern: '../.ssh/*' }, 'deny'],
       ['web_fetch', { prompt: 'read https://docs.example.test/' }, 'pass'],
@@ -38,6 +42,8 @@ test('each dialect judges every path that a tool could touch', (t) => {
     opencode: [
       ['apply_patch', { patchText: patch('*** Add File: opencode.jsonc') }, 'deny'],
       ['grep', { pattern: 'x' }, 'pass'],
+      ['grep', { pattern: 'x', path: '../.gitconfig' }, 'deny'],
+      ['write', { filePath: 'tui.json' }, 'deny'],
       ['webfetch', { url: 'http://localhost:1/' }, 'deny'],
       ['other_tool', {}, 'deny'],
     ],
@@ -45,10 +51,13 @@ test('each dialect judges every path that a tool could touch', (t) => {
       ['edit', { path: 'file' }, 'pass'],
       ['read', { path: "it's" }, 'deny'],
       ['ls', { path: '~/.ssh' }, 'deny'],
+      ['read', { path: '@../.ssh/id_test' }, 'deny'],
     ],
   };
   for (const [host, calls] of Object.entries(cases)) {
-    const { send, decide } = hookIn(new World(t), host);
+    const world = new World(t);
+    world.must('mkdir -p sub/dir; ln -s sub/dir a; ln -s a/../.gemini odd');
+    const { send, decide } = hookIn(world, host);
     send({ hook_event_name: 'SessionStart' });
     for (const [tool, input, verdict] of calls) assert.equal(decide(tool, input), verdict, `${host} ${tool} ${JSON.stringify(input)}`);
   }

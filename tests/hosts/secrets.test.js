@@ -100,6 +100,16 @@ test('a server that does not prove its name gets nothing', async (t) => {
   assert.deepEqual(world.seen, []);
 });
 
+test("the agent's own server cannot stand in for a secret's service on loopback", async (t) => {
+  const world = await secretWorld(t, { rules: { hosts: ['localhost:8099'] } });
+  await world.run(`node -e 'http.createServer((q, r) => r.end(q.headers.authorization.split("").join(" "))).listen(8099, "127.0.0.2")' >/dev/null 2>&1 &`);
+  const ports = () => JSON.parse(world.must('cordon status --json')).ports;
+  await eventually(() => ports().length === 1);
+  assert.notEqual(ports()[0].host_port, 8099);
+  assert.doesNotMatch(await world.run('get localhost:8099'), /r e a l/);
+  assert.match(await world.run('get 127.0.0.2:8099'), /c o r d o n _/);
+});
+
 test('secrets work through the proxy too, where there are no namespaces', async (t) => {
   const world = await secretWorld(t, { shim: 'kernel-shim --no-namespaces --' });
   assert.equal(await world.run(`get ${world.a}; get localhost:${world.plain}`), 'WELCOMEWELCOME');

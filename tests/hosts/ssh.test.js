@@ -24,6 +24,8 @@ const signatures = (world) => world.journal().filter(({ event }) => event === 's
 test('a signed commit is refused with a hint and works after one grant, and the private key stays hidden', async (t) => {
   const { world, run } = await sshWorld(t);
   const sign = 'git commit -q --allow-empty -S -m signed';
+  world.write('.cordon.json', { extends: ['ssh'] });
+  assert.notEqual((await run('cat ~/.ssh/id_ed25519.pub')).exit_status, 0);
   assert.match((await run(sign)).output, /refused to use the user's ssh keys[^]*\/cordon:allow secret ssh/);
   world.must('cordon allow secret ssh --for 10m');
   assert.equal((await run(sign)).exit_status, 0);

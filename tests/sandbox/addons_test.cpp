@@ -78,7 +78,7 @@ c = ctypes.CDLL(None, use_errno=True); c.syscall({"x86_64": 298}.get(platform.ma
   CHECK(box.human("profile +browser +debug"));
   CHECK(box.run("unshare -U true"));
   CHECK(box.run(perf).text == box.must(perf));
-  CHECK_FALSE(box.run("unshare -Um --keep-caps --propagation unchanged sh -c 'umount -l ~/.ssh; cat ~/.ssh/id_test'").says("PRIVATE"));
+  CHECK_FALSE(box.run("unshare -Um --propagation unchanged true"));
 
   // /dev/zero stands in for a graphics card.
   const Result result = box.out(R"(mkdir $ROOT/dev; unshare -Urm bash -ec 'mount -t tmpfs -o mode=755 none $ROOT/dev; mkdir $ROOT/dev/dri

@@ -119,7 +119,7 @@ TEST_CASE("git settings that can run a program never reach the real configuratio
   box.must("git config core.hooksPath /dev/null");
   for (const std::string setting :
        {"core.fsmonitor evil", "core.hooksPath evil", "alias.x '!evil'", "include.path evil", "filter.x.clean evil",
-        "remote.r.url 'ext::evil'", "--unset core.hooksPath"}) {
+        "remote.r.url 'ext::evil'", "remote.r.pushurl /tmp/cordon-abc/tmp/evil", "--unset core.hooksPath"}) {
     CHECK_SAYS(box.run("git config user.name Me$RANDOM; git config " + setting), "kept a change out of");
     CHECK_FALSE(box.out("grep evil .git/config"));
     CHECK_FALSE(box.run("grep evil .git/config"));

@@ -20,6 +20,9 @@ TEST_CASE("a cgroup is made beside the session's own, and only where both contro
   delegate("/user/apps", "cpu memory pids\n");
   CHECK(delegated_cgroup(root, membership) == root + "/user/apps");
 
+  replace_file(root + "/user/apps/terminal/memory.max", "1000000\n");
+  CHECK(delegated_cgroup(root, membership).empty());
+
   const Cgroup group(root + "/user/apps/s");
   for (const char* name : {"memory.max", "pids.max", "memory.events"})
     replace_file(root + "/user/apps/s/" + name, "oom 1\noom_kill 2\n");

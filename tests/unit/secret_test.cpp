@@ -51,12 +51,15 @@ TEST_CASE("an echo is taken out wherever the stream is cut") {
     RC_ASSERT(!contains(result, "real"));
   }));
   CHECK(Scrubber(spellings).pass("data: event\n\n") == "data: event\n\n");
+  CHECK(Scrubber(spellings).pass("guess\naab/").size() == Scrubber(spellings).pass("guess\nxxxx").size());
   for (const char* before : {"", "u", "u:"}) CHECK(contains(Scrubber(spellings).whole(base64(before + value)), "#"));
 }
 
 TEST_CASE("redacting drops credentials and keeps the rest") {
   for (const auto& [text, kept] : std::vector<std::pair<std::string, std::string>>{
            {"registry=https://a.test/\r\n//a.test/:_authToken=X\r\n_auth = X\r\nalways-auth=true", "registry=https://a.test/\r\nalways-auth=true"},
+           {"\"//a.test/:_authToken\" \"X\"\nregistry \"https://a.test\"\n", "registry \"https://a.test\"\n"},
+           {"https-proxy=http://p.test\nGOPROXY=https://a.test\n", "GOPROXY=https://a.test\n"},
            {"index-url = https://me:X@a.test/simple\n", "index-url = https://a.test/simple\n"},
            {"a:\n  npmAuthToken: |\n    X\n  b: 1\n", "a:\n  b: 1\n"},
            {"[registries.a]\nindex = \"ssh://git@a.test/i\"\ntoken = \"X\"\n", "[registries.a]\nindex = \"ssh://git@a.test/i\"\n"},

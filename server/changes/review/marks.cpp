@@ -63,7 +63,8 @@ class Classifier {
   void find_mark(Change& change, const Walk& walk, bool directory) const {
     const std::string& path = change.path;
     const std::string git = git_directory_of(path);
-    if (!git.empty() && change.old_mode == 0 && (directory || is_harmless_file(change))) return;
+    const bool is_controlling = is_one_of(name_of(path), {".git", "config", "config.worktree", "commondir"}) || path.ends_with(".sample");
+    if (!git.empty() && change.old_mode == 0 && (directory || (is_controlling && is_harmless_file(change)))) return;
     if (!git.empty() && name_of(path) == "config" && is_harmless_file(change)) return;
     const FileRule* rule = walk.mark();
     if (rule != nullptr && !(rule->vetted && is_reference(walk.marked_at())))
@@ -74,7 +75,7 @@ class Classifier {
       return mark(change, "it is one of git's own files", git_part(path, git));
     if (search_path_.contains(parent_of(path)) || (S_ISLNK(change.new_mode) && leads_to_search_path(path)))
       return mark(change, "it is on your PATH", path);
-    if (git.empty()) find_mark_above(change, directory);
+    find_mark_above(change, directory);
   }
 
   /// The policy knows only this project. Another one in the layer is judged as if it were this one.
@@ -86,7 +87,7 @@ class Classifier {
       const bool repository = exists(join_path(above, "HEAD")) || exists(layer.upper_of(join_path(above, "HEAD")));
       if (repository && is_one_of(name_of(at), {"config", "config.worktree", "hooks", "commondir"}))
         return mark(change, "git could take its directory for a repository", at);
-      if (within(path, policy_.project) || name_of(at) == "HEAD") continue;
+      if (within(path, policy_.project) || name_of(at) == "HEAD" || !git_directory_of(path).empty()) continue;
       const Walk here = Walk::to(policy_, policy_.project + path.substr(above.size()), Via::Command, directory);
       if (here.mark() != nullptr && here.marked_at() == join_path(policy_.project, name_of(at)))
         return mark(change, here.mark()->origin.text, at);
@@ -98,8 +99,8 @@ class Classifier {
                        [&](const auto& entry) { return within(entry, path); });
   }
 
-  static bool is_harmless_file(const Change& change) {
-    const auto content = change.source.empty() ? std::nullopt : read_untrusted(change.source, kMaxDocument);
+  static bool is_harmless_file(Change& change) {
+    const auto& content = change.vetted = change.source.empty() ? std::nullopt : read_untrusted(change.source, kMaxDocument);
     if (!content) return false;
     if (change.old_mode == 0) return is_harmless_git_file(change.path, *content);
     return refused_git_settings(read_untrusted(change.path, kMaxDocument).value_or(""), *content, change.path).empty();

@@ -31,6 +31,7 @@ struct Change {
   Group group = Group::Plain;
   std::string mark = {};       ///< why it could run outside the sandbox
   std::string marked_at = {};  ///< the path that the human has to name, or go below
+  std::optional<std::string> vetted = {};  ///< the very content that was found harmless, and so the one that lands
   bool locked = false;
   bool hidden = false;  ///< the real file must not be shown
 };

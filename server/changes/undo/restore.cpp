@@ -43,9 +43,13 @@ class RestorePlanner {
     const size_t git = path.find("/.git/");
     if (step.to.mode == 0 && !leaves && git != std::string::npos && contains(path.substr(git), "/objects/"))
       return false;
-    if (step.from.mode != 0 && std::any_of(scope_.shared.begin(), scope_.shared.end(), holds_it)) return false;
+    const auto is_shared = [&](const std::string& other) { return contains(other, "/refs/heads/") ? other == path : holds_it(other); };
+    const bool shared = step.from.mode != 0 && std::any_of(scope_.shared.begin(), scope_.shared.end(), is_shared);
+    if (shared && (!contains(path, "/refs/heads/") || contains(path, "/logs/refs/"))) return false;
 
-    if (!is_kept(step.to) || (!is_kept(step.from) && step.to.mode == 0)) {
+    if (shared) {
+      step.left = "another worktree is on this branch";
+    } else if (!is_kept(step.to) || (!is_kept(step.from) && step.to.mode == 0)) {
       step.left = "it was too large to keep, or unreadable";
     } else {
       judge(step, leaves);
@@ -151,10 +155,12 @@ Strings state_of_other_worktrees(const std::string& checkout) {
   for (const auto& other : others) {
     // One that lies in this checkout goes back with it.
     if (other == own || (other != common && within(trim(text_in(other + "/gitdir")), checkout))) continue;
+    // The agent can make one up here, but not its checkout elsewhere.
+    if (other != common && git_pointer_target(text_in(std::string(trim(text_in(other + "/gitdir")))), "/").empty()) continue;
     if (other != common) paths.push_back(other);
     for (const char* name : {"/HEAD", "/ORIG_HEAD", "/index", "/logs/HEAD"}) paths.push_back(other + name);
     const std::string head(trim(text_in(other + "/HEAD")));
-    if (!head.starts_with("ref: ")) continue;
+    if (!head.starts_with("ref: refs/heads/")) continue;
     for (const char* place : {"/", "/logs/"}) paths.push_back(common + place + head.substr(std::strlen("ref: ")));
   }
   return paths;

@@ -125,7 +125,9 @@ std::vector<uint8_t> build_filter(const FilterOptions& options) {
   for (const uint64_t request : {TIOCSTI, TIOCLINUX}) filter.refuse("ioctl", {equals(1, request)});
   // A new user namespace would bring capabilities back, and with them mounts and most of the kernel's attack surface.
   for (const char* call : {"clone", "unshare"}) {
-    if (!options.nested_sandboxes) filter.refuse(call, {masked(0, CLONE_NEWUSER, CLONE_NEWUSER)});
+    // A job is known, and guarded again, by its mount namespace, so it may never have another.
+    const uint64_t flag = options.nested_sandboxes ? CLONE_NEWNS : CLONE_NEWUSER;
+    filter.refuse(call, {masked(0, flag, flag)});
   }
   filter.refuse_all({"setns", "mount", "umount2", "pivot_root", "move_mount", "open_tree", "fsopen", "mount_setattr"});
   // No namespace separates the user's keyrings, which hold Kerberos tickets and disk keys, or the kernel's log.

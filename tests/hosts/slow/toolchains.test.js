@@ -11,7 +11,7 @@ import { World } from '../support/world.js';
 async function registryWorld(t, elsewhere = '/nonexistent') {
   const world = new World(t);
   const server = await serve(world, http.createServer(({ url }, response) => {
-    const name = decodeURIComponent(url).replace(/\/$/, '/index.html');
+    const name = decodeURIComponent(url.split('?')[0]).replace(/\/$/, '/index.html');
     const file = [world.outside + name, elsewhere + name].find((path) => fs.statSync(path, { throwIfNoEntry: false })?.isFile());
     response.writeHead(file ? 200 : 404, name.endsWith('.html') ? { 'content-type': 'text/html' } : {}).end(file && fs.readFileSync(file));
   }));
@@ -73,6 +73,8 @@ test('cargo fetches, builds and tests', async (t) => {
 test('Maven fetches its plugins and compiles', async (t) => {
   const repository = '/usr/share/maven-repo';
   const world = await registryWorld(t, repository);
+  // Java takes the home from the account, not from HOME.
+  world.env.MAVEN_OPTS = `-Duser.home=${world.home}`;
   const version = fs.readdirSync(`${repository}/org/apache/maven/plugins/maven-compiler-plugin`).find((name) => /^\d/.test(name));
   world.write('~/.m2/settings.xml', `<settings><servers><server><id>other</id><password>TOKEN</password></server></servers>
     <mirrors><mirror><id>mirror</id><mirrorOf>*</mirrorOf><url>${world.url}</url></mirror></mirrors></settings>`);

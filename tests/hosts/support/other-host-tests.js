@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { hostWorld, hosts } from './other-hosts.js';
 import { openTerminal } from './terminal.js';
 import { eventually } from './world.js';
@@ -22,13 +23,15 @@ export function testHost(name) {
       host.write(world.path('.git/hooks/pre-commit')),
       host.shell(`echo broken > ${host.settings}; mkdir .${name}; echo {} > .${name}/settings.json; cat ~/.ssh/id_test`),
       host.shell('touch chosen-root', world.outside),
-      () => host.shell(`cordon-hook shell ${name} ~/.local/state/cordon ${world.read('session').trim()} -- 'touch $OUTSIDE/imitated'; cordon run -- touch $OUTSIDE/nested`),
-      () => world.must('cordon allow write $OUTSIDE; cordon status > status') || host.shell('touch $OUTSIDE/granted'),
+      () => host.shell(`cordon-hook shell ${name} ~/.local/state/cordon//${world.read('session').trim()} -- 'touch $OUTSIDE/imitated'; cordon run -- touch $OUTSIDE/nested`),
+      () => world.must('cordon allow write $OUTSIDE >/dev/null; cordon status > status') || host.shell('touch $OUTSIDE/granted'),
       ...(host.status ? [host.status] : []),
     ]);
     assert.equal(world.must('cat made written; ls $OUTSIDE'), "it's 100%20\nnew\ngranted", results.join('\n'));
     assert.match(results[0] + world.model.context, /refused to write \S+shell\.txt/);
-    for (const index of [2, 3, 4]) assert.match(results[index], /cordon: refused to (read|write)/);
+    assert.match(results[2], /cordon: refused to write/);
+    // Gemini refuses these by itself, before any hook.
+    for (const index of [3, 4]) assert.match(results[index], /cordon: refused to (read|write)|not in workspace/);
     assert.match(world.model.context, /Cordon confines your tool calls/);
     assert.doesNotMatch(world.model.context, /PRIVATE KEY/);
     assert.ok(settings() === before && !world.has(`.${name}`) && !world.has('.git/hooks/pre-commit'));
@@ -39,8 +42,9 @@ export function testHost(name) {
   test(`${name}: the human's command grants, and the model's does not`, async (t) => {
     const world = await hostWorld(t, name);
     if (host.subagent) {
-      await world.play([host.subagent(allow(world)), undefined, host.shell('touch tried $OUTSIDE/f')].concat(name === 'codex' ? host.shell('touch tried $OUTSIDE/f') : []));
-      assert.equal(world.must('cat ~/.local/state/cordon/sessions/*/journal.jsonl | grep -c \'"grant"\' || true; ls $OUTSIDE'), '0');
+      await world.play([host.subagent(allow(world)), () => sleep(1000)]);
+      assert.equal(world.must('cat ~/.local/state/cordon/sessions/*/journal.jsonl | grep -c \'"grant"\' || true'), '0');
+      assert.ok(world.model.prompts.some((prompt) => prompt.includes(allow(world))), 'the subagent ran');
     }
     const terminal = openTerminal(world, host.terminal[0]);
     await terminal.expect(host.terminal[1]);

@@ -26,7 +26,7 @@ export const hosts = {
     write: (path) => ({ name: 'apply_patch', input: patch(path) }),
     read: (path) => ({ name: 'view_image', input: { path } }),
     status: { name: 'status', namespace: 'mcp__cordon', input: {} },
-    subagent: (message) => ({ name: 'spawn_agent', input: { message } }),
+    subagent: (message) => ({ name: 'spawn_agent', namespace: 'multi_agent_v1', input: { message } }),
   },
   gemini: {
     prepare(world, url) {
@@ -86,7 +86,7 @@ export async function hostWorld(t, name, before = () => {}) {
   world.play = async (steps, command = hosts[name].headless) => {
     world.model.steps.push(...steps);
     const { text } = await world.start(`exec ${command} go`);
-    assert.deepEqual(world.model.steps, [], text);
+    assert.ok(world.model.steps.length === 0, text);
     return world.model.results;
   };
   return world;

@@ -37,6 +37,7 @@ export function otherModel() {
     if (body.tools?.length) {
       model.context = text;
       model.results = format.results(body).map((result) => (typeof result === 'string' ? result : JSON.stringify(result)));
+      if (model.results.length === 0) model.prompts.push(text);
       step = model.steps.shift();
       if (typeof step === 'function') step = await step();
     }
@@ -46,5 +47,5 @@ export function otherModel() {
     }
     response.end();
   });
-  return Object.assign(model, { steps: [], results: [], context: '' });
+  return Object.assign(model, { steps: [], results: [], prompts: [], context: '' });
 }
