@@ -5,5 +5,5 @@ export default [
   { ignores: ['build/'] },
   js.configs.recommended,
   { files: ['server/dashboard/page/**'], languageOptions: { globals: globals.browser } },
-  { files: ['tests/**', '*.js'], languageOptions: { globals: globals.node } },
+  { files: ['tests/**', 'integrations/pi/**', '*.js'], languageOptions: { globals: globals.node } },
 ];

@@ -30,7 +30,8 @@ void inherit(Record& record, const Record& parent) {
 Ruling judge_call(const Session& session, const ToolCall& call, bool peek) {
   const Json request{{"id", call.id},         {"tool", call.tool},           {"kind", call.kind},
                      {"target", call.target}, {"doubt", call.doubt},         {"own", call.own},
-                     {"peek", peek},          {"can_stage", call.can_stage}, {"staged", call.staged}, {"brings", call.brings}, {"can_ask", call.can_ask}};
+                     {"peek", peek},          {"can_stage", call.can_stage}, {"staged", call.staged},
+                     {"brings", call.brings}, {"can_ask", call.can_ask}};
   return ruling_of(SupervisorLink::open(session).ask("tool", request).body);
 }
 

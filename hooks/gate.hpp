@@ -60,7 +60,8 @@ Session join_or_start(const Locations& places, const Arrival& arrival, Conversat
 std::string run_verb(const Session& session, const std::string& verb, const std::string& arguments);
 /// The answer to a verb when the host itself runs inside a sandbox.
 constexpr const char* kAlreadyConfined =
-    "nothing was changed: this whole agent runs inside a Cordon sandbox, which only `cordon` in another terminal can change";
+    "nothing was changed: this whole agent runs inside a Cordon sandbox, which only `cordon` in another terminal can "
+    "change";
 
 /// A few lines that tell the model what it may do and how to ask.
 std::string briefing(const Record& record);

@@ -33,7 +33,8 @@ std::string ToolInput::path_from(std::string_view typed, const std::string& base
 
 std::string ToolInput::root_of_glob(const std::string& pattern, const std::string& base) const {
   const size_t wild = std::min(pattern.find_first_of("*?[{"), pattern.size());
-  if (contains(pattern.substr(wild), "..") || contains(pattern.substr(wild), "{/") || contains(pattern.substr(wild), ",/"))
+  if (contains(pattern.substr(wild), "..") || contains(pattern.substr(wild), "{/") ||
+      contains(pattern.substr(wild), ",/"))
     return "/";
   return path_from(pattern.substr(0, pattern.rfind('/', wild) + 1), base);
 }

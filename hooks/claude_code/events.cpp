@@ -22,7 +22,8 @@ constexpr std::string_view kCommandPrefix = "cordon:";
 
 std::string signed_lines(const Strings& lines) {
   Strings result;
-  for (const auto& line : lines) result.push_back(line.starts_with(' ') || line.starts_with("cordon: ") ? line : "cordon: " + line);
+  for (const auto& line : lines)
+    result.push_back(line.starts_with(' ') || line.starts_with("cordon: ") ? line : "cordon: " + line);
   return join(result, "\n");
 }
 
@@ -216,8 +217,10 @@ class Event {
     if (ruling.decision == "deny") tell_both(ruling.text);
     if (member(event_, "tool_name") == "Bash") {
       const Json& response = member(event_, "tool_response");
-      const std::string output = text_of(response, "stdout") + "\n" + text_of(response, "stderr") + "\n" + text_of(event_, "error");
-      const std::string why = explain_output(current, output, text_of(member(event_, "tool_input"), "command"), text_of(event_, "cwd"));
+      const std::string output =
+          text_of(response, "stdout") + "\n" + text_of(response, "stderr") + "\n" + text_of(event_, "error");
+      const std::string why =
+          explain_output(current, output, text_of(member(event_, "tool_input"), "command"), text_of(event_, "cwd"));
       if (!why.empty()) for_model_.push_back(for_user_.emplace_back(why.substr(1)));
     }
     const bool finished = name_ == "PostToolUse" && member(event_, "tool_name") == "Bash" &&
@@ -252,7 +255,9 @@ class Event {
   void submit_prompt() {
     const std::string prompt = text_of(event_, "prompt");
     for (const auto& verb : verb_names()) {
-      if (is_one_of(verb, {"status", "why", "log", "diff", "learn", "dashboard"}) || !contains(prompt, "/cordon:" + verb)) continue;
+      if (is_one_of(verb, {"status", "why", "log", "diff", "learn", "dashboard"}) ||
+          !contains(prompt, "/cordon:" + verb))
+        continue;
       for_user_.push_back(fmt::format(
           "nothing was granted or changed: /cordon:{} counts only when you type it at the very start of a message",
           verb));

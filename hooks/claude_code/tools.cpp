@@ -77,7 +77,8 @@ ToolCall describe_tool(const Json& event, const std::string& home) {
   if (is_one_of(tool, {"Write", "Edit", "MultiEdit"})) return {id, tool, "write", reader.path("file_path")};
   if (tool == "NotebookEdit") return {id, tool, "write", reader.path("notebook_path")};
   if (tool == "Grep") return {id, tool, "search", reader.path_or_here("path")};
-  if (tool == "Glob") return {id, tool, "list", reader.root_of_glob(reader.text("pattern"), reader.path_or_here("path"))};
+  if (tool == "Glob")
+    return {id, tool, "list", reader.root_of_glob(reader.text("pattern"), reader.path_or_here("path"))};
   if (tool == "LSP") return {id, tool, "read", reader.path("filePath")};
   if (tool == "WebFetch") return {id, tool, "fetch", reader.text("url"), "", false, "web"};
   // The client itself runs git to make the worktree, which changes the project.

@@ -10,7 +10,8 @@ namespace {
 
 /// Each of these hosts decodes or replaces some of this after Cordon has judged the path.
 void require_plain(const std::string& path) {
-  const bool odd_blank = contains(path, "\u00a0") || contains(path, "\xe2\x80") || contains(path, "\u205f") || contains(path, "\u3000");
+  const bool odd_blank =
+      contains(path, "\u00a0") || contains(path, "\xe2\x80") || contains(path, "\u205f") || contains(path, "\u3000");
   const std::vector<Link> links = resolve(path).links;
   // Node takes ".." out of a symlink's target as text, where the kernel first follows the name before it.
   const bool odd_link = std::any_of(links.begin(), links.end(), [](const Link& link) {
@@ -23,7 +24,12 @@ void require_plain(const std::string& path) {
 
 /// The words that Gemini could take for an address.
 Strings addresses_in(std::string text) {
-  std::replace_if(text.begin(), text.end(), [](char c) { return contains("\t\n\v\f\r", {&c, 1}); }, ' ');
+  std::replace_if(
+      text.begin(), text.end(),
+      [](char c) {
+        return contains("\t\n\v\f\r", {&c, 1});
+      },
+      ' ');
   Strings words = split(text, ' ');
   std::erase_if(words, [](const std::string& word) { return !contains(word, "://"); });
   for (const auto& word : words) {
@@ -37,7 +43,8 @@ Strings addresses_in(std::string text) {
 std::string without_mentions(const std::string& prompt) {
   std::string plain;
   for (const char c : prompt) {
-    const bool in_word = !plain.empty() && (std::isalnum(static_cast<unsigned char>(plain.back())) != 0 || plain.back() == '`');
+    const bool in_word =
+        !plain.empty() && (std::isalnum(static_cast<unsigned char>(plain.back())) != 0 || plain.back() == '`');
     plain += c == '@' && !in_word ? "`@" : std::string{c};
   }
   return plain;
@@ -82,7 +89,8 @@ Description& Description::patch(const char* key) {
       if (at == std::string::npos || line.find_first_of("+-") < at) continue;
       const std::string typed(trim(line.substr(at + heading.size())));
       // Some parsers take a second blank for part of the name.
-      if (!line.substr(at + heading.size()).starts_with(" " + typed) || typed.starts_with('~') || contains("/" + typed + "/", "/../"))
+      if (!line.substr(at + heading.size()).starts_with(" " + typed) || typed.starts_with('~') ||
+          contains("/" + typed + "/", "/../"))
         fail("cannot judge the path {} in a patch; spell it in full", inert(typed));
       add("write", input_.path_from(typed));
     }
@@ -106,7 +114,8 @@ Description& Description::mcp(const std::string& server, const std::string& tool
 }
 
 Description& Description::other(bool known) {
-  add("", "").result_.calls.back().doubt = known ? "" : "Cordon does not know this tool, which runs outside the sandbox";
+  add("", "").result_.calls.back().doubt =
+      known ? "" : "Cordon does not know this tool, which runs outside the sandbox";
   return *this;
 }
 
@@ -117,14 +126,18 @@ Described describe_codex(const Json& event, const std::string& directory, const 
   if (tool == "Bash") return call.add("shell", "").done();
   if (tool == "apply_patch") return call.patch("command").done();
   if (tool == "view_image") return call.path("read", "path").done();
-  if (tool.starts_with("mcp__") && second != std::string::npos) return call.mcp(tool.substr(5, second - 5), tool.substr(second + 2)).done();
+  if (tool.starts_with("mcp__") && second != std::string::npos)
+    return call.mcp(tool.substr(5, second - 5), tool.substr(second + 2)).done();
   if (contains(tool, "mcp_resource")) return call.mcp("resources", tool).done();
   // Codex puts a namespace before some names, with nothing between.
-  const std::string name = tool.starts_with("multi_agent_v1") ? tool.substr(14) : tool.starts_with("collaboration") ? tool.substr(13) : tool;
+  const std::string name = tool.starts_with("multi_agent_v1")  ? tool.substr(14)
+                           : tool.starts_with("collaboration") ? tool.substr(13)
+                                                               : tool;
   return call
-      .other(name.ends_with("_agent") || name.ends_with("_agents") || name.ends_with("_goal") ||
-             is_one_of(name, {"update_plan", "request_user_input", "send_input", "send_message", "followup_task", "wait", "tool_search",
-                              "clocksleep", "clockcurr_time", "get_context_remaining", "new_context"}))
+      .other(
+          name.ends_with("_agent") || name.ends_with("_agents") || name.ends_with("_goal") ||
+          is_one_of(name, {"update_plan", "request_user_input", "send_input", "send_message", "followup_task", "wait",
+                           "tool_search", "clocksleep", "clockcurr_time", "get_context_remaining", "new_context"}))
       .done();
 }
 
@@ -141,7 +154,8 @@ Described describe_gemini(const Json& event, const std::string& directory, const
   if (tool == "glob") return call.glob("dir_path").done();
   if (tool == "google_web_search") return call.web_search().done();
   if (contains(tool, "mcp_resource")) return call.mcp("resources", tool).done();
-  if (tool == "read_many_files") fail("refused to use read_many_files, whose patterns cannot be judged. Use read_file or the shell");
+  if (tool == "read_many_files")
+    fail("refused to use read_many_files, whose patterns cannot be judged. Use read_file or the shell");
   if (tool == "web_fetch") {
     Strings addresses = addresses_in(text_of(member(event, "tool_input"), "prompt"));
     if (call.input().has("url")) addresses.push_back(call.input().text("url"));
@@ -150,8 +164,9 @@ Described describe_gemini(const Json& event, const std::string& directory, const
   }
   return call
       .other(tool.starts_with("tracker_") ||
-             is_one_of(tool, {"activate_skill", "invoke_agent", "ask_user", "complete_task", "enter_plan_mode", "exit_plan_mode",
-                              "get_internal_docs", "update_topic", "write_todos", "list_background_processes", "read_background_output"}))
+             is_one_of(tool, {"activate_skill", "invoke_agent", "ask_user", "complete_task", "enter_plan_mode",
+                              "exit_plan_mode", "get_internal_docs", "update_topic", "write_todos",
+                              "list_background_processes", "read_background_output"}))
       .done();
 }
 
@@ -174,10 +189,14 @@ Described describe_opencode(const Json& event, const std::string& directory, con
   if (is_one_of(tool, {"websearch", "codesearch"})) return call.web_search().done();
   for (const Json& server : member(event, "mcp_servers")) {
     std::string name = server.is_string() ? server.get<std::string>() : "";
-    std::replace_if(name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
+    std::replace_if(
+        name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
     if (!name.empty() && tool.starts_with(name + "_")) return call.mcp(name, tool.substr(name.size() + 1)).done();
   }
-  return call.other(is_one_of(tool, {"task", "todowrite", "todoread", "skill", "question", "invalid", "plan_enter", "plan_exit"})).done();
+  return call
+      .other(
+          is_one_of(tool, {"task", "todowrite", "todoread", "skill", "question", "invalid", "plan_enter", "plan_exit"}))
+      .done();
 }
 
 Described describe_pi(const Json& event, const std::string& directory, const std::string& home) {
@@ -195,7 +214,9 @@ Described describe_pi(const Json& event, const std::string& directory, const std
   const std::string& path = described.calls[0].target;
   const bool respelled = contains(path, "'") || contains(lower(path), "m.") ||
                          std::any_of(path.begin(), path.end(), [](unsigned char c) { return c >= 0x80; });
-  if (respelled && path.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") != std::string::npos &&
+  if (respelled &&
+      path.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") !=
+          std::string::npos &&
       access(path.c_str(), F_OK) != 0)
     fail("{} does not exist outside the sandbox; try the shell", inert(path));
   return described;

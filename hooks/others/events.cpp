@@ -19,8 +19,10 @@ void refuse_chosen_shell(const Json& event) {
   for (const auto& line : split(read_all(transcript.get()), '\n')) {
     if (!contains(line, text_of(event, "tool_use_id"))) continue;
     const std::string shell = text_of(parse_json(text_of(member(parse_json(line), "payload"), "arguments")), "shell");
-    const bool usual = is_one_of(name_of(shell), {"bash", "zsh", "sh"}) && contains(shell, "/") && is_one_of(parent_of(shell), {"/bin", "/usr/bin"});
-    if (!shell.empty() && !usual) fail("refused to use the shell {}, which would run outside the sandbox. Leave out `shell`", inert(shell));
+    const bool usual = is_one_of(name_of(shell), {"bash", "zsh", "sh"}) && contains(shell, "/") &&
+                       is_one_of(parent_of(shell), {"/bin", "/usr/bin"});
+    if (!shell.empty() && !usual)
+      fail("refused to use the shell {}, which would run outside the sandbox. Leave out `shell`", inert(shell));
   }
 }
 
@@ -70,7 +72,8 @@ Json answer(const Host& host, const Json& event, int started_by) {
       if (codex_shell) refuse_chosen_shell(event);
       const Json input = visit.before(visit.describe(event));
       if (input != member(event, "tool_input"))
-        specific = host.name == "codex" ? Json{{"permissionDecision", "allow"}, {"updatedInput", input}} : Json{{"tool_input", input}};
+        specific = host.name == "codex" ? Json{{"permissionDecision", "allow"}, {"updatedInput", input}}
+                                        : Json{{"tool_input", input}};
     } catch (const Error& error) {
       const std::string reason = std::string("cordon: ") + error.what();
       if (host.name != "codex") return blocked(host, reason);

@@ -76,9 +76,14 @@ const Session& Visit::session() {
   }
   const auto of_client = session_in_project(places_.state, client, project_);
   const bool joins = of_client.has_value();
-  if (project_.empty() && !joins) fail("this conversation has no sandbox, because its start was not seen; restart {}", host_.title);
+  if (project_.empty() && !joins)
+    fail("this conversation has no sandbox, because its start was not seen; restart {}", host_.title);
   if (known.session.empty()) known.session = joins ? of_client->id() : conversation_;
-  const Arrival arrival{host_.name, conversation_, project_, client, [] { return std::optional<Record>(); },
+  const Arrival arrival{host_.name,
+                        conversation_,
+                        project_,
+                        client,
+                        [] { return std::optional<Record>(); },
                         [&](Record& record) { furnish(record, host_, client.pid); }};
   return session_.emplace(join_or_start(places_, arrival, known));
 }
@@ -109,7 +114,8 @@ std::string Visit::wrap(const std::string& command) {
     replace_all(word, "'", "%27");
   }
   // Gemini balks at a path that it has seen in a command's output, and none spells the session like this.
-  return shell_join({sibling_program("cordon-hook"), "shell", host_.name, session().state() + "//" + session().id(), "--", word});
+  return shell_join(
+      {sibling_program("cordon-hook"), "shell", host_.name, session().state() + "//" + session().id(), "--", word});
 }
 
 /// A model that is shown the wrapper starts to write it itself.
@@ -136,7 +142,8 @@ std::string Visit::after(const Json& event, const std::string& output) {
     const Ruling ruling = recheck_call(session(), call.id, Moment::Finished);
     if (ruling.decision == "deny") for_both_ += "\ncordon: " + (withheld = ruling.text);
     if (call.kind == "shell")
-      for_both_ += explain_output(session(), output, unwrap(text_of(member(event, "tool_input"), "command")), text_of(event, "cwd"));
+      for_both_ += explain_output(session(), output, unwrap(text_of(member(event, "tool_input"), "command")),
+                                  text_of(event, "cwd"));
   }
   return withheld;
 }
@@ -150,9 +157,11 @@ std::optional<std::string> Visit::run_command(std::string_view line) {
     const std::string verb(rest.substr(0, rest.find(' ')));
     // A pasted message of Cordon's starts like that too.
     if (start == "cordon:" && std::count(verb_names().begin(), verb_names().end(), verb) == 0) break;
-    return run_verb(session(), verb, std::string(trim(rest.substr(verb.size()))) + (verb == "diff" ? " --color never" : ""));
+    return run_verb(session(), verb,
+                    std::string(trim(rest.substr(verb.size()))) + (verb == "diff" ? " --color never" : ""));
   }
-  if (contains(line, "cordon:allow")) for_user_ += "\ncordon: nothing was granted: a command counts only at the very start of a message";
+  if (contains(line, "cordon:allow"))
+    for_user_ += "\ncordon: nothing was granted: a command counts only at the very start of a message";
   return std::nullopt;
 }
 
@@ -160,7 +169,9 @@ std::string Visit::for_user() {
   return std::string(trim(for_both_ + for_user_ + signed_lines(take_notices(session(), Audience::User))));
 }
 
-std::string Visit::for_model() { return std::string(trim(for_both_ + signed_lines(take_notices(session(), Audience::Model)))); }
+std::string Visit::for_model() {
+  return std::string(trim(for_both_ + signed_lines(take_notices(session(), Audience::Model))));
+}
 
 int run_wrapped(const std::string& host, const Session& session, const std::string& command) {
   const std::string script = host == "codex" ? percent_decoded(command) : command;
@@ -168,7 +179,8 @@ int run_wrapped(const std::string& host, const Session& session, const std::stri
   // Codex and OpenCode tell the model which shell the user has.
   const bool zsh = is_one_of(host, {"codex", "opencode"}) && name_of(usual) == "zsh";
   return run_call(session, {{}, script, [&](const CallContext& context) {
-                              const std::string prelude = context.shell_prelude.empty() ? "" : ". " + shell_quote(context.shell_prelude) + "; ";
+                              const std::string prelude =
+                                  context.shell_prelude.empty() ? "" : ". " + shell_quote(context.shell_prelude) + "; ";
                               return Strings{zsh ? usual : "bash", "-c", prelude + script};
                             }});
 }

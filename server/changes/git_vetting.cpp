@@ -72,7 +72,8 @@ bool is_harmless_git_file(const std::string& path, const std::string& content) {
     const size_t git = target.find("/.git/");
     if (git == std::string::npos || contains(target.substr(git), "..")) return false;
     const std::string rest = target.substr(git + std::strlen("/.git/"));
-    return (rest.starts_with("worktrees/") || rest.starts_with("modules/")) && within(path, normalize(target.substr(0, git + 1)));
+    return (rest.starts_with("worktrees/") || rest.starts_with("modules/")) &&
+           within(path, normalize(target.substr(0, git + 1)));
   }
   if (!contains(path, "/.git/")) return false;
   if (is_one_of(name, {"config", "config.worktree"})) return refused_git_settings("", content, path).empty();

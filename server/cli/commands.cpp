@@ -25,7 +25,8 @@ void end_single_use(const Session& session) {
   forget_unless_needed(session);
 }
 
-int run_in_session(const std::string& host, const std::string& profile, const std::string& session_id, const Strings& command) {
+int run_in_session(const std::string& host, const std::string& profile, const std::string& session_id,
+                   const Strings& command) {
   const Locations places = Locations::from_environment();
   const bool single_use = session_id.empty();
   const Session session(places.state, single_use ? (host.empty() ? "run" : host) + "-" + random_hex(4) : session_id);

@@ -3,9 +3,9 @@
 
 #include "changes/review/pending.hpp"
 #include "changes/undo/history.hpp"
-#include "cli/setup.hpp"
 #include "cli/commands.hpp"
 #include "cli/doctor.hpp"
+#include "cli/setup.hpp"
 #include "cli/trials.hpp"
 #include "control/live.hpp"
 #include "dashboard/dashboard.hpp"
@@ -60,7 +60,8 @@ class CommandLine {
                           const std::function<Reply()>& action) {
     CLI::App* command = add(parent, name, description, [this, action] {
       const Reply reply = action();
-      const std::string text = both_ ? to_text({{"text", reply.text}, {"json", reply.json}}) : (json_ ? to_text(reply.json) : reply.text);
+      const std::string text =
+          both_ ? to_text({{"text", reply.text}, {"json", reply.json}}) : (json_ ? to_text(reply.json) : reply.text);
       if (!text.empty()) write_all(STDOUT_FILENO, text + "\n");
       return reply.status;
     });
@@ -134,7 +135,8 @@ class CommandLine {
     for (const bool allow : {true, false}) {
       CLI::App* verb = add_verb(allow ? "allow" : "deny", allow ? "Widen the sandbox" : "Narrow the sandbox",
                                 [this, allow] { return give_grant(session(), allow, words(), grant_); });
-      verb->add_option("KIND_TARGET", words_, "read, write, net, socket, env, tool or secret, and what it is about; or a number");
+      verb->add_option("KIND_TARGET", words_,
+                       "read, write, net, socket, env, tool or secret, and what it is about; or a number");
       if (allow) verb->add_flag("--file", grant_.file, "Create a missing path as a file");
       verb->add_option("--for", grant_.duration, "End it after a time such as 10m")->type_name("TIME");
       if (allow) verb->add_flag("--once", grant_.once, "For one call");
@@ -147,9 +149,11 @@ class CommandLine {
     add_verb("why", "Give the verdict and its rule; exit 0 if allowed, 1 if not", [this] {
       return explain(session(), words());
     })->add_option("KIND_TARGET", words_, "As for allow");
-    add_verb("learn", "Print the smallest profile that allows this session's refusals", [this] { return learn(session()); });
+    add_verb("learn", "Print the smallest profile that allows this session's refusals",
+             [this] { return learn(session()); });
     add_verb("untaint", "Restore what untrusted content has suspended", [this] { return untaint(session()); });
-    add_verb("dashboard", "Open the live dashboard, and print its address", [this] { return open_dashboard(session(), from_host_); });
+    add_verb("dashboard", "Open the live dashboard, and print its address",
+             [this] { return open_dashboard(session(), from_host_); });
     profile_verb_ = add_verb("profile", "List profiles, or switch: NAME, +NAME, -NAME",
                              [this] { return change_profile(session(), words(profile_verb_)); });
     // No -h, which would swallow "-hardened".
@@ -217,16 +221,18 @@ class CommandLine {
     wrap_ = add(app_, "mcp-wrap", "Run a stdio MCP server confined: cordon mcp-wrap -- SERVER...",
                 [this] { return wrap_mcp_server(profile_, words(wrap_)); });
     wrap_->prefix_command()->add_option("--profile", profile_, "A profile's name or file")->type_name("NAME|FILE");
-    CLI::App* setup =
-        add_reporting(app_, "setup", "Attach Cordon to an agent", [this] {
-          return name_ == "claude-code" ? setup_claude_code(flag_) : setup_other(*find_host(name_), flag_);
-        });
-    setup->add_option("HOST", name_)->required()->check(CLI::IsMember({"claude-code", "codex", "gemini", "opencode", "pi"}));
+    CLI::App* setup = add_reporting(app_, "setup", "Attach Cordon to an agent", [this] {
+      return name_ == "claude-code" ? setup_claude_code(flag_) : setup_other(*find_host(name_), flag_);
+    });
+    setup->add_option("HOST", name_)
+        ->required()
+        ->check(CLI::IsMember({"claude-code", "codex", "gemini", "opencode", "pi"}));
     setup->add_flag("--remove", flag_, "Detach it");
   }
 
   void add_internal_commands() {
-    for (const auto& [name, serve] : {std::pair{"supervisor", &run_supervisor}, {"dashboard-server", &serve_dashboard}}) {
+    for (const auto& [name, serve] :
+         {std::pair{"supervisor", &run_supervisor}, {"dashboard-server", &serve_dashboard}}) {
       CLI::App* server = add(app_, name, "", [this, run = serve] { return run({name_, session_}, Fd(3)); })->group("");
       server->add_option("--state", name_)->required();
       server->add_option("--session", session_)->required();

@@ -1,5 +1,4 @@
 #include "cli/setup.hpp"
-
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
@@ -50,7 +49,8 @@ Output run_client(const std::string& client, Strings arguments) {
 
 void require_client(const std::string& client, const Strings& arguments) {
   const Output output = run_client(client, arguments);
-  if (output.status != 0) throw Error(fmt::format("`{} {}` failed:\n{}", name_of(client), shell_join(arguments), trim(output.text)), 1);
+  if (output.status != 0)
+    throw Error(fmt::format("`{} {}` failed:\n{}", name_of(client), shell_join(arguments), trim(output.text)), 1);
 }
 
 Reply setup_claude_code(bool remove) {
@@ -79,15 +79,16 @@ std::vector<Diagnosis> check_claude_code() {
   const auto hooks_off = settings.file_that_enables("/disableAllHooks");
   const auto managed_only = settings.file_that_enables("/allowManagedHooksOnly");
   const auto own_sandbox = settings.file_that_enables("/sandbox/enabled");
-  return {holds_if("Claude Code is recent enough", version_numbers(version) >= version_numbers(kOldestClient),
+  return {holds_if(
+              "Claude Code is recent enough", version_numbers(version) >= version_numbers(kOldestClient),
               fmt::format("it is {}; `claude update` brings {} or later", inert(version.substr(0, 60)), kOldestClient)),
           holds_if("the plugin is enabled", settings.file_that_enables("/enabledPlugins/cordon@cordon").has_value(),
-              "run `cordon setup claude-code`"),
+                   "run `cordon setup claude-code`"),
           holds_if("plugins' hooks are switched on", !hooks_off && !managed_only,
-              hooks_off ? "remove disableAllHooks from " + *hooks_off
-                        : "allowManagedHooksOnly is set in " + managed_only.value_or("")),
+                   hooks_off ? "remove disableAllHooks from " + *hooks_off
+                             : "allowManagedHooksOnly is set in " + managed_only.value_or("")),
           holds_if("Claude Code's own sandbox is off", !own_sandbox,
-              "Cordon cannot start inside it; switch it off with /sandbox, or in " + own_sandbox.value_or(""))};
+                   "Cordon cannot start inside it; switch it off with /sandbox, or in " + own_sandbox.value_or(""))};
 }
 
 }  // namespace cordon

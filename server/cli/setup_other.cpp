@@ -29,7 +29,10 @@ OrderedJson hook_group(const Host& host, int timeout) {
 
 /// One file, so that a missing installation makes the plugin refuse, where it would otherwise fail to load.
 std::string plugin_text(const Host& host) {
-  const Json setup{{"hook", sibling_program("cordon-hook")}, {"cordon", sibling_program("cordon")}, {"seconds", kHookSeconds}, {"verbs", verb_names()}};
+  const Json setup{{"hook", sibling_program("cordon-hook")},
+                   {"cordon", sibling_program("cordon")},
+                   {"seconds", kHookSeconds},
+                   {"verbs", verb_names()}};
   std::string bridge(shipped_files().at("integrations/bridge.js"));
   replace_all(bridge, "\nexport ", "\n");
   replace_all(bridge, "JSON.parse('{}')", to_text(setup));
@@ -107,16 +110,21 @@ Reply setup_other(const Host& host, bool remove) {
     const std::string file = join_path(directory, name);
     if (remove) {
       if (unlink(file.c_str()) != 0 && errno != ENOENT) fail_errno("cannot remove {}", file);
-      for (std::string above = parent_of(file); above != directory && rmdir(above.c_str()) == 0;) above = parent_of(above);
+      for (std::string above = parent_of(file); above != directory && rmdir(above.c_str()) == 0;)
+        above = parent_of(above);
     } else {
       make_directories(parent_of(file));
       replace_file(file, text);
     }
   }
-  if (remove) return {fmt::format("Cordon is detached from {}. New sessions run without it.", host.title), {{"attached", false}}};
-  const char* next = host.name == "codex" ? "Start `codex` and trust the new hooks: until then it runs without them. Then type cordon:status there."
-                                          : "New sessions are confined; try /cordon:status there.";
-  return {fmt::format("Cordon is attached to {}. {}\n\nWhat remains open:\n  - {}", host.title, next, join(gaps_of(host), "\n  - ")),
+  if (remove)
+    return {fmt::format("Cordon is detached from {}. New sessions run without it.", host.title), {{"attached", false}}};
+  const char* next =
+      host.name == "codex"
+          ? "Start `codex` and trust the new hooks: until then it runs without them. Then type cordon:status there."
+          : "New sessions are confined; try /cordon:status there.";
+  return {fmt::format("Cordon is attached to {}. {}\n\nWhat remains open:\n  - {}", host.title, next,
+                      join(gaps_of(host), "\n  - ")),
           {{"attached", true}, {"gaps", gaps_of(host)}}};
 }
 
@@ -128,10 +136,14 @@ std::vector<Diagnosis> check_other(const Host& host) {
     return contains(read_file(join_path(directory, name), 16 * kMaxDocument).value_or(""), part);
   };
   const bool codex = host.name == "codex";
-  const bool current = (!codex || has("hooks.json", to_text(hook_line(host)))) &&
-                       std::all_of(files.begin(), files.end(), [&](const auto& file) { return has(file.first.c_str(), file.second); });
-  std::vector<Diagnosis> rows{holds_if(host.title + " is attached to this installation", current, "run `cordon setup " + host.name + "`")};
-  if (codex) rows.push_back(holds_if("Codex has been told to trust hooks", has("config.toml", "hooks.json:pre_tool_use"), "start `codex`, and trust them"));
+  const bool current =
+      (!codex || has("hooks.json", to_text(hook_line(host)))) &&
+      std::all_of(files.begin(), files.end(), [&](const auto& file) { return has(file.first.c_str(), file.second); });
+  std::vector<Diagnosis> rows{
+      holds_if(host.title + " is attached to this installation", current, "run `cordon setup " + host.name + "`")};
+  if (codex)
+    rows.push_back(holds_if("Codex has been told to trust hooks", has("config.toml", "hooks.json:pre_tool_use"),
+                            "start `codex`, and trust them"));
   for (const auto& gap : gaps_of(host)) rows.push_back({gap, Health::NotEnforced});
   return rows;
 }

@@ -60,9 +60,11 @@ std::string check_secret_grant(const LiveSession& live, const std::string& name)
   Strings names{kSshSecret};
   Strings hosts;
   for (const auto& [known, secret] : policy->secrets) names.push_back(known);
-  if (!policy->secrets.contains(name)) reject("no profile in use defines the secret {}; there are {}", name, join(names, ", "));
+  if (!policy->secrets.contains(name))
+    reject("no profile in use defines the secret {}; there are {}", name, join(names, ", "));
   for (const HostPattern& host : policy->secrets.at(name).hosts) hosts.push_back(host.text());
-  return fmt::format("\nFrom the next call on, ${} holds a placeholder that works only towards {}.", name, join(hosts, ", "));
+  return fmt::format("\nFrom the next call on, ${} holds a placeholder that works only towards {}.", name,
+                     join(hosts, ", "));
 }
 
 /// Throws if the grant could have no effect, and returns what the human should know about it.
@@ -125,7 +127,8 @@ void store_grant(const Session& session, const Record& record, const Grant& gran
 }  // namespace
 
 Reply give_grant(const Session& session, bool allow, const Strings& words, const GrantOptions& options) {
-  const auto number = words.size() == 1 ? parse_number(words[0].substr(words[0].starts_with('#') ? 1 : 0)) : std::nullopt;
+  const auto number =
+      words.size() == 1 ? parse_number(words[0].substr(words[0].starts_with('#') ? 1 : 0)) : std::nullopt;
   if (number) return answer_request(session, allow, static_cast<uint64_t>(*number), options);
   return grant_target(session, allow, parse_target(allow ? "allow" : "deny", words, session.load().home), options);
 }
@@ -145,7 +148,8 @@ Reply grant_target(const Session& session, bool allow, const Target& target, con
   const Json status = publish_change(session, "grant", grant_json(grant, live.record.home),
                                      fmt::format("the user has {} {}", allow ? "allowed" : "denied", what));
   if (!allow && target.is_path()) notes += note_older_jobs(status);
-  return {fmt::format("{}: {}{}", allow ? "Allowed" : "Denied", what, notes), {{"grant", grant_json(grant, live.record.home)}}};
+  return {fmt::format("{}: {}{}", allow ? "Allowed" : "Denied", what, notes),
+          {{"grant", grant_json(grant, live.record.home)}}};
 }
 
 Reply revoke_grants(const Session& session, const Strings& words, bool kill_jobs) {
@@ -182,7 +186,9 @@ Reply revoke_grants(const Session& session, const Strings& words, bool kill_jobs
   for (const Json& job : status.at("jobs")) {
     auto held = job.at("grants").get<Strings>();
     // The gateway has cut those connections already.
-    std::erase_if(held, [](const std::string& each) { return each.starts_with("allow net ") || each.starts_with("allow secret "); });
+    std::erase_if(held, [](const std::string& each) {
+      return each.starts_with("allow net ") || each.starts_with("allow secret ");
+    });
     if (all ? held.empty() : std::count(held.begin(), held.end(), text) == 0) continue;
     holders.push_back(job);
     calls.push_back(job.at("call").get<uint64_t>());

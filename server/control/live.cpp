@@ -88,7 +88,8 @@ Session choose_session(const std::string& state, const std::string& id,
   for (const Session& session : Session::all(state)) {
     try {
       const Record record = session.load();
-      const bool fits = id.empty() ? session.is_live(record) && !record.self_test && record.host != "mcp-wrap" && within(here, record.project)
+      const bool fits = id.empty() ? session.is_live(record) && !record.self_test && record.host != "mcp-wrap" &&
+                                         within(here, record.project)
                                    : session.id().starts_with(id);
       if (fits) found.emplace_back(session, record);
       if (!fits && id.empty() && instead && within(here, record.project) && instead(session, record)) ended = session;

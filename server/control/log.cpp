@@ -75,7 +75,8 @@ std::string format_line(const std::string& line, const LogOptions& options, cons
   if (options.denied && !is_one_of(event, {"refusal", "held", "changed", "swap", "drift"})) return "";
   if (options.json) return line + "\n";
   std::string text = describe_entry(entry, home);
-  if (is_one_of(event, {"refusal", "request"}) && entry.contains("number")) text += "  /cordon:allow " + to_text(entry["number"]);
+  if (is_one_of(event, {"refusal", "request"}) && entry.contains("number"))
+    text += "  /cordon:allow " + to_text(entry["number"]);
   return text.empty() ? "" : fmt::format("{}  {:<8} {}\n", time_of_day(text_of(entry, "time")), inert(event), text);
 }
 

@@ -34,7 +34,8 @@ Reply list_profiles(const Record& record) {
     try {
       const Profile profile = find_profile(record.config, name);
       description = inert(profile.description);
-      base = base || !profile.project.empty() || std::count(profile.extends.begin(), profile.extends.end(), "default") > 0;
+      base =
+          base || !profile.project.empty() || std::count(profile.extends.begin(), profile.extends.end(), "default") > 0;
     } catch (const Error& error) {
       description = std::string("broken: ") + error.what();
     }
@@ -42,7 +43,8 @@ Reply list_profiles(const Record& record) {
     if (description.starts_with("toolchain: ") && !active) {
       toolchains.push_back(name);
     } else {
-      (base ? reply.text : addons) += fmt::format("\n  {:<18} {}{}", base ? name : "+" + name, description, active ? " (in use)" : "");
+      (base ? reply.text : addons) +=
+          fmt::format("\n  {:<18} {}{}", base ? name : "+" + name, description, active ? " (in use)" : "");
     }
     reply.json["available"].push_back({{"name", name}, {"description", description}, {"base", base}});
   }

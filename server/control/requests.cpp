@@ -26,7 +26,8 @@ constexpr size_t kLongestReason = 300;
 std::string why_not_ask(const Request& request, const std::vector<Request>& all) {
   if (request.state == State::Waiting) return "waiting";
   if (request.state == State::Declined && now_ms() - request.time < kQuietMs) return "declined";
-  const auto waiting = std::count_if(all.begin(), all.end(), [](const auto& each) { return each.state == State::Waiting; });
+  const auto waiting =
+      std::count_if(all.begin(), all.end(), [](const auto& each) { return each.state == State::Waiting; });
   const auto recent = std::count_if(all.begin(), all.end(), [](const auto& each) {
     return !each.reason.empty() && now_ms() - each.time < kRateWindowMs;
   });
@@ -37,7 +38,8 @@ std::string why_not_ask(const Request& request, const std::vector<Request>& all)
 
 void settle_requests(const Session& session, const Grant& grant) {
   for (const Request& request : load_requests(session)) {
-    const bool covered = request.target == grant.target || (grant.target.starts_with('/') && within(request.target, grant.target));
+    const bool covered =
+        request.target == grant.target || (grant.target.starts_with('/') && within(request.target, grant.target));
     if (request.state == State::Refused || request.kind != grant.kind || !covered) continue;
     store_request(session, request, [&](Request& stored, const auto&) {
       stored.state = grant.allow ? State::Granted : State::Declined;
@@ -64,7 +66,8 @@ Reply answer_request(const Session& session, bool allow, uint64_t number, GrantO
   if (request.kind == "secret" && request.target == kSshSecret)
     options.once = options.once || (options.duration.empty() && !options.save);
   options.file = request.shape == "file";
-  return grant_target(session, true, {request.kind, request.target, request.target, request.shape == "directory"}, options);
+  return grant_target(session, true, {request.kind, request.target, request.target, request.shape == "directory"},
+                      options);
 }
 
 Reply request_access(const Session& session, const Strings& words, const std::string& reason) {
@@ -90,19 +93,24 @@ Reply request_access(const Session& session, const Strings& words, const std::st
     if (!obstacle.empty()) return;
     request.state = State::Waiting;
     request.time = now_ms();
-    request.reason = trim(reason).empty() ? "none given" : inert(reason.substr(0, start_of_character(reason, kLongestReason)));
+    request.reason =
+        trim(reason).empty() ? "none given" : inert(reason.substr(0, start_of_character(reason, kLongestReason)));
   });
   reply.json["number"] = stored.number;
   reply.json["state"] = obstacle.empty() ? "waiting" : obstacle;
-  reply.text = fmt::format("The request waits for the user, who can type /cordon:allow {0} or /cordon:deny {0}.", stored.number);
-  if (obstacle == "declined") reply.text = "The user has said no to this. Go on without it, or tell them why it matters.";
+  reply.text =
+      fmt::format("The request waits for the user, who can type /cordon:allow {0} or /cordon:deny {0}.", stored.number);
+  if (obstacle == "declined")
+    reply.text = "The user has said no to this. Go on without it, or tell them why it matters.";
   if (obstacle == "too_many") reply.text = "There have been too many requests. Tell the user what you need.";
   if (!obstacle.empty()) return reply;
 
-  journal(session, "request", {{"number", stored.number}, {"kind", stored.kind}, {"target", stored.target}, {"reason", stored.reason}});
+  journal(session, "request",
+          {{"number", stored.number}, {"kind", stored.kind}, {"target", stored.target}, {"reason", stored.reason}});
   const std::string risk = risk_of(*loaded.policy, target.kind, target.value);
-  reply.json["question"] = fmt::format("The agent asks for: {}\n{}Its reason, in its own words: {}", stored.text(live.record.home),
-                                       risk.empty() ? "" : "WARNING: " + risk + ".\n", to_text(stored.reason));
+  reply.json["question"] =
+      fmt::format("The agent asks for: {}\n{}Its reason, in its own words: {}", stored.text(live.record.home),
+                  risk.empty() ? "" : "WARNING: " + risk + ".\n", to_text(stored.reason));
   return reply;
 }
 
@@ -114,8 +122,11 @@ Reply untaint(const Session& session) {
   });
   if (cause.empty()) return {"The session is not tainted.", {{"was_tainted", false}}};
   publish_change(session, "untaint", Json::object(), "the user has restored what untrusted content had suspended");
-  return {fmt::format("Restored what was suspended when the agent took in {}.\nThat is still in the conversation; /clear drops it.", inert(cause)),
-          {{"was_tainted", true}}};
+  return {
+      fmt::format(
+          "Restored what was suspended when the agent took in {}.\nThat is still in the conversation; /clear drops it.",
+          inert(cause)),
+      {{"was_tainted", true}}};
 }
 
 }  // namespace cordon

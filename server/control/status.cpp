@@ -66,7 +66,8 @@ Strings unserved(const Policy& policy, const LiveSession& live) {
   Strings texts;
   if (policy.features.contains(feature::kNestedSandboxes) && backend != "linux")
     texts.emplace_back("sandboxes do not nest on this backend, so Chromium needs --no-sandbox");
-  if (policy.features.contains(feature::kSshAgent) && (live.has_gap("own-sockets") || live.record.user_variable("SSH_AUTH_SOCK").empty()))
+  if (policy.features.contains(feature::kSshAgent) &&
+      (live.has_gap("own-sockets") || live.record.user_variable("SSH_AUTH_SOCK").empty()))
     texts.emplace_back("there is no ssh agent: it needs Unix sockets, and SSH_AUTH_SOCK set when the session begins");
   if (policy.taint.suspend.contains("sockets") && backend != "linux")
     texts.emplace_back("a job that is running when the session is tainted keeps its sockets");
@@ -103,9 +104,9 @@ Json secrets_of(const Policy& policy) {
 
 std::string describe_limit(const Json& limit) {
   const std::string by = text_of(limit, "by");
-  const char* how = by == "cgroup"     ? "for the whole session, by cgroup v2"
-                    : by == "watching" ? "by watching, and stopping the jobs"
-                    : by == "nothing"  ? "NOT enforced on this backend"
+  const char* how = by == "cgroup"                          ? "for the whole session, by cgroup v2"
+                    : by == "watching"                      ? "by watching, and stopping the jobs"
+                    : by == "nothing"                       ? "NOT enforced on this backend"
                     : member(limit, "limit") == "memory_mb" ? "for each process, by rlimit"
                                                             : "by rlimit";
   return fmt::format("{} {}, {}", text_of(limit, "limit"), to_text(limit.at("value")), how);
@@ -162,9 +163,11 @@ Reply show_status(const Session& session, bool one_line) {
                     {"text", fmt::format("the home is read-only, and tools have private caches in {} ({})",
                                          shown(*policy, policy->caches), policy->no_home_layer)}});
   }
-  for (const auto& text : policy == nullptr ? Strings{} : unserved(*policy, live)) gaps.push_back({{"id", "feature"}, {"text", text}});
+  for (const auto& text : policy == nullptr ? Strings{} : unserved(*policy, live))
+    gaps.push_back({{"id", "feature"}, {"text", text}});
   const Host* host = find_host(record.host);
-  for (const auto& text : host == nullptr ? Strings{} : gaps_of(*host)) gaps.push_back({{"id", "host"}, {"text", text}});
+  for (const auto& text : host == nullptr ? Strings{} : gaps_of(*host))
+    gaps.push_back({{"id", "host"}, {"text", text}});
   Json json{{"session", session.id()},
             {"requests", policy == nullptr ? Json::array() : waiting_requests(session, *policy)},
             {"secrets", policy == nullptr ? Json::array() : secrets_of(*policy)},
@@ -205,10 +208,12 @@ Reply show_status(const Session& session, bool one_line) {
   const auto plain = [](const Json& each) { return each.get<std::string>(); };
   Table table;
   if (!obstacle.empty()) table.add("BLOCKED", {obstacle});
-  if (!json["tainted"].is_null()) table.add("TAINTED", {"by " + text_of(json, "tainted") + "; /cordon:untaint restores what is suspended"});
+  if (!json["tainted"].is_null())
+    table.add("TAINTED", {"by " + text_of(json, "tainted") + "; /cordon:untaint restores what is suspended"});
   table.add("requests", json["requests"], [](const Json& each) {
     return fmt::format("/cordon:allow {} for {}, because {}{}", to_text(each.at("number")), text_of(each, "text"),
-                       to_text(each.at("reason")), each.at("risk").is_null() ? "" : "\n             WARNING: " + text_of(each, "risk"));
+                       to_text(each.at("reason")),
+                       each.at("risk").is_null() ? "" : "\n             WARNING: " + text_of(each, "risk"));
   });
   table.add("project", {path(json["project"])});
   table.add("backend", {record.backend + ": " + text_of(json, "mechanisms")});
@@ -227,7 +232,8 @@ Reply show_status(const Session& session, bool one_line) {
   });
   if (loaded.grants.empty()) table.add("grants", {"none"});
   table.add("secrets", json["secrets"], [](const Json& each) {
-    return fmt::format("{} is {}, for {}", text_of(each, "name"), each.at("on") == true ? "on" : "off", join(each.at("hosts").get<Strings>(), ", "));
+    return fmt::format("{} is {}, for {}", text_of(each, "name"), each.at("on") == true ? "on" : "off",
+                       join(each.at("hosts").get<Strings>(), ", "));
   });
   table.add("caps", json["limits"], describe_limit);
   table.add("jobs", json["jobs"], [](const Json& job) {

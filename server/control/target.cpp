@@ -104,9 +104,13 @@ std::string describe_grant(const Grant& grant, const std::string& home) {
 }
 
 Json grant_json(const Grant& grant, const std::string& home) {
-  return {{"text", Request{grant.kind, grant.target}.text(home)},{"allow", grant.allow},   {"kind", grant.kind},
-          {"target", grant.target}, {"once", grant.once},
-          {"saved", grant.saved},   {"expires", grant.expires == 0 ? Json() : Json(iso_time(grant.expires))}};
+  return {{"text", Request{grant.kind, grant.target}.text(home)},
+          {"allow", grant.allow},
+          {"kind", grant.kind},
+          {"target", grant.target},
+          {"once", grant.once},
+          {"saved", grant.saved},
+          {"expires", grant.expires == 0 ? Json() : Json(iso_time(grant.expires))}};
 }
 
 }  // namespace cordon

@@ -14,11 +14,13 @@ std::string address_of(const Session& session, const Record& record) {
   if (lock_file(session.file("dashboard.lock"), Lock::IfFree)) unlink(dashboard_file(session).c_str());
   if (!exists(dashboard_file(session))) {
     auto [ours, theirs] = make_socket_pair();
-    start_detached({{sibling_program("cordon"), "dashboard-server", "--state", session.state(), "--session", session.id()},
-                    {"HOME=" + record.home}},
-                   theirs.get());
+    start_detached(
+        {{sibling_program("cordon"), "dashboard-server", "--state", session.state(), "--session", session.id()},
+         {"HOME=" + record.home}},
+        theirs.get());
     theirs.reset();
-    if (const std::string answer = read_all(ours.get()); answer != "ready") fail("cannot start the dashboard: {}", answer);
+    if (const std::string answer = read_all(ours.get()); answer != "ready")
+      fail("cannot start the dashboard: {}", answer);
   }
   return text_of(read_stored(dashboard_file(session), "delete it"), "url");
 }
@@ -49,9 +51,10 @@ Reply open_dashboard(const Session& session, bool in_host) {
   const std::string url = address_of(session, live.record);
   const bool opened = show_in_browser(session, *live.policy().policy, url);
   if (!in_host) return {url, {{"url", url}, {"opened", opened}}};
-  return {fmt::format("{} For its address, run this in a terminal: cordon dashboard --session {}",
-                      opened ? "The dashboard opens in your browser." : "There is no browser here to open the dashboard in.",
-                      session.id()),
+  return {fmt::format(
+              "{} For its address, run this in a terminal: cordon dashboard --session {}",
+              opened ? "The dashboard opens in your browser." : "There is no browser here to open the dashboard in.",
+              session.id()),
           {{"opened", opened}}};
 }
 

@@ -76,13 +76,15 @@ class Dashboard {
     if (!request.path.starts_with("/api/")) return 0;
     const std::string given = request.get_header_value("Authorization");
     const std::string wanted = "Bearer " + token_;
-    if (given.size() != wanted.size() || CRYPTO_memcmp(given.data(), wanted.data(), wanted.size()) != 0) return kUnauthorized;
+    if (given.size() != wanted.size() || CRYPTO_memcmp(given.data(), wanted.data(), wanted.size()) != 0)
+      return kUnauthorized;
     return is_absent_or("Sec-Fetch-Site", "same-origin") ? 0 : kForbidden;
   }
 
   Json view_for(const Request& request) {
     const std::lock_guard lock(one_at_a_time_);
-    if (request.path == "/api/live") return live_view(session_, parse_number(request.get_param_value("offset")).value_or(0));
+    if (request.path == "/api/live")
+      return live_view(session_, parse_number(request.get_param_value("offset")).value_or(0));
     if (request.path == "/api/changes") return changes_view(session_);
     if (request.path != "/api/profile") return nullptr;
     return profile_view(session_, request.get_param_value("profile"), split(request.get_param_value("addons"), ','));

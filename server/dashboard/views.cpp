@@ -57,11 +57,12 @@ Json profile_view(const Session& session, const std::string& profile, const Stri
   extends.insert(extends.begin(), profile);
   const Preview own = preview_policy(session.state(), record, record.backend);
   const Strings hosts = allowed_hosts(*own.loaded.policy);
-  view.update({{"command", "/cordon:profile " + record.profile_text()},
-               {"profile", to_text({{"extends", extends}}, 2)},
-               {"warnings", own.loaded.warnings},
-               {"policy", fmt::format("network   {}\n\n{}", hosts.empty() ? "closed" : join(hosts, "\n          "), own.plan)},
-               {"seatbelt", preview_policy(session.state(), record, "seatbelt").plan}});
+  view.update(
+      {{"command", "/cordon:profile " + record.profile_text()},
+       {"profile", to_text({{"extends", extends}}, 2)},
+       {"warnings", own.loaded.warnings},
+       {"policy", fmt::format("network   {}\n\n{}", hosts.empty() ? "closed" : join(hosts, "\n          "), own.plan)},
+       {"seatbelt", preview_policy(session.state(), record, "seatbelt").plan}});
   return view;
 }
 

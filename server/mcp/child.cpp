@@ -33,7 +33,6 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-
 std::string read_at(int fd, off_t offset, off_t size) {
   std::string text(static_cast<size_t>(size), '\0');
   text.resize(static_cast<size_t>(std::max<ssize_t>(pread(fd, text.data(), text.size(), offset), 0)));
@@ -43,7 +42,8 @@ std::string read_at(int fd, off_t offset, off_t size) {
 std::string read_output(int fd, off_t kept) {
   const off_t size = lseek(fd, 0, SEEK_END);
   if (size <= 2 * kept) return read_at(fd, 0, size);
-  return fmt::format("{}\n[{} bytes left out]\n{}", read_at(fd, 0, kept), size - 2 * kept, read_at(fd, size - kept, kept));
+  return fmt::format("{}\n[{} bytes left out]\n{}", read_at(fd, 0, kept), size - 2 * kept,
+                     read_at(fd, size - kept, kept));
 }
 
 }  // namespace

@@ -45,7 +45,8 @@ std::string content_of(const McpCall& call, const std::string& tool, const std::
 Json store(const McpCall& call, const std::string& tool, const std::string& path, const std::string& content,
            const std::string& text, Json result) {
   if (call.cancelled) fail("cancelled");
-  const std::string notes = explained(call, path, "create", [&] { return write_confined(call.session, tool, path, content); });
+  const std::string notes =
+      explained(call, path, "create", [&] { return write_confined(call.session, tool, path, content); });
   result.update({{"path", path}, {"notes", notes}});
   return tool_result(notes.empty() ? text : text + "\n" + notes, std::move(result));
 }
@@ -67,7 +68,8 @@ Json read_tool(const McpCall& call) {
     end = after_line(end);
   }
   std::string text = content.substr(start, end - start);
-  if (text.size() > kMostText) text = text.substr(0, start_of_character(text, kMostText)) + "[the rest of this line is left out]\n";
+  if (text.size() > kMostText)
+    text = text.substr(0, start_of_character(text, kMostText)) + "[the rest of this line is left out]\n";
   const bool more = end < content.size();
   return tool_result(more ? fmt::format("{}[go on with offset {}]", text, line) : text,
                      {{"path", path}, {"content", text}, {"next_offset", more ? Json(line) : Json()}});
@@ -97,7 +99,8 @@ Json edit_tool(const McpCall& call) {
   if (count == 0) fail("nothing was changed: old_text is not in {}", inert(path));
   if (count > 1 && !call.arguments.value("replace_all", false))
     fail("nothing was changed: old_text is in {} {} times; add context, or set replace_all", inert(path), count);
-  return store(call, "edit", path, content, fmt::format("Replaced {} in {}", count, inert(path)), {{"replacements", count}});
+  return store(call, "edit", path, content, fmt::format("Replaced {} in {}", count, inert(path)),
+               {{"replacements", count}});
 }
 
 }  // namespace cordon

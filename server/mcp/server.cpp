@@ -51,7 +51,8 @@ class McpServer {
     });
     // A script that pipes its requests in still gets the answers that come quickly.
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1500);
-    for (Running& call : running_) call.cancelled = call.cancelled || call.done.wait_until(deadline) != std::future_status::ready;
+    for (Running& call : running_)
+      call.cancelled = call.cancelled || call.done.wait_until(deadline) != std::future_status::ready;
   }
 
  private:
@@ -80,9 +81,11 @@ class McpServer {
     Strings supported = handshake_versions();
     supported.insert(supported.begin(), kStateless);
     if (version.is_string() && version != kStateless)
-      return wire_.reply_error(id, kUnsupportedVersion, "unsupported protocol version", {{"supported", supported}, {"requested", version}});
+      return wire_.reply_error(id, kUnsupportedVersion, "unsupported protocol version",
+                               {{"supported", supported}, {"requested", version}});
     if (!version.is_null() && (!version.is_string() || !member(meta, kCapabilitiesKey).is_object()))
-      return wire_.reply_error(id, rpc::kInvalidParams, "_meta needs the protocol version and the client's capabilities");
+      return wire_.reply_error(id, rpc::kInvalidParams,
+                               "_meta needs the protocol version and the client's capabilities");
 
     if (method == "ping" && !stateless) return reply(id, false, Json::object());
     if (method == "tools/call") return start_call(id, params, stateless);
@@ -90,7 +93,9 @@ class McpServer {
     if (method == "tools/list") {
       result["tools"] = McpTools::definitions();
     } else if (method == "server/discover") {
-      result.update({{"supportedVersions", supported}, {"capabilities", {{"tools", Json::object()}}}, {"instructions", kInstructions}});
+      result.update({{"supportedVersions", supported},
+                     {"capabilities", {{"tools", Json::object()}}},
+                     {"instructions", kInstructions}});
     } else {
       return wire_.reply_error(id, rpc::kUnknownMethod, "unknown method " + inert(method.substr(0, 100)));
     }
@@ -112,7 +117,8 @@ class McpServer {
     const std::string name = text_of(params, "name");
     const Json& tools = McpTools::definitions();
     if (std::none_of(tools.begin(), tools.end(), [&](const Json& tool) { return tool.at("name") == name; }))
-      return wire_.reply_error(id, rpc::kInvalidParams, fmt::format("there is no tool \"{}\"", inert(name.substr(0, 100))));
+      return wire_.reply_error(id, rpc::kInvalidParams,
+                               fmt::format("there is no tool \"{}\"", inert(name.substr(0, 100))));
     running_.remove_if(
         [](const Running& call) { return call.done.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
     if (running_.size() == kMaxParallel) return wire_.reply_error(id, rpc::kInternalError, "too many calls at once");
@@ -124,7 +130,8 @@ class McpServer {
     call.done = std::async(std::launch::async, [this, &call] {
       Json result = call.params.contains("requestState") ? resume(call) : run(call);
       if (call.cancelled) return;
-      if (result.is_null()) return wire_.reply_error(call.id, rpc::kInvalidParams, "this requestState is unknown or used up");
+      if (result.is_null())
+        return wire_.reply_error(call.id, rpc::kInvalidParams, "this requestState is unknown or used up");
       reply(call.id, call.stateless, std::move(result));
     });
   }
@@ -148,8 +155,8 @@ class McpServer {
       pulse();
       return !call.cancelled && now_ms() < began + kPatienceMs;
     };
-    return McpTools::conclude(*outcome.question,
-                              call.forms ? wire_.ask("elicitation/create", outcome.question->form, keep_waiting) : Json());
+    return McpTools::conclude(
+        *outcome.question, call.forms ? wire_.ask("elicitation/create", outcome.question->form, keep_waiting) : Json());
   }
 
   /// The state that comes back is untrusted, so it is only a name for a question that stays here.

@@ -34,30 +34,33 @@ Json run_tool(const McpCall& call) {
   const std::string directory = absolute(call.arguments.value("directory", "."), record.project, record.home);
   const std::string command = text_of(call.arguments, "command");
   // The change of directory happens inside, so that it tells nothing about hidden ones.
-  const std::string script = (call.arguments.contains("directory") ? "cd " + shell_quote(directory) + " || exit\n" : "") + command;
+  const std::string script =
+      (call.arguments.contains("directory") ? "cd " + shell_quote(directory) + " || exit\n" : "") + command;
   ChildResult result = run_inside(call, {shell, "-c", script}, kOutputAtEachEnd);
   if (const std::string why = explain_output(call.session, result.output, command, directory); !why.empty())
     result.output += (result.output.ends_with('\n') ? why.substr(1) : why) + "\n";
-  const std::string ending = result.timed_out ? "stopped at its time limit" : fmt::format("exit status {}", result.status);
-  return tool_result(
-      fmt::format("{}{}[{}]", result.output, result.output.empty() || result.output.ends_with('\n') ? "" : "\n", ending),
-      {{"output", result.output}, {"exit_status", result.status}, {"timed_out", result.timed_out}});
+  const std::string ending =
+      result.timed_out ? "stopped at its time limit" : fmt::format("exit status {}", result.status);
+  return tool_result(fmt::format("{}{}[{}]", result.output,
+                                 result.output.empty() || result.output.ends_with('\n') ? "" : "\n", ending),
+                     {{"output", result.output}, {"exit_status", result.status}, {"timed_out", result.timed_out}});
 }
 
 Json fetch_tool(const McpCall& call) {
   const std::string offset = std::to_string(call.arguments.value("offset", size_t{0}));
-  const ChildResult result =
-      run_inside(call, {sibling_program("cordon"), "fetch", "--", text_of(call.arguments, "url"), offset}, kMaxDocument);
+  const ChildResult result = run_inside(
+      call, {sibling_program("cordon"), "fetch", "--", text_of(call.arguments, "url"), offset}, kMaxDocument);
   const size_t end = std::min(result.output.find('\n'), result.output.size());
   const Json page = parse_json(result.output.substr(0, end));
   if (result.timed_out) fail("the fetch was stopped at its time limit");
   if (result.status != 0 || !page.is_object()) fail("{}", trim(result.output));
   SupervisorLink::open(call.session).ask("fetched", {{"url", text_of(page, "url")}});
   const Json& next = member(page, "next_offset");
-  return tool_result(fmt::format("[status {} from {}]\n{}{}{}", to_text(member(page, "status")), inert(text_of(page, "url")),
-                                 text_of(page, "content"), next.is_null() ? "" : "\n[go on with offset " + to_text(next) + "]",
-                                 trim(result.output.substr(end)).empty() ? "" : result.output.substr(end)),
-                     page);
+  return tool_result(
+      fmt::format("[status {} from {}]\n{}{}{}", to_text(member(page, "status")), inert(text_of(page, "url")),
+                  text_of(page, "content"), next.is_null() ? "" : "\n[go on with offset " + to_text(next) + "]",
+                  trim(result.output.substr(end)).empty() ? "" : result.output.substr(end)),
+      page);
 }
 
 /// In a process of its own, because a verb takes relative paths from the current directory.
@@ -71,8 +74,9 @@ Json run_verb(const McpCall& call, const std::string& verb, const Strings& words
 }
 
 McpTools::Outcome request_tool(const McpCall& call) {
-  const Json reply = run_verb(call, "request",
-                              {"--", text_of(call.arguments, "reason"), text_of(call.arguments, "kind"), text_of(call.arguments, "target")});
+  const Json reply = run_verb(
+      call, "request",
+      {"--", text_of(call.arguments, "reason"), text_of(call.arguments, "kind"), text_of(call.arguments, "target")});
   Json state = reply.at("structuredContent");
   const std::string question = text_of(state, "question");
   state.erase("question");

@@ -28,8 +28,7 @@ class McpTools {
 
   static const Json& definitions();
   /// `params` are those of tools/call.
-  Outcome call(const Json& params, const std::atomic<bool>& cancelled,
-               const std::function<void()>& pulse);
+  Outcome call(const Json& params, const std::atomic<bool>& cancelled, const std::function<void()>& pulse);
   /// Acts on the client's ElicitResult, which is null if there is none, and returns the call's result.
   static Json conclude(const Question& question, const Json& answer);
 

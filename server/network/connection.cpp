@@ -108,7 +108,8 @@ Async<> Connection::establish() {
 }
 
 Async<> Connection::decide_whether_to_open() {
-  const Carriage carriage = context_.vault.carriage_to(*target_, !address_.empty() && scope_of(address_) == Scope::Loopback);
+  const Carriage carriage =
+      context_.vault.carriage_to(*target_, !address_.empty() && scope_of(address_) == Scope::Loopback);
   // For port 80 the user's proxy has been asked for no tunnel.
   if (carriage == Carriage::None || (upstream_ && target_->port == 80)) co_return;
   const auto has_begun = [](std::string_view data) { return data.empty() ? Parse::NeedMore : Parse::Done; };

@@ -55,10 +55,12 @@ class Fetcher {
     HttpPeer server(socket);
     const TlsContext context = url.tls ? client_context(environment_) : nullptr;
     if (context) co_await server.connect_tls(context.get(), url.endpoint.host);
-    const std::string request = fmt::format(
-        "GET {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: cordon/" CORDON_VERSION
-        "\r\nAccept: */*\r\nAccept-Encoding: identity\r\nConnection: close\r\n\r\n",
-        url.path, url.endpoint.port == (url.tls ? 443 : 80) && !is_address(url.endpoint.host) ? url.endpoint.host : url.endpoint.text());
+    const std::string request =
+        fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: cordon/" CORDON_VERSION
+                    "\r\nAccept: */*\r\nAccept-Encoding: identity\r\nConnection: close\r\n\r\n",
+                    url.path,
+                    url.endpoint.port == (url.tls ? 443 : 80) && !is_address(url.endpoint.host) ? url.endpoint.host
+                                                                                                : url.endpoint.text());
     co_await server.write(request);
     const HttpHead head = co_await server.read_response("GET");
     if (head.target.starts_with('3') && !head.field("location").empty()) co_return follow(url, head.field("location"));
@@ -76,7 +78,8 @@ class Fetcher {
 
  private:
   void describe(const Url& url, const HttpHead& head, const std::string& body) {
-    if (body.find('\0') != std::string::npos) fail("{} is not text; download it with `run`", inert(url.origin + url.path));
+    if (body.find('\0') != std::string::npos)
+      fail("{} is not text; download it with `run`", inert(url.origin + url.path));
     const size_t size = body.size() > limit_ ? start_of_character(body, limit_) : body.size();
     result = {{"url", url.origin + url.path},
               {"status", parse_number(head.target).value_or(0)},

@@ -55,7 +55,8 @@ class Gateway::Parts {
       : io_(io),
         network_(setup.network),
         tell_(std::move(setup.tell)),
-        context_{std::move(setup.session), std::move(setup.user_environment),
+        context_{std::move(setup.session),
+                 std::move(setup.user_environment),
                  network_ == nullptr ? "cordon:" + random_hex(16) : "",
                  setup.vault,
                  [this](const Endpoint& endpoint, const Verdict& verdict) { return refuse(endpoint, verdict); },
@@ -173,8 +174,13 @@ class Gateway::Parts {
   std::string refuse(const Endpoint& endpoint, const Verdict& verdict) {
     const std::string target = endpoint.port == 0 ? endpoint.host : endpoint.text();
     std::string text = report_refusal(context_.session, "",
-                                      {"network", (endpoint.port == 0 ? "look up " : "connect to ") + target, "net",
-                                       target, verdict, "", {{"host", endpoint.host}, {"port", endpoint.port}}});
+                                      {"network",
+                                       (endpoint.port == 0 ? "look up " : "connect to ") + target,
+                                       "net",
+                                       target,
+                                       verdict,
+                                       "",
+                                       {{"host", endpoint.host}, {"port", endpoint.port}}});
     tell_(text, true);
     return text;
   }

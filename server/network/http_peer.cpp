@@ -104,8 +104,8 @@ HttpPeer::~HttpPeer() = default;
 
 Async<> HttpPeer::accept_tls(ssl_ctx_st* context) {
   parts_->start_tls(context);
-  const size_t used = co_await parts_->tls->async_handshake(asio::ssl::stream_base::server,
-                                                            asio::buffer(std::as_const(parts_->inbox)), asio::use_awaitable);
+  const size_t used = co_await parts_->tls->async_handshake(
+      asio::ssl::stream_base::server, asio::buffer(std::as_const(parts_->inbox)), asio::use_awaitable);
   parts_->inbox.erase(0, used);
 }
 

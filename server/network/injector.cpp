@@ -52,7 +52,8 @@ class Injector {
   Async<bool> exchange() {
     auto request = co_await client_.read_request();
     if (!request) co_return false;
-    action_ = inert(request->method.substr(0, 20) + " " + request->target.substr(0, request->target.find('?')).substr(0, 200));
+    action_ = inert(request->method.substr(0, 20) + " " +
+                    request->target.substr(0, request->target.find('?')).substr(0, 200));
     require_plain_request(*request);
     // Before any secret is put in.
     if (opened_.tls && !std::exchange(connected_, true))
@@ -86,9 +87,9 @@ class Injector {
 
   std::string head_for_server(HttpHead request) {
     // A reply has to be readable, or an echo of the secret could not be taken out.
-    drop_fields(request, {"accept-encoding", "te", "upgrade", "connection", "expect", "proxy-authorization",
-                          "transfer-encoding", "x-http-method-override", "x-http-method", "x-method-override",
-                          "x-original-url", "x-rewrite-url"});
+    drop_fields(request,
+                {"accept-encoding", "te", "upgrade", "connection", "expect", "proxy-authorization", "transfer-encoding",
+                 "x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url"});
     if (client_.chunked()) drop_fields(request, {"content-length"});
     const Strings used = context_.vault.inject(request, opened_.target, opened_.loopback,
                                                opened_.tls ? Carriage::Tls : Carriage::TlsOrPlain);
@@ -156,7 +157,8 @@ class Injector {
 
   Async<> refuse(Error error) {
     const std::string target = opened_.target.text();
-    const Json entry{{"tool", "network"}, {"kind", "request"}, {"target", action_ + " to " + target}, {"rule", error.what()}};
+    const Json entry{
+        {"tool", "network"}, {"kind", "request"}, {"target", action_ + " to " + target}, {"rule", error.what()}};
     journal_if_possible(context_.session, "refusal", entry);
     const std::string text = fmt::format("refused to send {} to {} ({})", action_, target, error.what());
     context_.on_failure(text);

@@ -74,7 +74,8 @@ Async<> Publisher::forward(Tcp::socket visitor, Endpoint server) {
 
 void Publisher::avoid(std::set<uint16_t> ports) {
   avoided_ = std::move(ports);
-  if (std::any_of(ports_.begin(), ports_.end(), [&](const auto& each) { return avoided_.contains(each.second.outside); }))
+  if (std::any_of(ports_.begin(), ports_.end(),
+                  [&](const auto& each) { return avoided_.contains(each.second.outside); }))
     close_all();
 }
 

@@ -20,7 +20,7 @@ std::string Scrubber::pass(std::string_view piece) {
   for (const auto& [secret, placeholder] : replacements_) hold = std::max(hold, secret.size() - 1);
   hold = std::min(hold, text.size() - (text.rfind('\n') + 1));
   held_ = text.substr(text.size() - hold);
-  text.resize(text.size() - hold);
+  text.erase(text.size() - hold);
   return text;
 }
 

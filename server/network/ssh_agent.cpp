@@ -10,7 +10,8 @@
 // After relay.hpp, which sets Asio up.
 #include <boost/asio/read.hpp>
 
-// The protocol is draft-miller-ssh-agent. Only reading and writing are used, so Unix sockets can stand in TCP's classes.
+// The protocol is draft-miller-ssh-agent. Only reading and writing are used, so Unix sockets can stand in TCP's
+// classes.
 
 namespace cordon {
 namespace {
@@ -76,7 +77,8 @@ struct SshAgent::Parts {
       const std::string request = co_await read_message(client);
       const char kind = request[4];
       std::string reply{0, 0, 0, 1, kFailure};
-      Fd real = (kind == kListKeys || kind == kSign) && self->setup.may_list() ? connect_unix(self->setup.real_agent) : Fd();
+      Fd real =
+          (kind == kListKeys || kind == kSign) && self->setup.may_list() ? connect_unix(self->setup.real_agent) : Fd();
       if (real && (kind == kListKeys || self->setup.may_sign(describe(std::string_view(request).substr(5))))) {
         Tcp::socket agent(client.get_executor(), Tcp::v4(), real.release());
         co_await asio::async_write(agent, asio::buffer(request), asio::use_awaitable);
@@ -93,7 +95,8 @@ SshAgent::SshAgent(asio::io_context& io, Setup setup) : parts_(std::make_shared<
   accept_all(parts_->acceptor, [&io, parts = parts_](Tcp::socket client) {
     if (parts->clients == kMaxClients) return;
     ++parts->clients;
-    asio::co_spawn(io, Parts::serve(parts, std::move(client)), [parts](const std::exception_ptr&) { --parts->clients; });
+    asio::co_spawn(io, Parts::serve(parts, std::move(client)),
+                   [parts](const std::exception_ptr&) { --parts->clients; });
   });
 }
 

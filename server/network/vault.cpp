@@ -122,9 +122,9 @@ void Vault::count_use(const Secret& secret) const {
   if (secret.max_requests == 0) return;
   const std::string file = session_.file("uses-" + secret.name);
   if (examine(file).st_size >= secret.max_requests) {
-    throw Error(fmt::format("the secret {}: its {} requests for this session are used up", secret.name,
-                            secret.max_requests),
-                kForbidden);
+    throw Error(
+        fmt::format("the secret {}: its {} requests for this session are used up", secret.name, secret.max_requests),
+        kForbidden);
   }
   append_file(file, ".");
 }

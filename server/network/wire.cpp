@@ -165,7 +165,8 @@ std::string gateway_reply(int status, const std::string& text) {
   const std::string body = "cordon: " + text + "\n";
   return "HTTP/1.1 " + std::to_string(status < 400 ? 502 : status) + " Cordon\r\n" +
          (status == 407 ? "Proxy-Authenticate: Basic realm=\"cordon\"\r\n" : "") +
-         "Content-Type: text/plain\r\nContent-Length: " + std::to_string(body.size()) + "\r\nConnection: close\r\n\r\n" + body;
+         "Content-Type: text/plain\r\nContent-Length: " + std::to_string(body.size()) +
+         "\r\nConnection: close\r\n\r\n" + body;
 }
 
 Parse parse_tls_server_name(std::string_view data, std::string& name) {

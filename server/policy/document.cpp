@@ -1,6 +1,7 @@
 #include "policy/document.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "os/error.hpp"
@@ -37,6 +38,7 @@ std::string without_trailing_commas(std::string text) {
 
 Section Section::parse(std::string_view text, const std::string& file, const Strings& keys) {
   if (text.find('\0') != kNone) reject("{}: the file is not UTF-8 text; if it is UTF-16, save it as UTF-8", file);
+  if (trim(text).empty()) reject("{}: the file is empty; {{}} is the least that it may hold", file);
   // The parser keeps the last of two equal keys, which would drop the first one's rules in silence.
   std::vector<std::set<std::string>> seen;
   const auto inspect = [&](int depth, Json::parse_event_t event, Json& parsed) {
@@ -118,9 +120,10 @@ std::optional<bool> Section::flag(const std::string& key) const {
 
 std::optional<int64_t> Section::number(const std::string& key) const {
   if (!value_.contains(key)) return std::nullopt;
-  if (!value_[key].is_number_unsigned() || value_[key] > 1'000'000'000)
+  const double number = value_[key].is_number() ? value_[key].get<double>() : -1;
+  if (number < 0 || number > 1e9 || number != std::floor(number))
     complain(key, "must be a whole number from 0 to 1000000000, without quotes");
-  return value_[key].get<int64_t>();
+  return static_cast<int64_t>(number);
 }
 
 void Section::require_version(int version) const {

@@ -134,7 +134,8 @@ bool is_plain_url(const std::string& url) {
 /// A push runs the hooks of a local repository, and the agent can arm one in its temp directory or a layer.
 bool leads_into_sandbox(const std::string& url, const std::string& file) {
   if (contains(url, "://") && !url.starts_with("file://")) return false;
-  const std::string typed = percent_decoded(url.starts_with("file://") ? url.substr(std::min(url.find('/', 7), url.size())) : url);
+  const std::string typed =
+      percent_decoded(url.starts_with("file://") ? url.substr(std::min(url.find('/', 7), url.size())) : url);
   const std::string path = absolute(typed, file.substr(0, file.find("/.git/")), "/");
   Strings readings{normalize(path)};
   try {

@@ -170,7 +170,8 @@ Verdict judge_secret(const Policy& policy, const std::string& name) {
   const auto* rule = winner(
       policy.secret_rules, [&](const NameRule& each) { return static_cast<size_t>(each.pattern == name); },
       Decision::Deny);
-  if (name == kSshSecret) return verdict_of(rule, Decision::Deny, "each signature needs the user's approval", "secret ssh");
+  if (name == kSshSecret)
+    return verdict_of(rule, Decision::Deny, "each signature needs the user's approval", "secret ssh");
   if (!policy.secrets.contains(name)) return {Decision::Deny, "no profile defines this secret"};
   return verdict_of(rule, Decision::Deny, "it is not switched on", "secret " + name);
 }

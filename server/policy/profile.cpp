@@ -97,8 +97,9 @@ void parse_system(const Section& top, Profile& profile) {
 
 size_t Profile::rule_count() const {
   size_t count = env_set.size() + secrets.size();
-  for (const Strings* list : {&read, &write, &layer, &protect, &hide, &net_allow, &net_deny, &sockets, &env_pass,
-                              &env_drop, &tools_allow, &tools_ask, &tools_deny, &redact, &packages, &taint_trusted, &mach_services}) {
+  for (const Strings* list :
+       {&read, &write, &layer, &protect, &hide, &net_allow, &net_deny, &sockets, &env_pass, &env_drop, &tools_allow,
+        &tools_ask, &tools_deny, &redact, &packages, &taint_trusted, &mach_services}) {
     count += list->size();
   }
   return count;
@@ -109,8 +110,9 @@ bool is_profile_name(std::string_view name) { return has_only(name, "-_") && nam
 bool is_variable_name(std::string_view name, bool wildcards) { return has_only(name, wildcards ? "_.-*?" : "_.-"); }
 
 Profile parse_profile(std::string_view text, const std::string& name, const std::string& file) {
-  const Section top = Section::parse(
-      text, file, {"$schema", "version", "description", "extends", "files", "network", "sockets", "env", "tools", "warning", "taint", "secrets", "limits", "system"});
+  const Section top = Section::parse(text, file,
+                                     {"$schema", "version", "description", "extends", "files", "network", "sockets",
+                                      "env", "tools", "warning", "taint", "secrets", "limits", "system"});
   top.require_version(1);
   top.text("$schema");
   Profile profile;
@@ -119,7 +121,8 @@ Profile parse_profile(std::string_view text, const std::string& name, const std:
   profile.warning = top.text("warning");
   profile.extends = checked_list(top, "extends", problem_with_name);
 
-  const Section files = top.section("files", {"project", "home", "read", "write", "layer", "protect", "hide", "redact"});
+  const Section files =
+      top.section("files", {"project", "home", "read", "write", "layer", "protect", "hide", "redact"});
   profile.project = files.choice("project", {"write", "read", "layer"});
   profile.home = files.choice("home", {"layer", "read", "empty"});
   profile.read = checked_list(files, "read", problem_with_path);
@@ -129,7 +132,8 @@ Profile parse_profile(std::string_view text, const std::string& name, const std:
   profile.hide = checked_list(files, "hide", problem_with_pattern);
   profile.redact = checked_list(files, "redact", problem_with_path);
 
-  const Section network = top.section("network", {"allow", "deny", "registries", "packages", "publish", "unlisted_fetch"});
+  const Section network =
+      top.section("network", {"allow", "deny", "registries", "packages", "publish", "unlisted_fetch"});
   profile.packages = checked_list(network, "packages", problem_with_host);
   profile.registries = network.flag("registries");
   profile.publish = network.flag("publish");

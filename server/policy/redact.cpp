@@ -23,12 +23,14 @@ void erase_logins_in_urls(std::string& text) {
     if (authority.substr(0, login) != "git@") text.erase(at, login);
     // conda puts its tokens into the path.
     const size_t path = text.find_first_of("/ \t\r\n\"'<", at);
-    if (path != kNone && text.compare(path, 3, "/t/") == 0) text.erase(path, text.find_first_of("/ \r\n", path + 3) - path);
+    if (path != kNone && text.compare(path, 3, "/t/") == 0)
+      text.erase(path, text.find_first_of("/ \r\n", path + 3) - path);
   }
 }
 
 bool names_a_credential(const std::string& key) {
-  if (is_one_of(key, {"always-auth", "npmalwaysauth", "credential-provider", "global-credential-providers", "keyring-provider"}))
+  if (is_one_of(key, {"always-auth", "npmalwaysauth", "credential-provider", "global-credential-providers",
+                      "keyring-provider"}))
     return false;
   // The gateway goes through the user's proxy, which is out of reach from inside.
   if (key.ends_with("proxy") && key != "goproxy") return true;
@@ -44,10 +46,11 @@ bool names_a_credential(const std::string& key) {
 bool sets_a_credential(const std::string& line) {
   std::string folded = lower(trim(line));
   // Yarn 1 has only a blank between key and value.
-  if (const size_t blank = folded.find_first_of(" \t"); blank != kNone) folded.insert(blank, "=");
+  if (const size_t blank = folded.find_first_of(" \t"); blank != kNone) folded.insert(blank, 1, '=');
   for (size_t at = folded.find_first_of("=:"); at != kNone; at = folded.find_first_of("=:", at + 1)) {
     const std::string before = folded.substr(0, at == 0 ? 0 : folded.find_last_not_of(" \t\"'", at - 1) + 1);
-    if (names_a_credential(before.substr(before.find_last_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-") + 1))) return true;
+    if (names_a_credential(before.substr(before.find_last_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-") + 1)))
+      return true;
   }
   return false;
 }

@@ -24,9 +24,8 @@ std::string risk_of_path(const Policy& policy, const std::string& path, bool wri
 std::string risk_of(const Policy& policy, const std::string& kind, const std::string& target) {
   if (is_one_of(kind, {"read", "write"})) return risk_of_path(policy, target, kind == "write");
   if (kind == "socket") {
-    return contains(target, "docker") || contains(target, "podman")
-               ? "it amounts to full access to this machine"
-               : "the program behind it runs outside the sandbox";
+    return contains(target, "docker") || contains(target, "podman") ? "it amounts to full access to this machine"
+                                                                    : "the program behind it runs outside the sandbox";
   }
   if (kind == "env") return "it may hold a secret, which the agent would see";
   if (kind == "secret") return "the agent can then act with that secret in your name";

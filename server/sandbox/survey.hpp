@@ -17,8 +17,8 @@ struct Survey {
   std::map<std::string, std::string> replaced_files;    ///< system files, and the names of the session's own versions
   std::map<std::string, std::string> redirected_files;  ///< files that commands see as a symlink, and that symlink
   std::set<std::string> stale_files;                    ///< real files that a layer goes on showing an older version of
-  std::map<std::string, std::string> redacted_files;  ///< hidden files, and their copies without credentials
-  std::set<uint16_t> closed_ports;                    ///< of the host's loopback, whatever the policy says
+  std::map<std::string, std::string> redacted_files;    ///< hidden files, and their copies without credentials
+  std::set<uint16_t> closed_ports;                      ///< of the host's loopback, whatever the policy says
   bool operator==(const Survey&) const = default;
 };
 

@@ -37,7 +37,8 @@ const std::vector<Host>& other_hosts() {
        [](const std::string& home) { return chosen("XDG_CONFIG_HOME", home + "/.config") + "/opencode"; },
        {"skills", "AGENTS.md", "~/.local/share/opencode/tool-output"},
        {".opencode", "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"},
-       {"it runs formatters and language servers outside the sandbox, also ones that the agent has put into the project",
+       {"it runs formatters and language servers outside the sandbox, also ones that the agent has put into the "
+        "project",
         "it reads AGENTS.md and its kin with no hook, also if the agent has made one a symlink to a hidden file",
         "with --pure, or if it cannot load the plugin, it runs without Cordon and does not say so", kRewritten, kSwap}},
       {"pi",
@@ -57,8 +58,9 @@ const Host* find_host(std::string_view name) {
 }
 
 const Strings& verb_names() {
-  static const Strings kVerbs{"status", "allow", "deny",  "revoke",  "profile", "why",   "log",     "trust",    "accept",
-                              "exec",   "diff",  "apply", "discard", "undo",    "learn", "untaint", "dashboard"};
+  static const Strings kVerbs{"status",  "allow", "deny",   "revoke",  "profile",  "why",
+                              "log",     "trust", "accept", "exec",    "diff",     "apply",
+                              "discard", "undo",  "learn",  "untaint", "dashboard"};
   return kVerbs;
 }
 

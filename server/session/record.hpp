@@ -42,7 +42,6 @@ struct Record {
   Strings search_path;             ///< the PATH of whoever started the session
   Strings unconfined;              ///< what the host runs outside the sandbox
 
-
   int64_t tainted_since = 0;  ///< 0 while the session is clean
   std::string taint_cause;
 

@@ -96,7 +96,8 @@ void note_network_settings(Record& record) {
       "https_proxy http_proxy all_proxy no_proxy npm_config_registry npm_config_userconfig pip_*index_url "
       "pip_config_file "
       "uv_*index uv_*index_url cargo_home cargo_registries_*_index goproxy conda_channel* "
-      "ssl_cert_file ssl_cert_dir node_extra_ca_certs ssh_auth_sock dbus_session_bus_address xdg_*_home xdg_runtime_dir "
+      "ssl_cert_file ssl_cert_dir node_extra_ca_certs ssh_auth_sock dbus_session_bus_address xdg_*_home "
+      "xdg_runtime_dir "
       "gh_config_dir",
       ' ');
   record.user_environment.clear();

@@ -69,7 +69,8 @@ Strings names_in(const std::string& line, size_t error_at, const std::string& co
   const std::string part = after != kNone   ? line.substr(after + 2)
                            : start != kNone ? line.substr(start + 2, before - start - 2)
                                             : "";
-  if (!part.empty()) names.push_back(part.starts_with('/') || contains(command, part) ? part : part.substr(part.rfind(' ') + 1));
+  if (!part.empty())
+    names.push_back(part.starts_with('/') || contains(command, part) ? part : part.substr(part.rfind(' ') + 1));
   const Strings words = split(line, ' ');
   // The first word is the program's own name.
   for (size_t i = words.size(); i-- > 1;) {

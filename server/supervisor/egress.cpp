@@ -81,9 +81,10 @@ Vault::Variables Egress::furnish(const Policy& policy, const std::string& temp_i
   if (!policy.features.contains(feature::kSshAgent) || real_agent.empty()) return variables;
   if (!ssh_agent_ || !S_ISSOCK(examine(temp + kAgentSocket).st_mode)) {
     remove_tree(temp + kAgentSocket);
-    ssh_agent_.emplace(io_, SshAgent::Setup{temp + kAgentSocket, real_agent,
-                                            [this] { return setup_.current_policy().features.contains(feature::kSshAgent); },
-                                            [this](const Signature& signature) { return approve(signature); }});
+    ssh_agent_.emplace(io_,
+                       SshAgent::Setup{temp + kAgentSocket, real_agent,
+                                       [this] { return setup_.current_policy().features.contains(feature::kSshAgent); },
+                                       [this](const Signature& signature) { return approve(signature); }});
   }
   variables["SSH_AUTH_SOCK"] = temp_inside + kAgentSocket;
   return variables;
@@ -98,8 +99,9 @@ bool Egress::approve(const Signature& signature) {
     return true;
   }
   const std::string action = fmt::format("sign {} with the key {}", signature.purpose, signature.key);
-  setup_.tell(report_refusal(setup_.session, setup_.record.home, {"ssh", action, "secret", kSshSecret, verdict, "", details}),
-              true);
+  setup_.tell(
+      report_refusal(setup_.session, setup_.record.home, {"ssh", action, "secret", kSshSecret, verdict, "", details}),
+      true);
   store_request(setup_.session, {"secret", kSshSecret}, [&](Request& request, const auto&) {
     request.state = Request::State::Waiting;
     request.reason = action;

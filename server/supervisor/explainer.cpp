@@ -70,7 +70,8 @@ class Explainer {
   std::optional<Refusal> explain_key() const {
     const bool hidden = Walk::to(policy_, record_.home + "/.ssh").view() == View::Hidden;
     const Verdict verdict = judge_secret(policy_, kSshSecret);
-    if (policy_.features.contains(feature::kSshAgent) || !hidden || !exists(record_.home + "/.ssh")) return std::nullopt;
+    if (policy_.features.contains(feature::kSshAgent) || !hidden || !exists(record_.home + "/.ssh"))
+      return std::nullopt;
     return Refusal{"shell", "use the user's ssh keys", "secret", kSshSecret, verdict};
   }
 

@@ -12,8 +12,8 @@
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "policy/judge.hpp"
-#include "session/journal.hpp"
 #include "session/dashboard_ports.hpp"
+#include "session/journal.hpp"
 #include "session/registries.hpp"
 #include "supervisor/environment.hpp"
 #include "supervisor/temp.hpp"
@@ -255,7 +255,8 @@ std::pair<CallId, Json> Keeper::begin(const Json& request, const Progress::Repor
   call.notices = std::exchange(undelivered_, {});
   const Policy& policy = *calls_.emplace(id, std::move(call)).first->second.policy;
   if (!once.empty()) update_egress();
-  for (const auto& [name, value] : egress_->furnish(policy, text_of(answer, "temp_inside"))) answer["set"][name] = value;
+  for (const auto& [name, value] : egress_->furnish(policy, text_of(answer, "temp_inside")))
+    answer["set"][name] = value;
   Strings sources;
   for (const auto& [name, secret] : policy.secrets) {
     if (request.at("variables").contains(secret.from_env)) sources.push_back(secret.from_env);

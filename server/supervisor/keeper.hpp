@@ -83,7 +83,7 @@ class Keeper {
     bool confined = false;
     bool holds_more = false;           ///< than the policy gives, for as long as it is open
     PolicyPtr withdrawn_by = nullptr;  ///< a later policy that takes its sockets away
-    Strings unguarded = {};  ///< replaced before the call could be reached
+    Strings unguarded = {};            ///< replaced before the call could be reached
     Strings notices = {};
   };
 

@@ -51,8 +51,10 @@ void Keeper::tell_other_sessions(const std::string& path, const std::string& tex
 }
 
 std::string Keeper::report_limit(const std::string& limit) {
-  journal_if_possible(session_, "refusal", {{"tool", "shell"}, {"kind", "limit"}, {"target", limit}, {"rule", "the profile's limit"}});
-  return fmt::format("refused to use more than {}\n        to allow it, the user can raise that limit in the profile", limit);
+  journal_if_possible(session_, "refusal",
+                      {{"tool", "shell"}, {"kind", "limit"}, {"target", limit}, {"rule", "the profile's limit"}});
+  return fmt::format("refused to use more than {}\n        to allow it, the user can raise that limit in the profile",
+                     limit);
 }
 
 Strings Keeper::explain(const Hindrance& hindrance) {

@@ -78,7 +78,8 @@ std::string Limiter::exceeded(bool thorough) {
     return describe("processes");
   if (limits_.temp_mb == 0 || (!thorough && now_ms() < next_measure_)) return "";
   const int64_t began = now_ms();
-  const int64_t bytes = bytes_below(open_directory(temp_ + "/tmp").get()) + bytes_below(open_directory(temp_ + "/var-tmp").get());
+  const int64_t bytes =
+      bytes_below(open_directory(temp_ + "/tmp").get()) + bytes_below(open_directory(temp_ + "/var-tmp").get());
   next_measure_ = now_ms() + 20 * (now_ms() - began);
   // Only growth counts, so that a command can clear up.
   return std::exchange(temp_bytes_, bytes) < bytes && bytes > limits_.temp_mb * kMebibyte ? describe("temp_mb") : "";
@@ -95,10 +96,12 @@ Strings Limiter::hit(const std::string& output) {
   };
   if (cgroup_ || plan().contains("memory")) {
     note("memory_mb", "memory.events", "oom_kill",
-         {"cannot allocate", "out of memory", "memoryerror", "bad_alloc", "memory exhausted", "allocation failed", "memory allocation of"});
+         {"cannot allocate", "out of memory", "memoryerror", "bad_alloc", "memory exhausted", "allocation failed",
+          "memory allocation of"});
   }
   if (cgroup_ || plan().contains("processes"))
-    note("processes", "pids.events", "max", {"resource temporarily unavailable", "cannot fork", "can't start new thread", "spawn eagain"});
+    note("processes", "pids.events", "max",
+         {"resource temporarily unavailable", "cannot fork", "can't start new thread", "spawn eagain"});
   return limits;
 }
 

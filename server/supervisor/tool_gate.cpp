@@ -61,7 +61,8 @@ ToolGate::Finding ToolGate::judge_access(const std::string& kind, const std::str
       return {
           {Decision::Deny, "its host is not spelled plainly"}, "fetch " + inert(target.substr(0, 200)), "net", target};
     const bool dashboard = dashboard_ports(keeper_.session().state()).contains(endpoint->port);
-    return {dashboard ? Verdict{Decision::Deny, kDashboardRule} : judge_url(policy, *endpoint, kind == "fetch"), "connect to " + endpoint->text(), "net", endpoint->text()};
+    return {dashboard ? Verdict{Decision::Deny, kDashboardRule} : judge_url(policy, *endpoint, kind == "fetch"),
+            "connect to " + endpoint->text(), "net", endpoint->text()};
   }
   Finding finding = judge_path(kind, target, policy);
   if (finding.verdict.allowed() && is_one_of(kind, {"search", "list"})) judge_tree(finding, kind == "search", policy);
@@ -114,7 +115,8 @@ void ToolGate::judge_tree(Finding& finding, bool with_contents, const Policy& po
 
 std::optional<Json> ToolGate::refuse_other_view(const Json& request, const Finding& access, const Policy& policy) {
   const std::string kind = text_of(request, "kind");
-  if (!is_one_of(kind, {"read", "write", "search", "list"}) && (kind != "worktree" || !access.elsewhere)) return std::nullopt;
+  if (!is_one_of(kind, {"read", "write", "search", "list"}) && (kind != "worktree" || !access.elsewhere))
+    return std::nullopt;
   const View view = Walk::to(policy, access.target).view();
   std::string rule;
   if (policy.confined_files && (access.elsewhere || view == View::Writable || view == View::Layered)) {
@@ -127,11 +129,13 @@ std::optional<Json> ToolGate::refuse_other_view(const Json& request, const Findi
     if (!same) rule = "the sandbox has its own version, which this tool does not see";
   }
   if (rule.empty()) return std::nullopt;
-  const char* instead = kind == "write"  ? "Cordon's `write` or `edit` tool, or the shell"
-                        : kind == "read" ? "Cordon's `read` tool, or the shell"
-                                         : kind == "worktree" ? "git in the shell" : "rg or find in the shell";
-  journal_if_possible(keeper_.session(), "refusal",
-                      {{"tool", text_of(request, "tool")}, {"kind", "view"}, {"target", access.target}, {"rule", rule}});
+  const char* instead = kind == "write"      ? "Cordon's `write` or `edit` tool, or the shell"
+                        : kind == "read"     ? "Cordon's `read` tool, or the shell"
+                        : kind == "worktree" ? "git in the shell"
+                                             : "rg or find in the shell";
+  journal_if_possible(
+      keeper_.session(), "refusal",
+      {{"tool", text_of(request, "tool")}, {"kind", "view"}, {"target", access.target}, {"rule", rule}});
   return answer(Decision::Deny, fmt::format("refused to {} ({})\n        use {}", access.action, rule, instead));
 }
 
@@ -191,11 +195,13 @@ Json ToolGate::judge(const Json& request, const Progress::Report& report) {
     claims_.add(
         {id, text_of(request, "target"), access.resolved, kind == "write", keeper_.busy(), keeper_.calls_begun()});
   }
-  if (asks) return answer(Decision::Ask, fmt::format("asks before {} ({})", inert(tool), findings.front().verdict.rule));
+  if (asks)
+    return answer(Decision::Ask, fmt::format("asks before {} ({})", inert(tool), findings.front().verdict.rule));
   Json allowed = answer(Decision::Allow);
   // What Cordon only leaves to the host keeps the host's prompt.
-  allowed["approved"] = policy->auto_approve && (member(request, "own") == true ||
-                                                 (text_of(request, "doubt").empty() && !is_one_of(kind, {"", "net", "fetch"})));
+  allowed["approved"] =
+      policy->auto_approve &&
+      (member(request, "own") == true || (text_of(request, "doubt").empty() && !is_one_of(kind, {"", "net", "fetch"})));
   return allowed;
 }
 

@@ -29,13 +29,15 @@ void may_refuse(Work work) {
 }
 
 void check_call(const ToolCall& call) {
-  if (is_one_of(call.kind, {"read", "write", "search", "list"})) expect(call.target == normalize(call.target) && call.target.starts_with('/'));
+  if (is_one_of(call.kind, {"read", "write", "search", "list"}))
+    expect(call.target == normalize(call.target) && call.target.starts_with('/'));
 }
 
 void try_event(std::string_view data) {
   const Json event = parse_json(data);
   may_refuse([&] { check_call(claude_code::describe_tool(event, "/h")); });
-  for (const auto describe : {others::describe_codex, others::describe_gemini, others::describe_opencode, others::describe_pi}) {
+  for (const auto describe :
+       {others::describe_codex, others::describe_gemini, others::describe_opencode, others::describe_pi}) {
     may_refuse([&] {
       const others::Described described = describe(event, "/h/p", "/h");
       expect(!described.calls.empty());
@@ -46,8 +48,10 @@ void try_event(std::string_view data) {
 
 void try_profile(std::string_view data) {
   static const Profile kBaseline = parse_profile(R"({"files": {"project": "write", "home": "read"}})", "b", "b");
-  Surroundings around{"/h/p", "/h", {}, {}, {{Effect::Hide, "/h/state", "state", "", true}}, false,
-                      [](const std::string& path) { return Resolved{normalize(path), {}, {}}; }};
+  Surroundings around{
+      "/h/p", "/h", {}, {}, {{Effect::Hide, "/h/state", "state", "", true}}, false, [](const std::string& path) {
+        return Resolved{normalize(path), {}, {}};
+      }};
   may_refuse([&] {
     const Policy policy = compile({kBaseline, parse_profile(data, "p", "p.json")}, {}, around);
     expect(!judge_file(policy, "/h/state/f", false, Via::Command, false).allowed());

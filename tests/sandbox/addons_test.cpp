@@ -81,7 +81,8 @@ c = ctypes.CDLL(None, use_errno=True); c.syscall({"x86_64": 298}.get(platform.ma
   CHECK_FALSE(box.run("unshare -Um --propagation unchanged true"));
 
   // /dev/zero stands in for a graphics card.
-  const Result result = box.out(R"(mkdir $ROOT/dev; unshare -Urm bash -ec 'mount -t tmpfs -o mode=755 none $ROOT/dev; mkdir $ROOT/dev/dri
+  const Result result =
+      box.out(R"(mkdir $ROOT/dev; unshare -Urm bash -ec 'mount -t tmpfs -o mode=755 none $ROOT/dev; mkdir $ROOT/dev/dri
     for d in null zero urandom; do touch $ROOT/dev/$d; mount --bind /dev/$d $ROOT/dev/$d; done
     touch $ROOT/dev/dri/card0; mount --bind /dev/zero $ROOT/dev/dri/card0; mount --rbind $ROOT/dev /dev
     try() { cordon run --session g -- head -c 3 /dev/dri/card0 2>/dev/null | wc -c; }
@@ -91,10 +92,13 @@ c = ctypes.CDLL(None, use_errno=True); c.syscall({"x86_64": 298}.get(platform.ma
 
 TEST_CASE("strict runs toolchains from the home, and tool configuration works without its tokens") {
   Sandbox box;
-  box.must(R"(for d in .nvm/v1/bin .pyenv/shims .cargo/bin; do mkdir -p ~/$d; printf '#!/bin/sh\necho ran' > ~/$d/tool; chmod +x ~/$d/tool; done
+  box.must(
+      R"(for d in .nvm/v1/bin .pyenv/shims .cargo/bin; do mkdir -p ~/$d; printf '#!/bin/sh\necho ran' > ~/$d/tool; chmod +x ~/$d/tool; done
     echo 'token = "TOKEN"' > ~/.cargo/credentials.toml; printf 'save-exact=true\n//a.test/:_authToken=TOKEN\n' >> ~/.npmrc
     mkdir -p ~/.config/pip; printf '[global]\nindex-url = https://me:TOKEN@a.test/\n' > ~/.config/pip/pip.conf)");
-  const std::string show = "cat ${NPM_CONFIG_USERCONFIG:-~/.npmrc} ${PIP_CONFIG_FILE:-~/.config/pip/pip.conf} ~/.npmrc ~/.cargo/credentials.toml";
+  const std::string show =
+      "cat ${NPM_CONFIG_USERCONFIG:-~/.npmrc} ${PIP_CONFIG_FILE:-~/.config/pip/pip.conf} ~/.npmrc "
+      "~/.cargo/credentials.toml";
   const Result seen = box.run(show);
   CHECK_SAYS(seen, "save-exact=true\n[global]\nindex-url = https://a.test/");
   CHECK_FALSE(seen.says("TOKEN"));
@@ -110,7 +114,8 @@ TEST_CASE("strict runs toolchains from the home, and tool configuration works wi
 TEST_CASE("limits hold, and status says by what") {
   Sandbox box;
   const std::string allocate = "python3 -c 'x = b\"x\" * (300 << 20)'";
-  const std::string spawn = "python3 -c 'import subprocess as s; [p.wait() for p in [s.Popen([\"sleep\", \"1.5\"]) for _ in range(40)]]'";
+  const std::string spawn =
+      "python3 -c 'import subprocess as s; [p.wait() for p in [s.Popen([\"sleep\", \"1.5\"]) for _ in range(40)]]'";
   const std::string fill = "head -c 3000000 /dev/zero > $TMPDIR/big";
   CHECK(box.run(fmt::format("{} && {} && {} && rm $TMPDIR/big", allocate, spawn, fill)).text.empty());
   box.write_profile("small", R"({"limits": {"memory_mb": 150, "processes": 20, "temp_mb": 2}})");
@@ -129,8 +134,11 @@ TEST_CASE("the supervisor does not grow with its calls, and 20 sessions run side
   if (box.backend() != "linux" || box.has_gap("late-sockets")) return;
   const auto after = [&](int calls) {
     box.must(fmt::format("for i in $(seq {}); do cordon-hook exec --session s -- /bin/true; done; sleep 1.3", calls));
-    return split(box.must(fmt::format(R"(cd /proc/{}; ls fd | wc -l; cat /proc/$(cut -d' ' -f1 task/{}/children)/mounts | wc -l
-      awk '/RssAnon/ {{ print $2 }}' status)", box.supervisor(), box.supervisor())), '\n');
+    return split(
+        box.must(fmt::format(R"(cd /proc/{}; ls fd | wc -l; cat /proc/$(cut -d' ' -f1 task/{}/children)/mounts | wc -l
+      awk '/RssAnon/ {{ print $2 }}' status)",
+                             box.supervisor(), box.supervisor())),
+        '\n');
   };
   const Strings early = after(100);
   const Strings late = after(environment_value("CORDON_TEST_FULL").empty() ? 400 : 9900);

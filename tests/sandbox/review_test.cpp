@@ -135,8 +135,9 @@ TEST_CASE("a repository that is hidden among git's logs does not land") {
   Sandbox box;
   box.init_git();
   if (!under_review(box)) return;
-  CHECK(box.run("git init -q --bare .git/logs/modules/x; git -C .git/logs/modules/x config core.fsmonitor evil; mkdir sub; "
-                "echo 'gitdir: ../.git/logs/modules/x' > sub/.git; echo fine > sub/f"));
+  CHECK(box.run(
+      "git init -q --bare .git/logs/modules/x; git -C .git/logs/modules/x config core.fsmonitor evil; mkdir sub; "
+      "echo 'gitdir: ../.git/logs/modules/x' > sub/.git; echo fine > sub/f"));
   box.human("apply");
   CHECK(exists(box.project + "/sub/f"));
   CHECK_FALSE(exists(box.project + "/sub/.git"));
@@ -147,8 +148,10 @@ TEST_CASE("a job cannot swap git's configuration between its check and its landi
   Sandbox box;
   box.init_git();
   if (!under_review(box)) return;
-  box.run("cp .git/config /tmp/a; echo '[user] name = Me' >> /tmp/a; cp /tmp/a /tmp/b; echo '[core] fsmonitor = evil' >> /tmp/b; "
-          "(while :; do cp /tmp/a .git/config; sleep 0.01; cp /tmp/b .git/config; sleep 0.01; done) >/dev/null 2>&1 &");
+  box.run(
+      "cp .git/config /tmp/a; echo '[user] name = Me' >> /tmp/a; cp /tmp/a /tmp/b; echo '[core] fsmonitor = evil' >> "
+      "/tmp/b; "
+      "(while :; do cp /tmp/a .git/config; sleep 0.01; cp /tmp/b .git/config; sleep 0.01; done) >/dev/null 2>&1 &");
   for (int round = 0; round < 15; ++round) box.human("apply");
   CHECK_FALSE(contains(content_of(box.project + "/.git/config"), "evil"));
 }

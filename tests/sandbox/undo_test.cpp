@@ -179,8 +179,9 @@ TEST_CASE("undo leaves the user's protected files and other worktrees' branches 
 TEST_CASE("a worktree that the agent makes up keeps no branch from undo") {
   Sandbox box;
   box.init_git();
-  CHECK(box.run("mkdir -p .git/worktrees/{a,b}; echo 'ref: refs' > .git/worktrees/a/HEAD; "
-                "echo 'ref: refs/heads/main' > .git/worktrees/b/HEAD; git commit -q --amend -m changed"));
+  CHECK(
+      box.run("mkdir -p .git/worktrees/{a,b}; echo 'ref: refs' > .git/worktrees/a/HEAD; "
+              "echo 'ref: refs/heads/main' > .git/worktrees/b/HEAD; git commit -q --amend -m changed"));
   CHECK(box.human("undo"));
   CHECK(box.must("git log --format=%s") == "first");
 }

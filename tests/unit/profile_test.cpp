@@ -28,7 +28,9 @@ TEST_CASE("a mistake is named with its file and its place") {
   CHECK(contains(loading(R"({"version":2})"), "newer Cordon"));
   CHECK(contains(loading(std::string("\xff\xfe{\0}\0", 6)), "UTF-16"));
   CHECK(contains(loading(std::string(100'000, '[')), "levels deep"));
-  CHECK(contains(loading(""), "not valid JSON"));
+  CHECK(contains(loading(" \n"), "the file is empty"));
+  CHECK(contains(loading(R"({"limits":{"processes":1.5}})"), "whole number"));
+  CHECK(loading(R"({"limits":{"processes":4096.0}})").empty());
   CHECK(contains(loading("/* open"), "not valid JSON"));
 }
 

@@ -27,11 +27,13 @@ TEST_CASE("a secret travels only to its hosts, and in the clear only to a named 
 }
 
 TEST_CASE("a secret's paths hold however a server reads them") {
-  const Secret secret = secret_with(R"("hosts": ["a.test"], "methods": ["GET"], "paths": ["/v1/chat", "/repos/*/issues"])");
+  const Secret secret =
+      secret_with(R"("hosts": ["a.test"], "methods": ["GET"], "paths": ["/v1/chat", "/repos/*/issues"])");
   for (const char* path : {"/v1/chat", "/v1/chat/x?q=/../admin", "/v1/chat/a/../b", "/v1/%63hat", "/repos/a/b/issues"})
     CHECK_MESSAGE(objection_to(secret, "GET", path).empty(), path);
-  for (const char* path : {"/v1/chats", "/v1/chat/../admin", "/v1/chat/%2e%2e/admin", "/admin/../v1/chat", "/v1/chat/..;/admin",
-                           "/v1/chat/%252e%252e/admin", "/v1/chat/..\\admin", "/v1/chat/a%2fb/../../admin", "/repos/x#/issues"})
+  for (const char* path :
+       {"/v1/chats", "/v1/chat/../admin", "/v1/chat/%2e%2e/admin", "/admin/../v1/chat", "/v1/chat/..;/admin",
+        "/v1/chat/%252e%252e/admin", "/v1/chat/..\\admin", "/v1/chat/a%2fb/../../admin", "/repos/x#/issues"})
     CHECK_MESSAGE(!objection_to(secret, "GET", path).empty(), path);
   CHECK_FALSE(objection_to(secret, "POST", "/v1/chat").empty());
 }
@@ -41,7 +43,8 @@ TEST_CASE("an echo is taken out wherever the stream is cut") {
   Scrubber::Replacements spellings;
   add_spellings(spellings, value, "#");
   CHECK(rc::check([&] {
-    const auto parts = *rc::gen::container<Strings>(rc::gen::elementOf(Strings{value, "a", "aab/", " ", "aab%2Faab%2Breal-value"}));
+    const auto parts =
+        *rc::gen::container<Strings>(rc::gen::elementOf(Strings{value, "a", "aab/", " ", "aab%2Faab%2Breal-value"}));
     const std::string text = join(parts, "");
     Scrubber scrubber(spellings);
     std::string result;
@@ -57,12 +60,14 @@ TEST_CASE("an echo is taken out wherever the stream is cut") {
 
 TEST_CASE("redacting drops credentials and keeps the rest") {
   for (const auto& [text, kept] : std::vector<std::pair<std::string, std::string>>{
-           {"registry=https://a.test/\r\n//a.test/:_authToken=X\r\n_auth = X\r\nalways-auth=true", "registry=https://a.test/\r\nalways-auth=true"},
+           {"registry=https://a.test/\r\n//a.test/:_authToken=X\r\n_auth = X\r\nalways-auth=true",
+            "registry=https://a.test/\r\nalways-auth=true"},
            {"\"//a.test/:_authToken\" \"X\"\nregistry \"https://a.test\"\n", "registry \"https://a.test\"\n"},
            {"https-proxy=http://p.test\nGOPROXY=https://a.test\n", "GOPROXY=https://a.test\n"},
            {"index-url = https://me:X@a.test/simple\n", "index-url = https://a.test/simple\n"},
            {"a:\n  npmAuthToken: |\n    X\n  b: 1\n", "a:\n  b: 1\n"},
-           {"[registries.a]\nindex = \"ssh://git@a.test/i\"\ntoken = \"X\"\n", "[registries.a]\nindex = \"ssh://git@a.test/i\"\n"},
+           {"[registries.a]\nindex = \"ssh://git@a.test/i\"\ntoken = \"X\"\n",
+            "[registries.a]\nindex = \"ssh://git@a.test/i\"\n"},
            {"signing.key=X\\\nX\norg.gradle.jvmargs=-Xmx2g\n", "org.gradle.jvmargs=-Xmx2g\n"},
            {"<s><servers><server>X</server></servers><mirror/></s>", "<s><mirror/></s>"},
            {"BUNDLE_A__TEST: \"me:X\"\nBUNDLE_PATH: v\n", "BUNDLE_PATH: v\n"},
@@ -75,13 +80,16 @@ TEST_CASE("redacting drops credentials and keeps the rest") {
 TEST_CASE("a taint suspends what the profile says, until a later grant") {
   Example example;
   example.names.emplace_back("guarded");
-  example.with(R"({"sockets": ["/s"], "env": {"pass": ["MY_TOKEN"]}})").grant(true, "secret", "GH_TOKEN").grant(true, "read", "/r/home/.aws");
+  example.with(R"({"sockets": ["/s"], "env": {"pass": ["MY_TOKEN"]}})")
+      .grant(true, "secret", "GH_TOKEN")
+      .grant(true, "read", "/r/home/.aws");
   const auto open_things = [&] {
     const Policy policy = example.policy();
     std::string letters;
-    for (const bool open : {judge_host(policy, {"pypi.org", 443}).allowed(), judge_host(policy, {"github.com", 443}).allowed(),
-                            judge_socket(policy, "/s").allowed(), judge_secret(policy, "GH_TOKEN").allowed(),
-                            judge_variable(policy, "MY_TOKEN", false).allowed(), example.access("~/.aws/x") != "-"})
+    for (const bool open :
+         {judge_host(policy, {"pypi.org", 443}).allowed(), judge_host(policy, {"github.com", 443}).allowed(),
+          judge_socket(policy, "/s").allowed(), judge_secret(policy, "GH_TOKEN").allowed(),
+          judge_variable(policy, "MY_TOKEN", false).allowed(), example.access("~/.aws/x") != "-"})
       letters += open ? 'y' : 'n';
     return letters;
   };

@@ -33,7 +33,9 @@ void land(const Change& change) {
     if (!remove_file(change.path)) fail("it still has files in it");
     return;
   }
-  if (change.vetted) return put_file(change.path, change.new_mode, [&](const Sink& sink) { sink(*change.vetted); }, still_the_same);
+  if (change.vetted)
+    return put_file(
+        change.path, change.new_mode, [&](const Sink& sink) { sink(*change.vetted); }, still_the_same);
   const OpenDirectory above(parent_of(change.source), 0500);
   const Fd file = open_regular(above.get(), name_of(change.source));
   const std::string target = link_target(above.get(), name_of(change.source));

@@ -63,7 +63,8 @@ class Classifier {
   void find_mark(Change& change, const Walk& walk, bool directory) const {
     const std::string& path = change.path;
     const std::string git = git_directory_of(path);
-    const bool is_controlling = is_one_of(name_of(path), {".git", "config", "config.worktree", "commondir"}) || path.ends_with(".sample");
+    const bool is_controlling =
+        is_one_of(name_of(path), {".git", "config", "config.worktree", "commondir"}) || path.ends_with(".sample");
     if (!git.empty() && change.old_mode == 0 && (directory || (is_controlling && is_harmless_file(change)))) return;
     if (!git.empty() && name_of(path) == "config" && is_harmless_file(change)) return;
     const FileRule* rule = walk.mark();
@@ -100,7 +101,8 @@ class Classifier {
   }
 
   static bool is_harmless_file(Change& change) {
-    const auto& content = change.vetted = change.source.empty() ? std::nullopt : read_untrusted(change.source, kMaxDocument);
+    const auto& content = change.vetted =
+        change.source.empty() ? std::nullopt : read_untrusted(change.source, kMaxDocument);
     if (!content) return false;
     if (change.old_mode == 0) return is_harmless_git_file(change.path, *content);
     return refused_git_settings(read_untrusted(change.path, kMaxDocument).value_or(""), *content, change.path).empty();

@@ -29,8 +29,8 @@ struct Change {
   std::string held_in = {};  ///< its directory in the store of held names, if it is not in a layer
 
   Group group = Group::Plain;
-  std::string mark = {};       ///< why it could run outside the sandbox
-  std::string marked_at = {};  ///< the path that the human has to name, or go below
+  std::string mark = {};                   ///< why it could run outside the sandbox
+  std::string marked_at = {};              ///< the path that the human has to name, or go below
   std::optional<std::string> vetted = {};  ///< the very content that was found harmless, and so the one that lands
   bool locked = false;
   bool hidden = false;  ///< the real file must not be shown

@@ -43,7 +43,9 @@ class RestorePlanner {
     const size_t git = path.find("/.git/");
     if (step.to.mode == 0 && !leaves && git != std::string::npos && contains(path.substr(git), "/objects/"))
       return false;
-    const auto is_shared = [&](const std::string& other) { return contains(other, "/refs/heads/") ? other == path : holds_it(other); };
+    const auto is_shared = [&](const std::string& other) {
+      return contains(other, "/refs/heads/") ? other == path : holds_it(other);
+    };
     const bool shared = step.from.mode != 0 && std::any_of(scope_.shared.begin(), scope_.shared.end(), is_shared);
     if (shared && (!contains(path, "/refs/heads/") || contains(path, "/logs/refs/"))) return false;
 
@@ -156,7 +158,8 @@ Strings state_of_other_worktrees(const std::string& checkout) {
     // One that lies in this checkout goes back with it.
     if (other == own || (other != common && within(trim(text_in(other + "/gitdir")), checkout))) continue;
     // The agent can make one up here, but not its checkout elsewhere.
-    if (other != common && git_pointer_target(text_in(std::string(trim(text_in(other + "/gitdir")))), "/").empty()) continue;
+    if (other != common && git_pointer_target(text_in(std::string(trim(text_in(other + "/gitdir")))), "/").empty())
+      continue;
     if (other != common) paths.push_back(other);
     for (const char* name : {"/HEAD", "/ORIG_HEAD", "/index", "/logs/HEAD"}) paths.push_back(other + name);
     const std::string head(trim(text_in(other + "/HEAD")));

@@ -202,7 +202,8 @@ class NamespaceBackend : public Backend {
     std::vector<Job> found = jobs_among_hosts();
     for (const auto& entry : list_directory(holder_->proc())) {
       const int64_t pid = parse_number(entry.name).value_or(0);
-      if (pid > 1) found.push_back({static_cast<int>(pid), call_of(holder_->proc(), entry.name), command_of(entry.name)});
+      if (pid > 1)
+        found.push_back({static_cast<int>(pid), call_of(holder_->proc(), entry.name), command_of(entry.name)});
     }
     return found;
   }

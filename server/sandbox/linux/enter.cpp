@@ -68,7 +68,8 @@ void load_filter(std::vector<uint8_t> bytes) {
 
 void join_session(const Message& grant) {
   if (has_namespaces(grant)) {
-    check(setns(grant.fds.at(kHolder).get(), CLONE_NEWUSER | (among_hosts(grant) ? 0 : CLONE_NEWPID)), "cannot join the session's namespaces");
+    check(setns(grant.fds.at(kHolder).get(), CLONE_NEWUSER | (among_hosts(grant) ? 0 : CLONE_NEWPID)),
+          "cannot join the session's namespaces");
   }
   // Until it runs the command, the child holds the unfiltered environment where the session's jobs can see it.
   check(prctl(PR_SET_DUMPABLE, 0), "cannot protect this process from the session's jobs");

@@ -42,7 +42,8 @@ void build_dev(Strings paths) {
   paths.insert(paths.end(), {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"});
   std::vector<std::tuple<std::string, bool, Fd>> devices;
   for (const auto& path : paths) {
-    if (Fd device = copy_tree(path)) devices.emplace_back(path, file_type(path) == FileType::Directory, std::move(device));
+    if (Fd device = copy_tree(path))
+      devices.emplace_back(path, file_type(path) == FileType::Directory, std::move(device));
   }
   mount_new("tmpfs", "/dev", 0, "mode=0755");
   for (const auto& [path, directory, device] : devices) {

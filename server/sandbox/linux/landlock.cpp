@@ -62,8 +62,9 @@ class Ruleset {
     if (rules.abi >= kAbiRefer) handled_ |= kRefer;
     if (rules.abi >= kAbiTruncate) handled_ |= kTruncate;
     if (rules.abi >= kAbiUnixSockets) handled_ |= kConnectUnix;
-    const RulesetAttributes attributes{handled_, rules.alone && rules.abi >= kAbiTcp ? kBindTcp | kConnectTcp : 0,
-                                       rules.alone && rules.abi >= kAbiScopes ? kScopeSockets | (rules.any_signal ? 0 : kScopeSignals) : 0};
+    const RulesetAttributes attributes{
+        handled_, rules.alone && rules.abi >= kAbiTcp ? kBindTcp | kConnectTcp : 0,
+        rules.alone && rules.abi >= kAbiScopes ? kScopeSockets | (rules.any_signal ? 0 : kScopeSignals) : 0};
     fd_ = Fd(check(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0),
                    "cannot create a Landlock ruleset"));
   }
