@@ -1,6 +1,9 @@
 find_package(doctest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+# The tests wait for processes, and optimising them would add minutes to the build.
+add_compile_options(-O0)
+
 add_library(test_support STATIC support/main.cpp support/random_policy.cpp support/sandbox.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC cordon_core doctest::doctest rapidcheck)

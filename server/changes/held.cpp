@@ -26,7 +26,29 @@ void describe(const std::string& place, const std::string& path) {
 
 }  // namespace
 
-std::string hold_change(const std::string& store, const std::string& path) {
+void LateWrites::follow(Fd original, std::string copy) {
+  constexpr size_t kMostFiles = 64;
+  if (original && files_.size() < kMostFiles) files_.push_back({std::move(original), std::move(copy), now_ms()});
+}
+
+void LateWrites::collect() {
+  const int64_t now = now_ms();
+  for (File& file : std::exchange(files_, {})) {
+    struct stat info {};
+    const struct stat kept = examine(file.copy);
+    if (!S_ISREG(kept.st_mode) || fstat(file.original.get(), &info) != 0) continue;
+    if (info.st_size > kept.st_size && info.st_size <= kMaxMoved && lseek(file.original.get(), 0, SEEK_SET) == 0) {
+      try {
+        replace_file(file.copy, read_all(file.original.get(), kMaxMoved), kept.st_mode & 0777);
+      } catch (const Error&) {
+        // The earlier copy stays, and a full disk must not stop the sweep.
+      }
+    }
+    if (now - file.since < 1000) files_.push_back(std::move(file));
+  }
+}
+
+std::string hold_change(const std::string& store, const std::string& path, LateWrites& late) {
   const std::string directory = parent_of(path);
   const Fd parent = open_directory(directory);
   if (!parent && (errno == ENOENT || errno == ELOOP || errno == ENOTDIR)) return "";
@@ -46,7 +68,9 @@ std::string hold_change(const std::string& store, const std::string& path) {
   try {
     const std::string place = join_path(store, id);
     describe(place, path);
+    Fd original = open_regular(parent.get(), aside);
     move_tree(parent.get(), aside, open_directory(place).get(), "content");
+    late.follow(std::move(original), place + "/content");
     return place + "/content";
   } catch (const Error&) {
     return join_path(directory, aside);

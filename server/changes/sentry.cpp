@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "changes/git_vetting.hpp"
-#include "changes/held.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
@@ -80,6 +79,7 @@ Sweep Sentry::sweep(const Suspects& suspects, bool thorough) {
   }
   if (thorough) {
     for (const auto& path : Strings(vetted_.begin(), vetted_.end())) vet(path, file_type(path));
+    late_writes_.collect();
   }
   interrupted_ = false;
   std::erase_if(just_left_, [now = now_ms()](const auto& each) { return now - each.second > kSaveMs; });
@@ -225,7 +225,7 @@ void Sentry::forget(const std::string& path) {
 
 void Sentry::hold(const std::string& path, const std::string& why) {
   try {
-    const std::string kept_at = hold_change(store_, path);
+    const std::string kept_at = hold_change(store_, path, late_writes_);
     if (!kept_at.empty()) sweep_.held.push_back({path, why, kept_at});
   } catch (const Error& error) {
     sweep_.held.push_back({path, why + "; " + error.what(), ""});

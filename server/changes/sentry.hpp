@@ -7,6 +7,7 @@
 #include <memory>
 #include <set>
 
+#include "changes/held.hpp"
 #include "os/file.hpp"
 #include "os/watcher.hpp"
 #include "policy/walk.hpp"
@@ -77,6 +78,7 @@ class Sentry {
   std::string store_;
   PolicyPtr policy_;
   Watcher watcher_;
+  LateWrites late_writes_;
   std::set<std::string> present_;
   std::set<std::string> vetted_;
 

@@ -51,9 +51,12 @@ Files own_files(const Host& host) {
                          "prefix_rule(pattern = [{}, \"shell\"], decision = \"allow\")\n",
                          to_text(sibling_program("cordon-hook")))}};
   }
+  OrderedJson group = hook_group(host, kHostSeconds * 1000);
+  // Or the client shows the whole command line.
+  group["hooks"][0]["name"] = "cordon";
   OrderedJson hooks;
   for (const char* event : {"SessionStart", "BeforeAgent", "BeforeTool", "AfterTool"})
-    hooks["hooks"][event].push_back(hook_group(host, kHostSeconds * 1000));
+    hooks["hooks"][event].push_back(group);
   const Json manifest{{"name", "cordon"},
                       {"version", CORDON_VERSION},
                       {"mcpServers", {{"cordon", {{"command", sibling_program("cordon")}, {"args", {"mcp"}}}}}}};

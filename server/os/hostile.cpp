@@ -19,9 +19,6 @@ namespace {
 // Bounds the stack and the open descriptors in a tree that was made deep on purpose.
 constexpr int kMaxDepth = 256;
 
-// In bytes, with each name counted as a block.
-constexpr off_t kMaxMoved = off_t{32} << 20;
-
 /// For a directory that is about to go, whatever its mode.
 Fd enter(int parent, const std::string& name) {
   struct stat info {};

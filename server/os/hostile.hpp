@@ -32,6 +32,9 @@ std::string link_target(int directory, const std::string& name);
 /// Best effort.
 void remove_tree(int parent, const std::string& name);
 void remove_tree(const std::string& path);
+/// In bytes, with each name counted as a block.
+constexpr off_t kMaxMoved = off_t{32} << 20;
+
 /// Moves a file or the contents of a tree, also between file systems. Directories themselves stay behind and are
 /// removed, because a process that sits in a moved one could walk up from its new place.
 /// Throws, having moved nothing, if it is too large to move in a moment.

@@ -25,7 +25,20 @@ void push_components(Strings& pending, const std::string& path) {
 
 }  // namespace
 
-Resolved resolve(const std::string& path) {
+Resolved resolve(const std::string& path) { return Resolver()(path); }
+
+const std::optional<std::string>& Resolver::target_of(const std::string& path) {
+  if (const auto known = targets_.find(path); known != targets_.end()) return known->second;
+  std::array<char, PATH_MAX> buffer;
+  ssize_t length = 0;
+  despite_modes(parent_of(path), [&] { return (length = readlink(path.c_str(), buffer.data(), buffer.size())) >= 0; });
+  if (length >= 0) return targets_[path] = std::string(buffer.data(), static_cast<size_t>(length));
+  // The kernel can follow links to a place whose full name is too long to ask about.
+  if (errno == ENAMETOOLONG) reject("the path {} is too long", inert(path.substr(0, 200)));
+  return targets_[path];
+}
+
+Resolved Resolver::operator()(const std::string& path) {
   if (path.find('\0') != std::string::npos) reject("the path {} holds a NUL character", inert(path));
   Resolved result{"/", {}, {}};
   Strings pending;
@@ -39,17 +52,13 @@ Resolved resolve(const std::string& path) {
     }
     const std::string next = join_path(result.path, name);
     result.visited.push_back(next);
-    std::array<char, PATH_MAX> buffer;
-    ssize_t length = 0;
-    despite_modes(result.path, [&] { return (length = readlink(next.c_str(), buffer.data(), buffer.size())) >= 0; });
-    if (length < 0) {
-      // The kernel can follow links to a place whose full name is too long to ask about.
-      if (errno == ENAMETOOLONG) reject("the path {} is too long", inert(path.substr(0, 200)));
+    const auto& link = target_of(next);
+    if (!link) {
       result.path = next;
       continue;
     }
     if (result.links.size() == kMaxLinks) reject("the path {} runs through too many symlinks", inert(path));
-    const std::string target(buffer.data(), static_cast<size_t>(length));
+    const std::string& target = *link;
     result.links.push_back({next, target});
     if (target.starts_with('/')) result.path.resize(1);
     push_components(pending, target);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "os/text.hpp"
@@ -23,6 +25,16 @@ struct Resolved {
 /// Walks an absolute path as the kernel would. Names that do not exist yet are kept, and a dangling symlink leads to
 /// the file that writing to it would create.
 Resolved resolve(const std::string& path);
+
+/// Resolves many paths at one moment, and asks about each name only once.
+class Resolver {
+ public:
+  Resolved operator()(const std::string& path);
+
+ private:
+  const std::optional<std::string>& target_of(const std::string& path);
+  std::unordered_map<std::string, std::optional<std::string>> targets_;
+};
 
 /// Whether the file system of an existing directory takes "A" and "a" for the same name.
 bool ignores_case(const std::string& directory);

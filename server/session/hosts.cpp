@@ -22,8 +22,8 @@ const std::vector<Host>& other_hosts() {
        [](const std::string& home) { return chosen("CODEX_HOME", home + "/.codex"); },
        {"skills", "tmp", "AGENTS.md"},
        {".codex"},
-       {"the model can name the shell that reads Cordon's wrapper, which runs outside; Cordon refuses that only where "
-        "the transcript shows it",
+       {"the model can name the shell that reads Cordon's wrapper, outside; only the transcript lets Cordon refuse "
+        "that",
         "it runs without hooks until you trust them, and `codex exec` does so in silence",
         "its web search runs at the provider, where Cordon does not see it", kRewritten, kSwap}},
       {"gemini",
@@ -37,8 +37,7 @@ const std::vector<Host>& other_hosts() {
        [](const std::string& home) { return chosen("XDG_CONFIG_HOME", home + "/.config") + "/opencode"; },
        {"skills", "AGENTS.md", "~/.local/share/opencode/tool-output"},
        {".opencode", "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"},
-       {"it runs formatters and language servers outside the sandbox, also ones that the agent has put into the "
-        "project",
+       {"it runs formatters and language servers outside the sandbox, also ones that the agent has written",
         "it reads AGENTS.md and its kin with no hook, also if the agent has made one a symlink to a hidden file",
         "with --pure, or if it cannot load the plugin, it runs without Cordon and does not say so", kRewritten, kSwap}},
       {"pi",

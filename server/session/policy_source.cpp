@@ -168,7 +168,7 @@ LoadedPolicy load_policy(const std::string& state, const Record& record) {
                       record.git_directories,
                       record.backend_rules,
                       record.backend == "seatbelt" || ignores_case(record.project),
-                      resolve};
+                      Resolver()};
   around.repositories = record.repositories;
   around.registries = record.registries;
   around.documents = loaded.documents = documents_in(record.home);

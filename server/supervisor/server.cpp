@@ -6,6 +6,9 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include <future>
+
+#include "changes/libgit.hpp"
 #include "network/asio.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
@@ -18,8 +21,12 @@ namespace cordon {
 namespace {
 
 using namespace std::chrono_literals;
+using Clock = asio::steady_timer::clock_type;
 
 constexpr auto kBusyTick = 200ms;
+// Waking for every file slows a job that makes thousands of them, so a flood of events is read in batches.
+constexpr int kFloodWakes = 20;
+constexpr auto kFloodRest = 10ms;
 
 /// Calls back whenever a descriptor that someone else owns is readable.
 class Readable {
@@ -55,7 +62,7 @@ class Server {
   explicit Server(const Session& session) : keeper_(session, io_), listener_(listen_unix(control_socket(session))) {
     set_nonblocking(listener_.get());
     watch(listener_.get(), [this] { accept_clients(); });
-    watch(keeper_.sentry_fd(), [this] { keeper_.sweep(false); });
+    watch_files();
     if (SignalBroker* broker = keeper_.broker())
       watch(broker->fd(), [this, broker] { broker->serve(keeper_.backend()); });
     signals_.async_wait([this](const boost::system::error_code&, int) { stop(); });
@@ -76,12 +83,26 @@ class Server {
   }
 
   void watch(int fd, const std::function<void()>& work) {
-    if (fd < 0) return;
-
     watches_.push_back(std::make_unique<Readable>(io_, fd, [work] {
       logged(work);
       return true;
     }));
+  }
+
+  void watch_files() {
+    if (keeper_.sentry_fd() < 0) return;
+    files_.emplace(io_, keeper_.sentry_fd(), [this] {
+      const auto now = Clock::now();
+      wakes_ = now - last_sweep_ < 2 * kFloodRest ? std::min(wakes_ + 1, kFloodWakes) : 0;
+      logged([this] { keeper_.sweep(false); });
+      last_sweep_ = Clock::now();
+      if (wakes_ < kFloodWakes) return true;
+      // While it is registered, each event wakes this thread even if nothing waits for it.
+      asio::post(io_, [this] { files_.reset(); });
+      rest_.expires_after(kFloodRest);
+      rest_.async_wait([this](const boost::system::error_code&) { watch_files(); });
+      return false;
+    });
   }
 
   void tick() {
@@ -175,7 +196,7 @@ class Server {
     if (request == "begin") {
       auto [call, answer] = keeper_.begin(body, report);
       client.call = call;
-      if (timer_.expiry() > asio::steady_timer::clock_type::now() + kBusyTick) tick();
+      if (timer_.expiry() > Clock::now() + kBusyTick) tick();
       return std::move(answer);
     }
     if (request == "end") {
@@ -213,11 +234,18 @@ class Server {
 
   asio::io_context io_{1};
   Keeper keeper_;
+  // It reads the system's certificates, which takes as long as the policy does. After the keeper, whose backend
+  // clones this process and so needs it to have one thread.
+  std::future<void> libgit_ = std::async(std::launch::async, start_libgit);
   ToolGate gate_{keeper_};
   Fd listener_;
   asio::steady_timer timer_{io_};
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
   std::vector<std::unique_ptr<Readable>> watches_;
+  std::optional<Readable> files_;
+  asio::steady_timer rest_{io_};
+  Clock::time_point last_sweep_;
+  int wakes_ = 0;  ///< in a row, each soon after the last
   std::map<int, std::unique_ptr<Client>> clients_;
 };
 

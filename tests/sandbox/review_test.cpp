@@ -119,7 +119,9 @@ TEST_CASE("files that would run outside are marked, and land only when named") {
 TEST_CASE("a held protected name can be seen, applied by name and discarded, on every backend that holds it") {
   Sandbox box;
   if (box.backend() == "seatbelt") return;
-  box.run("echo planted > .envrc; echo other > .mcp.json");
+  // Written to only after Cordon has taken it away.
+  box.run(
+      "exec 3> .envrc; while [ -e .envrc ]; do sleep 0.01; done; sleep 0.1; echo planted >&3; echo other > .mcp.json");
   CHECK_SAYS(box.human("diff"), "+planted");
   CHECK(box.human("apply"));
   CHECK_FALSE(exists(box.project + "/.envrc"));

@@ -30,7 +30,7 @@ TEST_CASE("a mistake is named with its file and its place") {
   CHECK(contains(loading(std::string(100'000, '[')), "levels deep"));
   CHECK(contains(loading(" \n"), "the file is empty"));
   CHECK(contains(loading(R"({"limits":{"processes":1.5}})"), "whole number"));
-  CHECK(loading(R"({"limits":{"processes":4096.0}})").empty());
+  CHECK(loading(R"({"limits":{"processes":4096.0}})") == "(accepted)");
   CHECK(contains(loading("/* open"), "not valid JSON"));
 }
 
