@@ -69,8 +69,17 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
 
   first() {
     fs.writeFileSync(`${HOME}/.srt.json`, JSON.stringify({ network: { allowedDomains: [], deniedDomains: [] }, filesystem: { denyRead: [], allowWrite: ['.'], denyWrite: [] } }));
-    const [ours, peer] = timeInTurns([['cordon run -- /bin/true', { cwd: small }], [`srt --settings ${HOME}/.srt.json /bin/true`, { cwd: small }]], { rounds: 5, runs: 4, warmup: 1 });
-    report("a new session's first command", ours, 'one `srt` command', peer, 0.1);
+    const event = JSON.stringify({ session_id: 'f', cwd: small, hook_event_name: 'SessionStart' });
+    fs.writeFileSync(`${HOME}/.start`, `cordon session stop f >/dev/null 2>&1; sleep 0.1; rm -rf ~/.local/state/cordon/sessions/f
+      echo '${event}' | CLAUDE_ENV_FILE=~/.claude/session-env/f/sessionstart-hook-0.sh cordon-hook claude-code; sleep 0.2`);
+    const [hosted, alone, peer] = timeInTurns([
+      [call('f'), { cwd: small, prepare: `bash ${HOME}/.start` }],
+      ['cordon run -- /bin/true', { cwd: small, prepare: 'sleep 0.1' }],
+      [`srt --settings ${HOME}/.srt.json /bin/true`, { cwd: small }],
+    ], { rounds: 5, runs: 4, warmup: 1 });
+    report("a new session's first command, after the agent has started", hosted, 'one `srt` command', peer, 0.1);
+    report('`cordon run`, which also starts and ends the session', alone, 'one `srt` command', peer, 0.1);
+    sh('cordon session stop f');
   },
 
   checkpoints() {

@@ -109,7 +109,6 @@ class NamespaceBackend : public Backend {
     const auto has = [&](const char* name) { return policy.features.contains(name); };
     if (has(feature::kHostProcesses)) among_hosts_.insert(call);
     if (!alive()) fail("the session's namespaces have ended; a new supervisor takes over in a moment");
-    if (!layout_.layers.empty()) holder_->refresh_layers();
     if (!layout_.layers.contains(policy.home) && !std::exchange(probed_, true)) probe_overlay(policy.home);
     survey.host_sockets = bound_sockets();
     if (!layout_.layers.empty() && !namespaces_.empty()) survey.stale_files = stale_files(policy);
@@ -130,6 +129,7 @@ class NamespaceBackend : public Backend {
     planned_for_ = std::move(survey);
     const FilterOptions options{true, abi_, false, has(feature::kProfiling), has(feature::kNestedSandboxes)};
     return plan_ = {{"backend", name()},
+                    {"layers", layout_.layers},
                     {"mounts", steps},
                     {"landlock", landlock},
                     {"seccomp", Json::binary(seccomp_filter(options))},
@@ -266,9 +266,9 @@ class NamespaceBackend : public Backend {
 
   void add_to_running(CallId call, const std::vector<MountStep>& steps) {
     if (steps.empty() || !namespaces_.contains(call)) return;
-    holder_->refresh_layers();
     run_forked([&] {
-      check(setns(holder_->pidfd(), CLONE_NEWUSER), "cannot join the session");
+      check(setns(holder_->pidfd(), CLONE_NEWUSER | CLONE_NEWNS), "cannot join the session");
+      for (const auto& [root, view] : layout_.layers) refresh_layer(view);
       check(setns(namespaces_.at(call).handle.get(), CLONE_NEWNS), "cannot join a running call");
       add_guards(steps);
     });

@@ -32,6 +32,7 @@ bool among_hosts(const Message& grant) { return member(grant.body.at("plan"), "h
 void enter_namespaces(const Message& grant, const ReportStart& report) {
   check(setns(grant.fds.at(kHolder).get(), CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC),
         "cannot join the session's namespaces");
+  for (const Json& view : grant.body.at("plan").at("layers")) refresh_layer(view.get<std::string>());
   check(unshare(CLONE_NEWNS), "cannot create a mount namespace");
   // The host's /proc lies beneath the session's. The user namespace still keeps the memory, files and environment of
   // the host's processes out of reach.

@@ -95,17 +95,15 @@ Fd open_here(const char* path) { return Fd(check(open(path, O_RDONLY | O_DIRECTO
 
 Json failure(const Error& error) { return {{"error", error.what()}, {"errno", error.code}}; }
 
-void answer(const Channel& channel, const Json& request, std::vector<Fd>& layers) {
+void answer(const Channel& channel, const Json& request) {
   if (request.is_number()) return channel.send(kill(-1, request.get<int>()) == 0);
   Fd made;
   try {
     if (request.is_array()) {
       made = Fd(check(socket(request.at(0).get<int>(), request.at(1).get<int>(), request.at(2).get<int>()),
                       "cannot make a socket in the session's network"));
-    } else if (request.is_object()) {
-      layers.push_back(mount_layer(text_of(request, "root"), {text_of(request, "directory")}));
     } else {
-      for (const Fd& layer : layers) refresh_layer(layer);
+      mount_layer(text_of(request, "root"), {text_of(request, "directory")});
     }
   } catch (const Error& error) {
     return channel.send(failure(error));
@@ -126,8 +124,7 @@ void answer(const Channel& channel, const Json& request, std::vector<Fd>& layers
     raise_loopback();
     build_proc(user);
     channel.send(Json::object(), {open_here("/proc").get(), open_here("/dev/pts").get()});
-    std::vector<Fd> layers;
-    while (const auto request = channel.receive()) answer(channel, request->body, layers);
+    while (const auto request = channel.receive()) answer(channel, request->body);
   } catch (const Error& error) {
     if (error.code != EPIPE) channel.send(failure(error));
   }
@@ -189,8 +186,6 @@ Fd Holder::socket(int family, int type, int protocol) {
 void Holder::mount_layer(const std::string& root, const LayerPlace& place) {
   ask({{"root", root}, {"directory", place.directory}});
 }
-
-void Holder::refresh_layers() { ask("refresh"); }
 
 bool Holder::signal_all(int number) {
   if (!alive()) return false;

@@ -35,7 +35,6 @@ class Holder {
 
   /// Mounts it in the session's namespace, from where each call takes it.
   void mount_layer(const std::string& root, const LayerPlace& place);
-  void refresh_layers();
 
  private:
   /// Throws what the holder reports.

@@ -163,25 +163,25 @@ Fd overlay_of(const std::string& path) {
                          kHarmless | MOUNT_ATTR_RDONLY);
 }
 
-Fd mount_layer(const std::string& root, const LayerPlace& place) {
+void mount_layer(const std::string& root, const LayerPlace& place) {
   std::vector<Fd> held;
   const auto name_for = [&](const std::string& path) {
     if (!held.emplace_back(open_place(path, O_DIRECTORY))) fail("{} is not a directory", inert(path));
     return fmt::format("/proc/self/fd/{}", held.back().get());
   };
   // Without "volatile", ending a session would wait for the whole disk to be synced.
-  Fd layer = new_file_system("overlay",
-                             {{"userxattr", nullptr},
-                              {"volatile", nullptr},
-                              {"lowerdir", name_for(root).c_str()},
-                              {"upperdir", name_for(place.upper()).c_str()},
-                              {"workdir", name_for(place.work()).c_str()}},
-                             kHarmless);
+  const Fd layer = new_file_system("overlay",
+                                   {{"userxattr", nullptr},
+                                    {"volatile", nullptr},
+                                    {"lowerdir", name_for(root).c_str()},
+                                    {"upperdir", name_for(place.upper()).c_str()},
+                                    {"workdir", name_for(place.work()).c_str()}},
+                                   kHarmless);
   attach(layer, place.view());
-  return layer;
 }
 
-void refresh_layer(const Fd& layer) {
+void refresh_layer(const std::string& view) {
+  const Fd layer = open_place(view);
   const Fd context(
       check(syscall(SYS_fspick, layer.get(), "", FSPICK_EMPTY_PATH | FSPICK_CLOEXEC), "cannot refresh a layer"));
   check(syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0), "cannot refresh a layer");

@@ -20,9 +20,10 @@ void attach(const Fd& tree, const std::string& path);
 void make_read_only(const Fd& tree);
 /// A detached read-only overlay of a directory.
 Fd overlay_of(const std::string& path);
-/// Mounts a writable overlay of `root` at the layer's view, and returns a handle for refresh_layer().
-Fd mount_layer(const std::string& root, const LayerPlace& place);
-/// An overlay goes on showing what it has seen of the real files, until it is reconfigured.
-void refresh_layer(const Fd& layer);
+/// Mounts a writable overlay of `root` at the layer's view.
+void mount_layer(const std::string& root, const LayerPlace& place);
+/// An overlay goes on showing what it has seen of the real files, until it is reconfigured. For the session's
+/// namespace.
+void refresh_layer(const std::string& view);
 
 }  // namespace cordon
