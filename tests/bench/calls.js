@@ -118,7 +118,7 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
     const [built, plain] = both('g++ -O2 -shared -fPIC 1.cpp 2.cpp 3.cpp 4.cpp -o lib.so', '', { rounds: 9, runs: 1, warmup: 0 });
     report('a C++ build', built, 'no sandbox', plain, 1.05);
     sh(`mkdir ~/.tree; cd ~/.tree; ${files(20_000)}; tar cf ~/tree.tar .`);
-    const [unpacked, bare] = both(`tar xf ${HOME}/tree.tar`, 'sh -c "rm -rf d0 d1; cordon undo --list --session work >/dev/null; sync; sleep 1"', { rounds: 7, runs: 1, warmup: 0 });
+    const [unpacked, bare] = both(`tar xf ${HOME}/tree.tar`, 'sh -c "rm -rf d0 d1; cordon undo --list --session work >/dev/null; sync; sleep 1"', { rounds: 21, runs: 1, warmup: 0 });
     report('unpacking 20,000 files', unpacked, 'no sandbox', bare, 1.15);
     sh('cordon session stop work');
   },
