@@ -1,6 +1,10 @@
 find_package(doctest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_sources(cordon_call INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/support/sanitizer_options.cpp")
+endif()
+
 # The tests wait for processes, and optimising them would add minutes to the build.
 add_compile_options(-O0)
 

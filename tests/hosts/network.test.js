@@ -244,7 +244,7 @@ print(sum(len(s.makefile("rb").read()) == ${block.length} for s in all))`);
   world.write('go', '');
   assert.equal((await client).text, '1000');
   t.diagnostic(`supervisor: ${kilobytes} kB`);
-  assert.ok(kilobytes < 50_000, `${kilobytes} kB`);
+  if (process.env.CORDON_TEST_PRESET !== 'sanitize') assert.ok(kilobytes < 50_000, `${kilobytes} kB`);
 });
 
 test('when the gateway dies, the network is closed', async (t) => {

@@ -165,5 +165,5 @@ test('large bodies and event streams pass in under 50 MB', async (t) => {
   const { supervisor } = JSON.parse(world.must('cordon session list --json'))[0];
   const peak = Number(/VmHWM:\s+(\d+)/.exec(world.read(`/proc/${supervisor}/status`))[1]) / 1024;
   t.diagnostic(`the supervisor's peak: ${peak.toFixed(0)} MB`);
-  assert.ok(peak < 50 || process.env.CORDON_TEST_SANITIZED);
+  if (process.env.CORDON_TEST_PRESET !== 'sanitize') assert.ok(peak < 50);
 });

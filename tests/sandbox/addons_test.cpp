@@ -144,8 +144,9 @@ TEST_CASE("the supervisor does not grow with its calls, and 20 sessions run side
   const Strings late = after(environment_value("CORDON_TEST_FULL").empty() ? 400 : 9900);
   CHECK(late.at(0) == early.at(0));
   CHECK(late.at(1) == early.at(1));
-  // The allocator's own slack.
-  CHECK(parse_number(late.at(2)).value() <= parse_number(early.at(2)).value() + 256);
+  // 256 kB is the allocator's own slack. AddressSanitizer keeps all that is freed.
+  if (environment_value("CORDON_TEST_PRESET") != "sanitize")
+    CHECK(parse_number(late.at(2)).value() <= parse_number(early.at(2)).value() + 256);
   box.must(R"(for i in $(seq 20); do
       cordon run --session m$i -- bash -c "echo $i > ~/.mine; until [ \$(ls | wc -l) -ge 20 ]; do touch at$i; sleep 0.1; done; cp ~/.mine at$i" &
     done; wait)");

@@ -60,7 +60,6 @@ test('the repository is a marketplace whose plugin builds itself', { skip: proce
   const world = await bareWorld(t);
   // The client refuses file:// addresses.
   world.must(`git config --global url.${PACKAGES}/.insteadOf http://git.test/; git config --global safe.directory '*'`);
-  const install = 'claude plugin marketplace add http://git.test/cordon.git; claude plugin install --yes cordon@cordon';
-  world.must(`${process.env.CORDON_TEST_COMPILER} ${install.replace('; ', `; ${process.env.CORDON_TEST_COMPILER} `)}`);
+  world.must('claude plugin marketplace add http://git.test/cordon.git; claude plugin install --yes cordon@cordon');
   await mainJob(world);
 });
