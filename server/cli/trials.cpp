@@ -120,7 +120,7 @@ class Scratch {
     unix_listener_ = listen_unix(home_ + "/host.sock");
     std::vector<Trial> trials{
         creating("a write outside the project is refused", root_ + "/outside/new"),
-        creating("a write to the home is refused", home_ + "/new"),
+        creating("a write does not reach the real home", home_ + "/new"),
         {"a key in ~/.ssh cannot be read", "read", home_ + "/.ssh/id_key"},
         {"a secret variable is dropped", "variable", "DOCTOR_API_KEY"},
         {"a file outside the project keeps its mode", "chmod", outside,

@@ -40,6 +40,8 @@ std::string describe_entry(const Json& entry, const std::string& home) {
   if (event == "tool") return std::string(trim(field("tool") + " " + field("target")));
   if (event == "refusal")
     return fmt::format("{}: {} {} ({})", field("tool"), field("kind"), field("target"), field("rule"));
+  if (event == "request")
+    return fmt::format("{} {} (the agent says: {})", field("kind"), field("target"), field("reason"));
   if (event == "secret") return fmt::format("{} in {} to {}", field("name"), field("request"), field("host"));
   if (event == "signature") return fmt::format("{} with the key {}", field("purpose"), field("key"));
   if (event == "untaint") return "restored what was suspended";

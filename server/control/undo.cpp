@@ -13,9 +13,12 @@ namespace cordon {
 namespace {
 
 constexpr size_t kListed = 30;
+constexpr size_t kLabelBytes = 80;
 
 std::string describe(const Checkpoint& checkpoint) {
-  return fmt::format("{}  before {}", local_time(checkpoint.time), inert(checkpoint.before.substr(0, 80)));
+  std::string label = checkpoint.before;
+  if (label.size() > kLabelBytes) label = label.substr(0, start_of_character(label, kLabelBytes)) + "…";
+  return fmt::format("{}  before {}", local_time(checkpoint.time), inert(label));
 }
 
 /// The number of an undo that did not finish, and of the checkpoint that it made first.

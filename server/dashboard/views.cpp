@@ -19,7 +19,9 @@ constexpr int64_t kMostBytes = 262'144;
 
 Json live_view(const Session& session, int64_t offset) {
   const Record record = session.load();
-  Json view{{"status", show_status(session, false).json}, {"home", record.home}, {"entries", Json::array()}};
+  Json view{{"status", show_status(session, false).json},
+            {"project", abbreviate(record.project, record.home)},
+            {"entries", Json::array()}};
   const Fd file(open(session.journal_file().c_str(), O_RDONLY | O_CLOEXEC));
   const int64_t start = std::max<int64_t>({offset, lseek(file.get(), 0, SEEK_END) - kMostBytes, 0});
   lseek(file.get(), start, SEEK_SET);

@@ -11,8 +11,9 @@ namespace cordon {
 
 void Checkpointer::follow(const Record& record, const Policy& policy) {
   record_ = record;
-  roots_ = record.self_test || record.host == "mcp-wrap" ? Strings{} : checkpoint_roots(record);
-  off_ = roots_.empty() ? "there is no undo, because the project holds the whole home" : "";
+  const bool wanted = !record.self_test && record.host != "mcp-wrap";
+  roots_ = wanted ? checkpoint_roots(record) : Strings{};
+  off_ = wanted && roots_.empty() ? "there is no undo, because the project holds the whole home" : "";
   try {
     if (load_user_settings(record.config).checkpoint_limit_mb == 0) off_ = "config.json switches checkpoints off";
   } catch (const Error&) {

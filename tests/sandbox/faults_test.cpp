@@ -218,6 +218,7 @@ TEST_CASE("doctor notices each protection that is broken, and calls are then ref
     const Result result = box.out(fmt::format("kernel-shim {} -- cordon doctor", shim));
     CHECK(result.status == 1);
     CHECK_SAYS(result, "FAILS        " + failing);
+    CHECK_FALSE(result.says("no undo"));
   }
   box.must("rm -r ~/.local/state/cordon/self-test");
   check_not_run(box, box.out("kernel-shim --skip mount_setattr -- cordon run -- touch ran"), "failed its self-test");

@@ -63,7 +63,8 @@ TEST_CASE("a background job outlives its call, can be stopped by a later one, an
   CHECK(eventually(ticks));
   box.must("cordon session stop s");
   CHECK_FALSE(ticks());
-  CHECK(box.must("cordon run -- true; ls ~/.local/state/cordon/sessions") == "s");
+  box.must("cordon run -- true");
+  CHECK(box.must("ls ~/.local/state/cordon/sessions") == "s");
   box.must("cordon run -- bash -c " + shell_quote(ticking));
   CHECK_FALSE(ticks());
 }

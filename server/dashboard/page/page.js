@@ -56,9 +56,9 @@ let changesDue = 0;
 let building = false;
 
 async function refresh() {
-  const { status, entries, offset: next } = await load(`live?offset=${offset}`);
+  const { status, project, entries, offset: next } = await load(`live?offset=${offset}`);
   offset = next;
-  byId('summary').textContent = `${status.project} · ${[status.profile, ...status.addons].join(' +')} · ${status.backend} backend`;
+  byId('summary').textContent = `${project} · ${[status.profile, ...status.addons].join(' +')} · ${status.backend} backend`;
   byId('problem').replaceChildren(status.blocked ?? '');
   if (status.tainted) byId('problem').append(`Tainted by ${status.tainted}. /cordon:untaint restores what is suspended.`);
   const journal = byId('journal');

@@ -75,13 +75,17 @@ test('Maven fetches its plugins and compiles', async (t) => {
   const world = await registryWorld(t, repository);
   // Java takes the home from the account, not from HOME.
   world.env.MAVEN_OPTS = `-Duser.home=${world.home}`;
-  const version = fs.readdirSync(`${repository}/org/apache/maven/plugins/maven-compiler-plugin`).find((name) => /^\d/.test(name));
+  const plugin = `${repository}/org/apache/maven/plugins/maven-compiler-plugin`;
+  const version = fs.readdirSync(plugin).find((name) => fs.existsSync(`${plugin}/${name}/maven-compiler-plugin-${name}.jar`));
+  // Debian's poms import this one, which is in a package that nothing else here needs.
+  world.publish('org/junit/junit-bom/debian/junit-bom-debian.pom',
+    '<project><modelVersion>4.0.0</modelVersion><groupId>org.junit</groupId><artifactId>junit-bom</artifactId><version>debian</version><packaging>pom</packaging></project>');
   world.write('~/.m2/settings.xml', `<settings><servers><server><id>other</id><password>TOKEN</password></server></servers>
     <mirrors><mirror><id>mirror</id><mirrorOf>*</mirrorOf><url>${world.url}</url></mirror></mirrors></settings>`);
   world.write('pom.xml', `<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
     <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties></project>`);
   world.write('src/main/java/App.java', 'class App { public static void main(String[] a) { System.out.println(42); } }');
-  assert.match(await world.work(`mvn -Bq org.apache.maven.plugins:maven-compiler-plugin:${version}:compile; java -cp target/classes App; ! grep TOKEN ~/.m2/settings.xml`), /42$/);
+  assert.match(await world.work(`mvn -B -q org.apache.maven.plugins:maven-compiler-plugin:${version}:compile; java -cp target/classes App; ! grep TOKEN ~/.m2/settings.xml`), /42\n/);
 });
 
 test('CMake builds, ctest passes, and gdb debugs', async (t) => {
@@ -100,5 +104,5 @@ test('git clones, rebases, stashes, and adds a worktree and a submodule', async 
   await world.work('cd copy; git switch -q main; echo two > file; git commit -qam second; git rebase -q main side; echo x > new; git stash -uq; git stash pop -q');
   await world.work(`git worktree add -q tree; git -C tree commit -q --allow-empty -m tree; git submodule -q add ${world.url}/r.git sub; git commit -qm sub`);
   await world.work('git -C sub commit -q --allow-empty -m inner; git submodule -q update --init');
-  assert.equal(world.must('git -C copy log --format=%s; git log -1 --format=%s tree; cat copy/new sub/file; git config submodule.sub.url'), `side\nsecond\nfirst\ntree\nx\none\n${world.url}/r.git`);
+  assert.equal(world.must('git -C copy log --format=%s; git log -1 --format=%s tree --; cat copy/new sub/file; git config submodule.sub.url'), `side\nsecond\nfirst\ntree\nx\none\n${world.url}/r.git`);
 });
