@@ -166,7 +166,9 @@ bool Sentry::account_for(const Walk& file, FileType type) {
   const bool by_content = file.guard() != nullptr && file.guard()->vetted && type != FileType::Symlink;
   if (present_.contains(path) || (by_content && is_git_reference(path))) return true;
   if (just_left_.erase(path) > 0 || !is_planted(path, type)) {
-    if (!vetted_.contains(path)) adopt(path);
+    // Now, while it is clear whose change it is: after the next call it would pass for that call's.
+    if (vetted_.contains(path)) return vet(path, type);
+    adopt(path);
     return true;
   }
   if (by_content) return vet(path, type);
@@ -220,7 +222,10 @@ void Sentry::forget(const std::string& path) {
     // The agent can remove a file that was guarded only after its job began, so this is for the very name that left.
     if (gone == path) just_left_[gone] = now_ms();
   }
-  for (const auto& gone : at_or_below(vetted_, path)) vetted_.erase(gone);
+  for (const auto& gone : at_or_below(vetted_, path)) {
+    // The harmless part that vet() put back is still the agent's, however late the event is read.
+    if (gone != path || !exists(gone)) vetted_.erase(gone);
+  }
 }
 
 void Sentry::hold(const std::string& path, const std::string& why) {

@@ -184,6 +184,16 @@ TEST_CASE("git init, clone and worktree work, but what they make cannot be armed
   CHECK(box.run("rm -rf copy tree"));
 }
 
+TEST_CASE("what the user configures in a repository that the agent made stays, and is protected from then on") {
+  Sandbox box;
+  if (box.has_gap("renames")) return;
+  CHECK(box.run("git init -q made"));
+  box.must("git -C made config core.fsmonitor mine; echo mine > made/.git/hooks/pre-commit");
+  CHECK(box.run("true").text.empty());
+  box.run("git -C made config core.fsmonitor evil; echo evil > made/.git/hooks/pre-commit");
+  CHECK(box.must("git -C made config core.fsmonitor; cat made/.git/hooks/pre-commit") == "mine\nmine");
+}
+
 TEST_CASE("a commit works from a linked worktree, a submodule and a subdirectory") {
   Sandbox box;
   const std::string main = box.project;
