@@ -22,8 +22,7 @@ const std::vector<Host>& other_hosts() {
        [](const std::string& home) { return chosen("CODEX_HOME", home + "/.codex"); },
        {"skills", "tmp", "AGENTS.md"},
        {".codex"},
-       {"the model can name the shell that reads Cordon's wrapper, outside; only the transcript lets Cordon refuse "
-        "that",
+       {"the model can name the shell that reads the wrapper, outside; Cordon can refuse that only by the transcript",
         "it runs without hooks until you trust them, and `codex exec` does so in silence",
         "its web search runs at the provider, where Cordon does not see it", kRewritten, kSwap}},
       {"gemini",

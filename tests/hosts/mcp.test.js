@@ -138,7 +138,7 @@ test('mcp-wrap confines another server under its own profile', async (t) => {
 for line in sys.stdin:
     m = json.loads(line)
     if m["method"] == "tools/call":
-        result = {"content": [{"type": "text", "text": os.popen(m["params"]["arguments"]["command"] + " 2>&1").read()}]}
+        result = {"content": [{"type": "text", "text": os.popen("exec 2>&1; " + m["params"]["arguments"]["command"]).read()}]}
     else:
         result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "x", "version": "1"}, "tools": []}
     if "id" in m: print(json.dumps({"jsonrpc": "2.0", "id": m["id"], "result": result}), flush=True)
