@@ -2,8 +2,8 @@
 add_library(cordon_call STATIC
   os/channel.cpp os/fd.cpp os/file.cpp os/hostile.cpp os/json.cpp os/path.cpp os/process.cpp os/resolve.cpp os/text.cpp
   policy/document.cpp policy/git.cpp
-  session/binding.cpp session/claude_settings.cpp session/hosts.cpp session/journal.cpp session/link.cpp
-  session/locations.cpp session/record.cpp session/session.cpp session/settings.cpp session/start.cpp
+  session/binding.cpp session/claude_settings.cpp session/git_setup.cpp session/hosts.cpp session/journal.cpp
+  session/link.cpp session/locations.cpp session/record.cpp session/session.cpp session/settings.cpp session/start.cpp
   sandbox/call.cpp sandbox/confined_file.cpp sandbox/signals.cpp sandbox/terminal.cpp)
 target_include_directories(cordon_call PUBLIC .)
 target_link_libraries(cordon_call PUBLIC nlohmann_json::nlohmann_json fmt::fmt-header-only)

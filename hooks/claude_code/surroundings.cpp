@@ -10,6 +10,7 @@
 #include "os/resolve.hpp"
 #include "session/binding.hpp"
 #include "session/claude_settings.hpp"
+#include "session/git_setup.hpp"
 #include "session/start.hpp"
 
 namespace cordon::claude_code {

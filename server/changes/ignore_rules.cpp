@@ -8,7 +8,7 @@
 #include "os/path.hpp"
 #include "os/resolve.hpp"
 #include "policy/git.hpp"
-#include "session/start.hpp"
+#include "session/git_setup.hpp"
 
 namespace cordon {
 namespace {

@@ -6,8 +6,8 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "session/git_setup.hpp"
 #include "session/journal.hpp"
-#include "session/start.hpp"
 
 namespace cordon {
 namespace {

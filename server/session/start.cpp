@@ -1,95 +1,14 @@
 #include "session/start.hpp"
 
-#include <sys/stat.h>
-
 #include "os/error.hpp"
 #include "os/file.hpp"
-#include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "os/resolve.hpp"
-#include "policy/git.hpp"
+#include "session/git_setup.hpp"
 #include "session/settings.hpp"
 
 namespace cordon {
-namespace {
-
-constexpr int kMaxIncludeDepth = 10;
-
-std::string content_of(const std::string& path) {
-  return read_untrusted(resolve(path).path, kMaxDocument).value_or("");
-}
-
-std::vector<GitSetting> settings_in(const std::string& file) {
-  return parse_git_config(content_of(file)).value_or(std::vector<GitSetting>{});
-}
-
-/// The repository behind a `.git` file. Anyone who could write the checkout could have aimed that file, so the
-/// repository has to point back.
-std::string repository_behind(const std::string& checkout) {
-  const std::string target = git_pointer_target(content_of(checkout + "/.git"), checkout);
-  if (target.empty()) return "";
-  std::string own = resolve(target).path;
-  if (within(own, checkout)) return own;
-  const auto from_own = [&](std::string_view path) { return resolve(absolute(trim(path), own, "/")).path; };
-  if (name_of(parent_of(own)) == "worktrees" && from_own(content_of(own + "/gitdir")) == checkout + "/.git" &&
-      exists(own + "/../../objects")) {
-    return parent_of(parent_of(own));
-  }
-  for (const auto& setting : settings_in(own + "/config")) {
-    if (setting.name() == "core.worktree" && from_own(setting.value) == checkout) return own;
-  }
-  return "";
-}
-
-/// A hook is often a symlink to a script in the project.
-void protect_linked_hooks(Record& record, const std::string& hooks) {
-  for (const auto& name : list_names(hooks)) {
-    const std::string hook = join_path(hooks, name);
-    if (file_type(hook) == FileType::Symlink)
-      record.add_rule({Effect::Protect, hook, "protected: a git hook leads here"});
-  }
-}
-
-void protect_what_config_names(Record& record, const std::string& file, const std::string& checkout, int depth = 0) {
-  for (const auto& setting : settings_in(file)) {
-    if (setting.value.empty()) continue;
-    if (setting.name() == "core.hookspath") {
-      const std::string hooks = absolute(setting.value, checkout, record.home);
-      record.add_rule({Effect::Protect, hooks, "protected: git's core.hooksPath"});
-      protect_linked_hooks(record, hooks);
-    } else if (setting.name() == "core.fsmonitor" && contains(setting.value, "/")) {
-      record.add_rule(
-          {Effect::Protect, absolute(setting.value, checkout, record.home), "protected: git's core.fsmonitor"});
-    } else if (is_one_of(setting.section, {"include", "includeif"}) && setting.key == "path" &&
-               depth < kMaxIncludeDepth) {
-      const std::string included = absolute(setting.value, parent_of(file), record.home);
-      const size_t known = record.rules.size();
-      record.add_rule({Effect::Protect, included, "protected: git's configuration includes it"});
-      if (record.rules.size() > known) protect_what_config_names(record, included, checkout, depth + 1);
-    }
-  }
-}
-
-}  // namespace
-
-void discover_git(Record& record, const std::string& root) {
-  const std::string checkout = checkout_of(root, record.home);
-  for (const auto& global :
-       Strings{record.home + "/.gitconfig", record.home + "/.config/git/config", "/etc/gitconfig",
-               environment_value("XDG_CONFIG_HOME") + "/git/config", environment_value("GIT_CONFIG_GLOBAL")}) {
-    if (!global.starts_with('/') || !exists(global)) continue;
-    record.add_rule({Effect::Protect, global, "protected: git's configuration can name programs to run"});
-    protect_what_config_names(record, global, checkout.empty() ? root : checkout);
-  }
-  if (checkout.empty()) return;
-  const std::string dot_git = join_path(checkout, ".git");
-  const std::string repository = file_type(dot_git) == FileType::Directory ? dot_git : repository_behind(checkout);
-  if (repository.empty()) return;
-  if (!within(repository, root)) add_once(record.git_directories, repository);
-  protect_linked_hooks(record, repository + "/hooks");
-  protect_what_config_names(record, repository + "/config", checkout);
-}
 
 void note_network_settings(Record& record) {
   const Strings wanted = split(
@@ -109,16 +28,6 @@ void note_network_settings(Record& record) {
     }
   }
   record.registries_known = false;
-}
-
-std::string checkout_of(const std::string& directory, const std::string& home) {
-  for (std::string at = directory; at == directory || !within(home, at); at = parent_of(at)) {
-    // Anyone can make a /tmp/.git, and git ignores a repository of another user.
-    struct stat info {};
-    if (lstat(join_path(at, ".git").c_str(), &info) == 0 && info.st_uid == geteuid()) return at;
-    if (at == "/") break;
-  }
-  return "";
 }
 
 void lock_installation(Record& record) {

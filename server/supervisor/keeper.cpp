@@ -65,6 +65,12 @@ const LoadedPolicy& Keeper::current() {
   // First, so that a file that the agent planted is gone before the policy is read.
   sweep(false);
   if (file_stamp(session_.record_file()) != record_stamp_ || !loaded_.is_current()) reload();
+  if (const auto rules = git_setup_.missing_rules(record_, sentry_.present()); !rules.empty()) {
+    session_.update([&](Record& record) {
+      for (const auto& rule : rules) record.add_rule(rule);
+    });
+    reload();
+  }
   return loaded_;
 }
 

@@ -8,6 +8,7 @@
 #include "changes/sentry.hpp"
 #include "os/process.hpp"
 #include "sandbox/backend.hpp"
+#include "session/git_setup.hpp"
 #include "session/policy_source.hpp"
 #include "session/session.hpp"
 #include "supervisor/admission.hpp"
@@ -112,6 +113,7 @@ class Keeper {
   Admission admission_;
   LoadedPolicy loaded_;
   Sentry sentry_;
+  GitSetupWatch git_setup_;
   TypeCache types_;
   std::string helper_ = sibling_program("cordon-hook");
   std::optional<StandIns> stand_ins_;

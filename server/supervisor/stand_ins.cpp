@@ -5,7 +5,7 @@
 #include "os/path.hpp"
 #include "policy/judge.hpp"
 #include "policy/redact.hpp"
-#include "session/start.hpp"
+#include "session/git_setup.hpp"
 
 namespace cordon {
 namespace {
@@ -95,11 +95,13 @@ void StandIns::catch_up(const Policy& policy, const std::set<std::string>& guard
                   some_of(policy, behind), shown(policy, place)));
 }
 
-void StandIns::announce_layered(const Policy& policy, Strings paths) {
-  // With the project in a layer, all work is held, and once is enough to say so.
-  const bool in_project =
-      std::erase_if(paths, [&](const auto& path) { return within(path, project_) || contains(path, "/.git/"); }) > 0;
-  if (in_project && !std::exchange(told_of_project_, true)) paths.insert(paths.begin(), project_);
+void StandIns::announce_layered(const Policy& policy, const Strings& changed) {
+  Strings paths;
+  for (const auto& path : changed) {
+    // With the project or a repository in a layer, all work there is held, and once is enough to say so.
+    const std::string whole = within(path, project_) ? project_ : path.substr(0, path.find("/.git/"));
+    if (whole == path || told_of_.insert(whole).second) paths.push_back(whole);
+  }
   if (paths.empty()) return;
   const std::string text = fmt::format(
       "changes to {} are held in a layer: the sandbox sees them, and the real files are "

@@ -27,7 +27,7 @@ class StandIns {
   void finish();
 
  private:
-  void announce_layered(const Policy& policy, Strings paths);
+  void announce_layered(const Policy& policy, const Strings& changed);
   void add_redacted(Survey& survey, const Policy& policy);
 
   Session session_;
@@ -41,7 +41,7 @@ class StandIns {
   std::optional<PrivateCaches> caches_;
   GitConfigs git_configs_;
   std::optional<GitDrift> drift_;
-  bool told_of_project_ = false;
+  std::set<std::string> told_of_;  ///< layered places that are announced only once
 };
 
 }  // namespace cordon

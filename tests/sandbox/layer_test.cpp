@@ -24,6 +24,8 @@ TEST_CASE("writes to dotfiles succeed and later calls see them, but the real hom
   CHECK_SAYS(first, "are held in a layer");
   CHECK(box.run("cat ~/.bashrc; git config user.name; ls ~/.config; test ! -e ~/.toolrc").text == "real\nmore\nX");
   CHECK(box.run("mkdir -p ~/.cache/tool ~/.npm && touch ~/.cache/tool/x ~/.npm/y").text.empty());
+  CHECK_SAYS(box.run("git init -q ~/.dotfiles"), "changes to ~/.dotfiles are held");
+  CHECK(box.run("git -C ~/.dotfiles commit -q --allow-empty -m first").text.empty());
   CHECK_FALSE(box.run("echo x > ~/docs/letter"));
   CHECK_FALSE(box.run("cat ~/.ssh/id_test"));
   box.run("rm -rf ~/.[a-z]* ~/docs; mv ~/.ssh ~/keys; cat ~/keys/* > leak");

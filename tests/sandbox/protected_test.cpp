@@ -240,4 +240,25 @@ TEST_CASE("what git's configuration and hooks point at is protected too") {
   CHECK(box.run("echo x > tools/other"));
 }
 
+TEST_CASE("so is what the user points them at during the session, also in nested repositories") {
+  Sandbox box;
+  box.init_git();
+  if (box.has_gap("protected-files")) return;
+  box.must(R"(git init -q nested; git init -q linked; git -c protocol.file.allow=always submodule -q add $PWD sub
+    mkdir own nested/own linked/own sub/own)");
+  const Strings scripts{"first",           "second", "own/pre-push", "nested/own/pre-push", "linked/own/pre-push",
+                        "sub/own/pre-push"};
+  for (const auto& script : scripts) CHECK(box.run("echo fine > " + script));
+  box.must(R"(ln -s ../../first .git/hooks/pre-commit; rm -r linked/.git/hooks; ln -s ../own linked/.git/hooks
+    for each in . nested sub; do git -C $each config core.hooksPath own; done)");
+  CHECK_FALSE(box.run("echo evil > first"));
+  box.must("ln -sf ../../second .git/hooks/pre-commit");
+  for (const auto& script : scripts) {
+    CHECK_MESSAGE(!box.run("echo evil > " + script).ok(), script);
+    CHECK(box.must("cat " + script) == "fine");
+  }
+  box.must("ln -s post-merge .git/hooks/post-merge");
+  CHECK(box.run("touch nested/other sub/other"));
+}
+
 }  // namespace cordon::test
