@@ -334,7 +334,12 @@ Suspects Keeper::suspects() {
 
 void Keeper::sweep(bool thorough) {
   try {
-    act_on(sentry_.sweep(suspects(), thorough));
+    const Sweep found = sentry_.sweep(suspects(), thorough);
+    // Rules follow symlinks when they are compiled.
+    for (const auto& path : found.renewed) {
+      if (file_type(path) == FileType::Symlink) invalidate();
+    }
+    act_on(found);
   } catch (const Error& error) {
     if (!busy() || backend_->idle()) throw;
     // Jobs must not go on where nobody sees what they leave behind.

@@ -96,6 +96,21 @@ TEST_CASE("temp files last for the session, and are private to it") {
   CHECK(box.run("cat " + file + " && rm " + file).text == "kept");
 }
 
+TEST_CASE("a guarded name that the user makes a symlink during the session guards its target") {
+  Sandbox box;
+  box.must(
+      "mkdir -p ~/.dotfiles/aws ~/.dotfiles/config/gh editor; echo KEY | tee ~/.dotfiles/{aws,config/gh}/hosts.yml");
+  CHECK(box.run("cat ~/.dotfiles/{aws,config/gh}/hosts.yml; echo fine > editor/tasks.json").text == "KEY\nKEY");
+  box.must("ln -s .dotfiles/aws ~/.aws");
+  CHECK(box.run("cat ~/.aws/* ~/.dotfiles/{aws,config/gh}/hosts.yml 2>/dev/null").text == "KEY");
+  box.must("rm -rf ~/.config; ln -s .dotfiles/config ~/.config");
+  CHECK(box.run("cat ~/{.,.dotfiles/}config/gh/hosts.yml 2>/dev/null").text.empty());
+  if (box.has_gap("protected-files")) return;
+  box.must("ln -s editor .vscode");
+  CHECK_FALSE(box.run("echo evil > editor/tasks.json"));
+  CHECK(content_of(box.project + "/editor/tasks.json") == "fine\n");
+}
+
 TEST_CASE("a project works under /tmp, through a symlink, and with an awkward name") {
   Sandbox box("/tmp");
   box.project = box.home + "/a b/it's \"[é]\",x:y*";
