@@ -132,17 +132,22 @@ TEST_CASE("limits hold, and status says by what") {
 TEST_CASE("the supervisor does not grow with its calls, and 20 sessions run side by side") {
   Sandbox box;
   if (box.backend() != "linux" || box.has_gap("late-sockets")) return;
+  const pid_t pid = box.supervisor();
+  const auto count = [&] {
+    return split(box.must(fmt::format(R"(cd /proc/{0}; ls fd | wc -l
+      cat /proc/$(cut -d' ' -f1 task/{0}/children)/mounts | wc -l; awk '/RssAnon/ {{ print $2 }}' status)",
+                                      pid)),
+                 '\n');
+  };
   const auto after = [&](int calls) {
     box.must(fmt::format("for i in $(seq {}); do cordon-hook exec --session s -- /bin/true; done; sleep 1.3", calls));
-    return split(
-        box.must(fmt::format(R"(cd /proc/{}; ls fd | wc -l; cat /proc/$(cut -d' ' -f1 task/{}/children)/mounts | wc -l
-      awk '/RssAnon/ {{ print $2 }}' status)",
-                             box.supervisor(), box.supervisor())),
-        '\n');
+    return count();
   };
   const Strings early = after(100);
   const Strings late = after(environment_value("CORDON_TEST_FULL").empty() ? 400 : 9900);
-  CHECK(late.at(0) == early.at(0));
+  // The namespaces of ended calls are closed in the background.
+  CHECK_MESSAGE(eventually([&] { return parse_number(count().at(0)) <= parse_number(early.at(0)); }),
+                box.must(fmt::format("ls -l /proc/{}/fd", pid)));
   CHECK(late.at(1) == early.at(1));
   // 256 kB is the allocator's own slack. AddressSanitizer keeps all that is freed.
   if (environment_value("CORDON_TEST_PRESET") != "sanitize")

@@ -111,6 +111,20 @@ TEST_CASE("a guarded name that the user makes a symlink during the session guard
   CHECK(content_of(box.project + "/editor/tasks.json") == "fine\n");
 }
 
+TEST_CASE("sockets of the host that come and go do not stop a call") {
+  Sandbox box;
+  CHECK(box.run("true"));
+  const Result calls = box.out(R"(python3 -c 'import os, socket
+bound = {}
+while not os.path.exists("done"):
+    for path in [os.environ["OUTSIDE"] + f"/{i}.sock" for i in range(10)]:
+        if path in bound: os.remove(path)
+        bound[path] = socket.socket(socket.AF_UNIX)
+        bound[path].bind(path)' &
+    for i in $(seq 150); do cordon-hook exec --session s -- echo ran; done | wc -l; touch done; wait)");
+  CHECK(calls.text == "150");
+}
+
 TEST_CASE("a project works under /tmp, through a symlink, and with an awkward name") {
   Sandbox box("/tmp");
   box.project = box.home + "/a b/it's \"[é]\",x:y*";

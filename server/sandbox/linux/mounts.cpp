@@ -117,7 +117,21 @@ void reopen_session_mounts() {
   for (const char* path : {"/proc", "/dev/shm", "/dev/pts"}) set_attributes(AT_FDCWD, path, 0, 0, MOUNT_ATTR_RDONLY);
 }
 
+/// The host's sockets come and go at any moment. What takes the place of one that has just gone is hidden instead.
+void hide(const MountStep& step) {
+  for (int tries_left = 20;; --tries_left) {
+    const Fd place = step.create ? make_place(step.path, step.directory) : open_place(step.path);
+    try {
+      if (place) attach_at(blank(step.directory), place, step.path);
+      return;
+    } catch (const Error& error) {
+      if (error.code != ENOENT || tries_left == 0) throw;
+    }
+  }
+}
+
 void apply(const MountStep& step, const Fd& source) {
+  if (step.kind == Kind::Hide) return hide(step);
   if (step.kind == Kind::Symlink) {
     const Fd parent = make_place(parent_of(step.path), true);
     if (symlinkat(step.source.c_str(), parent.get(), name_of(step.path).c_str()) != 0 && errno != EEXIST) {
@@ -125,13 +139,9 @@ void apply(const MountStep& step, const Fd& source) {
     }
     return;
   }
-  if (step.kind != Kind::Hide && !source) return;
+  if (!source) return;
   const Fd place = step.create ? make_place(step.path, step.directory) : open_place(step.path);
   if (!place) return;
-  if (step.kind == Kind::Hide) {
-    attach_at(blank(step.directory), place, step.path);
-    return;
-  }
   attach_at(source, place, step.path);
   if (step.path == "/") {
     // Path lookup starts below a mount on the root, until the root is changed.
