@@ -38,10 +38,12 @@ class LentAccess {
       const auto mode = static_cast<mode_t>(info.st_mode & 07777);
       const bool lent = own && (mode & kNeeded) != kNeeded &&
                         fchmodat(at.get(), name.c_str(), mode | kNeeded, AT_SYMLINK_NOFOLLOW) == 0;
-      contested_ = contested_ || (own && change_time_ns(info) / 1'000'000 > now_ms() - kRecentMs);
+      const bool changing = own && change_time_ns(info) / 1'000'000 > now_ms() - kRecentMs;
+      contested_ = contested_ || changing;
       at = open_for_search(at.get(), name);
       if (lent) lent_.emplace_back(Fd(openat(at.get(), ".", O_RDONLY | O_CLOEXEC)), mode);
       if (!own && faccessat(at.get(), ".", X_OK, 0) != 0) contested_ = false;
+      unlistable_ = at && !changing && !lent && faccessat(at.get(), ".", R_OK, 0) != 0;
     }
   }
   ~LentAccess() {
@@ -54,10 +56,13 @@ class LentAccess {
 
   /// Whether a refusal could come from a mode that changed just now.
   bool contested() const { return contested_; }
+  /// Whether the directory itself refuses a listing, by a mode that is beyond the agent.
+  bool unlistable() const { return unlistable_; }
 
  private:
   std::vector<std::pair<Fd, mode_t>> lent_;
   bool contested_ = false;
+  bool unlistable_ = false;
 };
 
 FileType type_of(int directory, const dirent& entry) {
@@ -75,7 +80,6 @@ Fd open_for_writing(const std::string& path, int flags, unsigned mode) {
 bool despite_modes(const std::string& directory, const std::function<bool()>& attempt) {
   if (attempt()) return true;
   for (int round = 0; errno == EACCES; ++round) {
-    if (round == 200) fail("something keeps changing the modes of the directories above {}", inert(directory));
     if (round > 0) usleep(1000);
     const LentAccess access(directory);
     if (attempt()) return true;
@@ -83,6 +87,10 @@ bool despite_modes(const std::string& directory, const std::function<bool()>& at
     const bool contested = access.contested() || LentAccess(directory).contested();
     errno = cause;
     if (!contested) break;
+    if (round < 200) continue;
+    // Ordinary work keeps the directories above changing too.
+    if (access.unlistable()) break;
+    fail("something keeps changing the modes of the directories above {}", inert(directory));
   }
   return false;
 }
