@@ -96,7 +96,10 @@ test('WebFetch and Monitor follow the network rules, and other tools have a verd
   let hits = 0;
   const server = createServer((request, response) => response.end()).on('connection', () => hits++);
   await new Promise((done) => server.listen(0, '127.0.0.1', done));
-  world.afterwards(() => server.close().closeAllConnections());
+  world.afterwards(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   const address = `127.0.0.1:${server.address().port}`;
   world.settings({ skipWebFetchPreflight: true });
   const client = world.start();

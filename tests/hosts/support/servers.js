@@ -24,7 +24,7 @@ export async function serve(world, server, port = 0) {
   server.port = server.address().port;
   world.afterwards(async () => {
     for (const socket of sockets) socket.destroy();
-    await once(server.close(), 'close');
+    await new Promise((closed) => server.close(closed));
   });
   return server;
 }
