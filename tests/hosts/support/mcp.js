@@ -4,6 +4,9 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 
+// The newer client needs this, and Debian 12's Node.js lacks it.
+if (![].toReversed) Object.defineProperty(Array.prototype, 'toReversed', { value() { return [...this].reverse(); } });
+
 /** The official client. `stateless` picks revision 2026-07-28, and `answer` plays the human in a dialog. */
 export async function connect(world, { stateless = false, answer, command = ['cordon', 'mcp'] } = {}) {
   const options = { capabilities: answer ? { elicitation: { form: {} } } : {}, versionNegotiation: { mode: { pin: '2026-07-28' } } };
