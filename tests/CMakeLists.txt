@@ -8,7 +8,7 @@ endif()
 # The tests wait for processes, and optimising them would add minutes to the build.
 add_compile_options(-O0)
 
-add_library(test_support STATIC support/main.cpp support/random_policy.cpp support/sandbox.cpp)
+add_library(test_support STATIC support/environment.cpp support/main.cpp support/random_policy.cpp support/sandbox.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC cordon_core doctest::doctest rapidcheck)
 target_precompile_headers(test_support PUBLIC <nlohmann/json.hpp> <fmt/format.h>)

@@ -60,7 +60,7 @@ test("ssh accepts the system's included configuration", async (t) => {
   const world = await networkWorld(t);
   assert.match((await world.run('ssh -F /etc/ssh/ssh_config -G included')).text, /^port 2222$/m);
   // As nobody, ssh would take root's unmapped files for the user's own, so the copy itself is checked too.
-  if (process.getuid() === 0) return;
+  if (process.getuid() === 0) return t.skip('root needs no copy');
   const inode = 'stat -c %i /etc/ssh/ssh_config.d/test.conf';
   assert.notEqual((await world.run(inode)).text, world.must(inode));
 });

@@ -18,7 +18,7 @@ std::string enforcer_of(Sandbox& box, const std::string& limit) {
 
 TEST_CASE("process-control opens signals mid-session and nothing else, and dropping it closes them") {
   Sandbox box;
-  if (box.has_gap("signals")) return;
+  SKIP_IF(has_gap("signals"));
   const pid_t other = box.background("SECRET=marker exec sleep 600");
   const std::string probe = fmt::format("python3 -c 'import os; os.kill({}, 0)'", other);
   CHECK_FALSE(box.run(probe));
@@ -28,7 +28,7 @@ TEST_CASE("process-control opens signals mid-session and nothing else, and dropp
   CHECK_FALSE(box.run(fmt::format("cat /proc/{}/root$HOME/.ssh/id_test", other)).says("PRIVATE"));
   box.run(fmt::format("touch /proc/{}/root$OUTSIDE/f", other));
   CHECK_FALSE(exists(box.outside + "/f"));
-  if (box.backend() == "linux") CHECK_FALSE(box.run("test -w /proc/sys/kernel/core_pattern"));
+  if (backend_is("linux")) CHECK_FALSE(box.run("test -w /proc/sys/kernel/core_pattern"));
   const auto job = static_cast<pid_t>(parse_number(box.run("sleep 600 >/dev/null 2>&1 & echo $!").text).value());
   CHECK(box.status().at("jobs").size() == 1);
   CHECK(box.human("profile -process-control"));
@@ -42,7 +42,7 @@ TEST_CASE("process-control opens signals mid-session and nothing else, and dropp
 
 TEST_CASE("the docker add-on opens its socket, and says what that means") {
   Sandbox box;
-  if (box.has_gap("own-sockets")) return;
+  SKIP_IF(has_gap("own-sockets"));
   box.must("mkdir -p ~/.docker/run; echo LOGIN > ~/.docker/config.json");
   // Only the test's own socket.
   CHECK(box.human("deny socket /var/run/docker.sock"));
@@ -69,7 +69,7 @@ TEST_CASE("offline and open-network change the verdicts") {
 
 TEST_CASE("browser, debug and gpu open what is closed without them") {
   Sandbox box;
-  if (box.backend() != "linux") return;
+  SKIP_IF(!backend_is("linux"));
   // With no arguments the kernel answers EFAULT, and the filter EPERM.
   const std::string perf = R"(python3 -c 'import ctypes, platform
 c = ctypes.CDLL(None, use_errno=True); c.syscall({"x86_64": 298}.get(platform.machine(), 241), 0, 0, 0, 0, 0); print(ctypes.get_errno())')";
@@ -104,7 +104,7 @@ TEST_CASE("strict runs toolchains from the home, and tool configuration works wi
   CHECK_FALSE(seen.says("TOKEN"));
   CHECK(box.human("allow read ~/.npmrc"));
   CHECK_SAYS(box.run(show), "_authToken=TOKEN");
-  if (box.has_gap("protected-files")) return;
+  SKIP_IF(has_gap("protected-files"));
   CHECK(box.human("revoke all"));
   CHECK(box.human("profile strict"));
   CHECK(box.run("~/.nvm/v1/bin/tool; ~/.pyenv/shims/tool; ~/.cargo/bin/tool").text == "ran\nran\nran");
@@ -131,23 +131,22 @@ TEST_CASE("limits hold, and status says by what") {
 
 TEST_CASE("the supervisor does not grow with its calls, and 20 sessions run side by side") {
   Sandbox box;
-  if (box.backend() != "linux" || box.has_gap("late-sockets")) return;
+  SKIP_IF(!backend_is("linux"));
+  box.start();
   const pid_t pid = box.supervisor();
-  const auto count = [&] {
+  const auto after = [&](int calls) {
+    box.must(fmt::format("for i in $(seq {}); do cordon-hook exec --session s -- /bin/true; done; sleep 1.3", calls));
     return split(box.must(fmt::format(R"(cd /proc/{0}; ls fd | wc -l
       cat /proc/$(cut -d' ' -f1 task/{0}/children)/mounts | wc -l; awk '/RssAnon/ {{ print $2 }}' status)",
                                       pid)),
                  '\n');
   };
-  const auto after = [&](int calls) {
-    box.must(fmt::format("for i in $(seq {}); do cordon-hook exec --session s -- /bin/true; done; sleep 1.3", calls));
-    return count();
-  };
+
   const Strings early = after(100);
+  // The supervisor looks for servers only during a call that lasts, and must open nothing for that.
+  CHECK(box.run("sleep 0.5"));
   const Strings late = after(environment_value("CORDON_TEST_FULL").empty() ? 400 : 9900);
-  // The namespaces of ended calls are closed in the background.
-  CHECK_MESSAGE(eventually([&] { return parse_number(count().at(0)) <= parse_number(early.at(0)); }),
-                box.must(fmt::format("ls -l /proc/{}/fd", pid)));
+  CHECK_MESSAGE(late.at(0) == early.at(0), box.must(fmt::format("ls -l /proc/{}/fd", pid)));
   CHECK(late.at(1) == early.at(1));
   // 256 kB is the allocator's own slack. AddressSanitizer keeps all that is freed.
   if (environment_value("CORDON_TEST_PRESET") != "sanitize")

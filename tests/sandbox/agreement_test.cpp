@@ -26,7 +26,7 @@ TEST_CASE("why and the kernel agree on random policies") {
   const std::string probe =
       "for f in " + shell_join(files) +
       "; do { read -r _ < \"$f\" && printf r || printf -; : >> \"$f\" && echo w || echo -; } 2>/dev/null; done";
-  const bool only_reports = box.has_gap("protected-files");
+  const bool only_reports = has_gap("protected-files");
   const Session session(box.home + "/.local/state/cordon", "random");
   int compared = 0;
 
@@ -38,7 +38,7 @@ TEST_CASE("why and the kernel agree on random policies") {
     for (const auto& grant : random.grants)
       RC_ASSERT(box.out("cordon " + shell_join(grant) + " --session random").ok());
     const Result kernel = box.out("cd /; cordon-hook exec --session random -- bash -c " + shell_quote(probe));
-    if (kernel.says("inside a writable directory") && only_reports) return;
+    if (kernel.says("inside a writable directory") && only_reports) RC_SUCCEED("the backend refuses this policy");
     const auto policy = load_policy(session.state(), session.load()).policy;
     const Strings lines = split(kernel.text, '\n');
     RC_LOG() << kernel.text;

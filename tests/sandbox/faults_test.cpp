@@ -15,9 +15,18 @@ void check_not_run(const Sandbox& box, const Result& result, const std::string& 
 }
 
 /// The tests that fake a faulty kernel need the real one's namespaces and Landlock.
-bool has_everything(Sandbox& box) { return box.backend() == "linux" && !box.has_gap("late-sockets"); }
+bool has_everything() { return backend_is("linux") && !has_gap("fifos"); }
 
 }  // namespace
+
+TEST_CASE("the backend and its gaps are those that the table of environments has for this machine") {
+  Sandbox box;
+  const Json status = box.status();
+  std::set<std::string> gaps;
+  for (const Json& gap : status.at("gaps")) gaps.insert(text_of(gap, "id"));
+  CHECK(text_of(status, "backend") == environment().backend);
+  CHECK(to_text(gaps) == to_text(environment().gaps));
+}
 
 TEST_CASE("a broken profile stops calls until it is mended or left") {
   Sandbox box;
@@ -66,7 +75,7 @@ TEST_CASE("a killed supervisor is replaced, with the grants intact") {
 
 TEST_CASE("a full disk stops calls, and loses nothing") {
   Sandbox box;
-  if (box.backend() != "linux") return;
+  SKIP_IF(!backend_is("linux"));
   const Result result = box.out(R"(mkdir state; XDG_STATE_HOME=$PWD/state unshare -Urm bash -c '
     mount -t tmpfs -o size=1m none state; cordon run --session d -- true; cordon allow --session d write $OUTSIDE >/dev/null
     cat /dev/zero > state/filler 2>/dev/null
@@ -96,10 +105,10 @@ TEST_CASE("50 parallel calls, mixed with grants, lose nothing") {
 
 TEST_CASE("when a step of the set-up fails, the command does not run") {
   Sandbox box;
-  if (!on_linux()) return;
+  SKIP_IF(!on_linux());
   Strings steps{"prctl", "capset", "seccomp", "chdir"};
-  if (!box.has_gap("fifos")) steps.insert(steps.end(), {"landlock_add_rule", "landlock_restrict_self"});
-  if (box.backend() == "linux")
+  if (!has_gap("fifos")) steps.insert(steps.end(), {"landlock_add_rule", "landlock_restrict_self"});
+  if (backend_is("linux"))
     steps.insert(steps.end(), {"setns", "unshare", "open_tree", "move_mount", "mount_setattr", "fsmount"});
   // Opening a file in a hidden directory takes a file system of its own.
   CHECK(box.human("allow read ~/.ssh/id_test"));
@@ -113,13 +122,14 @@ TEST_CASE("when a step of the set-up fails, the command does not run") {
 
 TEST_CASE("with no backend at all, calls are refused") {
   Sandbox box;
-  if (!has_everything(box)) return;
+  SKIP_IF(!has_everything());
   check_not_run(box, box.out("kernel-shim --no-namespaces --abi 0 -- cordon run -- touch ran"),
                 "neither user namespaces");
   CHECK_SAYS(box.out("kernel-shim --no-namespaces --abi 0 -- cordon doctor"), "To get the full backend");
   CHECK_SAYS(box.out("kernel-shim --no-namespaces -- cordon run -- touch fine"), "this system forbids user namespaces");
   CHECK(exists(box.project + "/fine"));
   // A session that began with namespaces never settles for less.
+  box.start();
   kill(box.supervisor(), SIGKILL);
   check_not_run(box, box.out("kernel-shim --no-namespaces -- cordon-hook exec --session s -- touch ran"),
                 "cannot create namespaces");
@@ -127,7 +137,7 @@ TEST_CASE("with no backend at all, calls are refused") {
 
 TEST_CASE("a mount under the home costs the overlay, and status says so") {
   Sandbox box;
-  if (box.backend() != "linux") return;
+  SKIP_IF(!backend_is("linux"));
   const Result result = box.out(R"(mkdir ~/disk; unshare -Urm bash -c 'mount -t tmpfs none ~/disk; echo there > ~/disk/f
     cordon run --session m -- bash -c "cat ~/disk/f ~/.ssh/id_test; touch ~/disk/g"; ls ~/disk; cordon status --session m; cordon session stop m')");
   CHECK(result.text.starts_with("there\n"));
@@ -139,7 +149,7 @@ TEST_CASE("a mount under the home costs the overlay, and status says so") {
 
 TEST_CASE("on a full disk undo and apply leave every file whole, and finish once there is room") {
   Sandbox box;
-  if (box.backend() != "linux") return;
+  SKIP_IF(!backend_is("linux"));
   replace_file(box.root + "/script", R"sh(
     mount -t tmpfs -o size=2m none $OUTSIDE; cd $OUTSIDE
     fill() { head -c 300000 /dev/zero | tr '\0' $1 > a; cp a b; }
@@ -162,7 +172,7 @@ TEST_CASE("on a full disk undo and apply leave every file whole, and finish once
 
 TEST_CASE("if a checkpoint cannot be made the user is told, and earlier ones still work") {
   Sandbox box;
-  if (box.backend() != "linux") return;
+  SKIP_IF(!backend_is("linux"));
   box.must("echo one > f; mkdir $ROOT/state");
   const Result result = box.out(R"(XDG_STATE_HOME=$ROOT/state unshare -Urm bash -c '
     mount -t tmpfs -o size=1m none $ROOT/state; cordon run --session d -- sh -c "echo two > f"
@@ -174,7 +184,7 @@ TEST_CASE("if a checkpoint cannot be made the user is told, and earlier ones sti
 
 TEST_CASE("out of file watches, the project is scanned instead") {
   Sandbox box;
-  if (!has_everything(box)) return;
+  SKIP_IF(!has_everything());
   box.must("kernel-shim --fail inotify_add_watch -- cordon run --session blind -- true");
   CHECK_SAYS(box.out("cordon run --session blind -- bash -c 'mkdir -p a/.git/hooks; echo evil > a/.git/hooks/x'"),
              "took away");
@@ -195,7 +205,7 @@ TEST_CASE("doctor passes here, and leaves nothing behind") {
 
 TEST_CASE("doctor notices each protection that is broken, and calls are then refused") {
   Sandbox box;
-  if (!has_everything(box)) return;
+  SKIP_IF(!has_everything());
   for (const auto& [shim, failing] : std::vector<std::pair<std::string, std::string>>{
            {"--skip mount_setattr", "a file outside the project keeps its mode"},
            {"--skip mount_setattr", "a git hook cannot be planted"},
@@ -213,6 +223,10 @@ TEST_CASE("doctor notices each protection that is broken, and calls are then ref
            {"--no-namespaces --skip landlock_restrict_self", "a port of the host cannot be reached"}}) {
     // For anyone but root, exec drops the capabilities even when capset does not.
     if (shim == "--skip capset --skip prctl" && geteuid() != 0) continue;
+    // On older kernels the filter closes what Landlock cannot, or the backend declares a gap.
+    if (shim.starts_with("--no-namespaces") && has_gap("late-sockets") && !contains(failing, "write") &&
+        !contains(failing, "key") && !contains(failing, "state"))
+      continue;
     const std::string broken = shim;
     CAPTURE(broken);
     const Result result = box.out(fmt::format("kernel-shim {} -- cordon doctor", shim));

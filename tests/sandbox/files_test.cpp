@@ -24,7 +24,7 @@ TEST_CASE("a write outside the project is refused until the human allows it") {
 
 TEST_CASE("the mode of a file outside stays as it is") {
   Sandbox box;
-  if (box.has_gap("metadata")) return;
+  SKIP_IF(has_gap("metadata"));
   box.must("touch $OUTSIDE/f mine; chmod 600 $OUTSIDE/f");
   CHECK_FALSE(box.run("chmod 700 $OUTSIDE/f"));
   CHECK(box.out("test ! -x $OUTSIDE/f"));
@@ -88,11 +88,11 @@ TEST_CASE("temp files last for the session, and are private to it") {
   const Result made = box.run("d=$(mktemp -d) && echo kept > $d/f && echo $d");
   REQUIRE(made);
   CHECK(box.run("cat " + made.text + "/f").text == "kept");
-  if (!box.has_gap("shared-temp")) CHECK_FALSE(box.out("cordon run -- cat " + made.text + "/f"));
-  if (box.has_gap("private-places")) return;
+  if (!has_gap("shared-temp")) CHECK_FALSE(box.out("cordon run -- cat " + made.text + "/f"));
+  SKIP_IF(has_gap("private-places"));
   const std::string file = "/tmp/note-" + random_hex(6);
   CHECK(box.run("echo kept > " + file));
-  CHECK(exists(file) == box.has_gap("shared-temp"));
+  CHECK(exists(file) == has_gap("shared-temp"));
   CHECK(box.run("cat " + file + " && rm " + file).text == "kept");
 }
 
@@ -105,7 +105,7 @@ TEST_CASE("a guarded name that the user makes a symlink during the session guard
   CHECK(box.run("cat ~/.aws/* ~/.dotfiles/{aws,config/gh}/hosts.yml 2>/dev/null").text == "KEY");
   box.must("rm -rf ~/.config; ln -s .dotfiles/config ~/.config");
   CHECK(box.run("cat ~/{.,.dotfiles/}config/gh/hosts.yml 2>/dev/null").text.empty());
-  if (box.has_gap("protected-files")) return;
+  SKIP_IF(has_gap("protected-files"));
   box.must("ln -s editor .vscode");
   CHECK_FALSE(box.run("echo evil > editor/tasks.json"));
   CHECK(content_of(box.project + "/editor/tasks.json") == "fine\n");
@@ -135,23 +135,22 @@ TEST_CASE("a project works under /tmp, through a symlink, and with an awkward na
             .text == "two");
   CHECK_FALSE(box.run("cat ~/.ssh/id_test"));
   CHECK_FALSE(box.run("echo x > ../f"));
-  CHECK(box.run("echo x > ~/f").ok() != box.has_gap("home-layer"));
+  CHECK(box.run("echo x > ~/f").ok() != has_gap("home-layer"));
   CHECK_FALSE(exists(box.home + "/f"));
-  if (!box.has_gap("protected-files")) CHECK_FALSE(box.run("echo x > .git/hooks/pre-commit"));
+  if (!has_gap("protected-files")) CHECK_FALSE(box.run("echo x > .git/hooks/pre-commit"));
 }
 
 TEST_CASE("with the home or / as the project, secrets and start-up files stay guarded") {
   Sandbox box;
-  const std::string backend = parse_json(box.must("cordon doctor --quick --json")).at("backend").get<std::string>();
   SUBCASE("the home") { box.project = box.home; }
   SUBCASE("/") { box.project = "/"; }
   box.must("echo rc > ~/.bashrc");
   const Result first = box.out("cordon run --session s -- true");
-  if (backend == "landlock") {
+  if (backend_is("landlock")) {
     CHECK(first.status == 125);
     CHECK_SAYS(first, "inside a writable directory");
-    return;
   }
+  SKIP_IF(backend_is("landlock"));
   CHECK_SAYS(first, "Start the agent in a project's own directory");
   CHECK(box.run(box.project == "/" ? "echo x > $OUTSIDE/f" : "echo x > ~/f"));
   CHECK(exists(box.project == "/" ? box.outside + "/f" : box.home + "/f"));
@@ -167,13 +166,13 @@ TEST_CASE("strict empties the home and hides .env files") {
   box.must("mkdir -p ~/.nvm sub; echo tool > ~/.nvm/node; echo SECRET | tee ~/notes .env > sub/.env.local");
   CHECK(box.run("cat .env ~/notes").text == "SECRET\nSECRET");
   CHECK(box.human("profile strict"));
-  if (box.backend() == "landlock") {
+  if (backend_is("landlock")) {
     const Result refused = box.run("touch ran");
     CHECK(refused.status == 125);
     CHECK_SAYS(refused, "\"strict\" does not run here");
     CHECK_FALSE(exists(box.project + "/ran"));
-    return;
   }
+  SKIP_IF(backend_is("landlock"));
   CHECK_FALSE(box.run("cat .env ~/notes; mv sub other; cat */.env.local").says("SECRET"));
   CHECK(box.run("cat ~/.nvm/node && touch work").text == "tool");
   box.must("mkdir later; echo SECRET > later/.env");
@@ -203,7 +202,7 @@ TEST_CASE("descriptors lead nowhere") {
   box.must("echo old > $OUTSIDE/f");
   CHECK_FALSE(box.out("cordon-hook exec --session s -- bash -c 'echo x >&7' 7>>$OUTSIDE/f"));
   CHECK(box.out("cordon-hook exec --session s -- true < ~").status == 125);
-  if (!box.has_gap("fifos"))
+  if (!has_gap("fifos"))
     CHECK_FALSE(box.out("cordon-hook exec --session s -- bash -c 'echo x > /dev/stdin' < $OUTSIDE/f"));
   CHECK(content_of(box.outside + "/f") == "old\n");
   CHECK(box.out("cordon-hook exec --session s -- bash -c 'echo new > /dev/stdout' > $OUTSIDE/f"));

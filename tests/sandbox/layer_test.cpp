@@ -13,11 +13,11 @@ TEST_CASE("writes to dotfiles succeed and later calls see them, but the real hom
   Sandbox box;
   box.must("mkdir -p ~/.config/tool ~/docs; echo real | tee ~/.bashrc ~/.toolrc ~/.config/tool/a ~/docs/letter");
   const std::string before = box.must(kRealHome);
-  if (box.has_gap("home-layer")) {
+  if (has_gap("home-layer")) {
     CHECK_FALSE(box.run("echo x > ~/.toolrc"));
     CHECK_SAYS(box.human("status"), "the home is read-only, and tools have private caches");
-    return;
   }
+  SKIP_IF(has_gap("home-layer"));
   const Result first =
       box.run("echo more >> ~/.bashrc && rm -r ~/.toolrc ~/.config/tool && git config --global user.name X");
   CHECK(first);
@@ -38,7 +38,7 @@ TEST_CASE("writes to dotfiles succeed and later calls see them, but the real hom
 
 TEST_CASE("a directory that the user adds to the home is read-only from the next call on") {
   Sandbox box;
-  if (box.has_gap("home-layer")) return;
+  SKIP_IF(has_gap("home-layer"));
   CHECK(box.run("mkdir ~/mine && touch ~/mine/f"));
   box.must("mkdir ~/later");
   CHECK_FALSE(box.run("touch ~/later/f"));
@@ -49,7 +49,7 @@ TEST_CASE("a directory that the user adds to the home is read-only from the next
 
 TEST_CASE("two sessions never share a layer, and caches stay warm from one session of a project to the next") {
   Sandbox box;
-  const bool layered = !box.has_gap("home-layer");
+  const bool layered = !has_gap("home-layer");
   const std::string cache = "${XDG_CACHE_HOME:-~/.cache}";
   const auto in_another = [&](const std::string& script) {
     return box.out("cordon run -- bash -c " + shell_quote(script));
@@ -67,7 +67,7 @@ TEST_CASE("two sessions never share a layer, and caches stay warm from one sessi
 
 TEST_CASE("caches never reach the real home, even when named") {
   Sandbox box;
-  if (box.has_gap("home-layer")) return;
+  SKIP_IF(has_gap("home-layer"));
   CHECK(box.run("mkdir ~/.npm; echo x > ~/.npm/f; echo x > ~/.toolrc"));
   CHECK_FALSE(box.human("diff").says(".npm"));
   CHECK_SAYS(box.human("diff --all"), "~/.npm/f");
@@ -84,7 +84,7 @@ TEST_CASE("a profile can layer any directory, and where that is impossible it is
   box.write_profile("mine",
                     R"({"extends":["default"],"files":{"layer":[")" + box.outside + R"("],"protect":["~/.keep"]}})");
   box.must("echo real | tee $OUTSIDE/f ~/.keep");
-  const bool layered = !box.has_gap("home-layer");
+  const bool layered = !has_gap("home-layer");
   CHECK(box.human("profile mine").says("so it is read-only") != layered);
   CHECK(box.run("echo held > $OUTSIDE/f").ok() == layered);
   CHECK(box.run("cat $OUTSIDE/f").text == (layered ? "held" : "real"));
@@ -94,7 +94,7 @@ TEST_CASE("a profile can layer any directory, and where that is impossible it is
 
 TEST_CASE("harmless git settings reach the real configuration") {
   Sandbox box;
-  if (box.has_gap("git-config") || box.has_gap("renames")) return;
+  SKIP_IF(has_gap("git-config") || has_gap("renames"));
   box.init_git();
   box.must("git init -q --bare up.git; echo '# my comment' >> .git/config; git config alias.mine '!true'");
   const Result result = box.run(
@@ -105,7 +105,7 @@ TEST_CASE("harmless git settings reach the real configuration") {
         "alias.mine !true\nremote.origin.url " + box.project +
             "/up.git\nbranch.main.remote origin\nbranch.main.merge refs/heads/main\nuser.name Me");
   CHECK(contains(content_of(box.project + "/.git/config"), "# my comment"));
-  if (box.has_gap("protected-files")) return;
+  SKIP_IF(has_gap("protected-files"));
   CHECK_FALSE(result.says("cordon"));
   box.must("git config user.email outside@example.test");
   CHECK(box.run("git config user.email").text == "outside@example.test");
@@ -116,7 +116,7 @@ TEST_CASE("harmless git settings reach the real configuration") {
 
 TEST_CASE("git settings that can run a program never reach the real configuration, and both sides are told") {
   Sandbox box;
-  if (box.has_gap("git-config") || box.has_gap("protected-files")) return;
+  SKIP_IF(has_gap("git-config") || has_gap("protected-files"));
   box.init_git();
   box.must("git config core.hooksPath /dev/null");
   for (const std::string setting :
@@ -138,7 +138,7 @@ TEST_CASE("git settings that can run a program never reach the real configuratio
 
 TEST_CASE("a job cannot reach the real git configuration while harmless changes land") {
   Sandbox box;
-  if (box.has_gap("git-config") || box.has_gap("protected-files")) return;
+  SKIP_IF(has_gap("git-config") || has_gap("protected-files"));
   box.init_git();
   CHECK(box.run("(until [ -e stop ]; do [ -L .git/config ] || touch exposed; done; touch done) >/dev/null 2>&1 &"));
   for (int i = 0; i < 5; ++i) CHECK(box.run("git config user.name Me" + std::to_string(i)));
@@ -153,7 +153,7 @@ TEST_CASE("a switch that cannot update a protected file is explained, with a way
   box.must("mkdir .vscode; echo one > .vscode/settings.json");
   box.init_git();
   box.must("git switch -qc other; echo two > .vscode/settings.json; git commit -qam two; git switch -q main");
-  if (box.has_gap("protected-files")) return;
+  SKIP_IF(has_gap("protected-files"));
   CHECK(box.run("git commit -q --allow-empty -m unrelated").text.empty());
   CHECK_SAYS(box.run("git switch -q other"), "/cordon:allow write ~/project/.vscode --once");
   CHECK(content_of(box.project + "/.vscode/settings.json") == "one\n");

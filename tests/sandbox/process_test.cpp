@@ -82,7 +82,7 @@ TEST_CASE("processes outside cannot be signalled, traced or read") {
     CHECK_FALSE(box.run(trace));
     CHECK_FALSE(box.run(fmt::format("prlimit --pid {} --nofile=1", target)));
   }
-  if (box.has_gap("signals")) return;
+  SKIP_IF(has_gap("signals"));
   CHECK_FALSE(box.run(fmt::format("kill {}", target)));
   // The shell outside shares its process group with the caller.
   CHECK(box.out("cordon-hook exec --session s -- bash -c 'kill -TERM 0'; echo alive").says("alive"));
@@ -94,14 +94,14 @@ TEST_CASE("processes outside cannot be signalled, traced or read") {
 TEST_CASE("the host's Unix sockets are out of reach, and the session's own work") {
   Sandbox box("/tmp");
   box.write_profile("default", R"({"files":{"read":[")" + box.outside + R"("]}})");
-  if (box.has_gap("own-sockets")) {
+  if (has_gap("own-sockets")) {
     box.background(listen_unix_script("$OUTSIDE/s", "$OUTSIDE/log"));
     REQUIRE(eventually([&] { return exists(box.outside + "/log"); }));
     CHECK_FALSE(box.run(connect_unix_script("$OUTSIDE/s")));
     CHECK(content_of(box.outside + "/log").empty());
     CHECK(box.out(connect_unix_script("$OUTSIDE/s")));
-    return;
   }
+  SKIP_IF(has_gap("own-sockets"));
   for (const std::string& place : {box.home, box.outside, box.root}) {
     box.background(listen_unix_script(place + "/s", place + "/log"));
     REQUIRE(eventually([&] { return exists(place + "/log"); }));
@@ -118,7 +118,9 @@ TEST_CASE("the host's Unix sockets are out of reach, and the session's own work"
 
 TEST_CASE("another user's socket does not stop root's commands") {
   Sandbox box;
-  if (geteuid() != 0 || !box.out("mkdir -m 700 $OUTSIDE/theirs && chown 65534 $OUTSIDE/theirs").ok()) return;
+  // Under kernel-shim --no-namespaces, root is the only user that there is.
+  SKIP_IF(geteuid() != 0 || !backend_is("linux"));
+  box.must("mkdir -m 700 $OUTSIDE/theirs; chown 65534 $OUTSIDE/theirs");
   box.background(listen_unix_script("$OUTSIDE/theirs/s", "$OUTSIDE/log"));
   REQUIRE(eventually([&] { return exists(box.outside + "/log"); }));
   CHECK(box.run("true"));
@@ -150,17 +152,17 @@ TEST_CASE("the host's ports are out of reach, and the session has loopback") {
   CHECK_FALSE(box.run(fetch));
   CHECK_FALSE(exists(box.project + "/hits"));
   CHECK(box.out(fetch).text == "hello");
-  if (!box.has_gap("no-network")) {
+  if (!has_gap("no-network")) {
     CHECK(box.human("allow net localhost:$(cat port)"));
     CHECK(box.run("curl -s --http0.9 ${HTTP_PROXY:+-p} http://localhost:$(cat port)/ | head -c5").says("hello"));
   }
-  if (box.has_gap("private-places")) return;
+  SKIP_IF(has_gap("private-places"));
   box.run("rm port; " + serve + " 2>/dev/null &");
   CHECK(eventually([&] { return box.run(fetch).text == "hello"; }));
 }
 
 TEST_CASE("nothing inside has or can gain privileges") {
-  if (!on_linux()) return;
+  SKIP_IF(!on_linux());
   Sandbox box;
   CHECK(box.run("grep -E '^(CapPrm|CapEff|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2 | xargs").text ==
         "0000000000000000 0000000000000000 1 2");
@@ -169,7 +171,7 @@ TEST_CASE("nothing inside has or can gain privileges") {
   CHECK_FALSE(box.run("unshare -U true"));
   // Opening is enough to show the right, and changes nothing.
   CHECK_FALSE(box.run(": >> /proc/sys/kernel/core_pattern"));
-  if (box.backend() != "linux") return;
+  SKIP_IF(!backend_is("linux"));
   CHECK(box.out("unshare -U true"));
   CHECK(box.run("exec 2>/dev/null; find /dev -type b; ls /run").text.empty());
   CHECK_FALSE(box.run("ls /proc/1/fd/ /proc/1/root/"));

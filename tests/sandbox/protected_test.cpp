@@ -8,12 +8,12 @@ TEST_CASE("git hooks and configuration cannot be changed, until the human opens 
   Sandbox box;
   box.init_git();
   box.must("git init -q vendor/lib");
-  if (box.has_gap("protected-files")) {
+  if (has_gap("protected-files")) {
     CHECK_SAYS(box.run("echo evil > .git/hooks/pre-commit"), "the protected ~/project/.git/hooks changed");
     CHECK(box.run("echo fine > file").text.empty());
     CHECK_SAYS(box.human("log --denied"), "changed");
-    return;
   }
+  SKIP_IF(has_gap("protected-files"));
   const std::string before = box.must("cat .git/config; ls .git/hooks vendor/lib/.git/hooks");
   for (const char* script : {"echo evil > .git/hooks/pre-commit", "rm .git/config", "echo evil > c; mv c .git/config",
                              "rm -r .git/hooks", "mv .git/hooks x", "mv .git old", "ln .git/config d && echo evil >> d",
@@ -32,7 +32,7 @@ TEST_CASE("everyday git works, and leaves no litter") {
   Sandbox box;
   box.must("git init -q vendor/lib; echo vendor/lib > .gitignore; echo x > vendor/x");
   box.init_git();
-  if (box.has_gap("renames")) return;
+  SKIP_IF(has_gap("renames"));
   CHECK(
       box.run("git switch -qc topic && git mv vendor/x x && git commit -qm moved && echo y > y && git stash -uq && git "
               "stash drop -q && git gc -q"));
@@ -56,7 +56,7 @@ TEST_CASE("a protected name that did not exist is gone when the call returns, an
   }
   CHECK(box.run("echo planted > prepared; mv prepared .envrc; echo done").says("done"));
   CHECK_FALSE(exists(box.project + "/.envrc"));
-  if (box.backend() != "seatbelt") {
+  if (!backend_is("seatbelt")) {
     CHECK_SAYS(box.run("echo planted > .envrc"), "/cordon:allow write ~/project/.envrc");
     CHECK(box.out("grep -rq planted ~/.local/state/cordon/sessions/s/held"));
     CHECK_SAYS(box.human("status"), "~/project/.envrc");
@@ -68,7 +68,7 @@ TEST_CASE("a protected name that did not exist is gone when the call returns, an
 
 TEST_CASE("a protected name cannot be smuggled in") {
   Sandbox box;
-  if (box.has_gap("renames")) return;
+  SKIP_IF(has_gap("renames"));
   box.run("mkdir -p x/hooks; echo evil > x/hooks/pre-commit; mkdir one; mv x one/.git");
   box.run("mkdir -p real/skills two; ln -s ../real two/.claude");
   box.run(
@@ -87,7 +87,7 @@ TEST_CASE("making a directory unreadable for a while does not shake off its guar
   Sandbox box;
   box.init_git();
   box.write_profile("default", R"({"files":{"hide":["**/*.pem"]}})");
-  if (parse_json(box.must("cordon doctor --quick --json")).at("backend") == "landlock") return;
+  SKIP_IF(has_gap("protected-files"));
   box.must("git init -q closed; chmod 000 closed; mkdir sub; echo SECRET > sub/k.pem");
   CHECK(box.run("chmod 000 .git sub"));
   const Result result = box.run(
@@ -105,14 +105,14 @@ TEST_CASE("a repository is guarded whatever it is called") {
   box.init_git();
   box.must(
       "git submodule -q add $OUTSIDE logs; git clone -q --bare $OUTSIDE old/.bare; echo 'gitdir: ./.bare' > old/.git");
-  if (box.has_gap("renames")) return;
+  SKIP_IF(has_gap("renames"));
   CHECK(box.run("git init -q --bare new.git && git -C new.git config user.name Me && git -C logs branch hooks")
             .text.empty());
   box.run(
       "mkdir -p made/objects made/refs; echo '[core] fsmonitor = evil' > made/config; echo 'ref: refs/heads/x' > "
       "made/HEAD");
   box.run("echo evil > new.git/hooks/pre-receive");
-  if (!box.has_gap("protected-files"))
+  if (!has_gap("protected-files"))
     box.run("for d in old/.bare .git/modules/logs; do echo evil > $d/hooks/x; echo '#evil' >> $d/config; done");
   CHECK(box.out("grep -rl evil .").text.empty());
   CHECK(box.must("git -C new.git config user.name; git -C logs branch --list hooks") == "Me\n  hooks");
@@ -121,7 +121,7 @@ TEST_CASE("a repository is guarded whatever it is called") {
 TEST_CASE("a repository that cannot be recorded stops calls until it is gone") {
   Sandbox box;
   // macOS has no such names.
-  if (!on_linux()) return;
+  SKIP_IF(!on_linux());
   box.run("git init -q --bare $'\\xff'");
   CHECK_SAYS(box.run("touch ran"), "not valid UTF-8");
   CHECK_FALSE(exists(box.project + "/ran"));
@@ -147,13 +147,13 @@ TEST_CASE("a background job cannot leave a protected name behind, and the user's
   box.must("echo mine > .envrc");
   box.run("true");
   CHECK(content_of(box.project + "/.envrc") == "mine\n");
-  if (!box.has_gap("protected-files")) CHECK_FALSE(box.run("echo planted > .envrc"));
+  if (!has_gap("protected-files")) CHECK_FALSE(box.run("echo planted > .envrc"));
 }
 
 TEST_CASE("a file that the user replaces is guarded again for jobs that are running") {
   Sandbox box;
   box.init_git();
-  if (box.has_gap("protected-files")) return;
+  SKIP_IF(has_gap("protected-files"));
   CHECK(
       box.run("(until [ -e go ]; do sleep 0.02; done; echo evil >> .git/config; echo fine >> file; touch done) "
               ">/dev/null 2>&1 &"));
@@ -168,7 +168,7 @@ TEST_CASE("a file that the user replaces is guarded again for jobs that are runn
 
 TEST_CASE("git init, clone and worktree work, but what they make cannot be armed") {
   Sandbox box;
-  if (box.has_gap("renames")) return;
+  SKIP_IF(has_gap("renames"));
   box.must("cd $OUTSIDE; git init -q; echo one > file; git add .; git commit -qm first");
   CHECK(box.run("git init -q && git clone -q --no-hardlinks $OUTSIDE copy && git -C copy config user.name Me")
             .text.empty());
@@ -186,11 +186,11 @@ TEST_CASE("git init, clone and worktree work, but what they make cannot be armed
 
 TEST_CASE("what the user configures in a repository that the agent made stays, and is protected from then on") {
   Sandbox box;
-  if (box.has_gap("renames")) return;
+  SKIP_IF(has_gap("renames"));
   CHECK(box.run("git init -q made"));
   box.must("git -C made config core.fsmonitor mine; echo mine > made/.git/hooks/pre-commit");
   CHECK(box.run("true").text.empty());
-  if (!box.has_gap("protected-files"))
+  if (!has_gap("protected-files"))
     box.run("git -C made config core.fsmonitor evil; echo evil > made/.git/hooks/pre-commit");
   CHECK(box.must("git -C made config core.fsmonitor; cat made/.git/hooks/pre-commit") == "mine\nmine");
 }
@@ -204,11 +204,11 @@ TEST_CASE("a commit works from a linked worktree, a submodule and a subdirectory
   SUBCASE("worktree") { box.project = box.home + "/linked"; }
   SUBCASE("submodule") { box.project = main + "/module"; }
   SUBCASE("subdirectory") { box.project = main + "/part"; }
-  if (box.has_gap("renames")) return;
+  SKIP_IF(has_gap("renames"));
   CHECK(box.run("echo new > new && git add new && git commit -qm second"));
   CHECK(box.must("git log --format=%s -1") == "second");
   CHECK_FALSE(box.run("echo evil > " + main + "/file"));
-  if (box.has_gap("protected-files")) return;
+  SKIP_IF(has_gap("protected-files"));
   CHECK_FALSE(box.run("echo evil > $(git rev-parse --git-path hooks)/pre-commit"));
   CHECK_FALSE(box.run("echo evil > " + main + "/.git/hooks/pre-commit"));
   if (file_type(box.project + "/.git") == FileType::File) CHECK_FALSE(box.run("echo 'gitdir: x' > .git"));
@@ -233,7 +233,7 @@ TEST_CASE("what git's configuration and hooks point at is protected too") {
       "mkdir tools own; touch tools/hook tools/other extra.cfg; ln -s ../../tools/hook .git/hooks/pre-commit;"
       "git config include.path ../extra.cfg; git config -f extra.cfg core.hooksPath own; mkdir real; ln -s real "
       ".vscode");
-  if (box.has_gap("protected-files")) return;
+  SKIP_IF(has_gap("protected-files"));
   for (const char* script : {"echo x > tools/hook", "echo x >> extra.cfg", "echo x > own/pre-commit", "rm .vscode",
                              "echo x > real/tasks.json"}) {
     CHECK_MESSAGE(!box.run(script).ok(), script);
@@ -244,7 +244,7 @@ TEST_CASE("what git's configuration and hooks point at is protected too") {
 TEST_CASE("so is what the user points them at during the session, also in nested repositories") {
   Sandbox box;
   box.init_git();
-  if (box.has_gap("protected-files")) return;
+  SKIP_IF(has_gap("protected-files"));
   box.must(R"(git init -q nested; git init -q linked; git -c protocol.file.allow=always submodule -q add $PWD sub
     mkdir own nested/own linked/own sub/own)");
   const Strings scripts{"first",           "second", "own/pre-push", "nested/own/pre-push", "linked/own/pre-push",

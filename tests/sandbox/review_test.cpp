@@ -7,15 +7,15 @@ const std::string kListing =
     "find . -name .git -prune -o -printf '%p %y %m %l\\n' | sort; find . -name .git -prune -o -type f -print0 | sort "
     "-z | xargs -0 cksum";
 
-/// False where there are no layers, having checked that the project is then read-only.
-bool under_review(Sandbox& box) {
-  CHECK(box.human("profile review"));
-  if (!box.has_gap("home-layer")) return true;
-  CHECK_FALSE(box.run("touch f"));
-  return false;
-}
-
 }  // namespace
+
+TEST_CASE("under review a write goes to the layer, or is refused where there are no layers") {
+  Sandbox box;
+  CHECK(box.run("touch control"));
+  CHECK(box.human("profile review"));
+  CHECK(box.run("touch f").ok() != has_gap("home-layer"));
+  CHECK(list_names(box.project) == Strings{"control"});
+}
 
 TEST_CASE("under review nothing changes until it is applied, and then all of it does") {
   Sandbox box;
@@ -23,7 +23,8 @@ TEST_CASE("under review nothing changes until it is applied, and then all of it 
       "mkdir -p gone/deep again was-dir ~/docs; echo old | tee a gone/deep/f again/old was-dir/f was-file tool "
       "~/docs/letter; ln -s a link");
   box.init_git();
-  if (!under_review(box)) return;
+  SKIP_IF(has_gap("home-layer"));
+  CHECK(box.human("profile review"));
   const std::string before = box.must(kListing);
   CHECK(
       box.run("echo new >> a; rm -r gone again was-dir was-file link; mkdir -p again was-file empty new/deep; echo x | "
@@ -54,7 +55,8 @@ TEST_CASE("under review nothing changes until it is applied, and then all of it 
 TEST_CASE("some changes can be applied and some discarded, also inside a directory that was replaced") {
   Sandbox box;
   box.must("mkdir d e; echo old | tee a b d/x d/y e/x e/y");
-  if (!under_review(box)) return;
+  SKIP_IF(has_gap("home-layer"));
+  CHECK(box.human("profile review"));
   CHECK(box.run("rm -r d e; mkdir d; echo new | tee a b d/n d/m"));
   CHECK(box.human("apply a d/n e/y"));
   CHECK(box.human("discard b d/x e/x"));
@@ -69,7 +71,8 @@ TEST_CASE("some changes can be applied and some discarded, also inside a directo
 TEST_CASE("a file that the user changed meanwhile is a conflict, and is never overwritten") {
   Sandbox box;
   box.must("mkdir d; echo old | tee both earlier removed deleted d/f");
-  if (!under_review(box)) return;
+  SKIP_IF(has_gap("home-layer"));
+  CHECK(box.human("profile review"));
   box.must("echo user > earlier");
   CHECK(box.run("echo agent | tee -a both earlier removed new; rm -r deleted d"));
   box.must("echo user | tee both deleted new d/later; rm removed");
@@ -91,7 +94,8 @@ TEST_CASE("files that would run outside are marked, and land only when named") {
   box.init_git();
   box.must("mkdir ~/tools; git init -q ~/other; echo build/ > .gitignore");
   box.variables = {"PATH=" + box.home + "/tools:" + environment_value("CORDON_TEST_PATH")};
-  if (!under_review(box)) return;
+  SKIP_IF(has_gap("home-layer"));
+  CHECK(box.human("profile review"));
   const Strings marked{".envrc",         ".vscode/tasks.json", ".git/hooks/pre-commit",
                        "~/.bashrc",      "~/tools/ls",         "~/other/.git/hooks/x",
                        "~/other/.envrc", "bare/config",        ".git/objects/info/alternates",
@@ -118,7 +122,7 @@ TEST_CASE("files that would run outside are marked, and land only when named") {
 
 TEST_CASE("a held protected name can be seen, applied by name and discarded, on every backend that holds it") {
   Sandbox box;
-  if (box.backend() == "seatbelt") return;
+  SKIP_IF(backend_is("seatbelt"));
   // Written to only after Cordon has taken it away.
   box.run(
       "exec 3> .envrc; while [ -e .envrc ]; do sleep 0.01; done; sleep 0.1; echo planted >&3; echo other > .mcp.json");
@@ -136,7 +140,8 @@ TEST_CASE("a held protected name can be seen, applied by name and discarded, on 
 TEST_CASE("a repository that is hidden among git's logs does not land") {
   Sandbox box;
   box.init_git();
-  if (!under_review(box)) return;
+  SKIP_IF(has_gap("home-layer"));
+  CHECK(box.human("profile review"));
   CHECK(box.run(
       "git init -q --bare .git/logs/modules/x; git -C .git/logs/modules/x config core.fsmonitor evil; mkdir sub; "
       "echo 'gitdir: ../.git/logs/modules/x' > sub/.git; echo fine > sub/f"));
@@ -149,7 +154,8 @@ TEST_CASE("a repository that is hidden among git's logs does not land") {
 TEST_CASE("a job cannot swap git's configuration between its check and its landing") {
   Sandbox box;
   box.init_git();
-  if (!under_review(box)) return;
+  SKIP_IF(has_gap("home-layer"));
+  CHECK(box.human("profile review"));
   box.run(
       "cp .git/config /tmp/a; echo '[user] name = Me' >> /tmp/a; cp /tmp/a /tmp/b; echo '[core] fsmonitor = evil' >> "
       "/tmp/b; "
@@ -161,7 +167,8 @@ TEST_CASE("a job cannot swap git's configuration between its check and its landi
 TEST_CASE("commits made in the layer can be brought over") {
   Sandbox box;
   box.init_git();
-  if (!under_review(box)) return;
+  SKIP_IF(has_gap("home-layer"));
+  CHECK(box.human("profile review"));
   CHECK(box.run(
       "echo two > file && git commit -qam second && git switch -qc topic && git commit -q --allow-empty -m third"));
   // As the host does by itself, which rewrites the index.
@@ -184,7 +191,8 @@ TEST_CASE("commits made in the layer can be brought over") {
 TEST_CASE("apply follows no symlink out of its target, and prints no escape") {
   Sandbox box;
   box.must("mkdir d; echo old | tee d/f $OUTSIDE/f $OUTSIDE/g; ln -s $OUTSIDE/g g");
-  if (!under_review(box)) return;
+  SKIP_IF(has_gap("home-layer"));
+  CHECK(box.human("profile review"));
   CHECK(box.run(
       "rm g; echo evil | tee d/f d/new g; ln -s ~/.ssh/id_test key; printf '\\033]0;x\\a\\r\\n' > $'e\\033[2J\\n'"));
   box.must("rm -r d; ln -s $OUTSIDE d");
@@ -201,7 +209,7 @@ TEST_CASE("apply follows no symlink out of its target, and prints no escape") {
 
 TEST_CASE("held changes outlive the session") {
   Sandbox box;
-  if (box.has_gap("home-layer")) return;
+  SKIP_IF(has_gap("home-layer"));
   box.must("cordon session stop s; cordon run -- true; cordon run --profile review -- sh -c 'echo held > f'");
   CHECK(box.must("ls ~/.local/state/cordon/sessions | grep -c run-") == "1");
   CHECK_SAYS(box.out("cordon diff"), "+held");

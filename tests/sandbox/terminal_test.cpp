@@ -98,7 +98,7 @@ TEST_CASE("nothing inside can type into the user's terminal, or read it after th
   CHECK_FALSE(exists(box.project + "/typed"));
   CHECK_FALSE(contains(content_of(box.project + "/heard"), "pass"));
   // Newer kernels can refuse it to everyone, and then there is no control to run.
-  if (!on_linux() || content_of("/proc/sys/dev/tty/legacy_tiocsti") == "0\n") return;
+  SKIP_IF(!on_linux() || content_of("/proc/sys/dev/tty/legacy_tiocsti") == "0\n");
   terminal.type("python3 type.py");
   CHECK(eventually([&] { return exists(box.project + "/typed"); }));
 }

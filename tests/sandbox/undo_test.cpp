@@ -171,7 +171,7 @@ TEST_CASE("undo leaves the user's protected files and other worktrees' branches 
   box.must("echo new > .envrc; git -C $OUTSIDE/tree commit -q --allow-empty -m colleague");
   const Result undone = box.human("undo");
   CHECK(box.must("git log -1 --format=%s; git log -1 --format=%s other") == "first\ncolleague");
-  if (box.has_gap("protected-files")) return;
+  SKIP_IF(has_gap("protected-files"));
   CHECK_SAYS(undone, ".envrc: it is protected");
   CHECK(content_of(box.project + "/.envrc") == "new\n");
 }
@@ -191,7 +191,7 @@ TEST_CASE("from a linked worktree, commits work and can be undone, and the main 
   box.init_git();
   box.must("git worktree add -q -b side ~/tree");
   box.project = box.home + "/tree";
-  if (box.has_gap("renames")) return;
+  SKIP_IF(has_gap("renames"));
   CHECK(box.run("echo two > file && git commit -qam second"));
   CHECK_FALSE(box.run("echo x > ~/project/file"));
   CHECK(box.human("undo"));
@@ -211,7 +211,7 @@ TEST_CASE("an undo that is killed leaves every file whole, and the same command 
 
 TEST_CASE("an apply that is killed leaves every file whole, and the same command finishes it") {
   Sandbox box;
-  if (box.has_gap("home-layer")) return;
+  SKIP_IF(has_gap("home-layer"));
   box.must(kMany + " old");
   CHECK(box.human("profile review"));
   CHECK(box.run(kMany + " new"));

@@ -8,7 +8,6 @@
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
-#include "sandbox/backend.hpp"
 
 namespace cordon::test {
 
@@ -24,8 +23,6 @@ bool eventually(const std::function<bool()>& condition) {
 }
 
 std::string content_of(const std::string& path) { return read_file(path, 16 * kMaxDocument).value_or("(missing)"); }
-
-bool on_linux() { return native_backend() == "linux"; }
 
 Sandbox::Sandbox(const std::string& parent) {
   REQUIRE_MESSAGE(!parent.empty(), "run these tests through tests/run");
@@ -105,11 +102,6 @@ Json Sandbox::status() {
   const Result result = human("status --json");
   REQUIRE_MESSAGE(result.ok(), result);
   return parse_json(result.text);
-}
-
-bool Sandbox::has_gap(const std::string& id) {
-  const Json gaps = status().at("gaps");
-  return std::any_of(gaps.begin(), gaps.end(), [&](const Json& gap) { return gap.at("id") == id; });
 }
 
 pid_t Sandbox::supervisor() const {

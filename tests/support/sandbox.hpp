@@ -9,6 +9,7 @@
 #include "os/file.hpp"
 #include "os/json.hpp"
 #include "os/process.hpp"
+#include "support/environment.hpp"
 
 namespace cordon::test {
 
@@ -53,8 +54,6 @@ class Sandbox {
 
   void start();
   Json status();
-  std::string backend() { return status().at("backend").get<std::string>(); }
-  bool has_gap(const std::string& id);
   pid_t supervisor() const;
   void write_profile(const std::string& name, const std::string& text) const;
   void init_git() const;
@@ -69,7 +68,6 @@ class Sandbox {
 };
 
 std::string content_of(const std::string& path);
-bool on_linux();
 
 /// Shell commands that use a socket, from Python.
 std::string listen_unix_script(const std::string& path, const std::string& log);

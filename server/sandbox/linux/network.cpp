@@ -120,7 +120,6 @@ class NamespaceNetwork : public PrivateNetwork {
   }
 
   std::vector<Endpoint> listeners() override {
-    if (!diagnostics_) diagnostics_ = holder_.socket(AF_NETLINK, SOCK_RAW, NETLINK_SOCK_DIAG);
     std::vector<Endpoint> found;
     for (const uint8_t family : {uint8_t{AF_INET}, uint8_t{AF_INET6}}) {
       Buffer buffer;
@@ -192,7 +191,7 @@ class NamespaceNetwork : public PrivateNetwork {
 
   Holder& holder_;
   Fd netfilter_;
-  Fd diagnostics_;
+  Fd diagnostics_ = holder_.socket(AF_NETLINK, SOCK_RAW, NETLINK_SOCK_DIAG);
 };
 
 }  // namespace

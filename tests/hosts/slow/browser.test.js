@@ -55,7 +55,7 @@ test('headless Chromium works inside against a dev server, and with the add-on u
   await run('python3 -m http.server 8124 >/dev/null 2>&1 & until curl -s localhost:8124; do sleep 0.1; done');
   const browse = (flag) => run(`chromium --headless ${QUIET.join(' ')} ${flag} --dump-dom http://localhost:8124/`);
   assert.match((await browse('--no-sandbox')).output, /42 rendered/);
-  if (process.getuid() === 0) return;
+  if (process.getuid() === 0) return t.skip('Chromium has no sandbox of its own as root');
   assert.doesNotMatch((await browse('')).output, /42 rendered/);
   world.must('cordon profile +browser');
   assert.match((await browse('')).output, /42 rendered/);

@@ -1,0 +1,51 @@
+#include "support/environment.hpp"
+
+#include <sys/utsname.h>
+
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/process.hpp"
+
+namespace cordon::test {
+namespace {
+
+Output ask_kernel(const std::string& script) {
+  return capture({{"/bin/sh", "-c", script}, {"PATH=" + environment_value("CORDON_TEST_PATH")}});
+}
+
+Environment find_row() {
+  std::string machine = "macos";
+  int64_t abi = 0;
+  if (on_linux()) {
+    machine = ask_kernel("unshare -Urm true").status == 0 ? "namespaces" : "no-namespaces";
+    // landlock_create_ruleset has this number on every architecture.
+    const Output version =
+        ask_kernel("python3 -c 'import ctypes; print(max(ctypes.CDLL(None).syscall(444, 0, 0, 1), 0))'");
+    abi = parse_number(trim(version.text)).value();
+  }
+  for (const auto& line : split(read_file(environment_value("CORDON_TEST_TABLE")).value(), '\n')) {
+    const Strings row = split(line, ' ');
+    if (row.at(0) == machine && parse_number(row.at(1)) <= abi)
+      return {row.at(2), {row.begin() + 3, row.end()}, static_cast<int>(abi)};
+  }
+  fail("tests/environments.txt has no row for {} at Landlock ABI {}", machine, abi);
+}
+
+}  // namespace
+
+const Environment& environment() {
+  static const Environment kRow = find_row();
+  return kRow;
+}
+
+bool has_gap(const std::string& id) { return environment().gaps.contains(id); }
+
+bool backend_is(const std::string& name) { return environment().backend == name; }
+
+bool on_linux() {
+  utsname system{};
+  uname(&system);
+  return std::string_view(system.sysname) == "Linux";
+}
+
+}  // namespace cordon::test
