@@ -88,9 +88,9 @@ async function firstDay() {
     verb(words);
   call('echo two > file; git commit -qam second');
   call('rm untracked; echo three > file');
-  call('echo held >> ~/.edited; rm ~/.deleted; echo new > ~/.added; rm -r ~/.config/tool; mkdir ~/.config/tool; echo new > ~/.config/tool/new; rm -r ~/.config/other');
+  call('echo dropped > ~/.dropped');
+  call('echo landed > ~/.landed; echo held >> ~/.edited; rm ~/.deleted; echo new > ~/.added; rm -r ~/.config/tool; mkdir ~/.config/tool; echo new > ~/.config/tool/new; rm -r ~/.config/other');
   call('echo planted > prepared; mv prepared .envrc');
-  call('echo dropped > ~/.dropped; echo landed > ~/.landed');
   for (const words of ['discard ~/.dropped', 'apply ~/.landed', 'apply ~/.nothing', 'undo', 'undo 99', 'exec true']) ask(`cordon ${words.replace(/^\S+/, `$& --session day${words.startsWith('exec') ? '' : ' --json'}`)}`);
 
   const tool = (name, input) => ['tools/call', { name, arguments: input }];
@@ -116,7 +116,13 @@ async function firstDay() {
 }
 
 function look() {
-  for (const words of ['status', 'diff', 'undo --list', 'learn', 'log', 'log --denied', 'trust']) verb(words);
+  for (const words of ['status', 'diff', 'undo --list', 'learn', 'log --denied', 'trust', 'log']) verb(words);
+  if (mode === 'fresh') {
+    // What the supervisor notices during a call comes before or after its exit, and in one piece or several.
+    const { lines } = answers.at(-1);
+    const first = lines.find(({ event }) => event === 'layered');
+    answers.at(-1).lines = lines.filter((line) => line.event !== 'layered' || line === first).sort((a, b) => a.event.localeCompare(b.event));
+  }
   for (const target of ['write /mnt/outside/saved/f', 'write /mnt/outside/session/f', 'write /mnt/outside/once/f', 'read a.pem', 'write kept', 'net project.test', 'net saved.test', 'net db.test:5432',
     'socket /mnt/outside/other', 'env OTHER_TOKEN', 'tool mcp__b__x', 'secret API_KEY'])
     verb(`why ${target}`);
