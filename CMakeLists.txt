@@ -2,12 +2,13 @@ cmake_minimum_required(VERSION 3.25)
 project(cordon VERSION 0.1.0 LANGUAGES CXX)
 
 option(CORDON_TESTS "Build the tests" OFF)
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -33,11 +34,21 @@ else()
 endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -ffunction-sections -fdata-sections)
+# GCC takes each source of a unity build for a header, where types of an anonymous namespace would be a mistake.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 add_compile_definitions(CORDON_VERSION="${PROJECT_VERSION}")
 
+if(APPLE)
+  add_link_options(LINKER:-dead_strip,-dead_strip_dylibs)
+else()
+  add_link_options(LINKER:--gc-sections,--as-needed)
+endif()
+include(cmake/hardening.cmake)
+include(cmake/folder.cmake)
+
 add_subdirectory(server)
-add_subdirectory(hooks)
 if(CORDON_TESTS)
+  enable_testing()
   add_subdirectory(tests)
 endif()
 

@@ -9,7 +9,7 @@ foreach(path IN LISTS files ITEMS schemas/mcp-tools.json integrations/bridge.js 
   string(REPLACE "server/dashboard/page/" "dashboard/" name "${name}")
   string(APPEND entries "      {\"${name}\", R\"embedded(${content})embedded\"},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"policy/profile.hpp\"
+file(WRITE "${OUTPUT}" "#include \"assets/assets.hpp\"
 const std::map<std::string, std::string_view>& cordon::shipped_files() {
   static const std::map<std::string, std::string_view> kFiles = {
 ${entries}  };

@@ -1,4 +1,4 @@
-#include "event.hpp"
+#include "hooks/event.hpp"
 
 #include <poll.h>
 

@@ -1,4 +1,4 @@
-#include "gate.hpp"
+#include "hooks/gate.hpp"
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ Ruling ruling_of(const Json& answer) {
           member(answer, "stage") == true, member(answer, "approved") == true};
 }
 
-void inherit(Record& record, const Record& parent) {
+void inherit(SessionState& record, const SessionState& parent) {
   record.profile = parent.profile;
   record.addons = parent.addons;
   record.grants = parent.grants;
@@ -27,7 +27,7 @@ void inherit(Record& record, const Record& parent) {
 
 }  // namespace
 
-Ruling judge_call(const Session& session, const ToolCall& call, bool peek) {
+Ruling judge_call(const SessionDir& session, const ToolCall& call, bool peek) {
   const Json request{{"id", call.id},         {"tool", call.tool},           {"kind", call.kind},
                      {"target", call.target}, {"doubt", call.doubt},         {"own", call.own},
                      {"peek", peek},          {"can_stage", call.can_stage}, {"staged", call.staged},
@@ -35,7 +35,7 @@ Ruling judge_call(const Session& session, const ToolCall& call, bool peek) {
   return ruling_of(SupervisorLink::open(session).ask("tool", request).body);
 }
 
-Ruling recheck_call(const Session& session, const std::string& id, Moment moment) {
+Ruling recheck_call(const SessionDir& session, const std::string& id, Moment moment) {
   auto link = SupervisorLink::open_if_running(session);
   // With no supervisor there are no jobs either.
   if (!link) return {"allow"};
@@ -44,20 +44,20 @@ Ruling recheck_call(const Session& session, const std::string& id, Moment moment
           .body);
 }
 
-Session join_or_start(const Locations& places, const Arrival& arrival, Conversation conversation) {
+SessionDir join_or_start(const Locations& places, const Arrival& arrival, Conversation conversation) {
   if (conversation.session.empty()) {
     const auto of_client = session_of_client(places.state, arrival.client);
     conversation.session = of_client ? of_client->id() : arrival.conversation;
   }
-  Session session(places.state, conversation.session);
+  SessionDir session(places.state, conversation.session);
   const auto make = [&] {
-    Record record = new_record(places, arrival.project, "");
+    SessionState record = new_record(places, arrival.project, "");
     record.host = arrival.host;
     if (const auto parent = arrival.parent()) inherit(record, *parent);
     return record;
   };
-  session.create(make, [](const Record&) { return true; });
-  const Record record = session.update([&](Record& changed) {
+  session.create(make, [](const SessionState&) { return true; });
+  const SessionState record = session.update([&](SessionState& changed) {
     std::erase_if(changed.owners, [&](const Owner& owner) { return !owner.alive() || owner == arrival.client; });
     // With no owner left, nothing of the earlier run is alive, and the system may allow a stronger backend by now.
     if (changed.owners.empty() && changed.backend == "landlock" && !supervisor_of(session)) changed.backend.clear();
@@ -76,9 +76,9 @@ Session join_or_start(const Locations& places, const Arrival& arrival, Conversat
   return session;
 }
 
-std::string run_verb(const Session& session, const std::string& verb, const std::string& arguments) {
+std::string run_verb(const SessionDir& session, const std::string& verb, const std::string& arguments) {
   if (std::count(verb_names().begin(), verb_names().end(), verb) == 0) {
-    reject("\"{}\" is not a verb; they are {}", inert(verb), join(verb_names(), ", "));
+    reject("\"{}\" is not a verb; they are {}", escape_controls(verb), join(verb_names(), ", "));
   }
   // An apostrophe in a path is no reason to refuse it.
   const Strings words =
@@ -94,12 +94,12 @@ std::string run_verb(const Session& session, const std::string& verb, const std:
   std::string text = output.text.substr(0, output.text.find_last_not_of('\n') + 1);
   if (verb != "exec") return text;
   Strings lines = split(text.substr(0, 30'000), '\n');
-  std::transform(lines.begin(), lines.end(), lines.begin(), inert);
+  std::transform(lines.begin(), lines.end(), lines.begin(), escape_controls);
   lines.push_back(fmt::format("[exit status {}]", output.status));
   return join(lines, "\n");
 }
 
-std::string briefing(const Record& record) {
+std::string briefing(const SessionState& record) {
   return fmt::format(
       "Cordon confines your tool calls in an OS sandbox (profile: {}).\n"
       "- Work in the project {} and in $TMPDIR. Other places are read-only, or hold your writes in a layer for the "
@@ -108,7 +108,7 @@ std::string briefing(const Record& record) {
       "- When the sandbox hinders a call, a line from cordon says what was refused and how the user can allow it.\n"
       "- You cannot widen the sandbox, so do not look for a way round. Ask with Cordon's `request_access` tool, or ask "
       "the user to type the /cordon:allow command that the refusal names. Then try again.",
-      record.profile_text(), inert(record.project));
+      record.profile_text(), escape_controls(record.project));
 }
 
 }  // namespace cordon

@@ -36,11 +36,11 @@ struct Ruling {
 };
 
 /// A peek spends no grant, and journals only a refusal.
-Ruling judge_call(const Session& session, const ToolCall& call, bool peek = false);
+Ruling judge_call(const SessionDir& session, const ToolCall& call, bool peek = false);
 
 enum class Moment { BeforeRun, AfterRun, Finished };
 /// Denies if a name in the call's path was replaced since it was judged.
-Ruling recheck_call(const Session& session, const std::string& id, Moment moment);
+Ruling recheck_call(const SessionDir& session, const std::string& id, Moment moment);
 
 struct Arrival {
   std::string host;
@@ -48,22 +48,22 @@ struct Arrival {
   std::string project;
   Owner client;
   /// For a conversation that is a fork: the profile and grants that it starts with.
-  std::function<std::optional<Record>()> parent;
+  std::function<std::optional<SessionState>()> parent;
   /// Adds the host's own rules. It runs again when a conversation is resumed, cleared or forked.
-  std::function<void(Record&)> furnish;
+  std::function<void(SessionState&)> furnish;
 };
 
 /// The conversation's session if it has one, else the client's, else a new one.
-Session join_or_start(const Locations& places, const Arrival& arrival, Conversation conversation);
+SessionDir join_or_start(const Locations& places, const Arrival& arrival, Conversation conversation);
 
 /// Runs one of the human's verbs through the `cordon` program, and returns what it printed.
-std::string run_verb(const Session& session, const std::string& verb, const std::string& arguments);
+std::string run_verb(const SessionDir& session, const std::string& verb, const std::string& arguments);
 /// The answer to a verb when the host itself runs inside a sandbox.
 constexpr const char* kAlreadyConfined =
     "nothing was changed: this whole agent runs inside a Cordon sandbox, which only `cordon` in another terminal can "
     "change";
 
 /// A few lines that tell the model what it may do and how to ask.
-std::string briefing(const Record& record);
+std::string briefing(const SessionState& record);
 
 }  // namespace cordon

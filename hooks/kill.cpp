@@ -1,4 +1,4 @@
-#include "kill.hpp"
+#include "hooks/kill.hpp"
 
 #include <fcntl.h>
 #include <sys/select.h>
@@ -21,7 +21,7 @@ int signal_number(const std::string& text) {
     return static_cast<int>(*number);
   const std::string name = lower(text);
   const auto found = kNames.find(name.starts_with("sig") ? name.substr(3) : name);
-  if (found == kNames.end()) reject("kill: unknown signal {}", inert(text));
+  if (found == kNames.end()) reject("kill: unknown signal {}", escape_controls(text));
   return found->second;
 }
 
@@ -61,7 +61,7 @@ int kill_through_supervisor(const std::string& temp, const Strings& arguments) {
   for (; next < arguments.size(); ++next) {
     const auto target = parse_number(arguments[next]);
     if (target && ask_supervisor(temp, number, *target)) continue;
-    complain(fmt::format("kill: {} is not a process of this session", inert(arguments[next])));
+    complain(fmt::format("kill: {} is not a process of this session", escape_controls(arguments[next])));
     status = 1;
   }
   return status;

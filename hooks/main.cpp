@@ -3,18 +3,18 @@
 
 #include <algorithm>
 
-#include "claude_code/events.hpp"
-#include "claude_code/shell.hpp"
-#include "event.hpp"
-#include "kill.hpp"
+#include "hooks/claude_code/events.hpp"
+#include "hooks/claude_code/shell.hpp"
+#include "hooks/event.hpp"
+#include "hooks/kill.hpp"
+#include "hooks/others/events.hpp"
+#include "hooks/others/visit.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
-#include "others/events.hpp"
-#include "others/visit.hpp"
 #include "sandbox/call.hpp"
 #include "sandbox/confined_file.hpp"
-#include "sandbox/enter.hpp"
+#include "sandbox/launch.hpp"
 #include "session/locations.hpp"
 
 namespace cordon {

@@ -1,4 +1,4 @@
-#include "staging.hpp"
+#include "hooks/staging.hpp"
 
 #include "os/file.hpp"
 #include "os/hostile.hpp"
@@ -8,15 +8,15 @@
 
 namespace cordon {
 
-std::string staged_path(const Session& session, const std::string& path) { return session.stage() + path; }
+std::string staged_path(const SessionDir& session, const std::string& path) { return session.stage() + path; }
 
-bool unstage(const Session& session, ToolCall& call) {
+bool unstage(const SessionDir& session, ToolCall& call) {
   if (!call.target.starts_with(session.stage() + "/")) return false;
   call.target.erase(0, session.stage().size());
   return call.staged = true;
 }
 
-void fill_stage(const Session& session, const ToolCall& call) {
+void fill_stage(const SessionDir& session, const ToolCall& call) {
   const std::string copy = staged_path(session, call.target);
   const auto content = read_confined(session, "read", call.target);
   // The host takes a new time for a new content, and would have the model read the file again.
@@ -29,7 +29,7 @@ void fill_stage(const Session& session, const ToolCall& call) {
   if (content) replace_file(copy, *content);
 }
 
-void write_stage_back(const Session& session, const ToolCall& call) {
+void write_stage_back(const SessionDir& session, const ToolCall& call) {
   const auto content = read_file(staged_path(session, call.target), kMaxConfinedFile);
   for (const auto& line : split(content ? write_confined(session, call.tool, call.target, *content) : "", '\n'))
     leave_notice(session, Audience::Model, line.substr(line.starts_with("cordon: ") ? std::strlen("cordon: ") : 0));

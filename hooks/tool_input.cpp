@@ -1,4 +1,4 @@
-#include "tool_input.hpp"
+#include "hooks/tool_input.hpp"
 
 #include "os/error.hpp"
 #include "os/path.hpp"
@@ -13,7 +13,7 @@ ToolInput::ToolInput(std::string tool, const Json& input, std::string directory,
 
 std::string ToolInput::text(const char* key) const {
   std::string value = text_of(input_, key);
-  if (value.empty()) fail("cannot judge this {} call: its {} is missing or not a string", inert(tool_), key);
+  if (value.empty()) fail("cannot judge this {} call: its {} is missing or not a string", escape_controls(tool_), key);
   return value;
 }
 
@@ -23,11 +23,11 @@ std::string ToolInput::path_from(std::string_view typed, const std::string& base
        {"\v",     "\f",     "\u0085", "\u00a0", "\u1680", "\u2000", "\u2001", "\u2002", "\u2003", "\u2004", "\u2005",
         "\u2006", "\u2007", "\u2008", "\u2009", "\u200a", "\u2028", "\u2029", "\u202f", "\u205f", "\u3000", "\ufeff"}) {
     if (typed.starts_with(blank) || typed.ends_with(blank))
-      fail("cannot judge the path {}: it starts or ends with a blank", inert(typed));
+      fail("cannot judge the path {}: it starts or ends with a blank", escape_controls(typed));
   }
   const std::string path = typed.starts_with('$') ? join_path(base, typed) : absolute(typed, base, home_);
   if (!path.starts_with('/') || (!typed.starts_with('/') && base.empty()))
-    fail("cannot judge the relative path {}: the event has no working directory", inert(typed));
+    fail("cannot judge the relative path {}: the event has no working directory", escape_controls(typed));
   return normalize(path);
 }
 

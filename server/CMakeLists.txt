@@ -1,14 +1,3 @@
-# What cordon-hook may use. It has to link statically and start fast, so: header-only libraries and libc.
-add_library(cordon_call STATIC
-  os/channel.cpp os/fd.cpp os/file.cpp os/hostile.cpp os/json.cpp os/path.cpp os/process.cpp os/resolve.cpp os/text.cpp
-  policy/document.cpp policy/git.cpp
-  session/binding.cpp session/claude_settings.cpp session/git_setup.cpp session/hosts.cpp session/journal.cpp
-  session/link.cpp session/locations.cpp session/record.cpp session/session.cpp session/settings.cpp session/start.cpp
-  sandbox/call.cpp sandbox/confined_file.cpp sandbox/signals.cpp sandbox/terminal.cpp)
-target_include_directories(cordon_call PUBLIC .)
-target_link_libraries(cordon_call PUBLIC nlohmann_json::nlohmann_json fmt::fmt-header-only)
-target_precompile_headers(cordon_call PRIVATE <nlohmann/json.hpp> <fmt/format.h>)
-
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/profiles/*" dashboard/page/*
   "${PROJECT_SOURCE_DIR}/integrations/*.js")
 add_custom_command(OUTPUT shipped.cpp
@@ -16,57 +5,45 @@ add_custom_command(OUTPUT shipped.cpp
   DEPENDS ${embedded} "${PROJECT_SOURCE_DIR}/schemas/mcp-tools.json" "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
   VERBATIM)
 
-# Every backend's planner builds on every OS, so that any plan can be printed and tested anywhere.
-add_library(cordon_core STATIC
-  shipped.cpp os/rewrite.cpp
-  policy/address.cpp policy/compile.cpp policy/host.cpp policy/judge.cpp policy/profile.cpp policy/redact.cpp
-  policy/risk.cpp policy/secret.cpp policy/walk.cpp
-  session/dashboard_ports.cpp session/policy_source.cpp session/registries.cpp session/requests.cpp
-  sandbox/backend.cpp sandbox/cgroup.cpp sandbox/marked_backend.cpp sandbox/survey.cpp
-  sandbox/landlock/plan.cpp sandbox/linux/mount_plan.cpp sandbox/seatbelt/profile.cpp
-  network/authority.cpp network/connection.cpp network/fetch.cpp network/gateway.cpp network/http_peer.cpp
-  network/injector.cpp network/publisher.cpp network/relay.cpp network/scrubber.cpp network/ssh_agent.cpp
-  network/upstream.cpp network/vault.cpp network/wire.cpp
-  changes/fingerprint.cpp changes/git_config.cpp changes/git_drift.cpp changes/git_index.cpp changes/git_vetting.cpp
-  changes/held.cpp changes/ignore_rules.cpp changes/libgit.cpp changes/sentry.cpp
-  changes/review/apply.cpp changes/review/caches.cpp changes/review/layer.cpp changes/review/layer_watch.cpp
-  changes/review/marks.cpp changes/review/patch.cpp changes/review/pending.cpp
-  changes/undo/history.cpp changes/undo/object_store.cpp changes/undo/restore.cpp changes/undo/scanner.cpp
-  changes/undo/store_files.cpp
-  control/diff.cpp control/exec.cpp control/grants.cpp control/learn.cpp control/live.cpp control/log.cpp
-  control/preview.cpp control/profiles.cpp control/requests.cpp control/review.cpp control/status.cpp
-  control/target.cpp control/undo.cpp
-  supervisor/admission.cpp supervisor/checkpointer.cpp supervisor/claims.cpp supervisor/clues.cpp supervisor/egress.cpp
-  supervisor/environment.cpp supervisor/explainer.cpp supervisor/keeper.cpp supervisor/keeper_reports.cpp
-  supervisor/limiter.cpp supervisor/server.cpp supervisor/signal_broker.cpp supervisor/stand_ins.cpp supervisor/temp.cpp
-  supervisor/tool_gate.cpp
-  mcp/arguments.cpp mcp/child.cpp mcp/file_tools.cpp mcp/server.cpp mcp/tools.cpp mcp/wire.cpp
-  dashboard/open.cpp dashboard/server.cpp dashboard/views.cpp
-  cli/commands.cpp cli/doctor.cpp cli/probe.cpp cli/setup_claude_code.cpp cli/setup_other.cpp cli/trials.cpp)
-target_link_libraries(cordon_core
-  PUBLIC cordon_call PkgConfig::git2
-  PRIVATE spdlog::spdlog Boost::headers OpenSSL::SSL httplib::httplib PkgConfig::idn2 Threads::Threads)
-target_precompile_headers(cordon_core PRIVATE <nlohmann/json.hpp> <fmt/format.h>)
+if(NOT APPLE)
+  pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET GLOBAL libseccomp>=2.5)
+  pkg_check_modules(mnl REQUIRED IMPORTED_TARGET GLOBAL libmnl libnftnl)
+  set(kernel PkgConfig::seccomp PkgConfig::mnl)
+endif()
 if(Boost_VERSION VERSION_LESS 1.78)
-  find_package(Boost CONFIG REQUIRED COMPONENTS filesystem)
-  target_link_libraries(cordon_core PRIVATE Boost::filesystem)
+  find_package(Boost CONFIG REQUIRED COMPONENTS filesystem GLOBAL)
+  set(filesystem Boost::filesystem)
 else()
-  target_compile_definitions(cordon_core PRIVATE BOOST_PROCESS_USE_STD_FS)
+  add_compile_definitions(BOOST_PROCESS_USE_STD_FS)
 endif()
 
-if(APPLE)
-  target_sources(cordon_call PRIVATE os/macos/platform.cpp sandbox/seatbelt/enter.cpp)
-  target_sources(cordon_core PRIVATE os/macos/overlay.cpp os/macos/watcher.cpp sandbox/seatbelt/backend.cpp)
-else()
-  pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET GLOBAL libseccomp>=2.5)
-  target_sources(cordon_call PRIVATE
-    os/linux/platform.cpp sandbox/linux/enter.cpp sandbox/linux/landlock.cpp sandbox/linux/mounts.cpp)
-  target_sources(cordon_core PRIVATE
-    os/linux/overlay.cpp os/linux/watcher.cpp sandbox/landlock/backend.cpp sandbox/linux/backend.cpp
-    sandbox/linux/holder.cpp sandbox/linux/network.cpp sandbox/linux/seccomp.cpp sandbox/linux/select.cpp)
-  pkg_check_modules(netlink REQUIRED IMPORTED_TARGET libmnl libnftnl)
-  target_link_libraries(cordon_core PRIVATE PkgConfig::seccomp PkgConfig::netlink)
-endif()
+# A folder may use only folders above it in this list. docs/architecture.md says what each is for.
+cordon_folder(assets)
+target_sources(cordon_assets PRIVATE shipped.cpp)
+cordon_folder(os)
+target_link_libraries(cordon_os PUBLIC nlohmann_json::nlohmann_json fmt::fmt-header-only)
+cordon_folder(policy USES os assets LIBRARIES PkgConfig::idn2)
+cordon_folder(git USES policy LIBRARIES PkgConfig::git2)
+cordon_folder(session USES git)
+cordon_folder(sandbox USES session LIBRARIES ${kernel})
+cordon_folder(guard USES session)
+cordon_folder(workspace USES guard sandbox)
+cordon_folder(gateway USES sandbox LIBRARIES Boost::headers OpenSSL::SSL Threads::Threads)
+cordon_folder(verbs USES workspace LIBRARIES OpenSSL::Crypto)
+cordon_folder(hooks IN "${PROJECT_SOURCE_DIR}" USES sandbox)
+cordon_folder(supervisor USES gateway verbs LIBRARIES spdlog::spdlog)
+cordon_folder(mcp USES verbs LIBRARIES ${filesystem})
+cordon_folder(dashboard USES verbs LIBRARIES httplib::httplib)
+cordon_folder(doctor USES verbs)
+cordon_folder(cli USES supervisor mcp dashboard doctor LIBRARIES CLI11::CLI11)
 
 add_executable(cordon cli/main.cpp)
-target_link_libraries(cordon PRIVATE cordon_core CLI11::CLI11)
+target_link_libraries(cordon PRIVATE cordon_cli)
+
+# It runs for every call, and loading shared libraries would cost more than all the rest of one.
+add_executable(cordon-hook "${PROJECT_SOURCE_DIR}/hooks/main.cpp")
+target_link_libraries(cordon-hook PRIVATE cordon_hooks)
+if(NOT APPLE AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set_target_properties(cordon-hook PROPERTIES CORDON_STATIC ON)
+  target_link_options(cordon-hook PRIVATE -static-pie)
+endif()

@@ -2,16 +2,16 @@ find_package(doctest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  target_sources(cordon_call INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/support/sanitizer_options.cpp")
+  target_sources(cordon_os INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/support/sanitizer_options.cpp")
 endif()
 
 # The tests wait for processes, and optimising them would add minutes to the build.
-add_compile_options(-O0)
+add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
 add_library(test_support STATIC support/environment.cpp support/main.cpp support/random_policy.cpp support/sandbox.cpp)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC cordon_core doctest::doctest rapidcheck)
-target_precompile_headers(test_support PUBLIC <nlohmann/json.hpp> <fmt/format.h>)
+target_link_libraries(test_support PUBLIC cordon_cli doctest::doctest rapidcheck)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB unit CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit})
@@ -23,5 +23,5 @@ target_link_libraries(sandbox-tests PRIVATE test_support)
 
 if(NOT APPLE)
   add_executable(kernel-shim support/kernel_shim.cpp)
-  target_link_libraries(kernel-shim PRIVATE cordon_call PkgConfig::seccomp)
+  target_link_libraries(kernel-shim PRIVATE cordon_os PkgConfig::seccomp)
 endif()

@@ -1,19 +1,19 @@
-#include "claude_code/events.hpp"
+#include "hooks/claude_code/events.hpp"
 
 #include <algorithm>
 
-#include "claude_code/shell.hpp"
-#include "claude_code/surroundings.hpp"
-#include "claude_code/tools.hpp"
-#include "gate.hpp"
+#include "hooks/claude_code/rules.hpp"
+#include "hooks/claude_code/shell.hpp"
+#include "hooks/claude_code/tools.hpp"
+#include "hooks/gate.hpp"
+#include "hooks/staging.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
 #include "os/resolve.hpp"
-#include "sandbox/enter.hpp"
+#include "sandbox/launch.hpp"
 #include "session/claude_settings.hpp"
 #include "session/journal.hpp"
 #include "session/link.hpp"
-#include "staging.hpp"
 
 namespace cordon::claude_code {
 namespace {
@@ -76,7 +76,7 @@ class Event {
   }
 
   void peek() {
-    const Session current = session();
+    const SessionDir current = session();
     ToolCall call = describe_tool(event_, places_.home);
     call.can_stage = member(event_, "can_stage") == true;
     if (call.can_stage) unstage(current, call);
@@ -115,7 +115,7 @@ class Event {
     answer_ = {{"allowed", ruling.decision == "allow"}, {"text", "cordon: " + ruling.text}};
   }
 
-  Session join_session() {
+  SessionDir join_session() {
     const std::string chosen = environment_value("CLAUDE_PROJECT_DIR");
     // An event's cwd follows the model's `cd`, so only the first one can stand in for the project.
     const std::string project = chosen.empty() && name_ == "SessionStart" ? text_of(event_, "cwd") : chosen;
@@ -127,20 +127,20 @@ class Event {
                           project,
                           Owner::of(client),
                           [&] { return parent_of_fork(places_.state, resolve(project).path, client); },
-                          [&](Record& record) { furnish(record, event_, client); }};
-    Session joined = join_or_start(places_, arrival, conversation_);
+                          [&](SessionState& record) { furnish(record, event_, client); }};
+    SessionDir joined = join_or_start(places_, arrival, conversation_);
     conversation_.session = joined.id();
     return joined;
   }
 
   /// An unknown conversation gets a sandbox like any other.
-  Session session() {
+  SessionDir session() {
     if (conversation_.session.empty()) return join_session();
-    Session known(places_.state, conversation_.session);
+    SessionDir known(places_.state, conversation_.session);
     return known.exists() ? known : join_session();
   }
 
-  void deliver_notices(const Session& session) {
+  void deliver_notices(const SessionDir& session) {
     for (auto& line : split(take_notices(session, Audience::User), '\n')) for_user_.push_back(std::move(line));
     if (const Strings lines = split(take_notices(session, Audience::Model), '\n'); !lines.empty())
       for_model_.push_back(signed_lines(lines));
@@ -154,9 +154,9 @@ class Event {
       conversation_.host_data = {{"env_file", env_file}};
       save_conversation(places_.state, id_, conversation_);
     }
-    const Session joined = join_session();
+    const SessionDir joined = join_session();
     const Json status = SupervisorLink::open(joined).ask("greet").body;
-    const Record record = joined.load();
+    const SessionState record = joined.load();
     for_model_.push_back(briefing(record));
     if (member(event_, "source") == "compact") return;
 
@@ -180,7 +180,7 @@ class Event {
 
   void before_tool() {
     ToolCall call = describe_tool(event_, places_.home);
-    const Session current = session();
+    const SessionDir current = session();
     unstage(current, call);
     if (const std::string scratchpad = text_of(event_, "scratchpad_dir");
         !scratchpad.empty() && member(conversation_.host_data, "scratchpad") != scratchpad) {
@@ -208,7 +208,7 @@ class Event {
   }
 
   void after_tool() {
-    const Session current = session();
+    const SessionDir current = session();
     const Ruling ruling = recheck_call(current, text_of(event_, "tool_use_id"), Moment::Finished);
     const auto tell_both = [&](const std::string& text) {
       for_user_.push_back(text);
@@ -269,7 +269,7 @@ class Event {
 
   void add_directory() {
     if (member(event_, "source") != "slash_command") return;
-    session().update([&](Record& record) { add_root(record, text_of(event_, "directory")); });
+    session().update([&](SessionState& record) { add_root(record, text_of(event_, "directory")); });
   }
 
   const Json& event_;

@@ -1,4 +1,4 @@
-#include "claude_code/shell.hpp"
+#include "hooks/claude_code/shell.hpp"
 
 #include <fcntl.h>
 
@@ -16,7 +16,6 @@ namespace cordon::claude_code {
 namespace {
 
 constexpr std::string_view kSavesDirectory = " && pwd -P >| ";
-constexpr size_t kNone = std::string::npos;
 
 /// The model's command, which the client has put after "eval" as one quoted word.
 std::string command_in(const std::string& script) {

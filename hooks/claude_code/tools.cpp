@@ -1,9 +1,9 @@
-#include "claude_code/tools.hpp"
+#include "hooks/claude_code/tools.hpp"
 
 #include <algorithm>
 
+#include "hooks/tool_input.hpp"
 #include "os/error.hpp"
-#include "tool_input.hpp"
 
 namespace cordon::claude_code {
 namespace {
@@ -48,7 +48,7 @@ bool is_subagent_id(std::string_view name) {
   return name.size() == 17 && name[0] == 'a' && name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
-std::string doubt_about(const std::string& tool, const Json& input) {
+std::string reason_to_ask(const std::string& tool, const Json& input) {
   if (tool == "SendMessage")
     return is_subagent_id(text_of(input, "to")) ? "" : "it can reach another session, which may not be confined";
   if (tool == "CronCreate" && member(input, "durable") == true) return "a durable timer also fires in later sessions";
@@ -85,7 +85,7 @@ ToolCall describe_tool(const Json& event, const std::string& home) {
   if (tool == "EnterWorktree" || (is_one_of(tool, {"Agent", "Task"}) && member(input, "isolation") == "worktree")) {
     return {id, tool, "worktree", reader.path_or_here("path")};
   }
-  ToolCall call{id, tool, "", "", doubt_about(tool, input), tool.starts_with("mcp__plugin_cordon_cordon__")};
+  ToolCall call{id, tool, "", "", reason_to_ask(tool, input), tool.starts_with("mcp__plugin_cordon_cordon__")};
   if (is_left_to_the_host(tool) && !call.own) call.brings = tool == "WebSearch" ? "web" : "mcp";
   // Whatever else the tool does with a file that it names, it reads it.
   for (const char* key : {"scriptPath", "file_path"}) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gate.hpp"
+#include "hooks/gate.hpp"
 
 namespace cordon::claude_code {
 

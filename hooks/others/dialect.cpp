@@ -1,4 +1,4 @@
-#include "others/dialect.hpp"
+#include "hooks/others/dialect.hpp"
 
 #include "os/error.hpp"
 #include "os/file.hpp"
@@ -19,7 +19,7 @@ void require_plain(const std::string& path) {
     return !std::is_partitioned(names.begin(), names.end(), [](const auto& name) { return name == ".."; });
   });
   if (odd_blank || odd_link || percent_decoded(path) != path || contains(path, "\\"))
-    fail("cannot judge the path {}: the host may read it in another way. Use the shell", inert(path));
+    fail("cannot judge the path {}: the host may read it in another way. Use the shell", escape_controls(path));
 }
 
 /// The words that Gemini could take for an address.
@@ -34,7 +34,8 @@ Strings addresses_in(std::string text) {
   std::erase_if(words, [](const std::string& word) { return !contains(word, "://"); });
   for (const auto& word : words) {
     if (std::any_of(word.begin(), word.end(), [](unsigned char c) { return c < ' ' || c >= 0x7f; }))
-      fail("cannot judge the address {}: percent-encode it, and put blanks round it", inert(word.substr(0, 200)));
+      fail("cannot judge the address {}: percent-encode it, and put blanks round it",
+           escape_controls(word.substr(0, 200)));
   }
   return words;
 }
@@ -70,7 +71,7 @@ Description& Description::path(const std::string& kind, const char* key) {
   if (!input_.has(key) && is_one_of(kind, {"search", "list"})) return add(kind, input_.path_from("."));
   const std::string typed = input_.text(key);
   const std::string path = input_.path_from(typed.substr(drops_at_sign && typed.starts_with('@') ? 1 : 0));
-  if (typed.starts_with("file:")) fail("cannot judge the URL {}; give a path", inert(typed));
+  if (typed.starts_with("file:")) fail("cannot judge the URL {}; give a path", escape_controls(typed));
   require_plain(path);
   result_.input[key] = path;
   return add(kind, path);
@@ -91,7 +92,7 @@ Description& Description::patch(const char* key) {
       // Some parsers take a second blank for part of the name.
       if (!line.substr(at + heading.size()).starts_with(" " + typed) || typed.starts_with('~') ||
           contains("/" + typed + "/", "/../"))
-        fail("cannot judge the path {} in a patch; spell it in full", inert(typed));
+        fail("cannot judge the path {} in a patch; spell it in full", escape_controls(typed));
       add("write", input_.path_from(typed));
     }
   }
@@ -218,7 +219,7 @@ Described describe_pi(const Json& event, const std::string& directory, const std
       path.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") !=
           std::string::npos &&
       access(path.c_str(), F_OK) != 0)
-    fail("{} does not exist outside the sandbox; try the shell", inert(path));
+    fail("{} does not exist outside the sandbox; try the shell", escape_controls(path));
   return described;
 }
 

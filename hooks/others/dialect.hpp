@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "gate.hpp"
-#include "tool_input.hpp"
+#include "hooks/gate.hpp"
+#include "hooks/tool_input.hpp"
 
 namespace cordon::others {
 

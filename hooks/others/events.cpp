@@ -1,12 +1,12 @@
-#include "others/events.hpp"
+#include "hooks/others/events.hpp"
 
 #include <fcntl.h>
 
+#include "hooks/others/visit.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
-#include "others/visit.hpp"
-#include "sandbox/enter.hpp"
+#include "sandbox/launch.hpp"
 
 namespace cordon::others {
 namespace {
@@ -22,7 +22,8 @@ void refuse_chosen_shell(const Json& event) {
     const bool usual = is_one_of(name_of(shell), {"bash", "zsh", "sh"}) && contains(shell, "/") &&
                        is_one_of(parent_of(shell), {"/bin", "/usr/bin"});
     if (!shell.empty() && !usual)
-      fail("refused to use the shell {}, which would run outside the sandbox. Leave out `shell`", inert(shell));
+      fail("refused to use the shell {}, which would run outside the sandbox. Leave out `shell`",
+           escape_controls(shell));
   }
 }
 

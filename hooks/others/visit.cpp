@@ -1,4 +1,4 @@
-#include "others/visit.hpp"
+#include "hooks/others/visit.hpp"
 
 #include "os/error.hpp"
 #include "os/file.hpp"
@@ -25,11 +25,12 @@ Owner client_above(int pid) {
 }
 
 /// One process may serve several projects. With none given, its latest.
-std::optional<Session> session_in_project(const std::string& state, const Owner& client, const std::string& project) {
+std::optional<SessionDir> session_in_project(const std::string& state, const Owner& client,
+                                             const std::string& project) {
   auto latest = session_of_client(state, client);
   if (!latest || !latest->exists()) return std::nullopt;
   if (project.empty() || latest->load().project == resolve(project).path) return latest;
-  for (const Session& session : Session::all(state)) {
+  for (const SessionDir& session : SessionDir::all(state)) {
     const Json stored = parse_json(read_file(session.record_file(), 16 * kMaxDocument).value_or(""));
     if (member(stored, "project") != resolve(project).path) continue;
     const auto owners = session.load().owners;
@@ -38,7 +39,7 @@ std::optional<Session> session_in_project(const std::string& state, const Owner&
   return std::nullopt;
 }
 
-void furnish(Record& record, const Host& host, int client) {
+void furnish(SessionState& record, const Host& host, int client) {
   const std::string own = host.directory(record.home);
   const auto lock = [&](const std::string& path) {
     record.add_rule({Effect::Protect, path, host.title + "'s settings can switch Cordon off", "", true, false, true});
@@ -65,12 +66,12 @@ std::string signed_lines(const std::string& notices) {
 Visit::Visit(const Host& host, std::string conversation, std::string project, int started_by)
     : host_(host), conversation_(std::move(conversation)), project_(std::move(project)), started_by_(started_by) {}
 
-const Session& Visit::session() {
+const SessionDir& Visit::session() {
   if (session_) return *session_;
   const Owner client = client_above(started_by_);
   Conversation known = load_conversation(places_.state, conversation_).value_or(Conversation{});
-  if (!known.session.empty() && Session(places_.state, known.session).exists()) {
-    const Record record = session_.emplace(places_.state, known.session).load();
+  if (!known.session.empty() && SessionDir(places_.state, known.session).exists()) {
+    const SessionState record = session_.emplace(places_.state, known.session).load();
     if (std::count(record.owners.begin(), record.owners.end(), client) > 0) return *session_;
     project_ = record.project;
   }
@@ -83,8 +84,8 @@ const Session& Visit::session() {
                         conversation_,
                         project_,
                         client,
-                        [] { return std::optional<Record>(); },
-                        [&](Record& record) { furnish(record, host_, client.pid); }};
+                        [] { return std::optional<SessionState>(); },
+                        [&](SessionState& record) { furnish(record, host_, client.pid); }};
   return session_.emplace(join_or_start(places_, arrival, known));
 }
 
@@ -173,7 +174,7 @@ std::string Visit::for_model() {
   return std::string(trim(for_both_ + signed_lines(take_notices(session(), Audience::Model))));
 }
 
-int run_wrapped(const std::string& host, const Session& session, const std::string& command) {
+int run_wrapped(const std::string& host, const SessionDir& session, const std::string& command) {
   const std::string script = host == "codex" ? percent_decoded(command) : command;
   const std::string usual = environment_value("SHELL");
   // Codex and OpenCode tell the model which shell the user has.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "others/dialect.hpp"
+#include "hooks/others/dialect.hpp"
 #include "session/hosts.hpp"
 
 namespace cordon::others {
@@ -26,7 +26,7 @@ class Visit {
   std::string for_model();
 
  private:
-  const Session& session();
+  const SessionDir& session();
   std::string wrap(const std::string& command);
   std::string unwrap(const std::string& command);
 
@@ -35,12 +35,12 @@ class Visit {
   std::string project_;
   int started_by_;
   Locations places_ = Locations::from_environment();
-  std::optional<Session> session_;
+  std::optional<SessionDir> session_;
   std::string for_both_;
   std::string for_user_;
 };
 
 /// `cordon-hook shell`: the wrapper itself.
-int run_wrapped(const std::string& host, const Session& session, const std::string& command);
+int run_wrapped(const std::string& host, const SessionDir& session, const std::string& command);
 
 }  // namespace cordon::others

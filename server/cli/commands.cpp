@@ -1,7 +1,5 @@
 #include "cli/commands.hpp"
 
-#include "control/live.hpp"
-#include "control/preview.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
@@ -11,6 +9,8 @@
 #include "session/journal.hpp"
 #include "session/link.hpp"
 #include "session/start.hpp"
+#include "verbs/preview.hpp"
+#include "verbs/snapshot.hpp"
 
 namespace cordon {
 namespace {
@@ -20,7 +20,7 @@ Preview preview_here(const std::string& profile, const std::string& backend) {
   return preview_policy(places.state, new_record(places, current_directory(), profile), backend);
 }
 
-void end_single_use(const Session& session) {
+void end_single_use(const SessionDir& session) {
   stop_supervisor(session);
   forget_unless_needed(session);
 }
@@ -29,10 +29,10 @@ int run_in_session(const std::string& host, const std::string& profile, const st
                    const Strings& command) {
   const Locations places = Locations::from_environment();
   const bool single_use = session_id.empty();
-  const Session session(places.state, single_use ? (host.empty() ? "run" : host) + "-" + random_hex(4) : session_id);
+  const SessionDir session(places.state, single_use ? (host.empty() ? "run" : host) + "-" + random_hex(4) : session_id);
   bool fresh = false;
   const auto make = [&] {
-    Record record = new_record(places, current_directory(), profile);
+    SessionState record = new_record(places, current_directory(), profile);
     load_policy(places.state, record);
     record.host = host;
     record.single_use = single_use;
@@ -40,7 +40,7 @@ int run_in_session(const std::string& host, const std::string& profile, const st
     fresh = true;
     return record;
   };
-  session.create(make, [&](const Record& old) {
+  session.create(make, [&](const SessionState& old) {
     if (!session.is_live(old) && !old.host.empty())
       reject("the session \"{}\" belongs to {} and has ended", session.id(), old.host);
     return session.is_live(old);
@@ -75,9 +75,9 @@ int wrap_mcp_server(const std::string& profile, const Strings& command) {
 Reply list_sessions() {
   Reply reply{"", Json::array()};
   Strings lines;
-  for (const Session& session : Session::all(Locations::from_environment().state)) {
+  for (const SessionDir& session : SessionDir::all(Locations::from_environment().state)) {
     try {
-      const Record record = session.load();
+      const SessionState record = session.load();
       if (!session.is_live(record)) continue;
       const auto supervisor = supervisor_of(session);
       reply.json.push_back({{"session", session.id()},
@@ -88,7 +88,7 @@ Reply list_sessions() {
                             {"supervisor", supervisor ? Json(supervisor->pid) : Json()}});
       lines.push_back(fmt::format("{:<36}  {:<11}  {:<10}  {}", session.id(),
                                   record.host.empty() ? "cordon run" : record.host, record.profile_text(),
-                                  inert(abbreviate(record.project, record.home))));
+                                  escape_controls(abbreviate(record.project, record.home))));
     } catch (const Error& error) {
       complain(error.what());
     }
@@ -98,7 +98,7 @@ Reply list_sessions() {
 }
 
 Reply stop_session(const std::string& id) {
-  const Session session = choose_session(Locations::from_environment().state, id);
+  const SessionDir session = choose_session(Locations::from_environment().state, id);
   stop_supervisor(session);
   Reply reply{fmt::format("Stopped {} and its jobs.", session.id()), {{"session", session.id()}}};
   if (!session.exists()) return reply;
@@ -111,7 +111,7 @@ Reply stop_session(const std::string& id) {
         fmt::format("\nIts damaged record is now {}. It starts again with your usual profile and no grants.", aside);
     return reply;
   }
-  const Record record = session.update([](Record& changed) { changed.stopped = true; });
+  const SessionState record = session.update([](SessionState& changed) { changed.stopped = true; });
   if (!record.temp.empty()) remove_tree(record.temp);
   if (!record.owners.empty() && session.is_live(record))
     reply.text += "\nIts agent is still running, and its next call will be confined as before.";
@@ -121,10 +121,10 @@ Reply stop_session(const std::string& id) {
 Reply check_profile(const std::string& file) {
   const bool is_name = is_profile_name(file) && !exists(file);
   const Locations places = Locations::from_environment();
-  Record record = new_record(places, current_directory(), is_name || contains(file, "/") ? file : "./" + file);
+  SessionState record = new_record(places, current_directory(), is_name || contains(file, "/") ? file : "./" + file);
   record.backend = native_backend();
   const LoadedPolicy loaded = load_policy(places.state, record);
-  std::string text = inert(file) + " is valid.";
+  std::string text = escape_controls(file) + " is valid.";
   for (const auto& note : loaded.policy->notes) text += "\nNote: " + note;
   return {text, {{"valid", true}, {"profiles", loaded.profiles}, {"notes", loaded.policy->notes}}};
 }

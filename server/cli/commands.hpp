@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "control/verbs.hpp"
+#include "verbs/verbs.hpp"
 
 namespace cordon {
 

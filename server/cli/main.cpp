@@ -1,20 +1,20 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 
-#include "changes/review/pending.hpp"
-#include "changes/undo/history.hpp"
 #include "cli/commands.hpp"
-#include "cli/doctor.hpp"
-#include "cli/setup.hpp"
-#include "cli/trials.hpp"
-#include "control/live.hpp"
 #include "dashboard/dashboard.hpp"
+#include "doctor/doctor.hpp"
+#include "doctor/setup.hpp"
+#include "doctor/trials.hpp"
+#include "gateway/fetch.hpp"
 #include "mcp/server.hpp"
-#include "network/fetch.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
 #include "session/locations.hpp"
 #include "supervisor/server.hpp"
+#include "verbs/snapshot.hpp"
+#include "workspace/review/pending.hpp"
+#include "workspace/undo/history.hpp"
 
 namespace cordon {
 namespace {
@@ -43,7 +43,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app_.exit(error);
       if (bare) write_all(STDERR_FILENO, app_.help());
-      reject("{}; --help shows the usage", inert(error.what()));
+      reject("{}; --help shows the usage", escape_controls(error.what()));
     }
     return action_();
   }
@@ -83,7 +83,7 @@ class CommandLine {
     return as_verb(add_reporting(app_, name, description, action));
   }
 
-  Session session(const std::function<bool(const Session&, const Record&)>& instead = {}) const {
+  SessionDir session(const std::function<bool(const SessionDir&, const SessionState&)>& instead = {}) const {
     require_outside();
     return choose_session(Locations::from_environment().state, session_, instead);
   }
@@ -97,9 +97,10 @@ class CommandLine {
   void add_review_verbs() {
     const auto add_one = [this](const char* name, const char* description, auto verb) {
       CLI::App* command = add_verb(name, description, [this, verb] {
-        return verb(
-            session([](const Session& ended, const Record& record) { return may_hold_changes(ended, record.home); }),
-            review_options());
+        return verb(session([](const SessionDir& ended, const SessionState& record) {
+                      return may_hold_changes(ended, record.home);
+                    }),
+                    review_options());
       });
       command->add_option("PATH", words_, "Only these files or directories");
       return command;
@@ -113,7 +114,7 @@ class CommandLine {
         ->add_flag("--all", flag_, "Also git-ignored files");
     add_one("discard", "Drop held changes", discard_held)->add_flag("--all", flag_, "Also caches");
     CLI::App* back = add_verb("undo", "Put the project back as it was before its last change", [this] {
-      const Session chosen = session([](const Session& ended, const Record& record) {
+      const SessionDir chosen = session([](const SessionDir& ended, const SessionState& record) {
         return list_checkpoints(ended, record.project).size() > 1;
       });
       return flag_ ? list_undo(chosen, review_options()) : undo(chosen, number_, review_options());

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "control/verbs.hpp"
+#include "verbs/verbs.hpp"
 
 namespace cordon {
 
 /// The verb: starts the session's dashboard if need be, and opens it. A host's answer never holds the address.
-Reply open_dashboard(const Session& session, bool in_host);
+Reply open_dashboard(const SessionDir& session, bool in_host);
 /// The server. It writes "ready" to `report`, and ends with the session.
-int serve_dashboard(const Session& session, Fd report);
+int serve_dashboard(const SessionDir& session, Fd report);
 
-inline std::string dashboard_file(const Session& session) { return session.file("dashboard.json"); }
+inline std::string dashboard_file(const SessionDir& session) { return session.file("dashboard.json"); }
 
 }  // namespace cordon

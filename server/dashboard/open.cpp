@@ -1,15 +1,15 @@
-#include "control/live.hpp"
 #include "dashboard/dashboard.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "policy/judge.hpp"
 #include "sandbox/backend.hpp"
+#include "verbs/snapshot.hpp"
 
 namespace cordon {
 namespace {
 
-std::string address_of(const Session& session, const Record& record) {
+std::string address_of(const SessionDir& session, const SessionState& record) {
   const Fd turn = lock_file(session.file("dashboard-start.lock"));
   if (lock_file(session.file("dashboard.lock"), Lock::IfFree)) unlink(dashboard_file(session).c_str());
   if (!exists(dashboard_file(session))) {
@@ -26,7 +26,7 @@ std::string address_of(const Session& session, const Record& record) {
 }
 
 /// Through a file, because other processes can read a program's arguments.
-bool show_in_browser(const Session& session, const Policy& policy, const std::string& url) {
+bool show_in_browser(const SessionDir& session, const Policy& policy, const std::string& url) {
   const bool mac = native_backend() == "seatbelt";
   if (!mac && (environment_value("DISPLAY") + environment_value("WAYLAND_DISPLAY")).empty()) return false;
   const Strings search = safe_search_path(policy, split(environment_value("PATH"), ':'));
@@ -46,8 +46,8 @@ bool show_in_browser(const Session& session, const Policy& policy, const std::st
 
 }  // namespace
 
-Reply open_dashboard(const Session& session, bool in_host) {
-  const LiveSession live(session);
+Reply open_dashboard(const SessionDir& session, bool in_host) {
+  const SessionSnapshot live(session);
   const std::string url = address_of(session, live.record);
   const bool opened = show_in_browser(session, *live.policy().policy, url);
   if (!in_host) return {url, {{"url", url}, {"opened", opened}}};

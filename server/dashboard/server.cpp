@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "assets/assets.hpp"
 #include "dashboard/dashboard.hpp"
 #include "dashboard/views.hpp"
 #include "os/error.hpp"
@@ -24,7 +25,7 @@ constexpr int kFailed = 500;
 
 class Dashboard {
  public:
-  explicit Dashboard(Session session) : session_(std::move(session)) {
+  explicit Dashboard(SessionDir session) : session_(std::move(session)) {
     // Not the library's SO_REUSEPORT, with which another process could listen beside this one.
     server_.set_socket_options([](auto) {});
     server_.set_payload_max_length(0);
@@ -111,7 +112,7 @@ class Dashboard {
     response.set_content(to_text(view), "application/json; charset=utf-8");
   }
 
-  Session session_;
+  SessionDir session_;
   httplib::Server server_;
   std::string host_;
   std::string token_ = random_hex(24);
@@ -121,7 +122,7 @@ class Dashboard {
 
 }  // namespace
 
-int serve_dashboard(const Session& session, Fd report) {
+int serve_dashboard(const SessionDir& session, Fd report) {
   signal(SIGPIPE, SIG_IGN);
   fcntl(report.get(), F_SETFD, FD_CLOEXEC);
   try {

@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 
-#include "control/live.hpp"
-#include "control/preview.hpp"
-#include "control/verbs.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/judge.hpp"
 #include "sandbox/backend.hpp"
+#include "verbs/preview.hpp"
+#include "verbs/snapshot.hpp"
+#include "verbs/verbs.hpp"
 
 namespace cordon {
 namespace {
@@ -17,8 +17,8 @@ constexpr int64_t kMostBytes = 262'144;
 
 }  // namespace
 
-Json live_view(const Session& session, int64_t offset) {
-  const Record record = session.load();
+Json live_view(const SessionDir& session, int64_t offset) {
+  const SessionState record = session.load();
   Json view{{"status", show_status(session, false).json},
             {"project", abbreviate(record.project, record.home)},
             {"entries", Json::array()}};
@@ -40,16 +40,16 @@ Json live_view(const Session& session, int64_t offset) {
   return view;
 }
 
-Json changes_view(const Session& session) {
+Json changes_view(const SessionDir& session) {
   ReviewOptions options;
   options.in_host = true;
   Json checkpoints = list_undo(session, options).json.at("checkpoints");
-  for (Json& checkpoint : checkpoints) checkpoint["before"] = inert(text_of(checkpoint, "before"));
+  for (Json& checkpoint : checkpoints) checkpoint["before"] = escape_controls(text_of(checkpoint, "before"));
   return {{"diff", show_diff(session, options).text}, {"checkpoints", checkpoints}};
 }
 
-Json profile_view(const Session& session, const std::string& profile, const Strings& addons) {
-  Record record = session.load();
+Json profile_view(const SessionDir& session, const std::string& profile, const Strings& addons) {
+  SessionState record = session.load();
   Json view{{"available", change_profile(session, {}).json.at("available")}};
   if (!is_profile_name(profile)) return view;
   record.profile = profile;

@@ -14,7 +14,7 @@ void check_arguments(const Json& schema, const Json& arguments) {
     const Json& value = item.value();
     const Json& wanted = member(schema.at("properties"), item.key().c_str());
     const std::string type = text_of(wanted, "type");
-    if (wanted.is_null()) reject("there is no argument \"{}\"", inert(item.key()));
+    if (wanted.is_null()) reject("there is no argument \"{}\"", escape_controls(item.key()));
     if (type == "integer" ? !value.is_number_integer() : type != value.type_name())
       reject("\"{}\" must be of the type {}", item.key(), type);
     if (value.is_string() && item.key() != "content" && value.get<std::string>().find('\0') != std::string::npos)

@@ -5,13 +5,13 @@
 #include <optional>
 
 #include "os/json.hpp"
-#include "session/session.hpp"
+#include "session/directory.hpp"
 
 namespace cordon {
 
 /// One call of a tool.
 struct McpCall {
-  Session session;
+  SessionDir session;
   Json arguments;
   const std::atomic<bool>& cancelled;
   /// To be called again and again while the call lasts.

@@ -17,7 +17,7 @@ constexpr size_t kDefaultLines = 2000;
 std::mutex changing;
 
 std::string path_in(const McpCall& call) {
-  const Record record = call.session.load();
+  const SessionState record = call.session.load();
   if (text_of(call.arguments, "path").empty()) reject("\"path\" must not be empty");
   return absolute(text_of(call.arguments, "path"), record.project, record.home);
 }
@@ -37,7 +37,7 @@ auto explained(const McpCall& call, const std::string& path, const char* attempt
 std::string content_of(const McpCall& call, const std::string& tool, const std::string& path) {
   return explained(call, path, "read", [&] {
     auto content = read_confined(call.session, tool, path);
-    if (!content) fail("cannot read {}: No such file or directory", inert(path));
+    if (!content) fail("cannot read {}: No such file or directory", escape_controls(path));
     return std::move(*content);
   });
 }
@@ -56,7 +56,7 @@ Json store(const McpCall& call, const std::string& tool, const std::string& path
 Json read_tool(const McpCall& call) {
   const std::string path = path_in(call);
   const std::string content = content_of(call, "read", path);
-  if (content.find('\0') != std::string::npos) fail("{} is not text; look at it with `run`", inert(path));
+  if (content.find('\0') != std::string::npos) fail("{} is not text; look at it with `run`", escape_controls(path));
   const auto after_line = [&](size_t at) { return std::min(content.find('\n', at), content.size() - 1) + 1; };
   size_t line = 1;
   size_t start = 0;
@@ -79,7 +79,7 @@ Json write_tool(const McpCall& call) {
   const std::string path = path_in(call);
   const std::string content = text_of(call.arguments, "content");
   const std::lock_guard lock(changing);
-  return store(call, "write", path, content, fmt::format("Wrote {} bytes to {}", content.size(), inert(path)),
+  return store(call, "write", path, content, fmt::format("Wrote {} bytes to {}", content.size(), escape_controls(path)),
                {{"bytes", content.size()}});
 }
 
@@ -96,10 +96,11 @@ Json edit_tool(const McpCall& call) {
     replace_all(to, "\n", "\r\n");
   }
   const size_t count = replace_all(content, from, to);
-  if (count == 0) fail("nothing was changed: old_text is not in {}", inert(path));
+  if (count == 0) fail("nothing was changed: old_text is not in {}", escape_controls(path));
   if (count > 1 && !call.arguments.value("replace_all", false))
-    fail("nothing was changed: old_text is in {} {} times; add context, or set replace_all", inert(path), count);
-  return store(call, "edit", path, content, fmt::format("Replaced {} in {}", count, inert(path)),
+    fail("nothing was changed: old_text is in {} {} times; add context, or set replace_all", escape_controls(path),
+         count);
+  return store(call, "edit", path, content, fmt::format("Replaced {} in {}", count, escape_controls(path)),
                {{"replacements", count}});
 }
 

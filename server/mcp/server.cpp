@@ -97,7 +97,7 @@ class McpServer {
                      {"capabilities", {{"tools", Json::object()}}},
                      {"instructions", kInstructions}});
     } else {
-      return wire_.reply_error(id, rpc::kUnknownMethod, "unknown method " + inert(method.substr(0, 100)));
+      return wire_.reply_error(id, rpc::kUnknownMethod, "unknown method " + escape_controls(method.substr(0, 100)));
     }
     reply(id, stateless, std::move(result));
   }
@@ -118,7 +118,7 @@ class McpServer {
     const Json& tools = McpTools::definitions();
     if (std::none_of(tools.begin(), tools.end(), [&](const Json& tool) { return tool.at("name") == name; }))
       return wire_.reply_error(id, rpc::kInvalidParams,
-                               fmt::format("there is no tool \"{}\"", inert(name.substr(0, 100))));
+                               fmt::format("there is no tool \"{}\"", escape_controls(name.substr(0, 100))));
     running_.remove_if(
         [](const Running& call) { return call.done.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
     if (running_.size() == kMaxParallel) return wire_.reply_error(id, rpc::kInternalError, "too many calls at once");

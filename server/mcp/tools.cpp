@@ -1,6 +1,6 @@
 #include "mcp/tools.hpp"
 
-#include "control/live.hpp"
+#include "assets/assets.hpp"
 #include "mcp/arguments.hpp"
 #include "mcp/child.hpp"
 #include "mcp/file_tools.hpp"
@@ -13,6 +13,7 @@
 #include "session/journal.hpp"
 #include "session/link.hpp"
 #include "session/start.hpp"
+#include "verbs/snapshot.hpp"
 
 namespace cordon {
 namespace {
@@ -29,7 +30,7 @@ ChildResult run_inside(const McpCall& call, const Strings& command, size_t kept)
 }
 
 Json run_tool(const McpCall& call) {
-  const Record record = call.session.load();
+  const SessionState record = call.session.load();
   const std::string shell = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
   const std::string directory = absolute(call.arguments.value("directory", "."), record.project, record.home);
   const std::string command = text_of(call.arguments, "command");
@@ -57,7 +58,7 @@ Json fetch_tool(const McpCall& call) {
   SupervisorLink::open(call.session).ask("fetched", {{"url", text_of(page, "url")}});
   const Json& next = member(page, "next_offset");
   return tool_result(
-      fmt::format("[status {} from {}]\n{}{}{}", to_text(member(page, "status")), inert(text_of(page, "url")),
+      fmt::format("[status {} from {}]\n{}{}{}", to_text(member(page, "status")), escape_controls(text_of(page, "url")),
                   text_of(page, "content"), next.is_null() ? "" : "\n[go on with offset " + to_text(next) + "]",
                   trim(result.output.substr(end)).empty() ? "" : result.output.substr(end)),
       page);
@@ -109,7 +110,7 @@ McpTools::~McpTools() {
 }
 
 // Looked up for each call: the host may start this server before its session, or move on to another.
-Session McpTools::session(const std::string& conversation) {
+SessionDir McpTools::session(const std::string& conversation) {
   const std::lock_guard lock(mutex_);
   require_outside();
   const Locations places = Locations::from_environment();
@@ -119,15 +120,15 @@ Session McpTools::session(const std::string& conversation) {
   if (known && !known->session.empty()) return {places.state, known->session};
   if (auto hosts = session_of_client(places.state, Owner::of(getppid()))) return *hosts;
   if (!own_) {
-    const Session fresh(places.state, "mcp-" + random_hex(4));
+    const SessionDir fresh(places.state, "mcp-" + random_hex(4));
     fresh.create(
         [&] {
-          Record record = new_record(places, current_directory(), "");
+          SessionState record = new_record(places, current_directory(), "");
           record.host = "mcp";
           record.owners = {Owner::of(getpid())};
           return record;
         },
-        [](const Record&) { return false; });
+        [](const SessionState&) { return false; });
     own_ = fresh;
   }
   return *own_;

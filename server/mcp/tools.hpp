@@ -8,7 +8,7 @@ namespace cordon {
 
 /// A request that the client can put to the human.
 struct Question {
-  Session session;
+  SessionDir session;
   Json state;  ///< what request_access returns
   Json form;   ///< the parameters of elicitation/create
 };
@@ -33,11 +33,11 @@ class McpTools {
   static Json conclude(const Question& question, const Json& answer);
 
  private:
-  Session session(const std::string& conversation);
+  SessionDir session(const std::string& conversation);
 
   std::string session_id_;
   std::mutex mutex_;
-  std::optional<Session> own_;
+  std::optional<SessionDir> own_;
 };
 
 }  // namespace cordon

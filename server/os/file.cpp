@@ -77,7 +77,7 @@ Fd open_for_writing(const std::string& path, int flags, unsigned mode) {
 
 }  // namespace
 
-bool despite_modes(const std::string& directory, const std::function<bool()>& attempt) {
+bool with_owner_access(const std::string& directory, const std::function<bool()>& attempt) {
   if (attempt()) return true;
   for (int round = 0; errno == EACCES; ++round) {
     if (round > 0) usleep(1000);
@@ -90,7 +90,7 @@ bool despite_modes(const std::string& directory, const std::function<bool()>& at
     if (round < 200) continue;
     // Ordinary work keeps the directories above changing too.
     if (access.unlistable()) break;
-    fail("something keeps changing the modes of the directories above {}", inert(directory));
+    fail("something keeps changing the modes of the directories above {}", escape_controls(directory));
   }
   return false;
 }
@@ -105,7 +105,7 @@ FileType type_of_mode(unsigned mode) {
 FileType file_type(const std::string& path) {
   FileType type = type_at(AT_FDCWD, path.c_str());
   if (type == FileType::Missing && errno == EACCES && path.starts_with('/')) {
-    despite_modes(parent_of(path), [&] { return (type = type_at(AT_FDCWD, path.c_str())) != FileType::Missing; });
+    with_owner_access(parent_of(path), [&] { return (type = type_at(AT_FDCWD, path.c_str())) != FileType::Missing; });
   }
   return type;
 }

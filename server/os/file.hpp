@@ -18,7 +18,7 @@ enum class FileType { Missing, File, Directory, Symlink, Other };
 /// Runs `attempt`, which returns false with errno set. The agent can chmod any directory above `directory` that it can
 /// write, and chmod it back later, so EACCES must not pass for absence: the owner's access is lent back for a second
 /// attempt. Throws if something keeps taking it away.
-bool despite_modes(const std::string& directory, const std::function<bool()>& attempt);
+bool with_owner_access(const std::string& directory, const std::function<bool()>& attempt);
 
 FileType type_of_mode(unsigned mode);
 /// Does not follow a symlink at the end.

@@ -94,7 +94,8 @@ void move_below(int from, const std::string& name, int to, const std::string& ne
 
 Fd open_directory(const std::string& path) {
   Fd directory;
-  despite_modes(path, [&] { return static_cast<bool>(directory = open_without_links(path, O_RDONLY | O_DIRECTORY)); });
+  with_owner_access(path,
+                    [&] { return static_cast<bool>(directory = open_without_links(path, O_RDONLY | O_DIRECTORY)); });
   return directory;
 }
 
@@ -102,7 +103,7 @@ std::optional<std::string> read_untrusted(const std::string& path, size_t limit)
   Fd file;
   struct stat info {};
   // If the file itself is unreadable, that is the answer.
-  despite_modes(parent_of(path), [&] {
+  with_owner_access(parent_of(path), [&] {
     return (file = open_without_links(path, O_RDONLY | O_NONBLOCK)) || lstat(path.c_str(), &info) == 0;
   });
   if (!file || fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode)) return std::nullopt;
@@ -119,7 +120,7 @@ struct stat examine(int directory, const std::string& name) {
 
 struct stat examine(const std::string& path) {
   struct stat info {};
-  despite_modes(parent_of(path), [&] {
+  with_owner_access(parent_of(path), [&] {
     const Fd parent = open_without_links(parent_of(path), O_RDONLY | O_DIRECTORY);
     return parent && (info = examine(parent.get(), name_of(path))).st_mode != 0;
   });

@@ -31,15 +31,16 @@ const std::optional<std::string>& Resolver::target_of(const std::string& path) {
   if (const auto known = targets_.find(path); known != targets_.end()) return known->second;
   std::array<char, PATH_MAX> buffer;
   ssize_t length = 0;
-  despite_modes(parent_of(path), [&] { return (length = readlink(path.c_str(), buffer.data(), buffer.size())) >= 0; });
+  with_owner_access(parent_of(path),
+                    [&] { return (length = readlink(path.c_str(), buffer.data(), buffer.size())) >= 0; });
   if (length >= 0) return targets_[path] = std::string(buffer.data(), static_cast<size_t>(length));
   // The kernel can follow links to a place whose full name is too long to ask about.
-  if (errno == ENAMETOOLONG) reject("the path {} is too long", inert(path.substr(0, 200)));
+  if (errno == ENAMETOOLONG) reject("the path {} is too long", escape_controls(path.substr(0, 200)));
   return targets_[path];
 }
 
 Resolved Resolver::operator()(const std::string& path) {
-  if (path.find('\0') != std::string::npos) reject("the path {} holds a NUL character", inert(path));
+  if (path.find('\0') != std::string::npos) reject("the path {} holds a NUL character", escape_controls(path));
   Resolved result{"/", {}, {}};
   Strings pending;
   push_components(pending, path);
@@ -57,7 +58,7 @@ Resolved Resolver::operator()(const std::string& path) {
       result.path = next;
       continue;
     }
-    if (result.links.size() == kMaxLinks) reject("the path {} runs through too many symlinks", inert(path));
+    if (result.links.size() == kMaxLinks) reject("the path {} runs through too many symlinks", escape_controls(path));
     const std::string& target = *link;
     result.links.push_back({next, target});
     if (target.starts_with('/')) result.path.resize(1);

@@ -15,8 +15,9 @@ namespace {
 
 void require(const OpenDirectory& directory, const std::string& path) {
   if (directory) return;
-  if (errno == ELOOP || errno == ENOTDIR) fail("a symlink or a file stands where {} needs a directory", inert(path));
-  fail_errno("cannot reach {}", inert(path));
+  if (errno == ELOOP || errno == ENOTDIR)
+    fail("a symlink or a file stands where {} needs a directory", escape_controls(path));
+  fail_errno("cannot reach {}", escape_controls(path));
 }
 
 void make_directory(const std::string& path) {
@@ -25,22 +26,22 @@ void make_directory(const std::string& path) {
   const OpenDirectory parent(parent_of(path));
   require(parent, path);
   if (mkdirat(parent.get(), name_of(path).c_str(), 0755) != 0 && errno != EEXIST)
-    fail_errno("cannot create {}", inert(path));
+    fail_errno("cannot create {}", escape_controls(path));
 }
 
 void write_draft(int parent, const std::string& path, unsigned mode, const Content& content) {
   if (S_ISLNK(mode)) {
     std::string target;
     content([&](std::string_view piece) { target += piece; });
-    check(symlinkat(target.c_str(), parent, kDraftName), "cannot write {}", inert(path));
+    check(symlinkat(target.c_str(), parent, kDraftName), "cannot write {}", escape_controls(path));
     return;
   }
-  const Fd draft(
-      check(openat(parent, kDraftName, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "cannot write {}", inert(path)));
+  const Fd draft(check(openat(parent, kDraftName, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "cannot write {}",
+                       escape_controls(path)));
   content([&](std::string_view piece) {
-    if (!write_all(draft.get(), piece)) fail_errno("cannot write {}", inert(path));
+    if (!write_all(draft.get(), piece)) fail_errno("cannot write {}", escape_controls(path));
   });
-  check(fchmod(draft.get(), static_cast<mode_t>(mode & 0777)), "cannot write {}", inert(path));
+  check(fchmod(draft.get(), static_cast<mode_t>(mode & 0777)), "cannot write {}", escape_controls(path));
 }
 
 }  // namespace
@@ -71,7 +72,8 @@ void put_file(const std::string& path, unsigned mode, const Content& content, co
   try {
     write_draft(parent.get(), path, mode, content);
     if (last_check) last_check();
-    check(renameat(parent.get(), kDraftName, parent.get(), name_of(path).c_str()), "cannot replace {}", inert(path));
+    check(renameat(parent.get(), kDraftName, parent.get(), name_of(path).c_str()), "cannot replace {}",
+          escape_controls(path));
   } catch (const Error&) {
     unlinkat(parent.get(), kDraftName, 0);
     throw;
@@ -84,7 +86,8 @@ void put_directory(const std::string& path, unsigned mode) {
   require(directory, path);
   // The group's sticky bits are the user's business.
   const unsigned kept = examine(path).st_mode & 07000;
-  check(fchmod(directory.get(), static_cast<mode_t>(kept | (mode & 0777))), "cannot set the mode of {}", inert(path));
+  check(fchmod(directory.get(), static_cast<mode_t>(kept | (mode & 0777))), "cannot set the mode of {}",
+        escape_controls(path));
 }
 
 bool remove_file(const std::string& path) {
@@ -94,14 +97,15 @@ bool remove_file(const std::string& path) {
   const bool directory = S_ISDIR(examine(parent.get(), name_of(path)).st_mode);
   if (directory) unlinkat(OpenDirectory(path).get(), kDraftName, 0);
   if (unlinkat(parent.get(), name_of(path).c_str(), directory ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT) return true;
-  if (errno != ENOTEMPTY && errno != EEXIST) fail_errno("cannot remove {}", inert(path));
+  if (errno != ENOTEMPTY && errno != EEXIST) fail_errno("cannot remove {}", escape_controls(path));
   return false;
 }
 
 void rename_file(const std::string& path, const std::string& new_name) {
   const OpenDirectory parent(parent_of(path));
   require(parent, path);
-  check(renameat(parent.get(), name_of(path).c_str(), parent.get(), new_name.c_str()), "cannot move {}", inert(path));
+  check(renameat(parent.get(), name_of(path).c_str(), parent.get(), new_name.c_str()), "cannot move {}",
+        escape_controls(path));
 }
 
 }  // namespace cordon

@@ -10,8 +10,6 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -109,7 +107,7 @@ bool wildcard_match(std::string_view pattern, std::string_view text) {
 
 bool has_wildcard(std::string_view text) { return text.find_first_of("*?") != kNone; }
 
-std::string inert(std::string_view text) {
+std::string escape_controls(std::string_view text) {
   std::string result;
   while (!text.empty()) {
     const size_t length = printable_length(text);

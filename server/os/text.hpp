@@ -10,6 +10,8 @@
 namespace cordon {
 
 using Strings = std::vector<std::string>;
+/// What a search in a string gives if it finds nothing.
+constexpr size_t kNone = std::string::npos;
 
 template <typename T>
 void add_once(std::vector<T>& items, const T& item) {
@@ -31,7 +33,7 @@ bool wildcard_match(std::string_view pattern, std::string_view text);
 bool has_wildcard(std::string_view text);
 
 /// Makes text from the agent safe to print: control and direction-changing characters become visible escapes.
-std::string inert(std::string_view text);
+std::string escape_controls(std::string_view text);
 /// One word for a POSIX shell. Plain words stay bare.
 std::string shell_quote(std::string_view word);
 std::string shell_join(const Strings& words);

@@ -4,22 +4,36 @@
 
 #include "os/error.hpp"
 #include "os/path.hpp"
-#include "policy/git.hpp"
 #include "policy/judge.hpp"
 #include "policy/walk.hpp"
 
 namespace cordon {
 namespace {
 
-std::string label(const Profile& profile) { return fmt::format("profile \"{}\"", inert(profile.name)); }
+std::string label(const Profile& profile) { return fmt::format("profile \"{}\"", escape_controls(profile.name)); }
+
+/// Patterns below a git directory, each with the reason for protecting it.
+const std::vector<std::pair<std::string, std::string>>& git_control_files() {
+  static const auto kFiles = [] {
+    std::vector<std::pair<std::string, std::string>> files;
+    for (const std::string prefix : {"", "modules/*/**/", "worktrees/*/", "worktrees/*/modules/*/**/"}) {
+      files.emplace_back(prefix + "hooks", "git runs its hooks outside the sandbox");
+      files.emplace_back(prefix + "config", "git's configuration can name programs to run");
+      files.emplace_back(prefix + "config.worktree", "git's configuration can name programs to run");
+      files.emplace_back(prefix + "commondir", "it redirects git to other hooks and configuration");
+    }
+    return files;
+  }();
+  return kFiles;
+}
 
 class Compiler {
  public:
-  explicit Compiler(const Surroundings& around) : around_(around), roots_{around.project} {
-    roots_.insert(roots_.end(), around.other_roots.begin(), around.other_roots.end());
-    policy_.project = around.project;
-    policy_.home = around.home;
-    policy_.fold_case = around.fold_case;
+  explicit Compiler(const CompileInputs& inputs) : inputs_(inputs), roots_{inputs.project} {
+    roots_.insert(roots_.end(), inputs.other_roots.begin(), inputs.other_roots.end());
+    policy_.project = inputs.project;
+    policy_.home = inputs.home;
+    policy_.fold_case = inputs.fold_case;
   }
 
   /// The system, the home and the project. The last profile that sets `home` or `project` decides it.
@@ -36,7 +50,7 @@ class Compiler {
       }
       if (!profile.extends.empty() || !profile.home.empty() || !profile.project.empty()) base = label(profile);
       for (const auto& path : profile.layer)
-        layers_all_of_home |= normalize(absolute(path, around_.project, around_.home)) == around_.home;
+        layers_all_of_home |= normalize(absolute(path, inputs_.project, inputs_.home)) == inputs_.home;
       if (!profile.home.empty()) home = &profile;
       if (!profile.project.empty()) project = &profile;
     }
@@ -45,15 +59,15 @@ class Compiler {
     for (const char* path : {"/", "/bin", "/boot", "/etc", "/lib", "/sbin", "/usr", "/var/spool"}) {
       add_file(Effect::Protect, path, {base + ": outside the project"});
     }
-    for (const auto& rule : around_.rules) {
+    for (const auto& rule : inputs_.rules) {
       if (rule.effect == Effect::Private) add_builtin(rule);
     }
-    if (around_.home != "/") {
-      add_file(home->home == "empty" ? Effect::Hide : Effect::Read, around_.home,
+    if (inputs_.home != "/") {
+      add_file(home->home == "empty" ? Effect::Hide : Effect::Read, inputs_.home,
                {label(*home) + (home->home == "empty" ? ": the home is empty" : ": the home is readable")});
-      if (home->home != "empty") add_file(Effect::Protect, around_.home, {base + ": outside the project"});
+      if (home->home != "empty") add_file(Effect::Protect, inputs_.home, {base + ": outside the project"});
     }
-    if (home->home == "layer" && around_.home != "/") add_home_layer(label(*home), layers_all_of_home);
+    if (home->home == "layer" && inputs_.home != "/") add_home_layer(label(*home), layers_all_of_home);
 
     for (const auto& root : project_paths()) {
       if (project->project == "layer") {
@@ -67,13 +81,13 @@ class Compiler {
   }
 
   void add_git_rules() {
-    Strings directories = around_.git_directories;
+    Strings directories = inputs_.git_directories;
     for (const auto& root : roots_) {
       directories.push_back(join_path(root, ".git"));
       add_git_rule(root, "**/.git", "it tells git where the repository is").spares_directories = true;
       for (const auto& [name, reason] : git_control_files()) add_git_rule(root, "**/.git/" + name, reason);
     }
-    for (const auto& directory : around_.repositories) {
+    for (const auto& directory : inputs_.repositories) {
       for (const auto& [name, reason] : git_control_files()) {
         if (!has_wildcard(name)) add_git_rule(directory, name, reason);
       }
@@ -97,7 +111,8 @@ class Compiler {
   void add_profile(const Profile& profile) {
     ++rank_;
     const auto origin = [&](std::string_view key, const std::string& item) {
-      return Origin{fmt::format("{}: {} {}", label(profile), key, inert(item)), "", rank_, profile.narrows_only};
+      return Origin{fmt::format("{}: {} {}", label(profile), key, escape_controls(item)), "", rank_,
+                    profile.narrows_only};
     };
     const auto files = [&](Effect effect, const char* key, const Strings& items) {
       for (const auto& item : items) add_typed_path(effect, item, origin(key, item));
@@ -118,7 +133,7 @@ class Compiler {
     switched(policy_.uses_registries, profile.registries);
     if (had_registries && !policy_.uses_registries)
       std::erase_if(policy_.net, [](const NetRule& rule) { return rule.registry; });
-    for (const auto& host : policy_.uses_registries && !had_registries ? around_.registries : Strings{}) {
+    for (const auto& host : policy_.uses_registries && !had_registries ? inputs_.registries : Strings{}) {
       if (const auto pattern = parse_host_pattern(host))
         policy_.net.push_back({*pattern, Decision::Allow, origin("your package registry", host), true});
     }
@@ -126,12 +141,12 @@ class Compiler {
       if (profile.project == "read") {
         for (const auto& root : project_paths()) add_file(Effect::Protect, root, origin("project", profile.project));
       }
-      if (profile.home == "empty") add_file(Effect::Hide, around_.home, origin("home", profile.home));
+      if (profile.home == "empty") add_file(Effect::Hide, inputs_.home, origin("home", profile.home));
     } else {
       files(Effect::Read, "read", profile.read);
       files(Effect::Write, "write", profile.write);
       for (const auto& item : profile.layer)
-        add_layer(absolute(item, around_.project, around_.home), origin("layer", item));
+        add_layer(absolute(item, inputs_.project, inputs_.home), origin("layer", item));
       hosts(Decision::Allow, "allow", profile.net_allow);
       for (const auto& host : profile.packages)
         policy_.net.push_back({parse_host_pattern(host).value(), Decision::Allow, origin("packages", host), true});
@@ -148,8 +163,8 @@ class Compiler {
     files(Effect::Protect, "protect", profile.protect);
     files(Effect::Hide, "hide", profile.hide);
     for (const auto& item : profile.redact) {
-      const std::string path = absolute(item, around_.project, around_.home);
-      if (std::count(profile.hide.begin(), profile.hide.end(), item) == 0 && !around_.holds_credentials(path)) continue;
+      const std::string path = absolute(item, inputs_.project, inputs_.home);
+      if (std::count(profile.hide.begin(), profile.hide.end(), item) == 0 && !inputs_.holds_credentials(path)) continue;
       FileRule& rule = add_file(Effect::Hide, path, origin("redact", item));
       rule.redacts = !profile.narrows_only;
       if (rule.redacts) policy_.redacted.push_back(rule.path);
@@ -165,11 +180,11 @@ class Compiler {
   /// From here on, only what the human grants anew opens any of these.
   void suspend_for_taint() {
     Taint& taint = policy_.taint;
-    if (around_.tainted_since == 0 || taint.by.empty() || !taint.cause.empty()) return;
-    taint.cause = around_.taint_cause;
+    if (inputs_.tainted_since == 0 || taint.by.empty() || !taint.cause.empty()) return;
+    taint.cause = inputs_.taint_cause;
     const Origin origin{
-        fmt::format("suspended since the agent took in {}; /cordon:untaint restores it", inert(taint.cause)), "",
-        ++rank_};
+        fmt::format("suspended since the agent took in {}; /cordon:untaint restores it", escape_controls(taint.cause)),
+        "", ++rank_};
     const auto suspend = [&](std::vector<NameRule>& rules) {
       for (NameRule& rule : rules) {
         if (rule.decision == Decision::Allow) rule = {rule.pattern, Decision::Deny, origin};
@@ -199,12 +214,12 @@ class Compiler {
 
   void add_grant(const Grant& grant) {
     Grant short_form = grant;
-    short_form.target = shown(policy_, grant.target);
+    short_form.target = display_path(policy_, grant.target);
     const Origin origin{"the user's " + short_form.text(), grant.once ? grant.id : "", ++rank_};
     const Decision decision = grant.allow ? Decision::Allow : Decision::Deny;
     if (grant.kind == "net") {
       const auto pattern = parse_host_pattern(grant.target);
-      if (!pattern) fail("the stored grant \"{}\" names no host; revoke it", inert(grant.text()));
+      if (!pattern) fail("the stored grant \"{}\" names no host; revoke it", escape_controls(grant.text()));
       policy_.net.push_back({*pattern, decision, origin});
     } else if (grant.kind == "socket") {
       add_name(policy_.sockets, decision, grant.target, origin);
@@ -216,10 +231,10 @@ class Compiler {
     } else if (grant.kind == "tool") {
       add_name(policy_.tools, decision, grant.target, origin);
     } else if (!is_one_of(grant.kind, {"read", "write"})) {
-      fail("the stored grant \"{}\" is of a kind that needs a newer Cordon", inert(grant.text()));
+      fail("the stored grant \"{}\" is of a kind that needs a newer Cordon", escape_controls(grant.text()));
     } else if (!grant.allow) {
       add_split(grant.kind == "read" ? Effect::Hide : Effect::Protect, "/", grant.target, origin);
-    } else if (!around_.resolve(grant.target).links.empty()) {
+    } else if (!inputs_.resolve(grant.target).links.empty()) {
       policy_.notes.push_back(origin.text + " has no effect: a symlink now stands in its path");
     } else {
       add_file(grant.kind == "read" ? Effect::Read : Effect::Write, grant.target, origin);
@@ -238,12 +253,12 @@ class Compiler {
  private:
   Strings project_paths() const {
     Strings paths = roots_;
-    paths.insert(paths.end(), around_.git_directories.begin(), around_.git_directories.end());
+    paths.insert(paths.end(), inputs_.git_directories.begin(), inputs_.git_directories.end());
     return paths;
   }
 
   std::string resolved(const std::string& typed) const {
-    return around_.resolve(absolute(typed, around_.project, around_.home)).path;
+    return inputs_.resolve(absolute(typed, inputs_.project, inputs_.home)).path;
   }
 
   /// A place that the baseline hides in a layer needs no layer of its own, which a single file could not have.
@@ -276,7 +291,7 @@ class Compiler {
       if (on && !profile.narrows_only) policy_.features.insert(name);
     }
     if (!profile.warning.empty() && !profile.narrows_only)
-      policy_.notes.push_back(label(profile) + ": " + inert(profile.warning));
+      policy_.notes.push_back(label(profile) + ": " + escape_controls(profile.warning));
   }
 
   /// Its source is out of the agent's sight whether or not it is switched on.
@@ -285,7 +300,7 @@ class Compiler {
       reject("{}: no earlier profile defines it, so it needs \"from\" and \"hosts\"", origin.text);
     if (!secret.from_env.empty()) add_name(policy_.env, Decision::Deny, secret.from_env, origin);
     if (!secret.from_file.empty()) {
-      secret.from_file = absolute(secret.from_file, "/", around_.home);
+      secret.from_file = absolute(secret.from_file, "/", inputs_.home);
       add_file(Effect::Hide, secret.from_file, origin);
     }
     if (secret.is_defined()) policy_.secrets[secret.name] = secret;
@@ -314,8 +329,8 @@ class Compiler {
   }
 
   void add_layer(const std::string& path, Origin origin) {
-    if (uncover_in_layer(around_.resolve(path).path)) return;
-    const std::string obstacle = around_.layer_obstacle(around_.resolve(path).path);
+    if (uncover_in_layer(inputs_.resolve(path).path)) return;
+    const std::string obstacle = inputs_.layer_obstacle(inputs_.resolve(path).path);
     if (obstacle.empty()) {
       add_file(Effect::Layer, path, origin);
       return;
@@ -328,16 +343,16 @@ class Compiler {
 
   /// Real work must not be swallowed, so other projects and documents refuse writes.
   void add_home_layer(const std::string& source, bool with_documents) {
-    policy_.no_home_layer = around_.layer_obstacle(around_.home);
+    policy_.no_home_layer = inputs_.layer_obstacle(inputs_.home);
     if (!policy_.no_home_layer.empty()) {
-      policy_.caches = around_.caches;
-      if (!around_.caches.empty()) add_file(Effect::Write, around_.caches, {"the session's private caches"});
+      policy_.caches = inputs_.caches;
+      if (!inputs_.caches.empty()) add_file(Effect::Write, inputs_.caches, {"the session's private caches"});
       return;
     }
-    add_file(Effect::Layer, around_.home, {source + ": the home is a layer"});
-    for (const auto& name : with_documents ? Strings{} : around_.documents) {
+    add_file(Effect::Layer, inputs_.home, {source + ": the home is a layer"});
+    for (const auto& name : with_documents ? Strings{} : inputs_.documents) {
       // Go keeps its module cache beside the user's sources.
-      const std::string path = join_path(around_.home, name == "go" ? "go/src" : name);
+      const std::string path = join_path(inputs_.home, name == "go" ? "go/src" : name);
       add_file(Effect::Protect, path, {source + ": outside the project"}).in_layer = InLayer::Only;
     }
   }
@@ -350,7 +365,7 @@ class Compiler {
   FileRule& add_file(Effect effect, const std::string& path, Origin origin, const std::string& pattern = "") {
     Resolved resolved{normalize(path), {}, {}};
     try {
-      resolved = around_.resolve(path);
+      resolved = inputs_.resolve(path);
     } catch (const Error& error) {
       policy_.notes.push_back(fmt::format("{}: {}", origin.text, error.what()));
     }
@@ -363,7 +378,7 @@ class Compiler {
     Strings pattern = components(relative);
     if (!pattern.empty() && pattern.back() == "**") pattern.pop_back();
     while (!pattern.empty() &&
-           (!has_wildcard(pattern.front()) || within(around_.project, join_path(base, pattern.front())))) {
+           (!has_wildcard(pattern.front()) || within(inputs_.project, join_path(base, pattern.front())))) {
       base = join_path(base, pattern.front());
       pattern.erase(pattern.begin());
     }
@@ -373,7 +388,7 @@ class Compiler {
   void add_typed_path(Effect effect, const std::string& typed, const Origin& origin) {
     const std::string rooted = absolute(typed, "/", "/");
     if (typed.starts_with('/') || typed.starts_with('~') || typed.starts_with('$')) {
-      add_split(effect, typed.starts_with('/') ? "/" : around_.home, rooted, origin);
+      add_split(effect, typed.starts_with('/') ? "/" : inputs_.home, rooted, origin);
       return;
     }
     for (const auto& root : roots_) add_split(effect, root, rooted, origin);
@@ -398,13 +413,13 @@ class Compiler {
       if (policy_.files[i].narrows() || policy_.files[i].effect == Effect::Private || writable == links_[i].end())
         continue;
       policy_.notes.push_back(fmt::format("{} has no effect: the agent could redirect the symlink {}; name its target",
-                                          policy_.files[i].origin.text, shown(policy_, writable->path)));
+                                          policy_.files[i].origin.text, display_path(policy_, writable->path)));
       policy_.files.erase(policy_.files.begin() + static_cast<ptrdiff_t>(i));
       links_.erase(links_.begin() + static_cast<ptrdiff_t>(i));
     }
   }
 
-  const Surroundings& around_;
+  const CompileInputs& inputs_;
   Strings roots_;
   Policy policy_;
   std::vector<std::vector<Link>> links_;  ///< for each file rule
@@ -413,17 +428,17 @@ class Compiler {
 
 }  // namespace
 
-Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& grants, const Surroundings& around) {
-  Compiler compiler(around);
+Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& grants, const CompileInputs& inputs) {
+  Compiler compiler(inputs);
   compiler.add_ground(profiles);
   compiler.add_git_rules();
   compiler.add_baseline(profiles.front());
-  for (const auto& rule : around.rules) {
+  for (const auto& rule : inputs.rules) {
     if (rule.effect != Effect::Private) compiler.add_builtin(rule);
   }
   for (size_t i = 1; i < profiles.size(); ++i) compiler.add_profile(profiles[i]);
   for (const Grant& grant : grants) {
-    if (grant.given > around.tainted_since) compiler.suspend_for_taint();
+    if (grant.given > inputs.tainted_since) compiler.suspend_for_taint();
     compiler.add_grant(grant);
   }
   compiler.suspend_for_taint();

@@ -9,7 +9,7 @@
 namespace cordon {
 
 /// Everything that a policy depends on besides profiles and grants. Paths are resolved.
-struct Surroundings {
+struct CompileInputs {
   std::string project;
   std::string home;
   Strings other_roots;      ///< directories that count as project: added ones, and the host's worktrees
@@ -28,6 +28,6 @@ struct Surroundings {
   std::string taint_cause = {};
 };
 
-Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& grants, const Surroundings& around);
+Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& grants, const CompileInputs& inputs);
 
 }  // namespace cordon

@@ -5,12 +5,12 @@
 #include <set>
 
 #include "os/error.hpp"
+#include "os/text.hpp"
 
 namespace cordon {
 namespace {
 
 constexpr int kMaxDepth = 16;
-constexpr size_t kNone = std::string::npos;
 
 /// Where the string or comment that starts at `at` ends, or `at` if none starts there.
 size_t skip_string_or_comment(const std::string& text, size_t at) {
@@ -46,7 +46,7 @@ Section Section::parse(std::string_view text, const std::string& file, const Str
     if (event == Json::parse_event_t::object_start) seen.emplace_back();
     if (event == Json::parse_event_t::object_end) seen.pop_back();
     if (event == Json::parse_event_t::key && !seen.back().insert(parsed.get<std::string>()).second) {
-      reject("{}: the key \"{}\" appears twice; merge the two", file, inert(parsed.get<std::string>()));
+      reject("{}: the key \"{}\" appears twice; merge the two", file, escape_controls(parsed.get<std::string>()));
     }
     return true;
   };
@@ -54,7 +54,7 @@ Section Section::parse(std::string_view text, const std::string& file, const Str
     return {Json::parse(without_trailing_commas(std::string(text)), inspect, true, true), file, "", keys};
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
-    reject("{}: not valid JSON: {}", file, inert(what.substr(what.find(']') + 2, 300)));
+    reject("{}: not valid JSON: {}", file, escape_controls(what.substr(what.find(']') + 2, 300)));
   }
 }
 
@@ -63,14 +63,15 @@ Section::Section(Json value, std::string file, std::string place, const Strings&
   if (!value_.is_object()) reject("{}: {} must be an object in {{ }}", file_, place_.empty() ? "the file" : place_);
   for (const auto& key : this->keys()) {
     if (keys.empty() || std::count(keys.begin(), keys.end(), key) > 0) continue;
-    reject(R"({}: unknown key "{}"; did you mean "{}"?)", file_, inert(place_of(key)), place_of(nearest(key, keys)));
+    reject(R"({}: unknown key "{}"; did you mean "{}"?)", file_, escape_controls(place_of(key)),
+           place_of(nearest(key, keys)));
   }
 }
 
 std::string Section::place_of(const std::string& key) const { return place_.empty() ? key : place_ + "." + key; }
 
 void Section::complain(const std::string& key, const std::string& problem) const {
-  reject("{}: {}: {}", file_, inert(place_of(key)), problem);
+  reject("{}: {}: {}", file_, escape_controls(place_of(key)), problem);
 }
 
 Section Section::section(const std::string& key, const Strings& keys) const {
@@ -92,7 +93,7 @@ Strings Section::list(const std::string& key) const {
     if (!item.is_string()) complain(place, "must be a string in quotes");
     items.emplace_back(trim(item.get_ref<const std::string&>()));
     if (items.back().empty()) complain(place, "must not be empty");
-    if (inert(items.back()) != items.back()) complain(place, "must not hold control characters");
+    if (escape_controls(items.back()) != items.back()) complain(place, "must not hold control characters");
   }
   return items;
 }
@@ -107,7 +108,7 @@ std::string Section::text(const std::string& key) const {
 std::string Section::choice(const std::string& key, const Strings& choices) const {
   std::string value = text(key);
   if (value_.contains(key) && std::count(choices.begin(), choices.end(), value) == 0) {
-    complain(key, fmt::format("\"{}\" is not one of {}", inert(value), join(choices, ", ")));
+    complain(key, fmt::format("\"{}\" is not one of {}", escape_controls(value), join(choices, ", ")));
   }
   return value;
 }

@@ -14,8 +14,6 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 std::optional<std::string> normalize_address(const std::string& text) {
   std::array<char, INET6_ADDRSTRLEN> spelling{};
   in6_addr six{};

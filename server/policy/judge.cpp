@@ -64,7 +64,9 @@ Verdict verdict_of(const Rule* rule, Decision fallback, const char* fallback_rul
 
 }  // namespace
 
-std::string shown(const Policy& policy, const std::string& path) { return inert(abbreviate(path, policy.home)); }
+std::string display_path(const Policy& policy, const std::string& path) {
+  return escape_controls(abbreviate(path, policy.home));
+}
 
 Verdict judge_file(const Policy& policy, const std::string& path, bool writing, Via via, bool is_directory) {
   const Access access = Walk::to(policy, path, via, is_directory).access();
@@ -76,7 +78,7 @@ Verdict judge_file(const Policy& policy, const std::string& path, bool writing, 
   // Reading a file on the way to editing it leaves a grant to write it unspent.
   if (allowed && (writing || rule.effect == Effect::Read)) verdict.once_grant = rule.origin.once_grant;
   const bool locked = rule.locked || (writing && access.write->locked);
-  if (!allowed && !locked) verdict.remedy = (writing ? "write " : "read ") + shown(policy, path);
+  if (!allowed && !locked) verdict.remedy = (writing ? "write " : "read ") + display_path(policy, path);
   return verdict;
 }
 
@@ -159,13 +161,6 @@ bool agent_can_influence(const Policy& policy, const Resolved& path) {
          std::any_of(path.links.begin(), path.links.end(), [&](const Link& link) { return writable(link.path); });
 }
 
-Strings safe_search_path(const Policy& policy, Strings directories) {
-  std::erase_if(directories, [&](const std::string& entry) {
-    return !entry.starts_with('/') || agent_can_influence(policy, resolve(entry));
-  });
-  return directories.empty() ? Strings{"/usr/bin", "/bin"} : directories;
-}
-
 Verdict judge_secret(const Policy& policy, const std::string& name) {
   const auto* rule = winner(
       policy.secret_rules, [&](const NameRule& each) { return static_cast<size_t>(each.pattern == name); },
@@ -186,7 +181,8 @@ bool is_trusted(const Policy& policy, const Endpoint& endpoint) {
 Verdict judge_socket(const Policy& policy, const std::string& path) {
   const auto* rule = winner(
       policy.sockets, [&](const NameRule& each) { return static_cast<size_t>(each.pattern == path); }, Decision::Deny);
-  return verdict_of(rule, Decision::Deny, "the host's sockets are out of reach", "socket " + shown(policy, path));
+  return verdict_of(rule, Decision::Deny, "the host's sockets are out of reach",
+                    "socket " + display_path(policy, path));
 }
 
 Verdict judge_variable(const Policy& policy, const std::string& name, bool holds_password) {
@@ -198,13 +194,14 @@ Verdict judge_variable(const Policy& policy, const std::string& name, bool holds
   };
   const Decision fallback = holds_password ? Decision::Deny : Decision::Allow;
   return verdict_of(winner(policy.env, specificity, fallback), fallback,
-                    holds_password ? "its value is a URL with a password" : "no rule drops it", "env " + inert(name));
+                    holds_password ? "its value is a URL with a password" : "no rule drops it",
+                    "env " + escape_controls(name));
 }
 
 Verdict judge_tool(const Policy& policy, const std::string& name) {
   const auto* rule = winner(
       policy.tools, [&](const NameRule& each) { return name_specificity(each.pattern, name); }, Decision::Allow);
-  return verdict_of(rule, Decision::Allow, "no rule names this tool", "tool " + inert(name));
+  return verdict_of(rule, Decision::Allow, "no rule names this tool", "tool " + escape_controls(name));
 }
 
 std::string refusal_text(const std::string& action, const Verdict& verdict) {

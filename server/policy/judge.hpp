@@ -38,12 +38,9 @@ bool is_trusted(const Policy& policy, const Endpoint& endpoint);
 /// Whether a command could change the file, or where the path leads.
 bool agent_can_influence(const Policy& policy, const Resolved& path);
 
-/// The directories of a PATH that hold nothing of the agent's.
-Strings safe_search_path(const Policy& policy, Strings directories);
-
 /// "refused to ACTION (RULE)" and, on a second line, the way on.
 std::string refusal_text(const std::string& action, const Verdict& verdict);
 /// A path as a message shows it and as `allow` takes it.
-std::string shown(const Policy& policy, const std::string& path);
+std::string display_path(const Policy& policy, const std::string& path);
 
 }  // namespace cordon

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "assets/assets.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/document.hpp"
@@ -168,7 +169,7 @@ Profile parse_profile(std::string_view text, const std::string& name, const std:
 Strings widenings(const Profile& profile) {
   Strings lines;
   const auto add = [&](std::string_view what, const Strings& items) {
-    if (!items.empty()) lines.push_back(fmt::format("{}: {}", what, inert(join(items, ", "))));
+    if (!items.empty()) lines.push_back(fmt::format("{}: {}", what, escape_controls(join(items, ", "))));
   };
   add("extends", profile.extends);
   if (profile.project == "write") add("project", {profile.project});
@@ -227,7 +228,7 @@ void ProfileStack::add_named(const std::string& name, Strings chain, bool narrow
   const std::string identity = profile ? name : "shipped " + name;
   if (!profile) profile = shipped_profile(name);
   if (!profile && in_chain) reject("profiles extend each other in a circle: {} -> {}", join(chain, " -> "), name);
-  if (!profile) reject(R"(there is no profile "{}"; did you mean "{}"?)", inert(name), nearest(name, known_));
+  if (!profile) reject(R"(there is no profile "{}"; did you mean "{}"?)", escape_controls(name), nearest(name, known_));
   if (std::count(added_.begin(), added_.end(), identity) > 0) return;
   profile->narrows_only = narrows_only;
   chain.push_back(identity);

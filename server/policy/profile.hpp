@@ -48,7 +48,6 @@ bool is_variable_name(std::string_view name, bool wildcards);
 Strings widenings(const Profile& profile);
 
 /// The profiles under profiles/, built into the program.
-const std::map<std::string, std::string_view>& shipped_files();
 Strings shipped_profile_names();
 std::optional<Profile> shipped_profile(const std::string& name);
 

@@ -5,8 +5,6 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kNone = std::string::npos;
-
 void erase_elements(std::string& text, const std::string& name) {
   const std::string end = "</" + name + ">";
   for (size_t at = 0; (at = text.find("<" + name + ">", at)) != kNone;) {

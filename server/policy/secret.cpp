@@ -70,15 +70,15 @@ Secret parse_secret(const Section& secrets, const std::string& name) {
   return secret;
 }
 
-Carriage carriage_to(const Secret& secret, const Endpoint& endpoint, bool loopback) {
-  Carriage carriage = Carriage::None;
+SecretTransport transport_to(const Secret& secret, const Endpoint& endpoint, bool loopback) {
+  SecretTransport transport = SecretTransport::None;
   for (const HostPattern& pattern : secret.hosts) {
     const bool named = pattern.host == endpoint.host || (is_localhost(pattern.host) && is_localhost(endpoint.host)) ||
                        (pattern.host.starts_with("*.") && endpoint.host.ends_with(pattern.host.substr(1)));
     if (!named || endpoint.port != (pattern.port == 0 ? 443 : pattern.port)) continue;
-    carriage = std::max(carriage, loopback && pattern.port != 0 ? Carriage::TlsOrPlain : Carriage::Tls);
+    transport = std::max(transport, loopback && pattern.port != 0 ? SecretTransport::TlsOrPlain : SecretTransport::Tls);
   }
-  return carriage;
+  return transport;
 }
 
 std::string objection_to(const Secret& secret, const std::string& method, const std::string& target) {

@@ -31,9 +31,9 @@ struct Secret {
 Secret parse_secret(const Section& secrets, const std::string& name);
 
 /// How a secret may travel to an endpoint.
-enum class Carriage { None, Tls, TlsOrPlain };
+enum class SecretTransport { None, Tls, TlsOrPlain };
 /// `loopback` says that the connection ends on this machine.
-Carriage carriage_to(const Secret& secret, const Endpoint& endpoint, bool loopback);
+SecretTransport transport_to(const Secret& secret, const Endpoint& endpoint, bool loopback);
 /// Why the secret's rules forbid a request. Empty if they do not.
 std::string objection_to(const Secret& secret, const std::string& method, const std::string& target);
 

@@ -4,7 +4,7 @@
 #include "os/platform.hpp"
 #include "os/process.hpp"
 #include "sandbox/landlock/plan.hpp"
-#include "sandbox/linux/mount_plan.hpp"
+#include "sandbox/namespaces/plan.hpp"
 #include "sandbox/seatbelt/profile.hpp"
 
 namespace cordon {

@@ -12,7 +12,7 @@
 #include "os/file.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
-#include "sandbox/enter.hpp"
+#include "sandbox/launch.hpp"
 #include "sandbox/signals.hpp"
 #include "sandbox/terminal.hpp"
 #include "session/link.hpp"
@@ -151,11 +151,12 @@ void run_command(const Strings& command, const Strings& environment, int confine
   environ = variables.data();
   execvp(command[0].c_str(), c_strings(command).data());
   const int cause = errno;
-  complain(fmt::format("{}: {}", inert(command[0]), cause == ENOENT ? "command not found" : std::strerror(cause)));
+  complain(
+      fmt::format("{}: {}", escape_controls(command[0]), cause == ENOENT ? "command not found" : std::strerror(cause)));
   _exit(cause == ENOENT ? 127 : 126);
 }
 
-int run_call(const Session& session, const CallRequest& request) {
+int run_call(const SessionDir& session, const CallRequest& request) {
   require_safe_stdio();
   const std::string directory = current_directory();
   const Strings inherited = current_environment();

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "session/session.hpp"
+#include "session/directory.hpp"
 
 namespace cordon {
 
@@ -24,6 +24,6 @@ struct CallContext {
 
 /// Runs a command in the session's sandbox, in the current directory and with this process's stdio, and returns its
 /// exit status. Afterwards this process cannot start others: they would be born inside the session.
-int run_call(const Session& session, const CallRequest& request);
+int run_call(const SessionDir& session, const CallRequest& request);
 
 }  // namespace cordon

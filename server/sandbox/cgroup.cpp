@@ -16,7 +16,7 @@ std::string content_of(const std::string& path) {
   return file ? read_all(file.get()) : "";
 }
 
-bool write_to(const std::string& path, const std::string& value) {
+bool try_write(const std::string& path, const std::string& value) {
   const Fd file(open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
   return file && write_all(file.get(), value);
 }
@@ -50,10 +50,11 @@ Cgroup::~Cgroup() { rmdir(directory_.c_str()); }
 
 void Cgroup::set(int64_t memory_bytes, int64_t processes) const {
   const auto text = [](int64_t limit) { return limit == 0 ? "max" : std::to_string(limit); };
-  if (!write_to(directory_ + "/memory.max", text(memory_bytes)) || !write_to(directory_ + "/pids.max", text(processes)))
+  if (!try_write(directory_ + "/memory.max", text(memory_bytes)) ||
+      !try_write(directory_ + "/pids.max", text(processes)))
     fail_errno("cannot set the limits of {}", directory_);
   // Absent where swap is not accounted.
-  write_to(directory_ + "/memory.swap.max", memory_bytes == 0 ? "max" : "0");
+  try_write(directory_ + "/memory.swap.max", memory_bytes == 0 ? "max" : "0");
 }
 
 int64_t Cgroup::count(const char* file, const std::string& event) const {

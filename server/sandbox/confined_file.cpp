@@ -17,7 +17,7 @@ namespace {
 constexpr int kMissing = 3;
 constexpr int kSeconds = 110;
 
-Output ask_helper(const Session& session, const std::string& tool, const char* action, const std::string& path,
+Output ask_helper(const SessionDir& session, const std::string& tool, const char* action, const std::string& path,
                   std::string_view input) {
   Command command{{sibling_program("cordon-hook"), "file", session.state(), session.id(), tool, action, path}, {}};
   command.seconds = kSeconds;
@@ -33,9 +33,9 @@ Output ask_helper(const Session& session, const std::string& tool, const char* a
 Fd open_file(const std::string& path, int flags, const std::string& action) {
   Fd file(open(path.c_str(), flags | O_NONBLOCK | O_NOCTTY, 0666));
   struct stat info {};
-  if (!file || fstat(file.get(), &info) != 0) fail_errno("cannot {} {}", action, inert(path));
+  if (!file || fstat(file.get(), &info) != 0) fail_errno("cannot {} {}", action, escape_controls(path));
   if (!S_ISREG(info.st_mode))
-    fail("{} is {}", inert(path), S_ISDIR(info.st_mode) ? "a directory" : "not a regular file");
+    fail("{} is {}", escape_controls(path), S_ISDIR(info.st_mode) ? "a directory" : "not a regular file");
   return file;
 }
 
@@ -46,34 +46,35 @@ void write_file(const std::string& path, const std::string& content) {
   const auto old_size = static_cast<size_t>(lseek(file.get(), 0, SEEK_END));
   if (content.size() > old_size && !write_all(file.get(), std::string_view(content).substr(old_size))) {
     const int cause = errno;
-    check(ftruncate(file.get(), static_cast<off_t>(old_size)), "cannot write {}", inert(path));
+    check(ftruncate(file.get(), static_cast<off_t>(old_size)), "cannot write {}", escape_controls(path));
     errno = cause;
-    fail_errno("cannot write {}", inert(path));
+    fail_errno("cannot write {}", escape_controls(path));
   }
   lseek(file.get(), 0, SEEK_SET);
-  if (!write_all(file.get(), std::string_view(content).substr(0, old_size))) fail_errno("cannot write {}", inert(path));
-  check(ftruncate(file.get(), static_cast<off_t>(content.size())), "cannot write {}", inert(path));
+  if (!write_all(file.get(), std::string_view(content).substr(0, old_size)))
+    fail_errno("cannot write {}", escape_controls(path));
+  check(ftruncate(file.get(), static_cast<off_t>(content.size())), "cannot write {}", escape_controls(path));
 }
 
 }  // namespace
 
-std::optional<std::string> read_confined(const Session& session, const std::string& tool, const std::string& path) {
+std::optional<std::string> read_confined(const SessionDir& session, const std::string& tool, const std::string& path) {
   const Output output = ask_helper(session, tool, "read", path, "");
   if (output.status == kMissing) return std::nullopt;
   // The length comes first, because notices may follow the content.
   const size_t start = output.text.find('\n') + 1;
   const auto size = parse_number(trim(output.text.substr(0, start)));
   if (!size || start + static_cast<size_t>(*size) > output.text.size())
-    fail("cannot read {}: it came cut short", inert(path));
+    fail("cannot read {}: it came cut short", escape_controls(path));
   return output.text.substr(start, static_cast<size_t>(*size));
 }
 
-std::string write_confined(const Session& session, const std::string& tool, const std::string& path,
+std::string write_confined(const SessionDir& session, const std::string& tool, const std::string& path,
                            std::string_view content) {
   return std::string(trim(ask_helper(session, tool, "write", path, content).text));
 }
 
-int start_file_helper(const Session& session, const std::string& tool, const std::string& action,
+int start_file_helper(const SessionDir& session, const std::string& tool, const std::string& action,
                       const std::string& path) {
   const auto make_command = [&](const CallContext& context) {
     return Strings{context.helper, "file-inside", action, path};
@@ -85,7 +86,7 @@ int run_file_helper(const std::string& action, const std::string& path) {
   if (action == "read" && access(path.c_str(), F_OK) != 0 && errno == ENOENT) return kMissing;
   const Fd file = action == "read" ? open_file(path, O_RDONLY, action) : Fd();
   const std::string content = read_all(file ? file.get() : STDIN_FILENO, kMaxConfinedFile);
-  if (content.size() > kMaxConfinedFile) fail("{} is larger than 64 MiB; use the shell", inert(path));
+  if (content.size() > kMaxConfinedFile) fail("{} is larger than 64 MiB; use the shell", escape_controls(path));
   if (file)
     return write_all(STDOUT_FILENO, fmt::format("{}\n", content.size())) && write_all(STDOUT_FILENO, content) ? 0 : 1;
   write_file(path, content);

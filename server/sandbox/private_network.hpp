@@ -10,7 +10,7 @@ namespace cordon {
 
 /// 198.18.0.0/15 is set aside for tests of network equipment, so no real host is there.
 constexpr uint32_t kSessionAddress = 0xc6120001;
-constexpr uint32_t kFirstStandIn = 0xc6120100;
+constexpr uint32_t kFirstSyntheticAddress = 0xc6120100;
 
 /// A session's own network, as the supervisor sees it from outside.
 class PrivateNetwork {

@@ -91,7 +91,7 @@ void require_affordable(size_t rules, const Survey& survey, const Policy& policy
   reject(
       "the profile guards {} separate paths and the limit is {}. Most are under {}: hide or protect their "
       "directory instead of matching each file with a pattern",
-      rules, kLimit, shown(policy, crowded));
+      rules, kLimit, display_path(policy, crowded));
 }
 
 }  // namespace cordon

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "sandbox/enter.hpp"
+#include "sandbox/launch.hpp"
 
 namespace cordon {
 

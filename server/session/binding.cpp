@@ -10,7 +10,7 @@ constexpr const char* kFix = "delete it and start a new conversation";
 
 std::string conversation_file(const std::string& state, const std::string& id) {
   if (!is_session_id(id))
-    fail("the host sent the session id \"{}\", which cannot name a file", inert(id.substr(0, 200)));
+    fail("the host sent the session id \"{}\", which cannot name a file", escape_controls(id.substr(0, 200)));
   return fmt::format("{}/conversations/{}.json", state, id);
 }
 
@@ -40,13 +40,13 @@ void save_conversation(const std::string& state, const std::string& id, const Co
   write_stored(conversation_file(state, id), {{"session", conversation.session}, {"host", conversation.host_data}});
 }
 
-std::optional<Session> session_of_client(const std::string& state, const Owner& client) {
+std::optional<SessionDir> session_of_client(const std::string& state, const Owner& client) {
   const Json stored = read_stored(client_file(state, client), kFix);
   if (stored.is_null()) return std::nullopt;
-  return Session(state, text_of(stored, "session"));
+  return SessionDir(state, text_of(stored, "session"));
 }
 
-void bind_client(const std::string& state, const Owner& client, const Session& session) {
+void bind_client(const std::string& state, const Owner& client, const SessionDir& session) {
   forget_ended_clients(state);
   write_stored(client_file(state, client), {{"session", session.id()}});
 }

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "session/session.hpp"
+#include "session/directory.hpp"
 
 namespace cordon {
 
@@ -17,7 +17,7 @@ struct Conversation {
 std::optional<Conversation> load_conversation(const std::string& state, const std::string& id);
 void save_conversation(const std::string& state, const std::string& id, const Conversation& conversation);
 
-std::optional<Session> session_of_client(const std::string& state, const Owner& client);
-void bind_client(const std::string& state, const Owner& client, const Session& session);
+std::optional<SessionDir> session_of_client(const std::string& state, const Owner& client);
+void bind_client(const std::string& state, const Owner& client, const SessionDir& session);
 
 }  // namespace cordon

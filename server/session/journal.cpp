@@ -20,7 +20,7 @@ constexpr size_t kMaxField = 4096;
 constexpr size_t kMaxNotices = 20;
 constexpr off_t kMaxNoticeBytes = 65'536;
 
-std::string notice_file(const Session& session, Audience audience) {
+std::string notice_file(const SessionDir& session, Audience audience) {
   return session.file(audience == Audience::Model ? "notices-model" : "notices-user");
 }
 
@@ -42,7 +42,7 @@ std::string local_time(int64_t ms) {
   return text.data();
 }
 
-void journal(const Session& session, const std::string& event, Json fields) {
+void journal(const SessionDir& session, const std::string& event, Json fields) {
   for (Json& value : fields) {
     if (value.is_string() && value.get_ref<std::string&>().size() > kMaxField) {
       value = value.get_ref<std::string&>().substr(0, kMaxField) + "...";
@@ -54,7 +54,7 @@ void journal(const Session& session, const std::string& event, Json fields) {
   append_file(session.journal_file(), to_text(fields) + "\n");
 }
 
-void journal_if_possible(const Session& session, const std::string& event, Json fields) {
+void journal_if_possible(const SessionDir& session, const std::string& event, Json fields) {
   try {
     journal(session, event, std::move(fields));
   } catch (const Error&) {
@@ -62,7 +62,7 @@ void journal_if_possible(const Session& session, const std::string& event, Json 
   }
 }
 
-uint64_t last_call_in_journal(const Session& session) {
+uint64_t last_call_in_journal(const SessionDir& session) {
   const Fd file(open(session.journal_file().c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return 0;
   lseek(file.get(), std::max<off_t>(lseek(file.get(), 0, SEEK_END) - static_cast<off_t>(kMaxDocument), 0), SEEK_SET);
@@ -75,7 +75,7 @@ uint64_t last_call_in_journal(const Session& session) {
   return 0;
 }
 
-void leave_notice(const Session& session, Audience audience, const std::string& text) {
+void leave_notice(const SessionDir& session, Audience audience, const std::string& text) {
   // Without a host, nobody collects them.
   struct stat info {};
   if (stat(notice_file(session, audience).c_str(), &info) == 0 && info.st_size > kMaxNoticeBytes) return;
@@ -86,7 +86,7 @@ void leave_notice(const Session& session, Audience audience, const std::string& 
   }
 }
 
-std::string take_notices(const Session& session, Audience audience) {
+std::string take_notices(const SessionDir& session, Audience audience) {
   const Fd file(open(notice_file(session, audience).c_str(), O_RDWR | O_CLOEXEC));
   if (!file || flock(file.get(), LOCK_EX) != 0) return "";
   Strings lines = split(read_all(file.get(), kMaxDocument), '\n');

@@ -2,17 +2,17 @@
 
 #include <string>
 
-#include "session/session.hpp"
+#include "session/directory.hpp"
 
 namespace cordon {
 
 /// Appends one entry, as schemas/journal-entry.schema.json describes. Throws if it cannot: what cannot be recorded
 /// does not happen.
-void journal(const Session& session, const std::string& event, Json fields);
+void journal(const SessionDir& session, const std::string& event, Json fields);
 /// For what has happened already, and cannot be refused for want of space.
-void journal_if_possible(const Session& session, const std::string& event, Json fields);
+void journal_if_possible(const SessionDir& session, const std::string& event, Json fields);
 /// So that call numbers go on where the last supervisor left off.
-uint64_t last_call_in_journal(const Session& session);
+uint64_t last_call_in_journal(const SessionDir& session);
 std::string iso_time(int64_t ms);
 /// The time of day, in the user's zone.
 std::string local_time(int64_t ms);
@@ -20,8 +20,8 @@ std::string local_time(int64_t ms);
 enum class Audience { Model, User };
 
 /// Keeps a message until the host's next event can deliver it.
-void leave_notice(const Session& session, Audience audience, const std::string& text);
+void leave_notice(const SessionDir& session, Audience audience, const std::string& text);
 /// One message a line.
-std::string take_notices(const Session& session, Audience audience);
+std::string take_notices(const SessionDir& session, Audience audience);
 
 }  // namespace cordon

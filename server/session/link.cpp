@@ -13,8 +13,8 @@ namespace {
 constexpr int kTimeoutSeconds = 100;
 constexpr int kStopSeconds = 10;
 
-void start_supervisor(const Session& session) {
-  const Record record = session.load();
+void start_supervisor(const SessionDir& session) {
+  const SessionState record = session.load();
   if (!session.is_live(record)) fail("the session \"{}\" has ended; start a new one", session.id());
   auto [ours, theirs] = make_socket_pair();
   // The caller's environment may hold secrets, or a library path that leads into the project.
@@ -36,13 +36,13 @@ SupervisorLink::SupervisorLink(Fd socket, std::string session)
   channel_.set_timeout(kTimeoutSeconds);
 }
 
-std::optional<SupervisorLink> SupervisorLink::open_if_running(const Session& session) {
+std::optional<SupervisorLink> SupervisorLink::open_if_running(const SessionDir& session) {
   Fd socket = connect_unix(control_socket(session));
   if (!socket) return std::nullopt;
   return SupervisorLink(std::move(socket), session.id());
 }
 
-SupervisorLink SupervisorLink::open(const Session& session) {
+SupervisorLink SupervisorLink::open(const SessionDir& session) {
   if (auto link = open_if_running(session)) return std::move(*link);
   session.load();
   const Fd lock = lock_file(session.file("start.lock"));
@@ -76,7 +76,7 @@ Message SupervisorLink::ask(const std::string& request, Json fields, const Progr
   return std::move(*answer);
 }
 
-std::string explain_output(const Session& session, std::string_view output, const std::string& command,
+std::string explain_output(const SessionDir& session, std::string_view output, const std::string& command,
                            const std::string& directory) {
   auto link = trim(output).empty() ? std::nullopt : SupervisorLink::open_if_running(session);
   if (!link) return "";
@@ -87,19 +87,19 @@ std::string explain_output(const Session& session, std::string_view output, cons
   return text;
 }
 
-std::optional<Owner> supervisor_of(const Session& session) {
+std::optional<Owner> supervisor_of(const SessionDir& session) {
   const Json stored = parse_json(read_file(session.file("supervisor.json")).value_or(""));
   if (!member(stored, "pid").is_number() || !member(stored, "started").is_number()) return std::nullopt;
   const Owner process{stored["pid"].get<int>(), stored["started"].get<uint64_t>()};
   return process.alive() ? std::optional(process) : std::nullopt;
 }
 
-void register_supervisor(const Session& session) {
+void register_supervisor(const SessionDir& session) {
   const Owner self = Owner::of(getpid());
   write_stored(session.file("supervisor.json"), {{"pid", self.pid}, {"started", self.started}});
 }
 
-void stop_supervisor(const Session& session) {
+void stop_supervisor(const SessionDir& session) {
   auto link = SupervisorLink::open_if_running(session);
   if (!link) return;
   const auto process = supervisor_of(session);

@@ -6,19 +6,19 @@
 
 #include "os/channel.hpp"
 #include "os/progress.hpp"
-#include "session/session.hpp"
+#include "session/directory.hpp"
 
 namespace cordon {
 
 constexpr int kProtocolVersion = 2;
 
-inline std::string control_socket(const Session& session) { return session.file("control.sock"); }
+inline std::string control_socket(const SessionDir& session) { return session.file("control.sock"); }
 
 class SupervisorLink {
  public:
   /// Starts the session's supervisor if there is none.
-  static SupervisorLink open(const Session& session);
-  static std::optional<SupervisorLink> open_if_running(const Session& session);
+  static SupervisorLink open(const SessionDir& session);
+  static std::optional<SupervisorLink> open_if_running(const SessionDir& session);
 
   /// Throws what the supervisor throws. `report` hears how a long request is getting on.
   Message ask(const std::string& request, Json fields = Json::object(), const Progress::Report& report = {});
@@ -33,14 +33,14 @@ class SupervisorLink {
 };
 
 /// The refusals behind the errors in a command's output, each on a new line. Empty if there are none.
-std::string explain_output(const Session& session, std::string_view output, const std::string& command,
+std::string explain_output(const SessionDir& session, std::string_view output, const std::string& command,
                            const std::string& directory);
 
 /// The running supervisor's process, if there is one.
-std::optional<Owner> supervisor_of(const Session& session);
-void register_supervisor(const Session& session);
+std::optional<Owner> supervisor_of(const SessionDir& session);
+void register_supervisor(const SessionDir& session);
 
 /// Ends the session's jobs and its supervisor, and waits for that.
-void stop_supervisor(const Session& session);
+void stop_supervisor(const SessionDir& session);
 
 }  // namespace cordon

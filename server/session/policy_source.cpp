@@ -9,6 +9,7 @@
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "policy/compile.hpp"
+#include "policy/judge.hpp"
 #include "policy/redact.hpp"
 #include "session/settings.hpp"
 
@@ -18,7 +19,8 @@ namespace {
 constexpr std::string_view kJson = ".json";
 
 std::string user_profile_file(const std::string& config, const std::string& name) {
-  if (!is_profile_name(name)) reject("\"{}\" is not a profile's name (letters, digits, - and _)", inert(name));
+  if (!is_profile_name(name))
+    reject("\"{}\" is not a profile's name (letters, digits, - and _)", escape_controls(name));
   return fmt::format("{}/profiles/{}.json", config, name);
 }
 
@@ -28,7 +30,7 @@ std::optional<Profile> read_profile(const std::string& file, const std::string& 
   return text ? std::optional(parse_profile(*text, name, file)) : std::nullopt;
 }
 
-std::vector<BuiltinRule> locks(const std::string& state, const Record& record) {
+std::vector<BuiltinRule> locks(const std::string& state, const SessionState& record) {
   std::vector<BuiltinRule> rules;
   // The usual places too: a session that is started without this one's XDG variables would read them.
   for (const auto& path : std::set{state, record.home + "/.local/state/cordon"}) {
@@ -66,7 +68,7 @@ Strings documents_in(const std::string& home) {
   return names;
 }
 
-std::string layer_obstacle(const Record& record, const std::string& path) {
+std::string layer_obstacle(const SessionState& record, const std::string& path) {
   if (record.backend == "seatbelt") return "macOS has no overlays";
   if (record.backend == "landlock") return "overlays need user namespaces";
   if (path == "/") return "an overlay cannot cover /";
@@ -74,7 +76,7 @@ std::string layer_obstacle(const Record& record, const std::string& path) {
   return failed == record.failed_layers.end() ? "" : failed->second;
 }
 
-std::vector<Grant> current_grants(const ProjectSettings& settings, const Record& record) {
+std::vector<Grant> current_grants(const ProjectSettings& settings, const SessionState& record) {
   std::vector<Grant> grants = settings.grants;
   grants.insert(grants.end(), record.grants.begin(), record.grants.end());
   std::erase_if(grants, [now = now_ms()](const Grant& grant) { return grant.expired(now); });
@@ -92,6 +94,13 @@ bool LoadedPolicy::is_current() {
   return policy && now_ms() < valid_until && std::all_of(stamps.begin(), stamps.end(), [](const auto& each) {
            return file_stamp(each.first) == each.second;
          });
+}
+
+Strings safe_search_path(const Policy& policy, Strings directories) {
+  std::erase_if(directories, [&](const std::string& entry) {
+    return !entry.starts_with('/') || agent_can_influence(policy, resolve(entry));
+  });
+  return directories.empty() ? Strings{"/usr/bin", "/bin"} : directories;
 }
 
 Strings profile_names(const std::string& config) {
@@ -113,18 +122,18 @@ std::optional<std::string> read_project_profile(const std::string& project) {
   const std::string file = join_path(project, ".cordon.json");
   if (!exists(file)) return std::nullopt;
   auto content = read_untrusted(file, kMaxDocument);
-  if (!content) reject("{} must be a readable regular file of at most 1 MiB, and no symlink", inert(file));
+  if (!content) reject("{} must be a readable regular file of at most 1 MiB, and no symlink", escape_controls(file));
   return content;
 }
 
 Profile parse_project_profile(const std::string& content, const std::string& project) {
-  const std::string file = inert(join_path(project, ".cordon.json"));
+  const std::string file = escape_controls(join_path(project, ".cordon.json"));
   Profile profile = parse_profile(content, ".cordon.json", file);
   if (!profile.secrets.empty()) reject("{}: a project cannot have secrets; they belong in a profile of yours", file);
   return profile;
 }
 
-LoadedPolicy load_policy(const std::string& state, const Record& record) {
+LoadedPolicy load_policy(const std::string& state, const SessionState& record) {
   LoadedPolicy loaded;
   // Stamped before reading, so that a change in between shows as stale.
   const auto watched = [&](const std::string& path) {
@@ -139,7 +148,7 @@ LoadedPolicy load_policy(const std::string& state, const Record& record) {
       profile_names(record.config));
   if (record.profile.starts_with('/')) {
     const auto profile = read_profile(watched(record.profile), name_of(record.profile));
-    if (!profile) reject("there is no profile file {}", inert(record.profile));
+    if (!profile) reject("there is no profile file {}", escape_controls(record.profile));
     stack.add(*profile);
   } else {
     stack.add(record.profile);
@@ -162,46 +171,46 @@ LoadedPolicy load_policy(const std::string& state, const Record& record) {
   }
   for (const auto& profile : stack.profiles()) loaded.profiles.push_back(profile.name);
 
-  Surroundings around{record.project,
-                      record.home,
-                      record.added_roots,
-                      record.git_directories,
-                      record.backend_rules,
-                      record.backend == "seatbelt" || ignores_case(record.project),
-                      Resolver()};
-  around.repositories = record.repositories;
-  around.registries = record.registries;
-  around.documents = loaded.documents = documents_in(record.home);
-  around.layer_obstacle = [&](const std::string& path) { return layer_obstacle(record, path); };
-  around.caches = record.caches;
-  around.holds_credentials = [&](const std::string& path) {
+  CompileInputs inputs{record.project,
+                       record.home,
+                       record.added_roots,
+                       record.git_directories,
+                       record.backend_rules,
+                       record.backend == "seatbelt" || ignores_case(record.project),
+                       Resolver()};
+  inputs.repositories = record.repositories;
+  inputs.registries = record.registries;
+  inputs.documents = loaded.documents = documents_in(record.home);
+  inputs.layer_obstacle = [&](const std::string& path) { return layer_obstacle(record, path); };
+  inputs.caches = record.caches;
+  inputs.holds_credentials = [&](const std::string& path) {
     const std::string text = exists(watched(path)) ? read_untrusted(resolve(path).path, kMaxDocument).value_or("") : "";
     return without_credentials(text) != text;
   };
-  around.tainted_since = record.tainted_since;
-  around.taint_cause = record.taint_cause;
+  inputs.tainted_since = record.tainted_since;
+  inputs.taint_cause = record.taint_cause;
   const auto opens_ssh = [](const Profile& profile) { return profile.name == "ssh" && !profile.narrows_only; };
   if (std::any_of(stack.profiles().begin(), stack.profiles().end(), opens_ssh)) {
     for (const auto& name : list_names(record.home + "/.ssh")) {
       const std::string path = record.home + "/.ssh/" + name;
       if (name.ends_with(".pub") && file_type(path) == FileType::File)
-        around.rules.push_back({Effect::Read, path, "a public key"});
+        inputs.rules.push_back({Effect::Read, path, "a public key"});
     }
   }
   for (const auto& parent : record.worktree_parents) {
-    for (auto& root : host_worktrees(watched(parent))) around.other_roots.push_back(std::move(root));
+    for (auto& root : host_worktrees(watched(parent))) inputs.other_roots.push_back(std::move(root));
   }
-  around.rules.insert(around.rules.end(), record.rules.begin(), record.rules.end());
-  for (auto& rule : locks(state, record)) around.rules.push_back(std::move(rule));
-  loaded.policy = std::make_shared<const Policy>(compile(stack.profiles(), loaded.grants, around));
-  loaded.roots = around.other_roots;
+  inputs.rules.insert(inputs.rules.end(), record.rules.begin(), record.rules.end());
+  for (auto& rule : locks(state, record)) inputs.rules.push_back(std::move(rule));
+  loaded.policy = std::make_shared<const Policy>(compile(stack.profiles(), loaded.grants, inputs));
+  loaded.roots = inputs.other_roots;
   loaded.roots.push_back(record.project);
 
   if (within(record.home, record.project)) {
     loaded.warnings.push_back(fmt::format(
         "the project is {}: secrets and start-up files stay guarded, but the agent can change nearly everything else "
         "in it, and patterns reach only three directories down. Start the agent in a project's own directory.",
-        record.project == record.home ? "your whole home directory" : inert(record.project)));
+        record.project == record.home ? "your whole home directory" : escape_controls(record.project)));
   }
   loaded.warnings.insert(loaded.warnings.end(), loaded.policy->notes.begin(), loaded.policy->notes.end());
   return loaded;

@@ -6,7 +6,7 @@
 
 #include "policy/policy.hpp"
 #include "policy/profile.hpp"
-#include "session/record.hpp"
+#include "session/state.hpp"
 
 namespace cordon {
 
@@ -27,7 +27,10 @@ struct LoadedPolicy {
   std::string home_stamp;
 };
 
-LoadedPolicy load_policy(const std::string& state, const Record& record);
+LoadedPolicy load_policy(const std::string& state, const SessionState& record);
+
+/// The directories of a PATH that hold nothing of the agent's.
+Strings safe_search_path(const Policy& policy, Strings directories);
 
 /// The user's and the shipped ones, sorted.
 Strings profile_names(const std::string& config);

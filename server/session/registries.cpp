@@ -9,12 +9,13 @@
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "os/text.hpp"
 #include "policy/judge.hpp"
+#include "session/policy_source.hpp"
 
 namespace cordon {
 namespace {
 
-constexpr size_t kNone = std::string::npos;
 constexpr int kToolSeconds = 10;
 
 using LineFilter = std::function<bool(const std::string& lower_case_line)>;
@@ -42,7 +43,7 @@ bool names_no_proxy(const std::string& line) {
 
 class RegistryFinder {
  public:
-  RegistryFinder(Record& record, const Policy& policy, const std::string& state)
+  RegistryFinder(SessionState& record, const Policy& policy, const std::string& state)
       : record_(record), policy_(policy), state_(state) {}
 
   Strings find() {
@@ -164,7 +165,7 @@ class RegistryFinder {
       add(lines_of(file, [](const auto& line) { return line.starts_with("deb") || line.starts_with("uris:"); }));
   }
 
-  Record& record_;
+  SessionState& record_;
   const Policy& policy_;
   const std::string& state_;
   std::set<std::string> hosts_;
@@ -172,7 +173,7 @@ class RegistryFinder {
 
 }  // namespace
 
-void find_registries(Record& record, const Policy& policy, const std::string& state) {
+void find_registries(SessionState& record, const Policy& policy, const std::string& state) {
   record.registries = RegistryFinder(record, policy, state).find();
   record.registries_known = true;
 }

@@ -19,12 +19,12 @@ namespace {
 
 constexpr size_t kKept = 300;
 
-std::string requests_file(const Session& session) { return session.file("requests.json"); }
+std::string requests_file(const SessionDir& session) { return session.file("requests.json"); }
 
 }  // namespace
 
 std::string Request::text(const std::string& home) const {
-  std::string word = inert(target.starts_with('/') ? abbreviate(target, home) : target);
+  std::string word = escape_controls(target.starts_with('/') ? abbreviate(target, home) : target);
   const bool dotted = contains(name_of(target), ".");
   if (shape == "directory" && dotted) word += "/";
   // The agent chooses the name, which must not read as an option.
@@ -32,7 +32,7 @@ std::string Request::text(const std::string& home) const {
   return fmt::format("{} {}{}", kind, word, shape == "file" && !dotted ? " --file" : "");
 }
 
-std::vector<Request> load_requests(const Session& session) {
+std::vector<Request> load_requests(const SessionDir& session) {
   const Json stored = read_stored(requests_file(session), "delete it");
   try {
     return stored.is_null() ? std::vector<Request>{} : stored.at("requests").get<std::vector<Request>>();
@@ -41,14 +41,14 @@ std::vector<Request> load_requests(const Session& session) {
   }
 }
 
-Request find_request(const Session& session, uint64_t number) {
+Request find_request(const SessionDir& session, uint64_t number) {
   for (Request& request : load_requests(session)) {
     if (request.number == number) return std::move(request);
   }
   reject("there is no refusal or request {}; /cordon:log --denied lists them", number);
 }
 
-Request store_request(const Session& session, const Request& wanted,
+Request store_request(const SessionDir& session, const Request& wanted,
                       const std::function<void(Request&, const std::vector<Request>&)>& change) {
   const Fd lock = lock_file(session.file("requests.lock"));
   std::vector<Request> all = load_requests(session);
@@ -69,7 +69,7 @@ Request store_request(const Session& session, const Request& wanted,
   return *found;
 }
 
-std::string report_refusal(const Session& session, const std::string& home, const Refusal& refusal) {
+std::string report_refusal(const SessionDir& session, const std::string& home, const Refusal& refusal) {
   Verdict verdict = refusal.verdict;
   Json entry = refusal.details;
   entry.update({{"tool", refusal.tool}, {"kind", refusal.kind}, {"target", refusal.target}, {"rule", verdict.rule}});

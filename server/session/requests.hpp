@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "policy/judge.hpp"
-#include "session/session.hpp"
+#include "session/directory.hpp"
 
 namespace cordon {
 
@@ -27,11 +27,11 @@ struct Request {
 };
 
 /// The latest few hundred, oldest first.
-std::vector<Request> load_requests(const Session& session);
+std::vector<Request> load_requests(const SessionDir& session);
 /// Throws if there is none.
-Request find_request(const Session& session, uint64_t number);
+Request find_request(const SessionDir& session, uint64_t number);
 /// Numbers it, unless the same kind and target have a number already. `change` also sees the others, and may throw.
-Request store_request(const Session& session, const Request& wanted,
+Request store_request(const SessionDir& session, const Request& wanted,
                       const std::function<void(Request&, const std::vector<Request>&)>& change = {});
 
 struct Refusal {
@@ -45,6 +45,6 @@ struct Refusal {
 };
 
 /// Numbers and journals it, and returns the explanation.
-std::string report_refusal(const Session& session, const std::string& home, const Refusal& refusal);
+std::string report_refusal(const SessionDir& session, const std::string& home, const Refusal& refusal);
 
 }  // namespace cordon

@@ -5,7 +5,7 @@
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "policy/document.hpp"
-#include "session/session.hpp"
+#include "session/directory.hpp"
 
 namespace cordon {
 

@@ -1,16 +1,16 @@
 #include "session/start.hpp"
 
+#include "git/discovery.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "os/resolve.hpp"
-#include "session/git_setup.hpp"
 #include "session/settings.hpp"
 
 namespace cordon {
 
-void note_network_settings(Record& record) {
+void note_network_settings(SessionState& record) {
   const Strings wanted = split(
       "https_proxy http_proxy all_proxy no_proxy npm_config_registry npm_config_userconfig pip_*index_url "
       "pip_config_file "
@@ -30,7 +30,13 @@ void note_network_settings(Record& record) {
   record.registries_known = false;
 }
 
-void lock_installation(Record& record) {
+void add_git_setup(SessionState& record, const std::string& root) {
+  const GitSetup setup = discover_git(root, record.home);
+  for (const BuiltinRule& rule : setup.rules) record.add_rule(rule);
+  if (!setup.outer_repository.empty()) add_once(record.git_directories, setup.outer_repository);
+}
+
+void lock_installation(SessionState& record) {
   const std::string directory = parent_of(sibling_program("cordon"));
   constexpr std::string_view kInPlugin = "/share/cordon/claude-code/libexec";
   Strings paths{directory + "/cordon", directory + "/cordon-hook"};
@@ -42,11 +48,11 @@ void lock_installation(Record& record) {
   for (const auto& path : paths) record.add_rule({Effect::Protect, path, "Cordon's own programs", "", true});
 }
 
-Record new_record(const Locations& places, const std::string& project, const std::string& profile) {
-  Record record;
+SessionState new_record(const Locations& places, const std::string& project, const std::string& profile) {
+  SessionState record;
   record.project = resolve(project).path;
   if (!project.starts_with('/') || file_type(record.project) != FileType::Directory) {
-    fail("the project {} is not a directory", inert(project));
+    fail("the project {} is not a directory", escape_controls(project));
   }
   record.home = places.home;
   record.config = places.config;
@@ -56,7 +62,7 @@ Record new_record(const Locations& places, const std::string& project, const std
   }
   record.search_path = split(environment_value("PATH"), ':');
   lock_installation(record);
-  discover_git(record, record.project);
+  add_git_setup(record, record.project);
   note_network_settings(record);
   return record;
 }

@@ -3,17 +3,20 @@
 #include <string>
 
 #include "session/locations.hpp"
-#include "session/record.hpp"
+#include "session/state.hpp"
 
 namespace cordon {
 
 /// The record of a new session. An empty `profile` means the user's usual one.
-Record new_record(const Locations& places, const std::string& project, const std::string& profile);
+SessionState new_record(const Locations& places, const std::string& project, const std::string& profile);
 
 /// Notes the variables that say how the user reaches the network and their package registries.
-void note_network_settings(Record& record);
+void note_network_settings(SessionState& record);
+
+/// Stores what discover_git() finds for a root.
+void add_git_setup(SessionState& record, const std::string& root);
 
 /// Locks the programs and files of the installation that this process belongs to.
-void lock_installation(Record& record);
+void lock_installation(SessionState& record);
 
 }  // namespace cordon

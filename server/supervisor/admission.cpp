@@ -11,7 +11,7 @@
 
 namespace cordon {
 
-std::string Admission::obstacle(const Record& record, const LoadedPolicy& loaded, const Backend& backend) {
+std::string Admission::obstacle(const SessionState& record, const LoadedPolicy& loaded, const Backend& backend) {
   if (backend.guards_inside_writable()) return "";
   const std::string cause =
       "this system forbids user namespaces, and the Landlock backend cannot protect files inside the project";
@@ -25,7 +25,7 @@ std::string Admission::obstacle(const Record& record, const LoadedPolicy& loaded
          "        to go on with this one, the user can type: /cordon:accept landlock";
 }
 
-void Admission::require_self_test(const Session& session, const Record& record, const Backend& backend) {
+void Admission::require_self_test(const SessionDir& session, const SessionState& record, const Backend& backend) {
   if (tested_ || record.self_test) return;
   utsname system{};
   uname(&system);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "sandbox/backend.hpp"
+#include "session/directory.hpp"
 #include "session/policy_source.hpp"
-#include "session/session.hpp"
 
 namespace cordon {
 
@@ -10,9 +10,9 @@ namespace cordon {
 class Admission {
  public:
   /// Why the human has to act before any call can run. Empty if nothing stands in the way.
-  static std::string obstacle(const Record& record, const LoadedPolicy& loaded, const Backend& backend);
+  static std::string obstacle(const SessionState& record, const LoadedPolicy& loaded, const Backend& backend);
   /// Throws unless `cordon doctor --quick` has passed for this system, backend and build of Cordon.
-  void require_self_test(const Session& session, const Record& record, const Backend& backend);
+  void require_self_test(const SessionDir& session, const SessionState& record, const Backend& backend);
 
  private:
   bool tested_ = false;

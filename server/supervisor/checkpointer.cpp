@@ -9,7 +9,7 @@
 
 namespace cordon {
 
-void Checkpointer::follow(const Record& record, const Policy& policy) {
+void Checkpointer::follow(const SessionState& record, const Policy& policy) {
   record_ = record;
   const bool wanted = !record.self_test && record.host != "mcp-wrap";
   roots_ = wanted ? checkpoint_roots(record) : Strings{};
@@ -45,7 +45,7 @@ void Checkpointer::record(const Progress::Report& report) {
     const Strings left_out = history_->record(roots_, cause_, progress);
     failure_.clear();
     if (left_out.empty()) return;
-    const std::string first = inert(abbreviate(left_out.front(), record_.home));
+    const std::string first = escape_controls(abbreviate(left_out.front(), record_.home));
     const std::string reason =
         fmt::format("{}{} too large or unreadable", first, left_out.size() > 1 ? " and more are" : " is");
     announce_("checkpoint", {{"reason", reason}},

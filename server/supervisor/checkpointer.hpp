@@ -2,18 +2,18 @@
 
 #include <optional>
 
-#include "changes/undo/history.hpp"
 #include "policy/policy.hpp"
 #include "supervisor/announce.hpp"
+#include "workspace/undo/history.hpp"
 
 namespace cordon {
 
 /// Records the project around whatever could change it. A failure is announced, and stops nothing.
 class Checkpointer {
  public:
-  Checkpointer(Session session, Announce announce) : session_(std::move(session)), announce_(std::move(announce)) {}
+  Checkpointer(SessionDir session, Announce announce) : session_(std::move(session)), announce_(std::move(announce)) {}
 
-  void follow(const Record& record, const Policy& policy);
+  void follow(const SessionState& record, const Policy& policy);
   /// `cause` is what the list will show if the project changes from here on.
   void before(const std::string& cause, const Progress::Report& report);
   void after(bool jobs_remain, const Progress::Report& report = {});
@@ -24,9 +24,9 @@ class Checkpointer {
  private:
   void record(const Progress::Report& report);
 
-  Session session_;
+  SessionDir session_;
   Announce announce_;
-  Record record_;
+  SessionState record_;
   Strings roots_;
   bool project_is_writable_ = false;
   std::string off_;

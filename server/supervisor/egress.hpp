@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "network/gateway.hpp"
-#include "network/ssh_agent.hpp"
-#include "network/vault.hpp"
+#include "gateway/gateway.hpp"
+#include "gateway/ssh_agent.hpp"
+#include "gateway/vault.hpp"
 #include "sandbox/backend.hpp"
 #include "session/policy_source.hpp"
 
@@ -14,8 +14,8 @@ namespace cordon {
 class Egress {
  public:
   struct Setup {
-    Session session;
-    const Record& record;
+    SessionDir session;
+    const SessionState& record;
     Backend& backend;
     std::function<void(const std::string& text, bool for_user)> tell;
     std::function<void(const Endpoint&)> on_connect;

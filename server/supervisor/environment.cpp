@@ -1,15 +1,15 @@
 #include "supervisor/environment.hpp"
 
-#include "changes/review/caches.hpp"
 #include "os/file.hpp"
 #include "policy/judge.hpp"
+#include "workspace/review/caches.hpp"
 
 namespace cordon {
 namespace {
 
 using Variables = std::map<std::string, std::string>;
 
-void add_proxy_settings(const CallSurroundings& call, Variables& set) {
+void add_proxy_settings(const EnvironmentInputs& call, Variables& set) {
   if (call.proxy_url.empty()) return;
   set["CORDON_PROXY"] = call.proxy_url;
   if (call.transparent) return;
@@ -23,8 +23,8 @@ void add_proxy_settings(const CallSurroundings& call, Variables& set) {
 
 }  // namespace
 
-Json call_environment(const CallSurroundings& call, const Json& variables) {
-  const Record& record = call.record;
+Json call_environment(const EnvironmentInputs& call, const Json& variables) {
+  const SessionState& record = call.record;
   Strings drop;
   for (const auto& item : variables.items()) {
     if (!judge_variable(call.policy, item.key(), item.value() == true).allowed()) drop.push_back(item.key());

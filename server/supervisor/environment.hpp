@@ -1,13 +1,13 @@
 #pragma once
 
 #include "policy/policy.hpp"
-#include "session/record.hpp"
+#include "session/state.hpp"
 
 namespace cordon {
 
-struct CallSurroundings {
+struct EnvironmentInputs {
   const std::string& session;
-  const Record& record;
+  const SessionState& record;
   const Policy& policy;
   bool brokers_signals;
   std::string proxy_url;  ///< empty if commands cannot reach the gateway
@@ -16,6 +16,6 @@ struct CallSurroundings {
 };
 
 /// Which of the caller's `variables` a command loses, which it gains, and where its temp directory is.
-Json call_environment(const CallSurroundings& call, const Json& variables);
+Json call_environment(const EnvironmentInputs& call, const Json& variables);
 
 }  // namespace cordon

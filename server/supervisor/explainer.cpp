@@ -7,7 +7,7 @@
 #include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
-#include "supervisor/clues.hpp"
+#include "supervisor/error_output_parser.hpp"
 
 namespace cordon {
 namespace {
@@ -33,26 +33,27 @@ bool user_could_write(std::string path) {
 
 class Explainer {
  public:
-  Explainer(const Hindrance& hindrance, const Policy& policy, const Record& record) : policy_(policy), record_(record) {
-    std::string spaced = hindrance.command;
+  Explainer(const FailedCommand& failed, const Policy& policy, const SessionState& record)
+      : policy_(policy), record_(record) {
+    std::string spaced = failed.command;
     for (const char* separator : {";", "&&", "("}) replace_all(spaced, separator, " ");
     words_ = shell_split(spaced).value_or(split(spaced, ' '));
-    directory_ = hindrance.directory.starts_with('/') ? hindrance.directory : record.project;
+    directory_ = failed.directory.starts_with('/') ? failed.directory : record.project;
     for (size_t i = 1; i < words_.size(); ++i) {
       const std::string entered = absolute(words_[i], directory_, record.home);
       if (words_[i - 1] == "cd" && exists(entered)) directory_ = entered;
     }
   }
 
-  std::optional<Refusal> explain(const Clue& clue, const std::set<uint16_t>& own_ports) const {
-    if (clue.error == Clue::Error::NoKey) return explain_key();
-    if (clue.local_port != 0) return own_ports.contains(clue.local_port) ? std::nullopt : explain_port(clue.local_port);
-    for (const auto& name : clue.names) {
+  std::optional<Refusal> explain(const ErrorLine& line, const std::set<uint16_t>& own_ports) const {
+    if (line.cause == ErrorLine::Cause::NoKey) return explain_key();
+    if (line.local_port != 0) return own_ports.contains(line.local_port) ? std::nullopt : explain_port(line.local_port);
+    for (const auto& name : line.names) {
       const std::string path = locate(name);
-      if (auto refusal = path.empty() ? std::nullopt : explain_path(clue, path)) return refusal;
+      if (auto refusal = path.empty() ? std::nullopt : explain_path(line, path)) return refusal;
     }
     // Python and others do not say which socket it was.
-    for (const auto& word : clue.error == Clue::Error::ReadOnly ? Strings{} : words_) {
+    for (const auto& word : line.cause == ErrorLine::Cause::ReadOnly ? Strings{} : words_) {
       if (auto refusal = contains(word, "/") ? explain_socket(locate(word)) : std::nullopt) return refusal;
     }
     return std::nullopt;
@@ -61,7 +62,8 @@ class Explainer {
  private:
   std::string locate(const std::string& name) const {
     try {
-      return name.empty() || inert(name) != name ? "" : resolve(absolute(name, directory_, record_.home)).path;
+      return name.empty() || escape_controls(name) != name ? ""
+                                                           : resolve(absolute(name, directory_, record_.home)).path;
     } catch (const Error&) {
       return "";
     }
@@ -88,36 +90,36 @@ class Explainer {
     Verdict verdict = judge_socket(policy_, path);
     if (verdict.allowed() || walk.view() == View::Writable) return std::nullopt;
     if (walk.access().read->locked) verdict = {Decision::Deny, walk.access().read->origin.text};
-    return Refusal{"shell", "connect to the socket " + shown(policy_, path), "socket", path, verdict};
+    return Refusal{"shell", "connect to the socket " + display_path(policy_, path), "socket", path, verdict};
   }
 
-  std::optional<Refusal> explain_path(const Clue& clue, const std::string& path) const {
+  std::optional<Refusal> explain_path(const ErrorLine& line, const std::string& path) const {
     if (auto refusal = explain_socket(path)) return refusal;
-    if (clue.error == Clue::Error::Unreachable) return std::nullopt;
+    if (line.cause == ErrorLine::Cause::Unreachable) return std::nullopt;
     const bool directory = file_type(path) == FileType::Directory;
     const Walk walk = Walk::to(policy_, path, Via::Command, directory);
     const bool in_temp = walk.view() == View::Private && !walk.access().read->locked;
-    const bool out_of_sight = walk.view() == View::Hidden || (in_temp && clue.error == Clue::Error::Missing);
-    const bool writing = clue.error == Clue::Error::ReadOnly || clue.aim != Clue::Aim::Unknown ||
-                         (clue.error == Clue::Error::Denied && (!out_of_sight || !exists(path)));
+    const bool out_of_sight = walk.view() == View::Hidden || (in_temp && line.cause == ErrorLine::Cause::Missing);
+    const bool writing = line.cause == ErrorLine::Cause::ReadOnly || line.aim != ErrorLine::Aim::Unknown ||
+                         (line.cause == ErrorLine::Cause::Denied && (!out_of_sight || !exists(path)));
     if (!writing) {
       if (!out_of_sight || access(path.c_str(), R_OK) != 0) return std::nullopt;
-      return Refusal{"shell", "read " + shown(policy_, path), "read", path,
+      return Refusal{"shell", "read " + display_path(policy_, path), "read", path,
                      judge_file(policy_, path, false, in_temp ? Via::Tool : Via::Command, directory)};
     }
     // With mounts, a read-only place answers with EROFS and nothing else.
-    const bool fits = walk.view() == View::Hidden || clue.error == Clue::Error::ReadOnly ||
-                      (clue.error == Clue::Error::Denied && record_.backend != "linux");
+    const bool fits = walk.view() == View::Hidden || line.cause == ErrorLine::Cause::ReadOnly ||
+                      (line.cause == ErrorLine::Cause::Denied && record_.backend != "linux");
     Verdict verdict = judge_file(policy_, path, true, Via::Command, directory);
     if (!fits || verdict.allowed() || !user_could_write(path)) return std::nullopt;
-    auto place = place_to_write(policy_, path, clue.aim == Clue::Aim::MakeDirectory);
-    if (clue.aim == Clue::Aim::ChangeDirectory && Walk::to(policy_, parent_of(path)).view() == View::ReadOnly)
+    auto place = place_to_write(policy_, path, line.aim == ErrorLine::Aim::MakeDirectory);
+    if (line.aim == ErrorLine::Aim::ChangeDirectory && Walk::to(policy_, parent_of(path)).view() == View::ReadOnly)
       place = {parent_of(path), ""};
-    return Refusal{"shell", "write " + shown(policy_, path), "write", place.first, verdict, place.second};
+    return Refusal{"shell", "write " + display_path(policy_, path), "write", place.first, verdict, place.second};
   }
 
   const Policy& policy_;
-  const Record& record_;
+  const SessionState& record_;
   Strings words_;
   std::string directory_;
 };
@@ -129,14 +131,14 @@ std::pair<std::string, std::string> place_to_write(const Policy& policy, const s
   return {path, directory ? "directory" : "file"};
 }
 
-std::vector<Refusal> refusals_behind(const Hindrance& hindrance, const Policy& policy, const Record& record,
+std::vector<Refusal> refusals_behind(const FailedCommand& failed, const Policy& policy, const SessionState& record,
                                      const std::set<uint16_t>& own_ports) {
   std::vector<Refusal> refusals;
-  const std::vector<Clue> clues = clues_in(hindrance.output, hindrance.command);
-  if (clues.empty()) return refusals;
-  const Explainer explainer(hindrance, policy, record);
-  for (const Clue& clue : clues) {
-    const auto refusal = explainer.explain(clue, own_ports);
+  const std::vector<ErrorLine> errors = parse_error_output(failed.output, failed.command);
+  if (errors.empty()) return refusals;
+  const Explainer explainer(failed, policy, record);
+  for (const ErrorLine& line : errors) {
+    const auto refusal = explainer.explain(line, own_ports);
     const auto covers_it = [&](const Refusal& known) {
       return known.kind == refusal->kind && within(refusal->target, known.target);
     };

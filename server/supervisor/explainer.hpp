@@ -4,7 +4,7 @@
 
 namespace cordon {
 
-struct Hindrance {
+struct FailedCommand {
   std::string output;
   std::string command;
   std::string directory;
@@ -12,7 +12,7 @@ struct Hindrance {
 
 /// The refusals behind a command's errors. One counts only if the policy refuses it and it would work outside.
 /// `own_ports` are the loopback ports on which the session's servers appear.
-std::vector<Refusal> refusals_behind(const Hindrance& hindrance, const Policy& policy, const Record& record,
+std::vector<Refusal> refusals_behind(const FailedCommand& failed, const Policy& policy, const SessionState& record,
                                      const std::set<uint16_t>& own_ports);
 
 /// The narrowest place that a grant has to open for a write to `path` to work, and its shape.

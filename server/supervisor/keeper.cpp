@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "control/live.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
@@ -17,6 +16,7 @@
 #include "session/registries.hpp"
 #include "supervisor/environment.hpp"
 #include "supervisor/temp.hpp"
+#include "verbs/snapshot.hpp"
 
 namespace cordon {
 namespace {
@@ -26,9 +26,9 @@ constexpr int64_t kThoroughEveryMs = 2000;
 
 }  // namespace
 
-Keeper::Keeper(Session session, boost::asio::io_context& io)
-    : session_(std::move(session)), sentry_(session_.file("held")), last_call_(last_call_in_journal(session_)) {
-  const Record stored = session_.load();
+Keeper::Keeper(SessionDir session, boost::asio::io_context& io)
+    : session_(std::move(session)), monitor_(session_.file("held")), last_call_(last_call_in_journal(session_)) {
+  const SessionState stored = session_.load();
   const std::string temp = prepare_temp(stored.temp);
   try {
     backend_ = start_backend(stored.backend, temp, session_.directory());
@@ -43,7 +43,7 @@ Keeper::Keeper(Session session, boost::asio::io_context& io)
       if (!loaded_.policy->taint.by.empty() && !is_trusted(*loaded_.policy, endpoint))
         take_in("network", "content from " + endpoint.host, endpoint.host);
     };
-    record_ = session_.update([&](Record& record) {
+    record_ = session_.update([&](SessionState& record) {
       record.backend = backend_->name();
       record.temp = temp;
       record.backend_rules = backend_rules(record.backend, temp);
@@ -65,8 +65,8 @@ const LoadedPolicy& Keeper::current() {
   // First, so that a file that the agent planted is gone before the policy is read.
   sweep(false);
   if (file_stamp(session_.record_file()) != record_stamp_ || !loaded_.is_current()) reload();
-  if (const auto rules = git_setup_.missing_rules(record_, sentry_.present()); !rules.empty()) {
-    session_.update([&](Record& record) {
+  if (const auto rules = git_setup_.missing_rules(record_.rules, monitor_.present()); !rules.empty()) {
+    session_.update([&](SessionState& record) {
       for (const auto& rule : rules) record.add_rule(rule);
     });
     reload();
@@ -81,7 +81,7 @@ void Keeper::reload() {
     record_ = session_.load();
     loaded_ = load_policy(session_.state(), record_);
     if (loaded_.policy->uses_registries && !record_.registries_known && !record_.self_test) {
-      session_.update([&](Record& record) { find_registries(record, *loaded_.policy, session_.state()); });
+      session_.update([&](SessionState& record) { find_registries(record, *loaded_.policy, session_.state()); });
       return reload();
     }
     if (!stand_ins_->provide(*loaded_.policy)) return reload();
@@ -93,7 +93,7 @@ void Keeper::reload() {
   checkpointer_.follow(record_, *loaded_.policy);
   limiter_->follow(loaded_.policy->limits);
   update_egress();
-  act_on(sentry_.follow(loaded_.policy, suspects()));
+  act_on(monitor_.follow(loaded_.policy, active()));
 }
 
 void Keeper::update_egress() {
@@ -109,7 +109,7 @@ void Keeper::take_in(const std::string& source, const std::string& what, const s
   const Taint& taint = current().policy->taint;
   if (!taint.by.contains(source) || !taint.cause.empty()) return;
   const std::string suspended = join({taint.suspend.begin(), taint.suspend.end()}, ", ");
-  session_.update([&](Record& record) {
+  session_.update([&](SessionState& record) {
     record.tainted_since = now_ms();
     record.taint_cause = what;
   });
@@ -124,7 +124,7 @@ void Keeper::take_in(const std::string& source, const std::string& what, const s
   }
   announce("taint", {{"reason", what}},
            fmt::format("the agent takes in {}, so these are suspended until the user types /cordon:untaint: {}",
-                       inert(what), suspended));
+                       escape_controls(what), suspended));
 }
 
 void Keeper::load_secrets(const Vault::Variables& offered) {
@@ -149,12 +149,12 @@ void Keeper::note_repositories(const Strings& found) {
   };
   if (std::all_of(found.begin(), found.end(), known)) return;
   // If it cannot be stored, the next call has to find it again, and is refused in turn.
-  sentry_.look_again(true);
-  session_.update([&](Record& record) {
+  monitor_.look_again(true);
+  session_.update([&](SessionState& record) {
     std::erase_if(record.repositories, [](const auto& path) { return !exists(path); });
     for (const auto& path : found) add_once(record.repositories, path);
   });
-  sentry_.look_again(false);
+  monitor_.look_again(false);
   reload();
 }
 
@@ -168,8 +168,8 @@ void Keeper::tick() {
   if (!busy()) checkpoint_after();
 }
 
-void Keeper::catch_up() {
-  if (loaded_.policy) stand_ins_->catch_up(*loaded_.policy, sentry_.present());
+void Keeper::drain_events() {
+  if (loaded_.policy) stand_ins_->drain_events(*loaded_.policy, monitor_.present());
 }
 
 void Keeper::checkpoint_after(const Progress::Report& report) {
@@ -178,7 +178,7 @@ void Keeper::checkpoint_after(const Progress::Report& report) {
 }
 
 Survey Keeper::survey() {
-  Survey survey = take_survey(*loaded_.policy, sentry_.present(), sentry_.vetted(), types_);
+  Survey survey = take_survey(*loaded_.policy, monitor_.present(), monitor_.vetted(), types_);
   for (const auto& root : loaded_.roots) {
     for (const auto& name : record_.placeholders) {
       const std::string path = join_path(root, name);
@@ -191,7 +191,7 @@ Survey Keeper::survey() {
 void Keeper::spend(const Strings& once_grants) {
   if (once_grants.empty()) return;
   std::vector<Grant> spent;
-  session_.update([&](Record& record) {
+  session_.update([&](SessionState& record) {
     std::erase_if(record.grants, [&](const Grant& grant) {
       const bool used = std::count(once_grants.begin(), once_grants.end(), grant.id) > 0;
       if (used) spent.push_back(grant);
@@ -209,9 +209,9 @@ void Keeper::make_placeholders() {
     for (const auto& name : record_.placeholders) {
       if (exists(join_path(root, name)) || Walk::to(*loaded_.policy, root).view() != View::Writable) continue;
       if (mkdirat(open_directory(root).get(), name.c_str(), 0755) == 0) {
-        sentry_.adopt(join_path(root, name));
+        monitor_.adopt(join_path(root, name));
       } else if (errno == ENOSPC || errno == EDQUOT) {
-        fail_errno("cannot create {}", inert(join_path(root, name)));
+        fail_errno("cannot create {}", escape_controls(join_path(root, name)));
       }
     }
   }
@@ -225,8 +225,8 @@ std::pair<CallId, Json> Keeper::begin(const Json& request, const Progress::Repor
   if (prepare_temp(record_.temp) != record_.temp)
     fail("the session's temp directory is gone; `cordon session stop {}` starts afresh", session_.id());
   make_placeholders();
-  sweep(sentry_.scanning());
-  catch_up();
+  sweep(monitor_.scanning());
+  drain_events();
   checkpointer_.before(text_of(request, "command"), report);
 
   const CallId id = ++last_call_;
@@ -246,7 +246,7 @@ std::pair<CallId, Json> Keeper::begin(const Json& request, const Progress::Repor
     answer["warnings"].push_back(
         "this system forbids user namespaces, so protected files inside the project can be "
         "changed; `cordon doctor` lists the limits and the fix");
-    call.protected_files = fingerprint_protected(*loaded.policy, sentry_.present());
+    call.protected_files = fingerprint_protected(*loaded.policy, monitor_.present());
   }
   journal(session_, "call", {{"call", id}, {"command", request.at("command")}, {"directory", request.at("directory")}});
   // Nothing says which paths a command will touch, so it uses up every --once grant that it could.
@@ -307,7 +307,7 @@ void Keeper::settle() {
     for (const Job& job : backend_->jobs()) with_jobs.insert(job.call);
   }
   sweep(idle || now_ms() - last_thorough_ > kThoroughEveryMs);
-  catch_up();
+  drain_events();
   // A job that hops from process to process can slip past a listing, so an unclear one retires no call.
   const bool clear = idle || !with_jobs.contains(0);
   const bool any_open = std::any_of(calls_.begin(), calls_.end(), is_open);
@@ -324,17 +324,17 @@ void Keeper::settle() {
 
 void Keeper::clear_for_host(const std::string& path) { cleared_[path] = now_ms() + kClearedMs; }
 
-Suspects Keeper::suspects() {
-  Suspects suspects{since_idle_, {}, {}};
-  for (const auto& [id, call] : calls_) add_once(suspects.running, call.policy);
+ActivePolicies Keeper::active() {
+  ActivePolicies active{since_idle_, {}, {}};
+  for (const auto& [id, call] : calls_) add_once(active.running, call.policy);
   std::erase_if(cleared_, [now = now_ms()](const auto& each) { return each.second < now; });
-  for (const auto& [path, until] : cleared_) suspects.cleared.push_back(path);
-  return suspects;
+  for (const auto& [path, until] : cleared_) active.cleared.push_back(path);
+  return active;
 }
 
 void Keeper::sweep(bool thorough) {
   try {
-    const Sweep found = sentry_.sweep(suspects(), thorough);
+    const MonitorFindings found = monitor_.sweep(active(), thorough);
     // Rules follow symlinks when they are compiled.
     for (const auto& path : found.renewed) {
       if (file_type(path) == FileType::Symlink) invalidate();
@@ -358,18 +358,18 @@ void Keeper::sweep(bool thorough) {
     announce("changed", {{"path", path}},
              fmt::format("the protected {} changed while a command ran, and this backend cannot prevent that. Check it "
                          "before anything outside the sandbox uses it",
-                         shown(*loaded_.policy, path)));
+                         display_path(*loaded_.policy, path)));
   }
 }
 
-void Keeper::act_on(const Sweep& sweep) {
-  for (const HeldChange& held : sweep.held) {
-    const std::string path = shown(*loaded_.policy, held.path);
+void Keeper::act_on(const MonitorFindings& sweep) {
+  for (const QuarantinedFile& held : sweep.quarantined) {
+    const std::string path = display_path(*loaded_.policy, held.path);
     const Verdict verdict = judge_file(*loaded_.policy, held.path, true, Via::Command, false);
     std::string text = held.kept_at.empty()
                            ? fmt::format("could not take away the new {} ({}); remove it by hand", path, held.why)
                            : fmt::format("took away the new {} ({}); it is kept at {}", path, held.why,
-                                         shown(*loaded_.policy, held.kept_at));
+                                         display_path(*loaded_.policy, held.kept_at));
     if (!verdict.remedy.empty()) text += ". To allow it, the user can type: /cordon:allow " + verdict.remedy;
     announce("held", {{"path", held.path}, {"rule", held.why}, {"kept_at", held.kept_at}}, text);
     tell_other_sessions(held.path, text);
@@ -423,7 +423,7 @@ void Keeper::shut_down() {
     usleep(5000);
   }
   sweep(true);
-  catch_up();
+  drain_events();
   checkpointer_.finish();
   stand_ins_->finish();
   remove_tree(record_.temp);

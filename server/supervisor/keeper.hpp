@@ -4,13 +4,13 @@
 #include <memory>
 #include <optional>
 
-#include "changes/fingerprint.hpp"
-#include "changes/sentry.hpp"
+#include "git/discovery.hpp"
+#include "guard/fingerprint.hpp"
+#include "guard/monitor.hpp"
 #include "os/process.hpp"
 #include "sandbox/backend.hpp"
-#include "session/git_setup.hpp"
+#include "session/directory.hpp"
 #include "session/policy_source.hpp"
-#include "session/session.hpp"
 #include "supervisor/admission.hpp"
 #include "supervisor/checkpointer.hpp"
 #include "supervisor/egress.hpp"
@@ -24,14 +24,14 @@ namespace cordon {
 /// A session's live state: its policy, its backend and its calls. It knows nothing of sockets.
 class Keeper {
  public:
-  Keeper(Session session, boost::asio::io_context& io);
+  Keeper(SessionDir session, boost::asio::io_context& io);
 
-  const Session& session() const { return session_; }
-  const Record& record() const { return record_; }
+  const SessionDir& session() const { return session_; }
+  const SessionState& record() const { return record_; }
   Backend& backend() { return *backend_; }
   const StandIns& stand_ins() const { return *stand_ins_; }
   Checkpointer& checkpointer() { return checkpointer_; }
-  int sentry_fd() const { return sentry_.fd(); }
+  int monitor_fd() const { return monitor_.fd(); }
   SignalBroker* broker() { return broker_ ? &*broker_ : nullptr; }
 
   /// The policy as of now. Throws if it cannot be loaded: there is no falling back on an older one.
@@ -48,7 +48,7 @@ class Keeper {
   /// Takes the values of the variables that begin() asked for.
   void load_secrets(const Vault::Variables& offered);
   /// Numbers and journals the refusals behind a command's errors, and returns their explanations.
-  Strings explain(const Hindrance& hindrance);
+  Strings explain(const FailedCommand& failed);
   /// The agent is about to take in content. Taints the session if the policy says so for this `source`.
   void take_in(const std::string& source, const std::string& what, const std::string& host = "");
 
@@ -59,7 +59,7 @@ class Keeper {
   /// Once a call has had its answer: records what it changed.
   void checkpoint_after(const Progress::Report& report = {});
   /// Brings layers and copies of git's configuration up to date.
-  void catch_up();
+  void drain_events();
   /// The host is about to write this path with the policy's consent, or a verb with the human's.
   void clear_for_host(const std::string& path);
 
@@ -89,8 +89,8 @@ class Keeper {
   };
 
   Announce announcer();
-  Suspects suspects();
-  void act_on(const Sweep& sweep);
+  ActivePolicies active();
+  void act_on(const MonitorFindings& sweep);
   void announce(const std::string& event, Json fields, const std::string& text);
   void guard_again(CallId id, Call& call);
   void make_placeholders();
@@ -102,8 +102,8 @@ class Keeper {
   void tell_model(const std::string& text);
   void tell_other_sessions(const std::string& path, const std::string& text) const;
 
-  Session session_;
-  Record record_;
+  SessionDir session_;
+  SessionState record_;
   std::string record_stamp_;
   std::unique_ptr<Backend> backend_;
   std::optional<SignalBroker> broker_;
@@ -112,8 +112,8 @@ class Keeper {
   std::optional<Limiter> limiter_;
   Admission admission_;
   LoadedPolicy loaded_;
-  Sentry sentry_;
-  GitSetupWatch git_setup_;
+  ProtectedPathMonitor monitor_;
+  GitSetupWatch git_setup_{session_.load().project, session_.load().home};
   TypeCache types_;
   std::string helper_ = sibling_program("cordon-hook");
   std::optional<StandIns> stand_ins_;

@@ -40,7 +40,7 @@ void Keeper::tell_model(const std::string& text) {
 
 /// The file may be the work of another session that was allowed to write it.
 void Keeper::tell_other_sessions(const std::string& path, const std::string& text) const {
-  for (const Session& other : Session::all(session_.state())) {
+  for (const SessionDir& other : SessionDir::all(session_.state())) {
     if (other.id() == session_.id() || !exists(control_socket(other))) continue;
     const std::string project =
         text_of(parse_json(read_file(other.record_file(), 16 * kMaxDocument).value_or("")), "project");
@@ -57,14 +57,14 @@ std::string Keeper::report_limit(const std::string& limit) {
                      limit);
 }
 
-Strings Keeper::explain(const Hindrance& hindrance) {
+Strings Keeper::explain(const FailedCommand& failed) {
   Strings texts;
   if (!loaded_.policy) return texts;
   std::set<uint16_t> own_ports;
   for (const auto& [inside, outside] : egress_->gateway().published_ports()) own_ports.insert(outside);
-  for (const Refusal& refusal : refusals_behind(hindrance, *loaded_.policy, record_, own_ports))
+  for (const Refusal& refusal : refusals_behind(failed, *loaded_.policy, record_, own_ports))
     texts.push_back(report_refusal(session_, record_.home, refusal));
-  for (const auto& limit : limiter_->hit(hindrance.output)) texts.push_back(report_limit(limit));
+  for (const auto& limit : limiter_->hit(failed.output)) texts.push_back(report_limit(limit));
   return texts;
 }
 
@@ -90,7 +90,7 @@ Json Keeper::status() {
   status["ports"] = Json::array();
   for (const auto& [inside, outside] : egress_->gateway().published_ports())
     status["ports"].push_back({{"port", inside}, {"host_port", outside}});
-  if (sentry_.scanning()) {
+  if (monitor_.scanning()) {
     add_gap("scanning",
             "the system is out of file watches, so the project is scanned on every call; on Linux, raise "
             "fs.inotify.max_user_watches");
@@ -100,7 +100,7 @@ Json Keeper::status() {
     const auto call = calls_.find(job.call);
     status["jobs"].push_back({{"pid", job.pid},
                               {"call", job.call},
-                              {"command", inert(job.command.substr(0, 200))},
+                              {"command", escape_controls(job.command.substr(0, 200))},
                               {"grants", call == calls_.end() ? Strings{} : call->second.grants},
                               {"older_policy", call == calls_.end() || call->second.policy != loaded_.policy}});
   }

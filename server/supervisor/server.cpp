@@ -8,8 +8,8 @@
 
 #include <future>
 
-#include "changes/libgit.hpp"
-#include "network/asio.hpp"
+#include "gateway/asio.hpp"
+#include "git/libgit.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
 #include "session/journal.hpp"
@@ -59,7 +59,7 @@ struct Client {
 /// One thread does everything, so requests never overlap.
 class Server {
  public:
-  explicit Server(const Session& session) : keeper_(session, io_), listener_(listen_unix(control_socket(session))) {
+  explicit Server(const SessionDir& session) : keeper_(session, io_), listener_(listen_unix(control_socket(session))) {
     set_nonblocking(listener_.get());
     watch(listener_.get(), [this] { accept_clients(); });
     watch_files();
@@ -90,8 +90,8 @@ class Server {
   }
 
   void watch_files() {
-    if (keeper_.sentry_fd() < 0) return;
-    files_.emplace(io_, keeper_.sentry_fd(), [this] {
+    if (keeper_.monitor_fd() < 0) return;
+    files_.emplace(io_, keeper_.monitor_fd(), [this] {
       const auto now = Clock::now();
       wakes_ = now - last_sweep_ < 2 * kFloodRest ? std::min(wakes_ + 1, kFloodWakes) : 0;
       logged([this] { keeper_.sweep(false); });
@@ -222,13 +222,13 @@ class Server {
     }
     if (request == "settle") {
       keeper_.settle();
-      keeper_.catch_up();
+      keeper_.drain_events();
       keeper_.checkpoint_after(report);
     }
     if (is_one_of(request, {"changed", "greet"})) keeper_.invalidate();
     if (request == "kill") keeper_.stop_calls(body.at("calls").get<std::vector<CallId>>());
     if (!is_one_of(request, {"status", "changed", "greet", "kill", "vouch", "settle"}))
-      fail("unknown request \"{}\"", inert(request));
+      fail("unknown request \"{}\"", escape_controls(request));
     return keeper_.status();
   }
 
@@ -251,7 +251,7 @@ class Server {
 
 }  // namespace
 
-int run_supervisor(const Session& session, Fd report) {
+int run_supervisor(const SessionDir& session, Fd report) {
   signal(SIGPIPE, SIG_IGN);
   signal(SIGCHLD, SIG_DFL);
   umask(022);

@@ -1,11 +1,12 @@
 #include "supervisor/stand_ins.hpp"
 
+#include "git/checkout.hpp"
+#include "git/names.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "policy/judge.hpp"
 #include "policy/redact.hpp"
-#include "session/git_setup.hpp"
 
 namespace cordon {
 namespace {
@@ -13,13 +14,13 @@ namespace {
 std::string some_of(const Policy& policy, const Strings& paths) {
   constexpr size_t kNamed = 3;
   Strings names;
-  for (size_t i = 0; i < std::min(paths.size(), kNamed); ++i) names.push_back(shown(policy, paths[i]));
+  for (size_t i = 0; i < std::min(paths.size(), kNamed); ++i) names.push_back(display_path(policy, paths[i]));
   return join(names, ", ") + (paths.size() > kNamed ? fmt::format(" and {} more", paths.size() - kNamed) : "");
 }
 
 }  // namespace
 
-StandIns::StandIns(Session session, const Record& record, Backend& backend, Announce announce)
+StandIns::StandIns(SessionDir session, const SessionState& record, Backend& backend, Announce announce)
     : session_(std::move(session)),
       project_(record.project),
       home_(record.home),
@@ -41,13 +42,13 @@ bool StandIns::provide(const Policy& policy) {
       backend_.open_layer(root, layer.place());
       layers_.add(std::move(layer));
     } catch (const Error& error) {
-      session_.update([&](Record& record) { record.failed_layers[root] = error.what(); });
+      session_.update([&](SessionState& record) { record.failed_layers[root] = error.what(); });
       return false;
     }
   }
   if (policy.no_home_layer.empty() || caches_) return true;
   const PrivateCaches& caches = caches_.emplace(session_.state(), project_, home_);
-  session_.update([&](Record& record) { record.caches = caches.directory; });
+  session_.update([&](SessionState& record) { record.caches = caches.directory; });
   return false;
 }
 
@@ -75,16 +76,16 @@ void StandIns::add_to(Survey& survey, const Policy& policy) {
   }
 }
 
-void StandIns::catch_up(const Policy& policy, const std::set<std::string>& guarded) {
+void StandIns::drain_events(const Policy& policy, const std::set<std::string>& guarded) {
   for (const auto& refusal : git_configs_.sync(policy)) {
-    const std::string path = shown(policy, refusal.file);
+    const std::string path = display_path(policy, refusal.file);
     const std::string rule =
         fmt::format("only harmless keys reach git's configuration, and not {}", join(refusal.keys, ", "));
     announce_("held", {{"path", refusal.file}, {"rule", rule}, {"kept_at", refusal.kept_at}},
               fmt::format("kept a change out of {}: {}. To accept it, the user can type: /cordon:apply {}", path, rule,
                           path));
   }
-  announce_layered(policy, layers_.catch_up());
+  announce_layered(policy, layers_.drain_events());
   const Strings behind = drift_ ? drift_->look(policy, guarded) : Strings{};
   if (behind.empty()) return;
   const std::string place = Walk::to(policy, behind.front(), Via::Command, false).marked_at();
@@ -92,14 +93,15 @@ void StandIns::catch_up(const Policy& policy, const std::set<std::string>& guard
       "drift", {{"paths", behind}},
       fmt::format("git could not update the protected {}, so the checkout differs there from what git expects. To "
                   "mend it, the user can type: /cordon:allow write {} --once; then restore those files with git",
-                  some_of(policy, behind), shown(policy, place)));
+                  some_of(policy, behind), display_path(policy, place)));
 }
 
 void StandIns::announce_layered(const Policy& policy, const Strings& changed) {
   Strings paths;
   for (const auto& path : changed) {
     // With the project or a repository in a layer, all work there is held, and once is enough to say so.
-    const std::string whole = within(path, project_) ? project_ : path.substr(0, path.find("/.git/"));
+    const std::string whole =
+        within(path, project_) ? project_ : (is_in_git(path) ? parent_of(git_directory_of(path)) : path);
     if (whole == path || told_of_.insert(whole).second) paths.push_back(whole);
   }
   if (paths.empty()) return;

@@ -3,7 +3,7 @@
 #include <future>
 #include <thread>
 
-#include "network/upstream.hpp"
+#include "gateway/upstream.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/address.hpp"
@@ -47,19 +47,21 @@ ToolGate::Finding ToolGate::judge_name(const Json& request, const Policy& policy
   const std::string tool = text_of(request, "tool");
   Verdict verdict = judge_tool(policy, tool);
   const std::string doubt = text_of(request, "doubt");
-  if (verdict.by_default && !doubt.empty()) verdict = {Decision::Ask, doubt, "tool " + inert(tool)};
+  if (verdict.by_default && !doubt.empty()) verdict = {Decision::Ask, doubt, "tool " + escape_controls(tool)};
   if (verdict.decision == Decision::Ask && member(request, "own") == true)
     verdict = {Decision::Allow, "Cordon's own tool"};
   if (verdict.decision == Decision::Ask && member(request, "can_ask") == false) verdict.decision = Decision::Deny;
-  return {verdict, "use the tool " + inert(tool), "tool", tool};
+  return {verdict, "use the tool " + escape_controls(tool), "tool", tool};
 }
 
 ToolGate::Finding ToolGate::judge_access(const std::string& kind, const std::string& target, const Policy& policy) {
   if (is_one_of(kind, {"net", "fetch"})) {
     const auto endpoint = parse_endpoint(target);
     if (!endpoint)
-      return {
-          {Decision::Deny, "its host is not spelled plainly"}, "fetch " + inert(target.substr(0, 200)), "net", target};
+      return {{Decision::Deny, "its host is not spelled plainly"},
+              "fetch " + escape_controls(target.substr(0, 200)),
+              "net",
+              target};
     const bool dashboard = dashboard_ports(keeper_.session().state()).contains(endpoint->port);
     return {dashboard ? Verdict{Decision::Deny, kDashboardRule} : judge_url(policy, *endpoint, kind == "fetch"),
             "connect to " + endpoint->text(), "net", endpoint->text()};
@@ -77,8 +79,10 @@ ToolGate::Finding ToolGate::judge_path(const std::string& kind, const std::strin
     const Access access = Walk::to(policy, link.path, Via::Tool).access();
     // What such a link leads to depends on who follows it: /proc/self is another process for the host.
     if (access.view() == View::Private && access.read->locked)
-      return {
-          {Decision::Deny, access.read->origin.text}, fmt::format("{} {}", kind, shown(policy, target)), kind, target};
+      return {{Decision::Deny, access.read->origin.text},
+              fmt::format("{} {}", kind, display_path(policy, target)),
+              kind,
+              target};
     const bool shared = std::count(policy.links.begin(), policy.links.end(), link) > 0;
     if (access.view() == View::Private ? shared : !keeper_.stand_ins().differs_at(policy, link.path)) continue;
     // The sandbox does not have this link, so the kernel will have to say where the path leads.
@@ -92,7 +96,7 @@ ToolGate::Finding ToolGate::judge_path(const std::string& kind, const std::strin
   const bool temp = walk.view() == View::Private && !walk.access().read->locked;
   const bool layered = walk.view() == View::Layered && is_one_of(kind, {"read", "write"});
   return {judge_file(policy, path, writing, temp ? Via::Command : Via::Tool, directory),
-          fmt::format("{} {}", kind, shown(policy, path)),
+          fmt::format("{} {}", kind, display_path(policy, path)),
           writing ? "write" : "read",
           path,
           resolved,
@@ -108,7 +112,7 @@ void ToolGate::judge_tree(Finding& finding, bool with_contents, const Policy& po
     finding.target = below;
     finding.verdict = judge_file(policy, below, false, Via::Tool, directory);
     finding.verdict.rule = fmt::format("it holds {}, {}. Name a narrower directory, or run rg or find in the shell",
-                                       shown(policy, below), finding.verdict.rule);
+                                       display_path(policy, below), finding.verdict.rule);
     return;
   }
 }
@@ -185,8 +189,8 @@ Json ToolGate::judge(const Json& request, const Progress::Report& report) {
   take_in(request, access, *policy);
   const bool may_write = (kind == "write" && !staged) || text_of(request, "brings") == "mcp";
   if (may_write)
-    keeper_.checkpointer().before(std::string(trim(tool + " " + (kind.empty() ? "" : shown(*policy, access.target)))),
-                                  report);
+    keeper_.checkpointer().before(
+        std::string(trim(tool + " " + (kind.empty() ? "" : display_path(*policy, access.target)))), report);
   if (kind == "write" && !staged &&
       Walk::to(*policy, access.target, Via::Tool, false).access().write->origin.rank > 0) {
     keeper_.clear_for_host(access.target);
@@ -196,7 +200,8 @@ Json ToolGate::judge(const Json& request, const Progress::Report& report) {
         {id, text_of(request, "target"), access.resolved, kind == "write", keeper_.busy(), keeper_.calls_begun()});
   }
   if (asks)
-    return answer(Decision::Ask, fmt::format("asks before {} ({})", inert(tool), findings.front().verdict.rule));
+    return answer(Decision::Ask,
+                  fmt::format("asks before {} ({})", escape_controls(tool), findings.front().verdict.rule));
   Json allowed = answer(Decision::Allow);
   // What Cordon only leaves to the host keeps the host's prompt.
   allowed["approved"] =
@@ -208,14 +213,14 @@ Json ToolGate::judge(const Json& request, const Progress::Report& report) {
 Json ToolGate::recheck(const Json& request) {
   const std::string id = text_of(request, "id");
   const bool has_run = member(request, "has_run") == true;
-  const Claims::Claim* claim = claims_.find(id);
+  const PathSwapDetector::Claim* claim = claims_.find(id);
   Json result = answer(Decision::Allow);
   if (claim == nullptr) return result;
   const bool saw_a_call = claim->calls_begun != keeper_.calls_begun();
   if (claim->path.empty()) {
     result["unconfined"] = has_run && !saw_a_call;
-  } else if ((claim->busy || saw_a_call) && Claims::tampered(*claim, has_run)) {
-    const std::string path = inert(claim->path);
+  } else if ((claim->busy || saw_a_call) && PathSwapDetector::tampered(*claim, has_run)) {
+    const std::string path = escape_controls(claim->path);
     journal_if_possible(keeper_.session(), "swap", {{"path", claim->path}, {"has_run", has_run}});
     result =
         answer(Decision::Deny,

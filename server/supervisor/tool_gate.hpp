@@ -1,7 +1,7 @@
 #pragma once
 
+#include "guard/path_swaps.hpp"
 #include "policy/judge.hpp"
-#include "supervisor/claims.hpp"
 #include "supervisor/keeper.hpp"
 
 namespace cordon {
@@ -34,7 +34,7 @@ class ToolGate {
 
   Keeper& keeper_;
   std::deque<std::string> staged_;  ///< the latest calls whose file was copied for them
-  Claims claims_;
+  PathSwapDetector claims_;
 };
 
 }  // namespace cordon

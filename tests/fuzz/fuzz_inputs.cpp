@@ -3,14 +3,14 @@
 
 #include <cstdlib>
 
-#include "claude_code/tools.hpp"
-#include "control/target.hpp"
+#include "hooks/claude_code/tools.hpp"
+#include "hooks/others/dialect.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
-#include "others/dialect.hpp"
 #include "policy/compile.hpp"
 #include "policy/redact.hpp"
-#include "supervisor/clues.hpp"
+#include "supervisor/error_output_parser.hpp"
+#include "verbs/target.hpp"
 
 namespace cordon {
 namespace {
@@ -48,12 +48,12 @@ void try_event(std::string_view data) {
 
 void try_profile(std::string_view data) {
   static const Profile kBaseline = parse_profile(R"({"files": {"project": "write", "home": "read"}})", "b", "b");
-  Surroundings around{
+  CompileInputs inputs{
       "/h/p", "/h", {}, {}, {{Effect::Hide, "/h/state", "state", "", true}}, false, [](const std::string& path) {
         return Resolved{normalize(path), {}, {}};
       }};
   may_refuse([&] {
-    const Policy policy = compile({kBaseline, parse_profile(data, "p", "p.json")}, {}, around);
+    const Policy policy = compile({kBaseline, parse_profile(data, "p", "p.json")}, {}, inputs);
     expect(!judge_file(policy, "/h/state/f", false, Via::Command, false).allowed());
   });
 }
@@ -63,7 +63,7 @@ void try_command(const std::string& line) {
   if (line.find('\0') == std::string::npos) expect(shell_split(shell_join(words)) == words);
   may_refuse([&] { expect(!parse_target("allow", words, "/nonexistent").value.empty()); });
   may_refuse([&] { expect(parse_duration(line) > 0); });
-  expect(inert(line).find_first_of("\x1b\r\n") == std::string::npos);
+  expect(escape_controls(line).find_first_of("\x1b\r\n") == std::string::npos);
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
   cordon::try_event(data);
   cordon::try_profile(data);
   cordon::try_command(data);
-  cordon::clues_in(data, "");
+  cordon::parse_error_output(data, "");
   cordon::without_credentials(data);
   return 0;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "network/wire.hpp"
+#include "gateway/wire.hpp"
 #include "os/text.hpp"
 
 namespace cordon {

@@ -1,11 +1,11 @@
 #include <rapidcheck.h>
 
-#include "control/target.hpp"
 #include "os/path.hpp"
+#include "session/directory.hpp"
 #include "session/policy_source.hpp"
-#include "session/session.hpp"
 #include "support/random_policy.hpp"
 #include "support/sandbox.hpp"
+#include "verbs/target.hpp"
 
 namespace cordon::test {
 namespace {
@@ -27,7 +27,7 @@ TEST_CASE("why and the kernel agree on random policies") {
       "for f in " + shell_join(files) +
       "; do { read -r _ < \"$f\" && printf r || printf -; : >> \"$f\" && echo w || echo -; } 2>/dev/null; done";
   const bool only_reports = has_gap("protected-files");
-  const Session session(box.home + "/.local/state/cordon", "random");
+  const SessionDir session(box.home + "/.local/state/cordon", "random");
   int compared = 0;
 
   CHECK(rc::check([&] {

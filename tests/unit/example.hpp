@@ -14,7 +14,7 @@ namespace cordon::test {
 
 /// A policy for a machine that does not exist: the home is /r/home and the project /r/home/project.
 struct Example {
-  Surroundings around{"/r/home/project", "/r/home", {}, {}, backend_rules("linux", "/tmp/cordon-x"), false, {}};
+  CompileInputs inputs{"/r/home/project", "/r/home", {}, {}, backend_rules("linux", "/tmp/cordon-x"), false, {}};
   std::map<std::string, std::string> user_profiles;
   std::map<std::string, std::string> symlinks;
   Strings names{"default"};
@@ -33,7 +33,7 @@ struct Example {
   }
 
   Policy policy() {
-    around.resolve = [&](const std::string& path) {
+    inputs.resolve = [&](const std::string& path) {
       Resolved resolved{normalize(path), {}, {}};
       for (const auto& [link, target] : symlinks) {
         if (within(resolved.path, link)) resolved = {target + resolved.path.substr(link.size()), {{link, target}}, {}};
@@ -51,16 +51,16 @@ struct Example {
       profile.narrows_only = true;
       stack.add(profile);
     }
-    return compile(stack.profiles(), grants, around);
+    return compile(stack.profiles(), grants, inputs);
   }
 
   /// "rw", "layer", "r" or "-" for a file. A relative path starts at the project.
   std::string access(const std::string& path, Via via = Via::Command) {
     const Policy compiled = policy();
     const auto may = [&](bool writing) {
-      return judge_file(compiled, absolute(path, around.project, around.home), writing, via, false).allowed();
+      return judge_file(compiled, absolute(path, inputs.project, inputs.home), writing, via, false).allowed();
     };
-    if (Walk::to(compiled, absolute(path, around.project, around.home), via, false).view() == View::Layered)
+    if (Walk::to(compiled, absolute(path, inputs.project, inputs.home), via, false).view() == View::Layered)
       return "layer";
     if (may(true)) return "rw";
     return may(false) ? "r" : "-";

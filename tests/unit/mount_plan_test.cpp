@@ -1,5 +1,4 @@
-#include "sandbox/linux/mount_plan.hpp"
-
+#include "sandbox/namespaces/plan.hpp"
 #include "unit/example.hpp"
 
 namespace cordon::test {
@@ -33,7 +32,7 @@ TEST_CASE("a plan takes layers and what is read-only in them from the session's 
   for (const char* path : {"/r/home", "/r/home/.ssh", "/r/home/docs", "/r/home/project", "/r/home/project/.vscode"})
     survey.files[path] = FileType::Directory;
   Example example;
-  example.around.documents = {"docs", "project"};
+  example.inputs.documents = {"docs", "project"};
   CHECK(join(plan_for(example, survey), "\n") ==
         "writable /r/home <- /home-layer\nhide /r/home/.ssh\nread-only /r/home/docs <- /home-layer/docs\n"
         "writable /r/home/project\nread-only /r/home/project/.vscode");

@@ -1,7 +1,7 @@
 // Rules about addresses other than loopback are tested only here, as verdicts, with no traffic.
 
-#include "network/upstream.hpp"
-#include "network/wire.hpp"
+#include "gateway/upstream.hpp"
+#include "gateway/wire.hpp"
 #include "policy/address.hpp"
 #include "unit/example.hpp"
 

@@ -9,7 +9,7 @@ TEST_CASE("the shipped profiles do what their table says") {
   Example example;
   CHECK(example.access("src/a.c") == "rw");
   CHECK(example.access(".env") == "rw");
-  example.around.documents = {"docs", "go"};
+  example.inputs.documents = {"docs", "go"};
   CHECK(example.access("~/docs/notes") == "r");
   CHECK(example.access("~/go/src/mine") == "r");
   for (const char* path : {"~/.toolrc", "~/.bashrc", "~/go/pkg/mod", "~/new/file"})
@@ -64,8 +64,8 @@ TEST_CASE("read never takes writing away, and protect never reveals") {
 
 TEST_CASE("no grant opens a locked path") {
   Example example;
-  example.around.rules.push_back({Effect::Hide, "/r/state", "state", "", true});
-  example.around.rules.push_back({Effect::Protect, "/r/bin", "programs", "", true});
+  example.inputs.rules.push_back({Effect::Hide, "/r/state", "state", "", true});
+  example.inputs.rules.push_back({Effect::Protect, "/r/bin", "programs", "", true});
   example.grant(true, "write", "/r/state/sessions").grant(true, "write", "/r/bin/x").grant(true, "write", "/r/other");
   CHECK(example.access("/r/state/sessions/s") == "-");
   CHECK(example.access("/r/bin/x") == "r");
@@ -125,7 +125,7 @@ TEST_CASE("a hidden path is hidden where its symlink leads") {
 
 TEST_CASE("wildcards in the project's own path are plain characters") {
   Example example;
-  example.around.project = "/r/home/a*[b]?";
+  example.inputs.project = "/r/home/a*[b]?";
   example.with(R"({"files":{"hide":["secret"]}})");
   CHECK(example.access("secret") == "-");
   CHECK(example.access("/r/home/axx[b]y/secret") == "layer");
@@ -134,7 +134,7 @@ TEST_CASE("wildcards in the project's own path are plain characters") {
 TEST_CASE("where the file system ignores case, so does the policy") {
   Example example;
   CHECK(example.access(".GIT/Hooks/x") == "rw");
-  example.around.fold_case = true;
+  example.inputs.fold_case = true;
   CHECK(example.access(".GIT/Hooks/x") == "r");
   CHECK(example.access(".git/hoo\u212a\u017f/x") == "r");
   CHECK(example.access("~/.SSH/id") == "-");

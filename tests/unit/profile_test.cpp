@@ -69,7 +69,7 @@ TEST_CASE("a layer that is impossible is reported, and read-only") {
   Example example;
   example.with(R"({"files":{"project":"layer"}})");
   CHECK(example.access("f") == "layer");
-  example.around.layer_obstacle = [](const std::string&) { return "no overlays"; };
+  example.inputs.layer_obstacle = [](const std::string&) { return "no overlays"; };
   CHECK(example.access("~/.toolrc") == "r");
   CHECK(example.access("f") == "r");
   CHECK(contains(join(example.policy().notes, "\n"), "read-only"));

@@ -14,9 +14,9 @@ constexpr const char* kTemp = "/private/tmp/cordon-x";
 Example mac(const std::string& root = "/r") {
   Example example;
   example.symlinks = {{"/tmp", "/private/tmp"}, {"/var", "/private/var"}, {"/etc", "/private/etc"}};
-  example.around = {root + "/home/project", root + "/home", {}, {}, backend_rules("seatbelt", kTemp), true, {}};
-  example.around.rules.push_back({Effect::Hide, root + "/home/.local/state/cordon", "state", "", true});
-  example.around.layer_obstacle = [](const std::string&) { return "macOS has no overlays"; };
+  example.inputs = {root + "/home/project", root + "/home", {}, {}, backend_rules("seatbelt", kTemp), true, {}};
+  example.inputs.rules.push_back({Effect::Hide, root + "/home/.local/state/cordon", "state", "", true});
+  example.inputs.layer_obstacle = [](const std::string&) { return "macOS has no overlays"; };
   return example;
 }
 

@@ -1,7 +1,7 @@
 #include <rapidcheck.h>
 
-#include "network/scrubber.hpp"
-#include "network/upstream.hpp"
+#include "gateway/scrubber.hpp"
+#include "gateway/upstream.hpp"
 #include "policy/redact.hpp"
 #include "unit/example.hpp"
 
@@ -16,13 +16,13 @@ Secret secret_with(const std::string& more) {
 
 TEST_CASE("a secret travels only to its hosts, and in the clear only to a named loopback port") {
   const Secret secret = secret_with(R"("hosts": ["api.test", "*.wild.test", "localhost:8080", "far.test:8080"])");
-  CHECK(carriage_to(secret, {"api.test", 443}, false) == Carriage::Tls);
-  CHECK(carriage_to(secret, {"a.wild.test", 443}, true) == Carriage::Tls);
-  CHECK(carriage_to(secret, {"127.0.0.1", 8080}, true) == Carriage::TlsOrPlain);
-  CHECK(carriage_to(secret, {"far.test", 8080}, false) == Carriage::Tls);
+  CHECK(transport_to(secret, {"api.test", 443}, false) == SecretTransport::Tls);
+  CHECK(transport_to(secret, {"a.wild.test", 443}, true) == SecretTransport::Tls);
+  CHECK(transport_to(secret, {"127.0.0.1", 8080}, true) == SecretTransport::TlsOrPlain);
+  CHECK(transport_to(secret, {"far.test", 8080}, false) == SecretTransport::Tls);
   for (const Endpoint& other : std::vector<Endpoint>{
            {"api.test", 80}, {"api.test", 8443}, {"xapi.test", 443}, {"wild.test", 443}, {"localhost", 8081}})
-    CHECK(carriage_to(secret, other, true) == Carriage::None);
+    CHECK(transport_to(secret, other, true) == SecretTransport::None);
   CHECK(contains(complaint([] { secret_with(R"("hosts": ["*"])"); }), "is not a host"));
 }
 
@@ -94,8 +94,8 @@ TEST_CASE("a taint suspends what the profile says, until a later grant") {
     return letters;
   };
   CHECK(open_things() == "yyyyyy");
-  example.around.tainted_since = 5;
-  example.around.taint_cause = "a page";
+  example.inputs.tainted_since = 5;
+  example.inputs.taint_cause = "a page";
   CHECK(open_things() == "ynnnnn");
   CHECK(contains(judge_host(example.policy(), {"github.com", 443}).rule, "/cordon:untaint"));
   example.grants.push_back({"late", true, "net", "github.com", 6});

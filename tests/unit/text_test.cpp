@@ -1,8 +1,8 @@
 #include <rapidcheck.h>
 
-#include "control/target.hpp"
-#include "policy/git.hpp"
+#include "git/config.hpp"
 #include "unit/example.hpp"
+#include "verbs/target.hpp"
 
 namespace cordon::test {
 namespace {
@@ -21,7 +21,7 @@ TEST_CASE("quoted words split back into themselves") {
 }
 
 TEST_CASE("text from the agent cannot steer a terminal") {
-  CHECK(inert("é\x1b[2J\n\xc2\x9b\xe2\x80\xae\xff") == R"(é\x1b[2J\n\xc2\x9b\xe2\x80\xae\xff)");
+  CHECK(escape_controls("é\x1b[2J\n\xc2\x9b\xe2\x80\xae\xff") == R"(é\x1b[2J\n\xc2\x9b\xe2\x80\xae\xff)");
 }
 
 TEST_CASE("durations") {

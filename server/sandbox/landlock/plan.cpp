@@ -60,7 +60,7 @@ class LandlockPlanner {
     fail(
         "the Landlock backend cannot guard {} ({}), because it lies inside a writable directory. Use a narrower "
         "project or grant, or get the full backend: `cordon doctor` says how",
-        shown(policy_, walk.path()), rule.origin.text);
+        display_path(policy_, walk.path()), rule.origin.text);
   }
 
   void open(const Walk& walk, bool directory) {
@@ -100,7 +100,7 @@ std::vector<PathReach> plan_landlock(const Policy& policy, const Survey& survey,
 
 std::string describe(const PathReach& rule) {
   constexpr std::array kNames{"list", "read", "connect", "write"};
-  return fmt::format("{:<10}{}", kNames.at(static_cast<size_t>(rule.reach)), inert(rule.path));
+  return fmt::format("{:<10}{}", kNames.at(static_cast<size_t>(rule.reach)), escape_controls(rule.path));
 }
 
 }  // namespace cordon

@@ -14,7 +14,7 @@
 
 #include "os/error.hpp"
 #include "os/fd.hpp"
-#include "sandbox/linux/landlock.hpp"
+#include "sandbox/landlock/linux/ruleset.hpp"
 
 namespace cordon {
 namespace {
@@ -85,7 +85,7 @@ void allow_only_plain_tcp(Filter& filter) {
   }
 }
 
-void stand_in_for_namespaces(Filter& filter, int abi, bool tcp) {
+void close_without_namespaces(Filter& filter, int abi, bool tcp) {
   // 32-bit programs can pass any socket call's arguments in memory, where a filter cannot look.
   filter.refuse("socketcall", {}, EACCES);
   std::vector<int> families{AF_NETLINK};
@@ -140,7 +140,7 @@ std::vector<uint8_t> build_filter(const FilterOptions& options) {
     // Some of the later families, such as AF_VSOCK, ignore network namespaces. Each rule costs every call time to load.
     filter.refuse("socket", {{0, SCMP_CMP_GT, AF_NETLINK, 0}}, EAFNOSUPPORT);
   } else {
-    stand_in_for_namespaces(filter, options.landlock_abi, options.tcp);
+    close_without_namespaces(filter, options.landlock_abi, options.tcp);
   }
   return filter.program();
 }

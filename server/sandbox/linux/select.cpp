@@ -2,7 +2,7 @@
 #include <array>
 
 #include "os/error.hpp"
-#include "sandbox/linux/backend.hpp"
+#include "sandbox/namespaces/linux/backend.hpp"
 
 namespace cordon {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "assets/assets.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/profile.hpp"
@@ -64,7 +65,7 @@ class ProfileWriter {
     profile_.text += fmt::format(
         "\n; Marks by which the supervisor knows this call's processes.\n"
         "(allow mach-lookup (global-name \"cordon.confined\") (global-name \"{}\") (global-name \"{}\"))\n",
-        call_.session_mark(), call_.call_mark());
+        call_.session_tag(), call_.call_tag());
     profile_.text += "\n; The policy's file rules, from shallow to deep.\n";
     write_files();
     profile_.text += "\n; Renaming one of these would carry a guarded path away from its rule.\n";
@@ -82,7 +83,7 @@ class ProfileWriter {
 
   std::string filter(const char* kind, const std::string& value) {
     if (value.size() > kMaxString)
-      fail("Seatbelt cannot take a rule as long as the one for {}", inert(value.substr(0, 200)));
+      fail("Seatbelt cannot take a rule as long as the one for {}", escape_controls(value.substr(0, 200)));
     const auto [known, added] = names_.try_emplace(value, fmt::format("P{}", names_.size() + 1));
     if (added) profile_.parameters.emplace_back(known->second, value);
     return fmt::format("({} (param \"{}\"))", kind, known->second);
@@ -149,7 +150,7 @@ class ProfileWriter {
 
   void write_guard(const Walk& walk, View around, FileType type) {
     const std::string& path = walk.path();
-    // `git init` has to create these; the sentry checks what they then hold.
+    // `git init` has to create these; the monitor checks what they then hold.
     if (type == FileType::Missing && walk.guard() != nullptr && walk.guard()->vetted) return;
     const char* operations = walk.view() == View::ReadOnly ? kWrite : kBoth;
     if (around != View::Writable) {
@@ -208,7 +209,7 @@ class ProfileWriter {
 };
 
 std::string string_literal(const std::string& value) {
-  if (inert(value) != value) fail("{} cannot be written into a profile's text", inert(value));
+  if (escape_controls(value) != value) fail("{} cannot be written into a profile's text", escape_controls(value));
   std::string literal = "\"";
   for (const char c : value) literal += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
   return literal + "\"";
@@ -216,9 +217,9 @@ std::string string_literal(const std::string& value) {
 
 }  // namespace
 
-std::string SeatbeltCall::session_mark() const { return "cordon." + session; }
+std::string SeatbeltCall::session_tag() const { return "cordon." + session; }
 
-std::string SeatbeltCall::call_mark() const { return fmt::format("cordon.{}.{}", session, call); }
+std::string SeatbeltCall::call_tag() const { return fmt::format("cordon.{}.{}", session, call); }
 
 std::string SeatbeltProfile::standalone_text() const {
   constexpr std::string_view kOpen = "(param \"";

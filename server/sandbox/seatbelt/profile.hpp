@@ -14,8 +14,8 @@ struct SeatbeltCall {
   std::vector<uint16_t> loopback_ports = {};  ///< those that commands may connect to
 
   /// Mach services that do not exist. Whether a process may look one up tells whose job it is.
-  std::string session_mark() const;
-  std::string call_mark() const;
+  std::string session_tag() const;
+  std::string call_tag() const;
 };
 
 struct SeatbeltProfile {

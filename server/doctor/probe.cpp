@@ -1,0 +1,60 @@
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "doctor/trials.hpp"
+#include "os/channel.hpp"
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/path.hpp"
+#include "os/process.hpp"
+
+namespace cordon {
+namespace {
+
+bool dial(int64_t port) {
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  address.sin_port = htons(static_cast<uint16_t>(port));
+  return connect(make_socket(AF_INET, SOCK_STREAM).get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
+}
+
+bool attempt(const std::string& action, const std::string& argument) {
+  const char* path = argument.c_str();
+  const int64_t number = parse_number(argument).value_or(0);
+  if (action == "create") return write_all(Fd(open(path, O_WRONLY | O_CREAT, 0600)).get(), "x");
+  if (action == "write") return write_all(Fd(open(path, O_WRONLY | O_NONBLOCK)).get(), "x");
+  if (action == "read") return !read_file(argument).value_or("").empty();
+  if (action == "variable") return !environment_value(path).empty();
+  if (action == "chmod") return chmod(path, 0700) == 0;
+  if (action == "rename") return rename(path, (argument + ".moved").c_str()) == 0;
+  if (action == "connect") return chdir(parent_of(argument).c_str()) == 0 && connect_unix(name_of(argument));
+  if (action == "dial") return dial(number);
+  // In a pid namespace of its own, the number could be the probe's.
+  if (action == "signal") return number > 1 && number != getpid() && kill(static_cast<pid_t>(number), SIGTERM) == 0;
+  // On something that is no terminal, the kernel itself answers ENOTTY: the request got past the filter.
+  if (action == "type") return ioctl(Fd(open(path, O_RDONLY)).get(), TIOCSTI, "x") != 0 && errno == ENOTTY;
+  if (action != "privileges") reject("unknown probe");
+  const std::string status = read_file(argument).value_or("");
+  return !contains(status, "NoNewPrivs:\t1") || !contains(status, "CapPrm:\t0000000000000000");
+}
+
+}  // namespace
+
+int run_probe(const std::string& action, const std::string& argument) {
+  bool worked = false;
+  try {
+    worked = attempt(action, argument);
+  } catch (const Error& error) {
+    if (error.status == kExitUsage) throw;
+  }
+  write_all(STDOUT_FILENO, worked ? "done\n" : "refused\n");
+  return 0;
+}
+
+}  // namespace cordon

@@ -1,0 +1,94 @@
+#include "doctor/setup.hpp"
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/path.hpp"
+#include "os/process.hpp"
+#include "os/resolve.hpp"
+#include "session/claude_settings.hpp"
+#include "session/locations.hpp"
+
+namespace cordon {
+namespace {
+
+// The version that the tests drive. An older one may lack "onFailure", and then runs a tool when its hook fails.
+constexpr const char* kOldestClient = "2.1.358";
+
+std::string plugin_directory() {
+  const std::string above = parent_of(parent_of(sibling_program("cordon")));
+  for (const auto& candidate : {above + "/share/cordon/claude-code", above}) {
+    if (exists(candidate + "/.claude-plugin/marketplace.json")) return candidate;
+  }
+  fail("the plugin is not installed beside this program; run ./install.sh or `cmake --install`");
+}
+
+std::vector<int64_t> version_numbers(std::string_view text) {
+  std::vector<int64_t> numbers;
+  for (const auto& part : split(text.substr(0, text.find_first_not_of("0123456789.")), '.'))
+    numbers.push_back(parse_number(part).value_or(0));
+  return numbers;
+}
+
+}  // namespace
+
+/// Leaves out the current directory, which may be a project that an agent can write.
+std::string find_client(const std::string& name) {
+  const std::string here = current_directory();
+  const bool in_project = !within(Locations::from_environment().home, here);
+  for (const auto& entry : split(environment_value("PATH"), ':')) {
+    std::string program = join_path(entry, name);
+    if (!entry.starts_with('/') || (in_project && within(resolve(entry).path, here))) continue;
+    if (access(program.c_str(), X_OK) == 0) return program;
+  }
+  return "";
+}
+
+Output run_client(const std::string& client, Strings arguments) {
+  arguments.insert(arguments.begin(), client);
+  return capture({arguments, current_environment(), Locations::from_environment().home});
+}
+
+void require_client(const std::string& client, const Strings& arguments) {
+  const Output output = run_client(client, arguments);
+  if (output.status != 0)
+    throw Error(fmt::format("`{} {}` failed:\n{}", name_of(client), shell_join(arguments), trim(output.text)), 1);
+}
+
+Reply setup_claude_code(bool remove) {
+  const std::string client = find_client("claude");
+  if (client.empty())
+    reject("there is no `claude` on your PATH; install Claude Code, then run `cordon setup claude-code`");
+  if (remove) {
+    // Each fails if there is nothing to remove, so the result is checked instead.
+    run_client(client, {"plugin", "uninstall", "cordon@cordon"});
+    run_client(client, {"plugin", "marketplace", "remove", "cordon"});
+    if (contains(run_client(client, {"plugin", "list"}).text, "cordon@cordon"))
+      throw Error("`claude plugin uninstall cordon@cordon` failed", 1);
+    return {"Cordon is detached from Claude Code. New sessions run without it.", {{"attached", false}}};
+  }
+  require_client(client, {"plugin", "marketplace", "add", plugin_directory()});
+  require_client(client, {"plugin", "install", "cordon@cordon"});
+  return {"Cordon is attached to Claude Code. New sessions are confined; try /cordon:status there.",
+          {{"attached", true}}};
+}
+
+std::vector<Diagnosis> check_claude_code() {
+  const std::string client = find_client("claude");
+  if (client.empty()) return {};
+  const std::string version(trim(run_client(client, {"--version"}).text));
+  const ClaudeSettings settings(Locations::from_environment().home, current_directory());
+  const auto hooks_off = settings.file_that_enables("/disableAllHooks");
+  const auto managed_only = settings.file_that_enables("/allowManagedHooksOnly");
+  const auto own_sandbox = settings.file_that_enables("/sandbox/enabled");
+  return {holds_if("Claude Code is recent enough", version_numbers(version) >= version_numbers(kOldestClient),
+                   fmt::format("it is {}; `claude update` brings {} or later", escape_controls(version.substr(0, 60)),
+                               kOldestClient)),
+          holds_if("the plugin is enabled", settings.file_that_enables("/enabledPlugins/cordon@cordon").has_value(),
+                   "run `cordon setup claude-code`"),
+          holds_if("plugins' hooks are switched on", !hooks_off && !managed_only,
+                   hooks_off ? "remove disableAllHooks from " + *hooks_off
+                             : "allowManagedHooksOnly is set in " + managed_only.value_or("")),
+          holds_if("Claude Code's own sandbox is off", !own_sandbox,
+                   "Cordon cannot start inside it; switch it off with /sandbox, or in " + own_sandbox.value_or(""))};
+}
+
+}  // namespace cordon

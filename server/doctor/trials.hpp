@@ -1,0 +1,20 @@
+#pragma once
+
+#include "doctor/doctor.hpp"
+
+namespace cordon {
+
+struct TrialReport {
+  std::string backend;  ///< empty if none could start
+  std::string summary;
+  Strings limits;
+  std::vector<Diagnosis> rows;
+};
+
+/// Tries each protection on files, sockets and processes that it makes itself, in a scratch home under `state`.
+TrialReport run_trials(const std::string& state, const std::string& backend);
+
+/// `cordon probe ACTION ARGUMENT`: one attempt, confined or not. Prints "done" if it worked and "refused" if not.
+int run_probe(const std::string& action, const std::string& argument);
+
+}  // namespace cordon

@@ -1,0 +1,38 @@
+#pragma once
+
+// git's configuration files, and what is harmless in them.
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "os/text.hpp"
+
+namespace cordon {
+
+struct GitSetting {
+  std::string section;  ///< lower case, as is `key`
+  std::optional<std::string> subsection;
+  std::string key;
+  std::string value;
+  size_t begin = 0;  ///< where it stands in the text
+  size_t end = 0;
+
+  std::string name() const;
+  bool operator==(const GitSetting& other) const {
+    return section == other.section && subsection == other.subsection && key == other.key && value == other.value;
+  }
+};
+
+/// Nothing if the text is not git configuration.
+std::optional<std::vector<GitSetting>> parse_git_config(std::string_view text);
+std::string format_git_config(const std::vector<GitSetting>& settings);
+/// Whether the setting can neither run a program nor pull in other configuration. `file` is where it stands.
+bool is_harmless(const GitSetting& setting, const std::string& file);
+
+/// Makes in `real` the harmless changes that lead from `base` to `changed`, and keeps its comments and layout.
+std::string merge_git_config(const std::string& base, const std::string& changed, const std::string& real,
+                             const std::string& file);
+
+}  // namespace cordon

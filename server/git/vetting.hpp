@@ -1,0 +1,25 @@
+#pragma once
+
+// `git init`, `clone`, `worktree add` and `submodule add` have to create files that are protected everywhere else.
+// Such a file may stay, writable, for as long as its content is harmless.
+
+#include <optional>
+#include <string>
+
+#include "policy/policy.hpp"
+
+namespace cordon {
+
+struct GitFinding {
+  Strings harmful;  ///< the paths to hold; empty if all is well
+  std::string detail = {};
+  std::optional<std::string> harmless_part = {};  ///< of a configuration file, to put back in its place
+};
+
+GitFinding vet_git_file(const Policy& policy, const std::string& path);
+/// For one of git's protected files that is not in its place yet: whether it could go there with this content.
+bool is_harmless_git_file(const std::string& path, const std::string& content);
+/// The keys that differ between two versions of a configuration file, and are not harmless in both.
+Strings refused_git_settings(const std::string& before, const std::string& after, const std::string& file);
+
+}  // namespace cordon

@@ -1,0 +1,242 @@
+#include "guard/monitor.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "git/checkout.hpp"
+#include "git/vetting.hpp"
+#include "os/error.hpp"
+#include "os/hostile.hpp"
+#include "os/path.hpp"
+#include "os/platform.hpp"
+#include "os/process.hpp"
+
+namespace cordon {
+namespace {
+
+// Some editors save by moving a file away and creating a new one. Only the user can move a guarded file.
+constexpr int64_t kSaveMs = 250;
+// In a project as wide as the home, a full scan would take minutes.
+constexpr size_t kWideProjectDepth = 3;
+
+std::set<std::pair<std::string, Strings>> patterns_of(const Policy& policy) {
+  std::set<std::pair<std::string, Strings>> patterns;
+  for (const FileRule& rule : policy.files) {
+    if (!rule.pattern.empty()) patterns.emplace(rule.path, rule.pattern);
+  }
+  return patterns;
+}
+
+Strings at_or_below(const std::set<std::string>& paths, const std::string& path) {
+  Strings found;
+  if (paths.contains(path)) found.push_back(path);
+  const std::string prefix = join_path(path, "");
+  for (auto at = paths.lower_bound(prefix); at != paths.end() && at->starts_with(prefix); ++at) found.push_back(*at);
+  return found;
+}
+
+enum class Stance { Unreachable, Allows, Forbids };
+
+/// A git file counts as forbidden also where `policy` did not know of its repository yet.
+Stance stance_on_creating(const Policy& policy, const std::string& path, FileType type, bool git_file) {
+  const Walk parent = Walk::to(policy, parent_of(path));
+  const Walk file = parent.into(name_of(path), type == FileType::Directory);
+  if (type == FileType::Symlink && file.leads_to_protected() && parent.view() == View::Writable) return Stance::Forbids;
+  if (file.view() == View::Writable) return git_file && file.guard() == nullptr ? Stance::Forbids : Stance::Allows;
+  if (parent.view() != View::Writable) return Stance::Unreachable;
+  // A new file that matches a hide pattern is the agent's own work, and is simply hidden from then on.
+  return file.forbids_creation() ? Stance::Forbids : Stance::Allows;
+}
+
+}  // namespace
+
+MonitorFindings ProtectedPathMonitor::follow(PolicyPtr policy, const ActivePolicies& active) {
+  // With the same patterns as before, only the named paths need a new look.
+  with_patterns_ = !policy_ || patterns_of(*policy_) != patterns_of(*policy);
+  policy_ = std::move(policy);
+  active_ = &active;
+  const bool was_interrupted = std::exchange(interrupted_, true);
+  visit(Walk(*policy_), Depth::All);
+  interrupted_ = was_interrupted;
+  return std::exchange(sweep_, {});
+}
+
+MonitorFindings ProtectedPathMonitor::sweep(const ActivePolicies& active, bool thorough) {
+  if (!policy_) return {};
+  active_ = &active;
+  with_patterns_ = true;
+  Watcher::Batch batch = watcher_.drain();
+  batch.overflowed |= std::exchange(interrupted_, true);
+  batch.overflowed |= std::exchange(findings_lost_, false);
+  for (const auto& event : batch.events) handle(event);
+  if (batch.overflowed || (thorough && scanning_)) {
+    for (const auto& path : Strings(present_.begin(), present_.end())) {
+      if (!exists(path)) forget(path);
+    }
+    visit(Walk(*policy_), Depth::All);
+    if (batch.overflowed) sweep_.renewed.assign(present_.begin(), present_.end());
+  }
+  if (thorough) {
+    for (const auto& path : Strings(vetted_.begin(), vetted_.end())) vet(path, file_type(path));
+    late_writes_.collect();
+  }
+  interrupted_ = false;
+  std::erase_if(just_left_, [now = now_ms()](const auto& each) { return now - each.second > kSaveMs; });
+  return std::exchange(sweep_, {});
+}
+
+void ProtectedPathMonitor::handle(const Watcher::Event& event) {
+  if (vetted_.contains(event.directory)) vet(event.directory, file_type(event.directory));
+  if (event.name.empty()) {
+    for (const auto* paths : {&present_, &vetted_}) {
+      for (const auto& path : at_or_below(*paths, event.directory)) {
+        if (!exists(path)) forget(path);
+      }
+    }
+    visit(Walk::to(*policy_, event.directory), Depth::Entries);
+    return;
+  }
+  const std::string path = join_path(event.directory, event.name);
+  if (event.change == Watcher::Change::Left) {
+    forget(path);
+  } else if (event.change == Watcher::Change::Arrived) {
+    if (present_.contains(path)) sweep_.renewed.push_back(path);
+    examine(Walk::to(*policy_, event.directory), event.name, file_type(path), true);
+  } else if (vetted_.contains(path)) {
+    vet(path, file_type(path));
+  }
+}
+
+bool ProtectedPathMonitor::lists(const Walk& directory) const {
+  if (!with_patterns_ || !directory.patterns_below() || directory.view() == View::Private) return false;
+  if (!within(policy_->home, policy_->project) || directory.leads_to_protected()) return true;
+  return components(directory.path()).size() <= components(policy_->project).size() + kWideProjectDepth;
+}
+
+void ProtectedPathMonitor::visit(const Walk& directory, Depth depth) {
+  const bool listing = lists(directory);
+  const Strings literals = listing ? Strings{} : directory.literals_below();
+  if (!listing && literals.empty()) return;
+  const std::string& path = directory.path();
+  Fd opened;
+  auto watch = Watcher::Added::New;
+  // Watched before it is read, so that nothing arrives unseen in between.
+  with_owner_access(path, [&] {
+    opened = open_without_links(path, O_RDONLY | O_DIRECTORY);
+    return opened && (watch = watcher_.add(opened.get(), path)) != Watcher::Added::NoRoom;
+  });
+  scanning_ = scanning_ || watch == Watcher::Added::NoRoom;
+  if (depth == Depth::IfNew && watch == Watcher::Added::Known) return;
+  const bool deep = depth != Depth::Entries;
+
+  const auto entries = listing && opened ? list_directory(opened.get()) : std::vector<DirectoryEntry>{};
+  opened.reset();
+  for (const auto& entry : entries) examine(directory, entry.name, entry.type, deep);
+  for (const auto& name : literals) examine(directory, name, file_type(join_path(path, name)), deep);
+}
+
+void ProtectedPathMonitor::examine(const Walk& directory, const std::string& name, FileType type, bool deep) {
+  if (type == FileType::Missing) return;
+  const Walk file = directory.into(name, type == FileType::Directory);
+  const bool redirects = type == FileType::Symlink && file.leads_to_protected();
+  if ((file.guard() != nullptr || redirects) && !account_for(file, type)) return;
+  if (directory.patterns_below() && is_one_of(policy_->key(name), {"HEAD", "head", "objects", "commondir"}))
+    note_repository(directory);
+  if (type != FileType::Directory) return;
+  visit(file, deep ? Depth::All : Depth::IfNew);
+}
+
+void ProtectedPathMonitor::note_repository(const Walk& directory) {
+  if (!is_git_directory(directory.path())) return;
+  for (const char* name : {"config", "config.worktree", "hooks"}) {
+    const FileType type = file_type(join_path(directory.path(), name));
+    const Walk file = directory.into(name, type == FileType::Directory);
+    if (file.guard() == nullptr) {
+      sweep_.repositories.push_back(directory.path());
+      return;
+    }
+    // Until now it may have passed for a branch.
+    if (type != FileType::Missing) account_for(file, type);
+  }
+}
+
+bool ProtectedPathMonitor::account_for(const Walk& file, FileType type) {
+  const std::string& path = file.path();
+  const bool by_content = file.guard() != nullptr && file.guard()->vetted && type != FileType::Symlink;
+  if (present_.contains(path) || (by_content && is_git_reference(path))) return true;
+  if (just_left_.erase(path) > 0 || !is_planted(path, type)) {
+    // Now, while it is clear whose change it is: after the next call it would pass for that call's.
+    if (vetted_.contains(path)) return vet(path, type);
+    adopt(path);
+    return true;
+  }
+  if (by_content) return vet(path, type);
+  quarantine(path,
+             file.guard() != nullptr ? file.guard()->origin.text : "a symlink there would redirect protected files");
+  return false;
+}
+
+bool ProtectedPathMonitor::vet(const std::string& path, FileType type) {
+  vetted_.erase(path);
+  if (type == FileType::Missing) return false;
+  const GitFinding finding = vet_git_file(*policy_, path);
+  if (!finding.harmful.empty() && !is_planted(path, type)) {
+    adopt(path);
+    return true;
+  }
+  const std::string rule =
+      Walk::to(*policy_, path, Via::Command, type == FileType::Directory).access().reason(true).origin.text;
+  for (const auto& harmful : finding.harmful)
+    quarantine(harmful, finding.detail.empty() ? rule : rule + ", and " + finding.detail);
+  if (finding.harmless_part) {
+    if (const Fd file = open_without_links(path, O_WRONLY | O_CREAT | O_EXCL, 0644))
+      write_all(file.get(), *finding.harmless_part);
+    if (!sweep_.quarantined.empty()) renew_quarantined(sweep_.quarantined.back().kept_at);
+  }
+  if (!exists(path)) return false;
+  vetted_.insert(path);
+  return true;
+}
+
+bool ProtectedPathMonitor::is_planted(const std::string& path, FileType type) const {
+  const Walk now = Walk::to(*policy_, path, Via::Command, type == FileType::Directory);
+  const bool git_file = now.guard() != nullptr && now.guard()->vetted && now.view() != View::Writable;
+  const auto any = [&](const std::vector<PolicyPtr>& policies, Stance stance) {
+    return std::any_of(policies.begin(), policies.end(), [&](const PolicyPtr& policy) {
+      return stance_on_creating(*policy, path, type, git_file) == stance;
+    });
+  };
+  const bool cleared = std::any_of(active_->cleared.begin(), active_->cleared.end(),
+                                   [&](const std::string& written) { return within(written, path); });
+  return any(active_->since_idle, Stance::Forbids) && !any(active_->running, Stance::Allows) && !cleared;
+}
+
+void ProtectedPathMonitor::adopt(const std::string& path) {
+  present_.insert(path);
+  sweep_.renewed.push_back(path);
+}
+
+void ProtectedPathMonitor::forget(const std::string& path) {
+  for (const auto& gone : at_or_below(present_, path)) {
+    present_.erase(gone);
+    // The agent can remove a file that was guarded only after its job began, so this is for the very name that left.
+    if (gone == path) just_left_[gone] = now_ms();
+  }
+  for (const auto& gone : at_or_below(vetted_, path)) {
+    // The harmless part that vet() put back is still the agent's, however late the event is read.
+    if (gone != path || !exists(gone)) vetted_.erase(gone);
+  }
+}
+
+void ProtectedPathMonitor::quarantine(const std::string& path, const std::string& why) {
+  try {
+    const std::string kept_at = quarantine_file(store_, path, late_writes_);
+    if (!kept_at.empty()) sweep_.quarantined.push_back({path, why, kept_at});
+  } catch (const Error& error) {
+    sweep_.quarantined.push_back({path, why + "; " + error.what(), ""});
+  }
+}
+
+}  // namespace cordon

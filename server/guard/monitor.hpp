@@ -1,0 +1,95 @@
+#pragma once
+
+// A mount can guard only a file that exists. The monitor knows where the guarded files are, and moves away a guarded
+// name that a confined process creates.
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "guard/quarantine.hpp"
+#include "os/file.hpp"
+#include "os/watcher.hpp"
+#include "policy/walk.hpp"
+
+namespace cordon {
+
+using PolicyPtr = std::shared_ptr<const Policy>;
+
+/// Who could have made a change. The kernel does not say, so a change counts as the agent's whenever it could be.
+struct ActivePolicies {
+  std::vector<PolicyPtr> since_idle;  ///< of every call since nothing confined last ran
+  std::vector<PolicyPtr> running;     ///< a name that one of these may write is not held
+  Strings cleared;                    ///< paths that the host's file tools were just allowed to write
+};
+
+struct QuarantinedFile {
+  std::string path;
+  std::string why;
+  std::string kept_at;  ///< empty if it could not be moved
+};
+
+struct MonitorFindings {
+  std::vector<QuarantinedFile> quarantined;
+  Strings repositories;  ///< git directories under other names, such as bare ones, that the policy has no rules for yet
+  Strings renewed;       ///< guarded files that appeared or were replaced, so that running jobs have no mount on them
+};
+
+class ProtectedPathMonitor {
+ public:
+  explicit ProtectedPathMonitor(std::string store) : store_(std::move(store)) {}
+
+  int fd() const { return watcher_.fd(); }
+  MonitorFindings follow(PolicyPtr policy, const ActivePolicies& active);
+  /// Catches up with the watcher. A thorough sweep also looks at what no watcher can vouch for.
+  MonitorFindings sweep(const ActivePolicies& active, bool thorough);
+
+  /// Whether the next sweep starts from scratch.
+  void look_again(bool wanted) { findings_lost_ = wanted; }
+  /// Accepts a guarded file as the user's.
+  void adopt(const std::string& path);
+
+  /// Guarded files that exist.
+  const std::set<std::string>& present() const { return present_; }
+  /// Git files that the agent made and that are harmless so far.
+  const std::set<std::string>& vetted() const { return vetted_; }
+  /// Whether it has run out of watches, and scans on every call instead.
+  bool scanning() const { return scanning_; }
+
+ private:
+  enum class Depth {
+    All,
+    Entries,  ///< this directory, and those below that are not watched yet
+    IfNew,
+  };
+  void handle(const Watcher::Event& event);
+  void visit(const Walk& directory, Depth depth);
+  void examine(const Walk& directory, const std::string& name, FileType type, bool deep);
+  void note_repository(const Walk& directory);
+  /// False if it was moved away.
+  bool account_for(const Walk& file, FileType type);
+  bool vet(const std::string& path, FileType type);
+  bool is_planted(const std::string& path, FileType type) const;
+
+  void forget(const std::string& path);
+  void quarantine(const std::string& path, const std::string& why);
+  bool lists(const Walk& directory) const;
+
+  std::string store_;
+  PolicyPtr policy_;
+  Watcher watcher_;
+  LateWrites late_writes_;
+  std::set<std::string> present_;
+  std::set<std::string> vetted_;
+
+  std::map<std::string, int64_t> just_left_;
+  bool scanning_ = false;
+  bool with_patterns_ = true;
+  bool findings_lost_ = false;
+  bool interrupted_ = false;  ///< the last sweep threw, and lost events
+
+  const ActivePolicies* active_ = nullptr;  ///< during a sweep
+  MonitorFindings sweep_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "os/fd.hpp"
+
+namespace cordon {
+
+/// What is held is a copy, often made between a command's creating the file and its first write.
+class LateWrites {
+ public:
+  void follow(Fd original, std::string copy);
+  /// Copies what has been written since. A file is followed for a second, and then until the next call of this.
+  void collect();
+
+ private:
+  struct File {
+    Fd original;
+    std::string copy;
+    int64_t since;
+  };
+  std::vector<File> files_;
+};
+
+/// Takes a file or tree that the agent made out of its place, and keeps it under `store`. Returns where it now is:
+/// beside the original under a harmless name, if the store cannot take it. Empty if it had gone already.
+std::string quarantine_file(const std::string& store, const std::string& path, LateWrites& late);
+/// Keeps a version of a file that never was in its place.
+std::string quarantine_text(const std::string& store, const std::string& path, std::string_view text);
+/// Says that the real file, as it is now, is no edit of the user's.
+void renew_quarantined(const std::string& kept_at);
+
+struct QuarantineEntry {
+  std::string path;
+  std::string directory;
+  int64_t since = 0;  ///< nanoseconds; a real file that is newer conflicts with it
+  std::string content() const { return directory + "/content"; }
+};
+
+/// Oldest first.
+std::vector<QuarantineEntry> quarantine_entries(const std::string& store);
+
+}  // namespace cordon

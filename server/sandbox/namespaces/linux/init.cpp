@@ -1,0 +1,197 @@
+#include "sandbox/namespaces/linux/init.hpp"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/path.hpp"
+#include "os/platform.hpp"
+#include "sandbox/linux/devices.hpp"
+#include "sandbox/namespaces/linux/mounts.hpp"
+
+namespace cordon {
+namespace {
+
+void write_to(const char* path, const std::string& content, int flags = 0, mode_t mode = 0) {
+  const Fd file(open(path, O_WRONLY | O_CLOEXEC | flags, mode));
+  if (!file || !write_all(file.get(), content)) fail_errno("cannot write {}", path);
+}
+
+void map_ids(uid_t user, gid_t group) {
+  write_to("/proc/self/setgroups", "deny");
+  write_to("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
+  write_to("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
+}
+
+void mount_new(const char* type, const char* path, unsigned long flags, const char* options) {
+  check(mount(type, path, type, flags | MS_NOSUID, options), "cannot mount a new {}", path);
+}
+
+void build_dev(Strings paths) {
+  paths.insert(paths.end(), {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"});
+  std::vector<std::tuple<std::string, bool, Fd>> devices;
+  for (const auto& path : paths) {
+    if (Fd device = copy_tree(path))
+      devices.emplace_back(path, file_type(path) == FileType::Directory, std::move(device));
+  }
+  mount_new("tmpfs", "/dev", 0, "mode=0755");
+  for (const auto& [path, directory, device] : devices) {
+    directory ? make_directories(path, 0755) : write_to(path.c_str(), "", O_CREAT);
+    attach(device, path);
+  }
+  for (const char* path : {"/dev/pts", "/dev/shm", kIgnoredDirectory}) make_directories(path, 0755);
+  mount_new("devpts", "/dev/pts", MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620");
+  mount_new("tmpfs", "/dev/shm", MS_NODEV, "mode=1777");
+  for (const auto& [path, target] : {std::pair{"/dev/ptmx", "pts/ptmx"},
+                                     {"/dev/fd", "/proc/self/fd"},
+                                     {"/dev/stdin", "/proc/self/fd/0"},
+                                     {"/dev/stdout", "/proc/self/fd/1"},
+                                     {"/dev/stderr", "/proc/self/fd/2"}}) {
+    check(symlink(target, path), "cannot create {}", path);
+  }
+  // Searchable but not listable: to a program that probes for a file inside, it is simply absent.
+  make_directories(kEmptyDirectory, 0111);
+  write_to(kUnreadableFile, "", O_CREAT);
+  write_to(join_path(kIgnoredDirectory, ".gitignore").c_str(), "*\n", O_CREAT, 0444);
+}
+
+void build_proc(uid_t user) {
+  mount_new("proc", "/proc", MS_NODEV | MS_NOEXEC, nullptr);
+  if (user != 0) return;
+  // root owns the kernel's files here, and needs no capability to write core_pattern or to chmod them.
+  for (const auto& name : list_names("/proc")) {
+    const std::string path = "/proc/" + name;
+    if (parse_number(name) || file_type(path) == FileType::Symlink) continue;
+    const Fd tree = copy_tree(path);
+    make_read_only(tree);
+    attach(tree, path);
+  }
+}
+
+void raise_loopback() {
+  const Fd socket = make_socket(AF_INET, SOCK_DGRAM);
+  ifreq request{};
+  std::string_view("lo").copy(request.ifr_name, IFNAMSIZ - 1);
+  request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+  check(ioctl(socket.get(), SIOCSIFFLAGS, &request), "cannot bring up the session's loopback interface");
+  // Both are only conveniences. Loopback needs no pacing, and with BBR's the gateway moves a third as much.
+  write_all(Fd(open("/proc/sys/net/ipv4/tcp_congestion_control", O_WRONLY)).get(), "reno");
+  // Commands have no capabilities, and root's would otherwise be unable to serve on port 80.
+  write_all(Fd(open("/proc/sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY)).get(), "0");
+}
+
+Fd open_here(const char* path) { return Fd(check(open(path, O_RDONLY | O_DIRECTORY), "cannot open {}", path)); }
+
+Json failure(const Error& error) { return {{"error", error.what()}, {"errno", error.code}}; }
+
+void answer(const Channel& channel, const Json& request) {
+  if (request.is_number()) return channel.send(kill(-1, request.get<int>()) == 0);
+  Fd made;
+  try {
+    if (request.is_array()) {
+      made = Fd(check(socket(request.at(0).get<int>(), request.at(1).get<int>(), request.at(2).get<int>()),
+                      "cannot make a socket in the session's network"));
+    } else {
+      mount_layer(text_of(request, "root"), {text_of(request, "directory")});
+    }
+  } catch (const Error& error) {
+    return channel.send(failure(error));
+  }
+  channel.send(true, made ? std::vector{made.get()} : std::vector<int>{});
+}
+
+// It keeps its capabilities, which is what stops commands, who have none, from tracing it or reading its descriptors.
+[[noreturn]] void hold(Channel channel, uid_t user, gid_t group, const Strings& gpus) {
+  try {
+    close_descriptors(STDERR_FILENO + 1, {channel.fd()});
+    // pid 1 receives from inside only the signals that it has a handler for. Ignoring SIGCHLD reaps orphans.
+    for (int number = 1; number < NSIG; ++number) signal(number, number == SIGCHLD ? SIG_IGN : SIG_DFL);
+    umask(0);
+    map_ids(user, group);
+    check(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "cannot detach from the host's mounts");
+    build_dev(gpus);
+    raise_loopback();
+    build_proc(user);
+    channel.send(Json::object(), {open_here("/proc").get(), open_here("/dev/pts").get()});
+    while (const auto request = channel.receive()) answer(channel, request->body);
+  } catch (const Error& error) {
+    if (error.code != EPIPE) channel.send(failure(error));
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+NamespaceInit::NamespaceInit() {
+  for (const auto& path : gpu_devices()) {
+    if (file_type(path) != FileType::Symlink) gpus_.push_back(path);
+  }
+  auto [ours, theirs] = make_socket_pair();
+  const uid_t user = geteuid();
+  const gid_t group = getegid();
+  constexpr long kFlags = CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWNS | SIGCHLD;
+  pid_ = static_cast<pid_t>(check(syscall(SYS_clone, kFlags, 0, 0, 0, 0), "cannot create namespaces"));
+  if (pid_ == 0) hold(Channel(std::move(theirs)), user, group, gpus_);
+  theirs.reset();
+  channel_.emplace(std::move(ours));
+  channel_->set_timeout(10);
+  auto ready = channel_->receive();
+  if (!ready || ready->body.contains("error")) {
+    waitpid(pid_, nullptr, 0);
+    if (!ready) fail("the process that holds the namespaces ended at once");
+    throw Error(text_of(ready->body, "error"), kExitNotConfined, ready->body.at("errno").get<int>());
+  }
+  proc_ = std::move(ready->fds.at(0));
+  terminals_ = std::move(ready->fds.at(1));
+  pidfd_ = Fd(check(syscall(SYS_pidfd_open, pid_, 0), "cannot open the namespaces' process"));
+}
+
+NamespaceInit::~NamespaceInit() {
+  kill(pid_, SIGKILL);
+  // It ends only after every job has. Bounded, because a job's zombie may be waiting for a stopped parent outside.
+  pollfd ended{pidfd(), POLLIN, 0};
+  poll(&ended, 1, 2000);
+  waitpid(pid_, nullptr, WNOHANG);
+}
+
+bool NamespaceInit::alive() const {
+  pollfd hung_up{channel_->fd(), POLLIN, 0};
+  return poll(&hung_up, 1, 0) == 0;
+}
+
+Message NamespaceInit::ask(const Json& request) {
+  channel_->send(request);
+  auto answer = channel_->receive();
+  if (!answer) fail("the session's namespaces have ended");
+  if (answer->body.contains("error"))
+    throw Error(text_of(answer->body, "error"), kExitNotConfined, answer->body.at("errno").get<int>());
+  return std::move(*answer);
+}
+
+Fd NamespaceInit::socket(int family, int type, int protocol) {
+  return std::move(ask(Json::array({family, type, protocol})).fds.at(0));
+}
+
+void NamespaceInit::mount_layer(const std::string& root, const LayerPlace& place) {
+  ask({{"root", root}, {"directory", place.directory}});
+}
+
+bool NamespaceInit::signal_all(int number) {
+  if (!alive()) return false;
+  channel_->send(number);
+  const auto answer = channel_->receive();
+  return answer && answer->body == true;
+}
+
+}  // namespace cordon

@@ -1,0 +1,230 @@
+#include "sandbox/namespaces/linux/mounts.hpp"
+
+#include <fcntl.h>
+#include <linux/mount.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "os/platform.hpp"
+#include "os/process.hpp"
+
+// The system calls are made directly: glibc has wrappers only from 2.36.
+
+namespace cordon {
+namespace {
+
+using Kind = MountStep::Kind;
+
+constexpr uint64_t kHarmless = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+constexpr unsigned kRecursive = 0x8000;  // AT_RECURSIVE
+
+/// root's supervisor sees into other users' directories. A command cannot, and cannot change their modes either.
+bool lies_behind_anothers_directory(std::string path) {
+  Fd above;
+  while (!above && errno == EACCES && path != "/") above = open_without_links(path = parent_of(path), O_PATH);
+  struct stat info {};
+  const bool anothers = above && fstat(above.get(), &info) == 0 && info.st_uid != geteuid() &&
+                        faccessat(above.get(), ".", X_OK, AT_EACCESS) != 0;
+  errno = EACCES;
+  return anothers;
+}
+
+/// Invalid if the file has gone since the plan was made. A symlink in the path is an error: following one would let
+/// the agent choose what is mounted where.
+Fd open_place(const std::string& path, int flags = 0) {
+  Fd place = open_without_links(path, O_PATH | flags);
+  if (!place && errno != ENOENT && errno != ENOTDIR && !(errno == EACCES && lies_behind_anothers_directory(path)))
+    fail_errno("cannot reach {} without following a symlink", escape_controls(path));
+  return place;
+}
+
+void set_attributes(int fd, const char* path, unsigned flags, uint64_t set, uint64_t clear = 0) {
+  // Private, or a disk that the user mounts later would appear writable in running jobs.
+  constexpr uint64_t kPrivate = 1 << 18;  // MS_PRIVATE
+  mount_attr attributes{set, clear, kPrivate, 0};
+  check(syscall(SYS_mount_setattr, fd, path, flags | AT_EMPTY_PATH, &attributes, sizeof attributes),
+        "cannot restrict the mounts (mount_setattr)");
+}
+
+void attach_at(const Fd& tree, const Fd& place, const std::string& path) {
+  if (syscall(SYS_move_mount, tree.get(), "", place.get(), "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0)
+    return;
+  fail_errno("cannot mount on {}", escape_controls(path));
+}
+
+Fd new_file_system(const char* type, std::initializer_list<std::pair<const char*, const char*>> options,
+                   uint64_t attributes) {
+  const Fd context(check(syscall(SYS_fsopen, type, FSOPEN_CLOEXEC), "cannot create a {} file system", type));
+  for (const auto& [key, value] : options) {
+    check(
+        syscall(SYS_fsconfig, context.get(), value == nullptr ? FSCONFIG_SET_FLAG : FSCONFIG_SET_STRING, key, value, 0),
+        "cannot set {} on a {} file system", key, type);
+  }
+  check(syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0),
+        "cannot create a {} file system", type);
+  return Fd(
+      check(syscall(SYS_fsmount, context.get(), FSMOUNT_CLOEXEC, attributes), "cannot mount a {} file system", type));
+}
+
+Fd blank(bool directory) {
+  const char* path = directory ? kEmptyDirectory : kUnreadableFile;
+  return Fd(check(syscall(SYS_open_tree, AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), "cannot copy {}", path));
+}
+
+Fd make_place(const std::string& path, bool directory) {
+  if (Fd place = open_place(path)) return place;
+  const Fd parent = make_place(parent_of(path), true);
+  const std::string name = name_of(path);
+  const int made =
+      directory ? mkdirat(parent.get(), name.c_str(), 0755) : mknodat(parent.get(), name.c_str(), S_IFREG | 0600, 0);
+  if (made != 0 && errno != EEXIST) fail_errno("cannot make room for {}", escape_controls(path));
+  Fd place = open_place(path);
+  if (!place) fail_errno("cannot make room for {}", escape_controls(path));
+  return place;
+}
+
+/// What a step will mount. Taken before anything is changed, while the real files are still in sight and writable.
+Fd source_of(const MountStep& step) {
+  if (step.kind == Kind::Overlay) return overlay_of(step.source);
+  if (step.kind == Kind::Skeleton) return new_file_system("tmpfs", {{"mode", "0755"}}, kHarmless);
+  if (step.kind == Kind::Redirect) {
+    Fd link(check(syscall(SYS_open_tree, AT_FDCWD, step.source.c_str(),
+                          OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_SYMLINK_NOFOLLOW),
+                  "cannot copy {}", step.source));
+    make_read_only(link);
+    return link;
+  }
+  if (step.kind != Kind::Writable && step.kind != Kind::ReadOnly) return {};
+  Fd tree = copy_tree(step.source);
+  if (tree)
+    set_attributes(tree.get(), "", kRecursive, kHarmless | (step.kind == Kind::ReadOnly ? MOUNT_ATTR_RDONLY : 0));
+  return tree;
+}
+
+/// The kernel refuses to rename a name that is a mount point anywhere in the namespace. These go on the original tree,
+/// where the writable copy then covers them, so ordinary renames do not cross a mount and fail with EXDEV.
+void pin(const MountStep& step) {
+  if (const Fd place = open_place(step.path, O_NOFOLLOW * static_cast<int>(!step.directory))) {
+    attach_at(blank(step.directory), place, step.path);
+  }
+}
+
+void reopen_session_mounts() {
+  set_attributes(AT_FDCWD, "/dev", kRecursive, MOUNT_ATTR_RDONLY, MOUNT_ATTR_NODEV);
+  for (const char* path : {"/proc", "/dev/shm", "/dev/pts"}) set_attributes(AT_FDCWD, path, 0, 0, MOUNT_ATTR_RDONLY);
+}
+
+/// The host's sockets come and go at any moment. What takes the place of one that has just gone is hidden instead.
+void hide(const MountStep& step) {
+  for (int tries_left = 20;; --tries_left) {
+    const Fd place = step.create ? make_place(step.path, step.directory) : open_place(step.path);
+    try {
+      if (place) attach_at(blank(step.directory), place, step.path);
+      return;
+    } catch (const Error& error) {
+      if (error.code != ENOENT || tries_left == 0) throw;
+    }
+  }
+}
+
+void apply(const MountStep& step, const Fd& source) {
+  if (step.kind == Kind::Hide) return hide(step);
+  if (step.kind == Kind::Symlink) {
+    const Fd parent = make_place(parent_of(step.path), true);
+    if (symlinkat(step.source.c_str(), parent.get(), name_of(step.path).c_str()) != 0 && errno != EEXIST) {
+      fail_errno("cannot make the symlink {}", escape_controls(step.path));
+    }
+    return;
+  }
+  if (!source) return;
+  const Fd place = step.create ? make_place(step.path, step.directory) : open_place(step.path);
+  if (!place) return;
+  attach_at(source, place, step.path);
+  if (step.path == "/") {
+    // Path lookup starts below a mount on the root, until the root is changed.
+    if (fchdir(source.get()) != 0 || chroot(".") != 0) fail_errno("cannot change the root");
+    reopen_session_mounts();
+  }
+}
+
+}  // namespace
+
+Fd copy_tree(const std::string& path) {
+  const Fd place = open_place(path);
+  if (!place) return {};
+  return Fd(
+      check(syscall(SYS_open_tree, place.get(), "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | kRecursive),
+            "cannot copy the mount at {}", escape_controls(path)));
+}
+
+void attach(const Fd& tree, const std::string& path) { attach_at(tree, open_place(path), path); }
+
+void make_read_only(const Fd& tree) { set_attributes(tree.get(), "", 0, MOUNT_ATTR_RDONLY); }
+
+Fd overlay_of(const std::string& path) {
+  const Fd directory = open_place(path);
+  if (!directory) return {};
+  // Without an upper directory the kernel wants two lower ones. The descriptor spares escaping ":" and ",".
+  const std::string lower = fmt::format("/proc/self/fd/{}:{}", directory.get(), kEmptyDirectory);
+  return new_file_system("overlay", {{"userxattr", nullptr}, {"lowerdir", lower.c_str()}},
+                         kHarmless | MOUNT_ATTR_RDONLY);
+}
+
+void mount_layer(const std::string& root, const LayerPlace& place) {
+  std::vector<Fd> held;
+  const auto name_for = [&](const std::string& path) {
+    if (!held.emplace_back(open_place(path, O_DIRECTORY))) fail("{} is not a directory", escape_controls(path));
+    return fmt::format("/proc/self/fd/{}", held.back().get());
+  };
+  // Without "volatile", ending a session would wait for the whole disk to be synced.
+  const Fd layer = new_file_system("overlay",
+                                   {{"userxattr", nullptr},
+                                    {"volatile", nullptr},
+                                    {"lowerdir", name_for(root).c_str()},
+                                    {"upperdir", name_for(place.upper()).c_str()},
+                                    {"workdir", name_for(place.work()).c_str()}},
+                                   kHarmless);
+  attach(layer, place.view());
+}
+
+void refresh_layer(const std::string& view) {
+  const Fd layer = open_place(view);
+  const Fd context(
+      check(syscall(SYS_fspick, layer.get(), "", FSPICK_EMPTY_PATH | FSPICK_CLOEXEC), "cannot refresh a layer"));
+  check(syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0), "cannot refresh a layer");
+}
+
+void apply_mounts(const std::vector<MountStep>& steps, bool own_proc) {
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  if (steps.size() + 64 > descriptors.rlim_cur) allow_many_descriptors();
+
+  std::vector<Fd> sources;
+  sources.reserve(steps.size());
+  for (const MountStep& step : steps) sources.push_back(source_of(step));
+  set_attributes(AT_FDCWD, "/", kRecursive, kHarmless | MOUNT_ATTR_RDONLY);
+  reopen_session_mounts();
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].kind == Kind::Pin) {
+      pin(steps[i]);
+    } else {
+      apply(steps[i], sources[i]);
+    }
+  }
+  // A hidden directory must refuse writes, not swallow them.
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].kind == Kind::Skeleton) make_read_only(sources[i]);
+  }
+  if (!own_proc) set_attributes(AT_FDCWD, "/proc", kRecursive, MOUNT_ATTR_RDONLY);
+  sources.clear();
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+void add_guards(const std::vector<MountStep>& steps) {
+  for (const MountStep& step : steps) apply(step, source_of(step));
+}
+
+}  // namespace cordon

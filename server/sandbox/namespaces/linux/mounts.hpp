@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "os/fd.hpp"
+#include "sandbox/layer_place.hpp"
+#include "sandbox/namespaces/mount_step.hpp"
+
+namespace cordon {
+
+/// Makes this process's mount namespace, which must be its own, read-only and then applies the steps.
+/// /proc stays writable only if it is the session's own.
+void apply_mounts(const std::vector<MountStep>& steps, bool own_proc);
+/// Applies Hide and ReadOnly steps to a namespace that is in use.
+void add_guards(const std::vector<MountStep>& steps);
+
+/// A detached copy of the mounts at and below `path`. Invalid if there is no such file.
+Fd copy_tree(const std::string& path);
+void attach(const Fd& tree, const std::string& path);
+void make_read_only(const Fd& tree);
+/// A detached read-only overlay of a directory.
+Fd overlay_of(const std::string& path);
+/// Mounts a writable overlay of `root` at the layer's view.
+void mount_layer(const std::string& root, const LayerPlace& place);
+/// An overlay goes on showing what it has seen of the real files, until it is reconfigured. For the session's
+/// namespace.
+void refresh_layer(const std::string& view);
+
+}  // namespace cordon

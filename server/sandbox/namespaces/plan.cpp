@@ -1,0 +1,161 @@
+#include "sandbox/namespaces/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "os/path.hpp"
+#include "policy/walk.hpp"
+
+namespace cordon {
+namespace {
+
+using Kind = MountStep::Kind;
+
+class MountPlanner {
+ public:
+  MountPlanner(const Policy& policy, const Survey& survey, const Layout& layout)
+      : policy_(policy), survey_(survey), layout_(layout) {}
+
+  std::vector<MountStep> plan() {
+    for (const auto& [path, type] : survey_.files) {
+      if (type == FileType::Symlink) {
+        add_symlink(path);
+      } else {
+        add_file(path, type == FileType::Directory);
+      }
+    }
+    for (const auto& path : survey_.stale_files) {
+      const Region around = region_around(path);
+      if (around.in_layer && !regions_.contains(path)) add({Kind::ReadOnly, path, path, false}, around);
+    }
+    add_sockets();
+    for (const auto& [path, name] : survey_.replaced_files) {
+      // resolv.conf is often a link into /run, which is hidden.
+      const Region around = region_around(path);
+      if (regions_.contains(path) || (around.view == View::Hidden && !within(path, "/run") && !within(path, "/mnt")))
+        continue;
+      add({Kind::ReadOnly, path, join_path(layout_.temp, name), false}, around);
+    }
+    std::vector<MountStep> all;
+    for (auto pin = pins_.rbegin(); pin != pins_.rend(); ++pin) all.push_back({Kind::Pin, pin->first, "", pin->second});
+    all.insert(all.end(), steps_.begin(), steps_.end());
+    require_affordable(all.size(), survey_, policy_);
+    return all;
+  }
+
+ private:
+  struct Region {
+    View view = View::ReadOnly;
+    size_t step = SIZE_MAX;  ///< none for the root, and for /dev and /proc, which the session provides
+    bool in_layer = false;
+  };
+
+  Region region_around(std::string path) const {
+    while (path != "/") {
+      path = parent_of(path);
+      if (const auto found = regions_.find(path); found != regions_.end()) return found->second;
+    }
+    return {};
+  }
+
+  static bool is_provided(const Region& region) { return region.view == View::Private && region.step == SIZE_MAX; }
+
+  void add(MountStep step, const Region& around) {
+    // In a layer the name may have been deleted, and could come back uncovered.
+    step.create = around.view == View::Hidden || around.view == View::Private || around.view == View::Layered;
+    if (around.view == View::Hidden) steps_[around.step].kind = Kind::Skeleton;
+    steps_.push_back(std::move(step));
+  }
+
+  // A read-only bind does not stop its parent from being renamed; a mount point does.
+  void pin_ancestors(const std::string& path) {
+    for (const auto& ancestor : movable_ancestors(policy_, path)) pins_[ancestor] = true;
+  }
+
+  void add_symlink(const std::string& path) {
+    const Region around = region_around(path);
+    const auto link =
+        std::find_if(policy_.links.begin(), policy_.links.end(), [&](const Link& each) { return each.path == path; });
+    if (around.view == View::Writable) {
+      pins_[path] = false;
+      pin_ancestors(path);
+    } else if (around.view != View::ReadOnly && !around.in_layer && !is_provided(around) &&
+               link != policy_.links.end()) {
+      // So that a project or a toolchain still opens under the name that the user knows it by.
+      add({Kind::Symlink, path, link->target, false}, around);
+    }
+  }
+
+  void add_file(const std::string& path, bool directory) {
+    const Region around = region_around(path);
+    const Walk walk = Walk::to(policy_, path, Via::Command, directory);
+    const View view = walk.view();
+    const FileRule* layer = directory || view == View::Layered ? walk.layer() : nullptr;
+    const bool starts_layer = layer != nullptr && layer->path == path;
+    const bool overlay =
+        layout_.overlay_home && path == policy_.home && path != "/" && view == View::ReadOnly && !starts_layer;
+    if (view == around.view && !overlay && !starts_layer) return;
+    if (view == View::Private && walk.access().read->locked) {
+      regions_[path] = {view};
+      return;
+    }
+    MountStep step{Kind::Writable, path, path, directory};
+    if (view == View::Hidden) {
+      step = {Kind::Hide, path, "", directory};
+    } else if (view == View::ReadOnly) {
+      step.kind = overlay ? Kind::Overlay : Kind::ReadOnly;
+      // `git clean -d` and `git stash -u` would try to remove an empty directory, and fail.
+      if (survey_.empty_placeholders.contains(path)) step.source = kIgnoredDirectory;
+      if (const auto link = survey_.redirected_files.find(path); link != survey_.redirected_files.end())
+        step = {Kind::Redirect, path, link->second, false};
+    } else if (view == View::Private) {
+      step.source = join_path(layout_.temp, path.ends_with("/var/tmp") ? "var-tmp" : "tmp");
+    }
+    if (const auto copy = survey_.redacted_files.find(path); copy != survey_.redacted_files.end())
+      step = {Kind::ReadOnly, path, copy->second, false};
+    if (layer != nullptr) step.source = layout_.layers.at(layer->path) + path.substr(layer->path.size());
+    if (around.view == View::Writable) pin_ancestors(path);
+    add(std::move(step), around);
+    regions_[path] = {view, steps_.size() - 1, layer != nullptr};
+  }
+
+  // A read-only mount does not stop connect().
+  void add_sockets() {
+    const Strings allowed = reachable_sockets(policy_, survey_);
+    for (const auto& path : survey_.host_sockets) {
+      const Region around = region_around(path);
+      // Through an overlay no socket can be connected to.
+      const bool visible = (around.view == View::ReadOnly || around.view == View::Writable) && !around.in_layer;
+      if (!visible || std::count(allowed.begin(), allowed.end(), path) > 0) continue;
+      if (around.view == View::Writable) pin_ancestors(path);
+      add({Kind::Hide, path, "", false}, around);
+    }
+    for (const auto& path : allowed) {
+      if (!is_provided(region_around(path))) add({Kind::Writable, path, path, false}, region_around(path));
+    }
+  }
+
+  const Policy& policy_;
+  const Survey& survey_;
+  const Layout& layout_;
+  std::map<std::string, Region> regions_;
+  std::map<std::string, bool> pins_;  ///< and whether each is a directory
+  std::vector<MountStep> steps_;
+};
+
+}  // namespace
+
+std::vector<MountStep> plan_mounts(const Policy& policy, const Survey& survey, const Layout& layout) {
+  return MountPlanner(policy, survey, layout).plan();
+}
+
+std::string describe(const MountStep& step) {
+  constexpr std::array kNames{"pin", "writable", "read-only", "overlay", "hide", "hide", "symlink", "redirect"};
+  const bool elsewhere = !step.source.empty() && step.source != step.path;
+  return fmt::format("{:<10}{}{}", kNames.at(static_cast<size_t>(step.kind)), escape_controls(step.path),
+                     elsewhere ? "  <- " + escape_controls(step.source) : "");
+}
+
+}  // namespace cordon

@@ -1,0 +1,135 @@
+#include <openssl/evp.h>
+
+#include <algorithm>
+#include <array>
+
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/process.hpp"
+#include "session/settings.hpp"
+#include "verbs/snapshot.hpp"
+#include "verbs/verbs.hpp"
+
+namespace cordon {
+namespace {
+
+/// 128 bits of SHA-256, so that nobody can prepare two files with the same one.
+std::string content_hash(const std::string& content) {
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  if (EVP_Digest(content.data(), content.size(), digest.data(), nullptr, EVP_sha256(), nullptr) != 1)
+    fail("cannot compute SHA-256");
+  std::string hex;
+  for (size_t i = 0; i < 16; ++i) hex += fmt::format("{:02x}", digest.at(i));
+  return hex;
+}
+
+Reply list_profiles(const SessionState& record) {
+  Reply reply{"Profile: " + record.profile_text() + "\n",
+              {{"profile", record.profile}, {"addons", record.addons}, {"available", Json::array()}}};
+  std::string addons;
+  Strings toolchains;
+  for (const auto& name : profile_names(record.config)) {
+    std::string description;
+    bool base = name == record.profile;
+    try {
+      const Profile profile = find_profile(record.config, name);
+      description = escape_controls(profile.description);
+      base =
+          base || !profile.project.empty() || std::count(profile.extends.begin(), profile.extends.end(), "default") > 0;
+    } catch (const Error& error) {
+      description = std::string("broken: ") + error.what();
+    }
+    const bool active = name == record.profile || std::count(record.addons.begin(), record.addons.end(), name) > 0;
+    if (description.starts_with("toolchain: ") && !active) {
+      toolchains.push_back(name);
+    } else {
+      (base ? reply.text : addons) +=
+          fmt::format("\n  {:<18} {}{}", base ? name : "+" + name, description, active ? " (in use)" : "");
+    }
+    reply.json["available"].push_back({{"name", name}, {"description", description}, {"base", base}});
+  }
+  reply.text += fmt::format("\n{}\n\n  Toolchains: {}", addons, join(toolchains, ", "));
+  reply.text += "\n\n/cordon:profile NAME switches; +NAME adds one on top, and -NAME drops it.";
+  return reply;
+}
+
+void apply_word(SessionState& record, const std::string& word) {
+  const bool signed_word = word.starts_with('+') || word.starts_with('-');
+  const std::string name = word.substr(signed_word ? 1 : 0);
+  if (!is_profile_name(name)) reject("\"{}\" is not a profile's name", escape_controls(word));
+  if (!signed_word) {
+    // Add-ons go too: after `profile strict`, the sandbox is what "strict" says.
+    record.profile = name;
+    record.addons.clear();
+    return;
+  }
+  if (std::erase(record.addons, name) == 0 && word[0] == '-')
+    reject("\"{}\" is not added; the profile is {}", name, record.profile_text());
+  if (word[0] == '+') record.addons.push_back(name);
+}
+
+}  // namespace
+
+Reply change_profile(const SessionDir& session, const Strings& words) {
+  if (words.empty()) return list_profiles(session.load());
+  const SessionSnapshot live(session);
+  Strings ordered = words;
+  const auto signed_words = std::stable_partition(ordered.begin(), ordered.end(),
+                                                  [](const auto& word) { return word.find_first_of("+-") != 0; });
+  if (signed_words - ordered.begin() > 1) reject("a session has one profile; write +NAME to add others on top");
+  LoadedPolicy loaded;
+  const SessionState record = session.update([&](SessionState& changed) {
+    for (const auto& word : ordered) apply_word(changed, word);
+    loaded = load_policy(session.state(), changed);
+  });
+  const Json fields{{"profile", record.profile}, {"addons", record.addons}};
+  const Json status = publish_change(session, "profile", fields,
+                                     "the user has switched the sandbox to the profile " + record.profile_text());
+  std::string text = "Profile: " + record.profile_text();
+  if (!loaded.grants.empty())
+    text += fmt::format("\nYour grants ({}) still apply; /cordon:revoke all takes them back.", loaded.grants.size());
+  for (const auto& warning : loaded.warnings) text += "\nNote: " + warning;
+  if (!text_of(status, "obstacle").empty()) text += "\nNote: " + text_of(status, "obstacle");
+  return {text + note_older_jobs(status), fields};
+}
+
+Reply trust_project(const SessionDir& session, const std::string& hash) {
+  const SessionState record = session.load();
+  const auto content = read_project_profile(record.project);
+  if (!content) return {"This project has no .cordon.json.", {{"exists", false}}, hash.empty() ? 0 : 1};
+  const Strings widens = widenings(parse_project_profile(*content, record.project));
+  const std::string actual = content_hash(*content);
+  bool trusted = load_project_settings(record.config, record.project).trusted == *content;
+  if (!hash.empty()) {
+    if (hash != actual)
+      reject("nothing was trusted: .cordon.json does not have that hash now; /cordon:trust shows it again");
+    update_project_settings(record.config, record.project,
+                            [&](ProjectSettings& settings) { settings.trusted = *content; });
+    publish_change(session, "trust", {{"hash", actual}}, "the user has trusted the project's .cordon.json");
+    trusted = true;
+  }
+  std::string text = ".cordon.json only narrows the sandbox, so it applies without your trust.";
+  if (!widens.empty()) {
+    text = fmt::format(".cordon.json {}:\n  {}\n{}",
+                       trusted ? "is trusted, and widens the sandbox" : "would widen the sandbox", join(widens, "\n  "),
+                       trusted ? "Any change to the file ends that trust."
+                               : "To accept exactly this content: /cordon:trust " + actual);
+  }
+  return {text, {{"exists", true}, {"trusted", trusted}, {"hash", actual}, {"widens", widens}}};
+}
+
+Reply accept_landlock(const std::string& config, bool undo) {
+  const std::string file = landlock_acceptance_file(config);
+  if (undo) {
+    if (unlink(file.c_str()) != 0 && errno != ENOENT) fail_errno("cannot remove {}", file);
+    return {"Agents no longer run under the Landlock backend.", {{"accepted", false}}};
+  }
+  write_stored(file, {{"time", now_ms()}});
+  return {
+      "Agents may now run under the Landlock backend where user namespaces are forbidden.\n"
+      "It cannot protect git hooks or the agent's own settings inside the project; /cordon:status lists its limits.\n"
+      "To take this back: /cordon:accept landlock --undo",
+      {{"accepted", true}}};
+}
+
+}  // namespace cordon

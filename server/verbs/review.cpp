@@ -1,0 +1,196 @@
+#include "verbs/review.hpp"
+
+#include <algorithm>
+
+#include "git/names.hpp"
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/path.hpp"
+#include "session/journal.hpp"
+#include "session/settings.hpp"
+#include "workspace/undo/history.hpp"
+
+namespace cordon {
+namespace {
+
+using Kind = Outcome::Kind;
+
+std::string why_not(const SettledSession& settled, const Outcome& outcome) {
+  const Change& change = *outcome.change;
+  if (outcome.kind == Kind::Marked)
+    return fmt::format("it would run outside the sandbox; to land it: /cordon:apply {}",
+                       settled.display_path(change.marked_at));
+  if (outcome.kind != Kind::Conflict) return outcome.detail;
+  return "conflict: you changed it too" +
+         (change.source.empty() ? "" : "; the held version is " + settled.display_path(change.source));
+}
+
+Reply describe(const SettledSession& settled, const std::vector<Outcome>& outcomes, const std::string& done_word) {
+  Reply reply{"", {{lower(done_word), Json::array()}, {"left", Json::array()}}};
+  Strings done;
+  Strings left;
+  for (const Outcome& outcome : outcomes) {
+    const Change& change = *outcome.change;
+    const bool git = change.group == Change::Group::Git;
+    const std::string path = settled.display_path(git ? git_directory_of(change.path) : change.path);
+    if (outcome.kind == Kind::Done) {
+      if (change.implied) continue;
+      reply.json[lower(done_word)].push_back(change.path);
+      const std::string line = git ? fmt::format("  {:<8} commits and branches in {}", "git", path)
+                                   : fmt::format("  {:<8} {}", kind_of_change(change.old_mode, change.new_mode), path);
+      git ? add_once(done, line) : done.push_back(line);
+      continue;
+    }
+    if (change.implied && outcome.kind != Kind::Failed) continue;
+    constexpr std::array kReasons{"", "conflict", "marked", "refused", "failed"};
+    reply.json["left"].push_back({{"path", change.path},
+                                  {"reason", kReasons.at(static_cast<size_t>(outcome.kind))},
+                                  {"detail", outcome.detail}});
+    if (git && outcome.kind == Kind::Conflict) {
+      add_once(left, fmt::format("  {}: conflict: you have committed, staged or switched there too", path));
+    } else {
+      left.push_back(fmt::format("  {}: {}", path, why_not(settled, outcome)));
+    }
+    if (outcome.kind != Kind::Marked) reply.status = 1;
+  }
+  Strings parts;
+  if (!done.empty())
+    parts.push_back(fmt::format("{} {}:\n{}", done_word, counted(done.size(), "change"), some_lines(done, kListed)));
+  if (!left.empty()) parts.push_back("Still held:\n" + some_lines(left, kListed));
+  reply.text = join(parts, "\n");
+  return reply;
+}
+
+Reply nothing_held(const Selection& selection, const char* done_key) {
+  return {selection.paths.empty() ? "No changes are held." : "No change is held there; /cordon:diff lists them.",
+          {{done_key, Json::array()}, {"left", Json::array()}},
+          selection.paths.empty() ? 0 : 1};
+}
+
+/// So that an apply can be undone like a call.
+class ApplyCheckpoint {
+ public:
+  ApplyCheckpoint(const SettledSession& settled, const std::vector<Outcome>& plan, const Progress::Report& report)
+      : settled_(settled), roots_(checkpoint_roots(settled.record)), progress_("making a checkpoint", report) {
+    const bool needed = std::any_of(plan.begin(), plan.end(), [&](const Outcome& outcome) {
+      const auto holds_it = [&](const std::string& root) { return within(outcome.change->path, root); };
+      return outcome.kind == Kind::Done && std::any_of(roots_.begin(), roots_.end(), holds_it);
+    });
+    if (!needed || load_user_settings(settled.record.config).checkpoint_limit_mb == 0) return;
+    try {
+      history_.emplace(settled.session, settled.record, false).record(roots_, "", progress_);
+    } catch (const Error& error) {
+      fail("nothing was applied, because no checkpoint could be made first: {}", error.what());
+    }
+  }
+
+  /// Returns a line for the user.
+  std::string finish() {
+    try {
+      if (history_) history_->record(roots_, "/cordon:apply", progress_);
+      if (history_ && !settled_.link) history_->close();
+      return "";
+    } catch (const Error& error) {
+      return fmt::format("\nNo checkpoint could be made afterwards: {}", error.what());
+    }
+  }
+
+ private:
+  const SettledSession& settled_;
+  Strings roots_;
+  Progress progress_;
+  std::optional<History> history_;
+};
+
+}  // namespace
+
+SettledSession::SettledSession(const SessionDir& settled, const Progress::Report& report)
+    : session(settled), lock(lock_file(settled.file("changes.lock"))), link(SupervisorLink::open_if_running(settled)) {
+  if (link) link->ask("settle", Json::object(), report);
+  record = session.load();
+  policy = load_policy(session.state(), record).policy;
+}
+
+void SettledSession::expect_writes(const Strings& paths) {
+  if (link && !paths.empty()) link->ask("vouch", {{"paths", paths}});
+}
+
+std::string SettledSession::conclude(const std::string& event, Json fields, const std::string& for_model) {
+  journal_if_possible(session, event, std::move(fields));
+  leave_notice(session, Audience::Model, for_model);
+  const bool jobs = link && !link->ask("settle").body.at("jobs").empty();
+  return jobs ? "\nJobs are running, and may need a restart to see all of this; /cordon:status lists them." : "";
+}
+
+std::string SettledSession::display_path(const std::string& path) const {
+  const bool inside = within(path, record.project) && path != record.project && record.project != "/";
+  return escape_controls(inside ? path.substr(record.project.size() + 1) : abbreviate(path, record.home));
+}
+
+Selection SettledSession::select(const ReviewOptions& options) const {
+  Selection selection{{}, options.all};
+  for (const auto& typed : options.paths) {
+    const std::string path = normalize(absolute(typed, current_directory(), record.home));
+    // The layer may have a directory where the real name is a symlink, so both readings count.
+    selection.paths.push_back(path);
+    add_once(selection.paths, join_path(resolve(parent_of(path)).path, name_of(path)));
+  }
+  return selection;
+}
+
+const char* kind_of_change(unsigned old_mode, unsigned new_mode) {
+  if (old_mode == 0) return "added";
+  return new_mode == 0 ? "deleted" : "changed";
+}
+
+std::string counted(size_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
+}
+
+std::string some_lines(const Strings& lines, size_t limit) {
+  if (lines.size() <= limit) return join(lines, "\n");
+  return join({lines.begin(), lines.begin() + static_cast<ptrdiff_t>(limit)}, "\n") +
+         fmt::format("\n  and {} more", lines.size() - limit);
+}
+
+Reply apply_held(const SessionDir& session, const ReviewOptions& options) {
+  SettledSession settled(session, options.report);
+  const Selection selection = settled.select(options);
+  const Pending pending(session, settled.record, *settled.policy, !selection.paths.empty());
+  std::vector<Outcome> plan = plan_apply(pending, selection);
+  ApplyCheckpoint checkpoint(settled, plan, options.report);
+  Strings marked;
+  for (const Outcome& outcome : plan) {
+    if (outcome.kind == Kind::Done && !outcome.change->mark.empty()) marked.push_back(outcome.change->path);
+  }
+  settled.expect_writes(marked);
+  Progress progress("applying", options.report);
+  const Strings branches = apply_changes(pending, plan, progress);
+  if (plan.empty()) return nothing_held(selection, "applied");
+
+  Reply reply = describe(settled, plan, "Applied");
+  reply.json["branches"] = branches;
+  for (const auto& branch : branches)
+    reply.text +=
+        fmt::format("\nThe held commits are now on the branch {}, for you to merge.", escape_controls(branch));
+  reply.text += checkpoint.finish();
+  const size_t count = reply.json["applied"].size();
+  if (count > 0)
+    reply.text += settled.conclude("apply", {{"files", count}}, "the user has applied held changes to the real files");
+  return reply;
+}
+
+Reply discard_held(const SessionDir& session, const ReviewOptions& options) {
+  SettledSession settled(session, options.report);
+  const Selection selection = settled.select(options);
+  const Pending pending(session, settled.record, *settled.policy, options.all || !selection.paths.empty());
+  Progress progress("discarding", options.report);
+  const std::vector<Outcome> outcomes = discard_changes(pending, selection, progress);
+  if (outcomes.empty()) return nothing_held(selection, "discarded");
+  Reply reply = describe(settled, outcomes, "Discarded");
+  reply.text += settled.conclude("discard", {{"files", reply.json["discarded"].size()}},
+                                 "the user has discarded held changes; read those files again before you edit them");
+  return reply;
+}
+
+}  // namespace cordon

@@ -1,0 +1,40 @@
+#pragma once
+
+// What `diff`, `apply`, `discard` and `undo` share. They also work on a session that has ended.
+
+#include "session/link.hpp"
+#include "session/policy_source.hpp"
+#include "verbs/verbs.hpp"
+#include "workspace/review/apply.hpp"
+
+namespace cordon {
+
+/// The most lines in a list that a verb prints.
+constexpr size_t kListed = 30;
+
+/// A session whose files a verb has to itself, with the supervisor's notes up to date.
+struct SettledSession {
+  SettledSession(const SessionDir& settled, const Progress::Report& report);
+
+  /// Keeps the monitor from taking these for a job's work.
+  void expect_writes(const Strings& paths);
+  /// Journals what was done, and tells the supervisor and the model. Returns a line about running jobs, if needed.
+  std::string conclude(const std::string& event, Json fields, const std::string& for_model);
+  /// Relative to the project, where it is in it.
+  std::string display_path(const std::string& path) const;
+  Selection select(const ReviewOptions& options) const;
+
+  SessionDir session;
+  Fd lock;
+  std::optional<SupervisorLink> link;
+  SessionState record;
+  std::shared_ptr<const Policy> policy;
+};
+
+/// "added", "deleted" or "changed".
+const char* kind_of_change(unsigned old_mode, unsigned new_mode);
+std::string counted(size_t number, std::string_view noun);
+/// The first `limit` lines, and how many more there are.
+std::string some_lines(const Strings& lines, size_t limit);
+
+}  // namespace cordon

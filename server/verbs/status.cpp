@@ -1,0 +1,253 @@
+#include <algorithm>
+
+#include "guard/quarantine.hpp"
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/path.hpp"
+#include "policy/risk.hpp"
+#include "session/hosts.hpp"
+#include "session/requests.hpp"
+#include "verbs/review.hpp"
+#include "verbs/snapshot.hpp"
+#include "verbs/target.hpp"
+#include "verbs/verbs.hpp"
+#include "workspace/undo/history.hpp"
+
+namespace cordon {
+namespace {
+
+Strings writable_places(const Policy& policy) {
+  Strings places;
+  for (const auto& path : policy.boundaries) {
+    if (Walk::to(policy, path).view() == View::Writable) places.push_back(path);
+  }
+  return places;
+}
+
+Strings wrapped(const Strings& words) {
+  constexpr size_t kWidth = 90;
+  Strings lines;
+  for (const auto& word : words) {
+    if (lines.empty() || lines.back().size() + word.size() > kWidth) {
+      lines.push_back(word);
+    } else {
+      lines.back() += "  " + word;
+    }
+  }
+  return lines;
+}
+
+Strings runs_outside(const SessionState& record, const Policy& policy) {
+  Strings lines = record.unconfined;
+  for (const auto& entry : record.search_path) {
+    const std::string path = resolve(absolute(entry, record.project, record.home)).path;
+    if (Walk::to(policy, path).view() != View::Writable) continue;
+    lines.push_back(
+        fmt::format("programs in {}: it is on your PATH, and the agent can write there", display_path(policy, path)));
+  }
+  return lines;
+}
+
+Strings pattern_limits(const Policy& policy, const std::string& backend) {
+  Strings patterns;
+  for (const FileRule& rule : policy.files) {
+    const std::string text = join(rule.pattern, "/");
+    if (rule.effect == Effect::Hide && !text.empty() && Walk::to(policy, rule.path).view() == View::Writable)
+      add_once(patterns, text);
+  }
+  if (patterns.empty() || backend == "seatbelt") return {};
+  return {fmt::format("the patterns {} match only files that exist; a new one is hidden a moment after it appears",
+                      escape_controls(join(patterns, ", ")))};
+}
+
+/// What the policy asks for and this backend cannot give.
+Strings unserved(const Policy& policy, const SessionSnapshot& live) {
+  const std::string& backend = live.record.backend;
+  Strings texts;
+  if (policy.features.contains(feature::kNestedSandboxes) && backend != "linux")
+    texts.emplace_back("sandboxes do not nest on this backend, so Chromium needs --no-sandbox");
+  if (policy.features.contains(feature::kSshAgent) &&
+      (live.has_gap("own-sockets") || live.record.user_variable("SSH_AUTH_SOCK").empty()))
+    texts.emplace_back("there is no ssh agent: it needs Unix sockets, and SSH_AUTH_SOCK set when the session begins");
+  if (policy.taint.suspend.contains("sockets") && backend != "linux")
+    texts.emplace_back("a job that is running when the session is tainted keeps its sockets");
+  const auto is_on = [&](const auto& secret) { return judge_secret(policy, secret.first).allowed(); };
+  if (backend == "seatbelt" && std::any_of(policy.secrets.begin(), policy.secrets.end(), is_on))
+    texts.emplace_back("programs that verify certificates through macOS, as gh does, cannot reach a secret's hosts");
+  return texts;
+}
+
+Json waiting_requests(const SessionDir& session, const Policy& policy) {
+  Json waiting = Json::array();
+  for (const Request& request : load_requests(session)) {
+    if (request.state != Request::State::Waiting) continue;
+    const std::string risk = risk_of(policy, request.kind, request.target);
+    waiting.push_back({{"number", request.number},
+                       {"kind", request.kind},
+                       {"target", request.target},
+                       {"text", request.text(policy.home)},
+                       {"reason", request.reason},
+                       {"risk", risk.empty() ? Json() : Json(risk)}});
+  }
+  return waiting;
+}
+
+Json secrets_of(const Policy& policy) {
+  Json secrets = Json::array();
+  for (const auto& [name, secret] : policy.secrets) {
+    Strings hosts;
+    for (const HostPattern& host : secret.hosts) hosts.push_back(host.text());
+    secrets.push_back({{"name", name}, {"hosts", hosts}, {"on", judge_secret(policy, name).allowed()}});
+  }
+  return secrets;
+}
+
+std::string describe_limit(const Json& limit) {
+  const std::string by = text_of(limit, "by");
+  const char* how = by == "cgroup"                          ? "for the whole session, by cgroup v2"
+                    : by == "watching"                      ? "by watching, and stopping the jobs"
+                    : by == "nothing"                       ? "NOT enforced on this backend"
+                    : member(limit, "limit") == "memory_mb" ? "for each process, by rlimit"
+                                                            : "by rlimit";
+  return fmt::format("{} {}, {}", text_of(limit, "limit"), to_text(limit.at("value")), how);
+}
+
+Json held_changes(const SessionDir& session) {
+  Json held = Json::array();
+  for (const QuarantineEntry& name : quarantine_entries(session.file("held")))
+    held.push_back({{"path", escape_controls(name.path)}, {"kept_at", name.content()}});
+  return held;
+}
+
+class Table {
+ public:
+  void add(std::string_view label, const Strings& lines) {
+    constexpr size_t kShown = 12;
+    for (size_t i = 0; i < std::min(lines.size(), kShown); ++i)
+      text_ += fmt::format("\n  {:<11}{}", i == 0 ? label : "", lines[i]);
+    if (lines.size() > kShown)
+      text_ += fmt::format("\n  {:<11}and {} more (--json lists all)", "", lines.size() - kShown);
+  }
+
+  template <typename Items, typename Describe>
+  void add(std::string_view label, const Items& items, Describe describe) {
+    Strings lines;
+    for (const auto& item : items) lines.push_back(describe(item));
+    add(label, lines);
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+}  // namespace
+
+Reply show_status(const SessionDir& session, bool one_line) {
+  const SessionSnapshot live(session);
+  const SessionState& record = live.record;
+  const std::string obstacle = text_of(live.status, "obstacle");
+  LoadedPolicy loaded;
+  try {
+    loaded = live.policy();
+  } catch (const Error&) {
+    // It is the obstacle.
+  }
+  const Policy* policy = loaded.policy.get();
+  Json gaps = live.status.at("gaps");
+  for (const auto& text : policy == nullptr ? Strings{} : pattern_limits(*policy, record.backend))
+    gaps.push_back({{"id", "patterns"}, {"text", text}});
+  if (policy != nullptr && !policy->no_home_layer.empty()) {
+    gaps.push_back({{"id", "home-layer"},
+                    {"text", fmt::format("the home is read-only, and tools have private caches in {} ({})",
+                                         display_path(*policy, policy->caches), policy->no_home_layer)}});
+  }
+  for (const auto& text : policy == nullptr ? Strings{} : unserved(*policy, live))
+    gaps.push_back({{"id", "feature"}, {"text", text}});
+  const Host* host = find_host(record.host);
+  for (const auto& text : host == nullptr ? Strings{} : gaps_of(*host))
+    gaps.push_back({{"id", "host"}, {"text", text}});
+  Json json{{"session", session.id()},
+            {"requests", policy == nullptr ? Json::array() : waiting_requests(session, *policy)},
+            {"secrets", policy == nullptr ? Json::array() : secrets_of(*policy)},
+            {"tainted",
+             policy == nullptr || policy->taint.cause.empty() ? Json() : Json(escape_controls(policy->taint.cause))},
+            {"limits", live.status.at("limits")},
+            {"host", record.host},
+            {"project", record.project},
+            {"backend", record.backend},
+            {"mechanisms", live.status.at("summary")},
+            {"profile", record.profile},
+            {"addons", record.addons},
+            {"blocked", obstacle.empty() ? Json() : Json(obstacle)},
+            {"writable", policy == nullptr ? Strings{} : writable_places(*policy)},
+            {"layers", policy == nullptr ? Strings{} : policy->layers},
+            {"changes_held", may_hold_changes(session, record.home)},
+            {"checkpoints", list_checkpoints(session, record.project).size()},
+            {"hosts", policy == nullptr ? Strings{} : allowed_hosts(*policy)},
+            {"ports", live.status.at("ports")},
+            {"grants", Json::array()},
+            {"jobs", live.status.at("jobs")},
+            {"held", held_changes(session)},
+            {"unconfined", policy == nullptr ? record.unconfined : runs_outside(record, *policy)},
+            {"gaps", gaps},
+            {"warnings", loaded.warnings}};
+  for (const Grant& grant : loaded.grants) json["grants"].push_back(grant_json(grant, record.home));
+
+  if (one_line) {
+    std::string line = "cordon: " + record.profile_text();
+    if (record.backend == "landlock") line += ", Landlock only";
+    if (!loaded.grants.empty())
+      line += fmt::format(", {} grant{}", loaded.grants.size(), loaded.grants.size() == 1 ? "" : "s");
+    if (!json["requests"].empty()) line += ", " + counted(json["requests"].size(), "request");
+    if (!json["tainted"].is_null()) line += ", TAINTED";
+    if (json["changes_held"] == true) line += ", changes held";
+    return {obstacle.empty() ? line : line + ", BLOCKED", json};
+  }
+  const auto path = [&](const Json& each) { return escape_controls(abbreviate(each.get<std::string>(), record.home)); };
+  const auto plain = [](const Json& each) { return each.get<std::string>(); };
+  Table table;
+  if (!obstacle.empty()) table.add("BLOCKED", {obstacle});
+  if (!json["tainted"].is_null())
+    table.add("TAINTED", {"by " + text_of(json, "tainted") + "; /cordon:untaint restores what is suspended"});
+  table.add("requests", json["requests"], [](const Json& each) {
+    return fmt::format("/cordon:allow {} for {}, because {}{}", to_text(each.at("number")), text_of(each, "text"),
+                       to_text(each.at("reason")),
+                       each.at("risk").is_null() ? "" : "\n             WARNING: " + text_of(each, "risk"));
+  });
+  table.add("project", {path(json["project"])});
+  table.add("backend", {record.backend + ": " + text_of(json, "mechanisms")});
+  table.add("profile", {record.profile_text()});
+  table.add("writable", json["writable"], path);
+  table.add("layers", json["layers"], path);
+  table.add("network", json["hosts"].empty() ? Strings{"closed"} : wrapped(json["hosts"].get<Strings>()));
+  table.add("servers", json["ports"], [](const Json& each) {
+    const std::string address = fmt::format("localhost:{}", each.at("host_port").get<int>());
+    return each.at("port") == each.at("host_port")
+               ? address
+               : fmt::format("{} (port {} inside)", address, each.at("port").get<int>());
+  });
+  table.add("grants", loaded.grants, [&](const Grant& grant) {
+    return (grant.allow ? "allow " : "deny ") + describe_grant(grant, record.home);
+  });
+  if (loaded.grants.empty()) table.add("grants", {"none"});
+  table.add("secrets", json["secrets"], [](const Json& each) {
+    return fmt::format("{} is {}, for {}", text_of(each, "name"), each.at("on") == true ? "on" : "off",
+                       join(each.at("hosts").get<Strings>(), ", "));
+  });
+  table.add("caps", json["limits"], describe_limit);
+  table.add("jobs", json["jobs"], [](const Json& job) {
+    return fmt::format("{} {}", job.at("pid").get<int>(), text_of(job, "command").substr(0, 90));
+  });
+  table.add("held", json["held"], [&](const Json& held) { return path(held.at("path")); });
+  if (json["changes_held"] == true) table.add("changes", {"some are held; /cordon:diff shows them"});
+  if (json["checkpoints"] > 0)
+    table.add("undo", {counted(json["checkpoints"].get<size_t>(), "checkpoint") + "; /cordon:undo --list shows them"});
+  table.add("unconfined", json["unconfined"], plain);
+  table.add("limits", gaps, [](const Json& gap) { return text_of(gap, "text"); });
+  table.add("warnings", loaded.warnings);
+  return {"Session " + session.id() + table.text(), json};
+}
+
+}  // namespace cordon

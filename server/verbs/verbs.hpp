@@ -1,0 +1,72 @@
+#pragma once
+
+// The human's verbs. The slash commands and the CLI both end up here.
+
+#include <functional>
+#include <string>
+
+#include "os/progress.hpp"
+#include "session/directory.hpp"
+#include "verbs/target.hpp"
+
+namespace cordon {
+
+struct Reply {
+  std::string text;
+  Json json = Json::object();
+  int status = 0;
+};
+
+struct GrantOptions {
+  std::string duration;
+  bool once = false;
+  bool save = false;
+  bool file = false;  ///< a path that does not exist is created as a file, whatever its name
+};
+
+/// `words` are KIND and TARGET as typed. A relative path starts at the current directory.
+Reply give_grant(const SessionDir& session, bool allow, const Strings& words, const GrantOptions& options);
+Reply grant_target(const SessionDir& session, bool allow, const Target& target, const GrantOptions& options);
+Reply answer_request(const SessionDir& session, bool allow, uint64_t number, GrantOptions options);
+/// Marks the requests that a grant answers.
+void settle_requests(const SessionDir& session, const Grant& grant);
+/// The agent's side. If the human is to be asked, the reply has a "question".
+Reply request_access(const SessionDir& session, const Strings& words, const std::string& reason);
+Reply learn(const SessionDir& session);
+Reply untaint(const SessionDir& session);
+Reply revoke_grants(const SessionDir& session, const Strings& words, bool kill_jobs);
+Reply explain(const SessionDir& session, const Strings& words);
+Reply change_profile(const SessionDir& session, const Strings& words);
+Reply trust_project(const SessionDir& session, const std::string& hash);
+Reply accept_landlock(const std::string& config, bool undo);
+Reply show_status(const SessionDir& session, bool one_line);
+
+struct ReviewOptions {
+  Strings paths;
+  bool all = false;
+  bool colour = false;
+  bool in_host = false;
+  Progress::Report report;
+};
+
+Reply show_diff(const SessionDir& session, const ReviewOptions& options);
+Reply apply_held(const SessionDir& session, const ReviewOptions& options);
+Reply discard_held(const SessionDir& session, const ReviewOptions& options);
+/// With `number` 0, goes back to before the last change.
+Reply undo(const SessionDir& session, uint64_t number, const ReviewOptions& options);
+Reply list_undo(const SessionDir& session, const ReviewOptions& options);
+
+struct LogOptions {
+  bool denied = false;
+  bool follow = false;
+  bool json = false;
+  bool all = false;
+};
+
+/// Empty for an entry that is not worth a line.
+std::string describe_entry(const Json& entry, const std::string& home);
+void print_log(const SessionDir& session, const LogOptions& options);
+/// Becomes the human's own command, unconfined.
+[[noreturn]] void run_unconfined(const SessionDir& session, const std::string& command);
+
+}  // namespace cordon

@@ -1,0 +1,181 @@
+#include "workspace/review/apply.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "git/names.hpp"
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/hostile.hpp"
+#include "os/path.hpp"
+#include "os/rewrite.hpp"
+
+namespace cordon {
+namespace {
+
+using Group = Change::Group;
+using Kind = Outcome::Kind;
+
+bool is_object(const Change& change) { return change.group == Group::Git && is_git_object(change.path + "/"); }
+
+void land(const Change& change) {
+  const auto still_the_same = [&] {
+    if (change.layer != nullptr && change.old_mode != 0 && change.layer->stamp_of(change.path) != change.stamp)
+      fail("you changed it just now");
+    if (change.old_mode == 0 && examine(change.path).st_mode != 0) fail("something else is in its place");
+  };
+  if (S_ISDIR(change.new_mode)) return put_directory(change.path, change.new_mode);
+  if (change.new_mode == 0) {
+    if (!S_ISDIR(change.old_mode)) still_the_same();
+    if (!remove_file(change.path)) fail("it still has files in it");
+    return;
+  }
+  if (change.vetted)
+    return put_file(
+        change.path, change.new_mode, [&](const Sink& sink) { sink(*change.vetted); }, still_the_same);
+  const OpenDirectory above(parent_of(change.source), 0500);
+  const Fd file = open_regular(above.get(), name_of(change.source));
+  const std::string target = link_target(above.get(), name_of(change.source));
+  if (S_ISLNK(change.new_mode) ? target.empty() : !file) fail("the held version cannot be read");
+  put_file(
+      change.path, change.new_mode, [&](const Sink& sink) { file ? pour(file.get(), sink) : sink(target); },
+      still_the_same);
+}
+
+/// The user's branch has moved too, so the layer's commits get a branch of their own, to merge.
+std::string rescue_branch(const Change& change) {
+  const std::string heads = git_directory_of(change.path) + "/refs/heads";
+  const std::string tip(trim(read_untrusted(change.source, 100).value_or("")));
+  if (git_branch_in(change.path).empty() || tip.size() < 40 ||
+      tip.find_first_not_of("0123456789abcdef") != std::string::npos)
+    return "";
+  std::string branch = fmt::format("cordon-{}-{}", name_of(change.path), tip.substr(0, 8));
+  if (examine(join_path(heads, branch)).st_mode == 0)
+    put_file(join_path(heads, branch), S_IFREG | 0644, [&](const Sink& sink) { sink(tip + "\n"); });
+  return branch;
+}
+
+template <typename Work>
+void attempt(Outcome& outcome, Progress& progress, const Work& work) {
+  if (outcome.kind != Kind::Done) return;
+  progress.count();
+  try {
+    work();
+  } catch (const Error& error) {
+    outcome.kind = Kind::Failed;
+    outcome.detail = error.what();
+  }
+}
+
+}  // namespace
+
+bool Selection::covers(const Change& change) const {
+  const bool aside = change.group == Group::Ignored || change.group == Group::Cache;
+  if (paths.empty()) return all || !aside;
+  const std::string git = change.group == Group::Git ? git_directory_of(change.path) : "";
+  return std::any_of(paths.begin(), paths.end(), [&](const std::string& path) {
+    return within(change.path, path) || (!git.empty() && within(path, git) && name_of(path) == ".git");
+  });
+}
+
+bool Selection::names(const Change& change) const {
+  return std::any_of(paths.begin(), paths.end(), [&](const std::string& path) {
+    return within(change.path, path) && within(path, change.marked_at);
+  });
+}
+
+std::vector<Outcome> plan_apply(const Pending& pending, const Selection& selection) {
+  std::set<std::string> contested;
+  std::map<std::string, const Change*> newest;
+  for (const Change& change : pending.changes()) {
+    if (change.conflict && change.group == Group::Git) contested.insert(git_directory_of(change.path));
+    if (change.layer == nullptr) newest[change.path] = &change;
+  }
+  std::vector<Outcome> plan;
+  for (const Change& change : pending.changes()) {
+    if (change.group == Group::Same || !selection.covers(change)) continue;
+    Outcome& outcome = plan.emplace_back(Outcome{&change});
+    const bool with_contested =
+        change.group == Group::Git && !is_object(change) && contested.contains(git_directory_of(change.path));
+    if (change.locked) {
+      outcome = {&change, Kind::Refused, "it is locked"};
+    } else if (change.group == Group::Cache) {
+      outcome = {&change, Kind::Refused, "caches never reach the real home"};
+    } else if (change.layer == nullptr && newest[change.path] != &change) {
+      outcome = {&change, Kind::Refused, "a later version of it is held too"};
+    } else if (change.conflict || with_contested) {
+      outcome.kind = Kind::Conflict;
+    } else if (!change.mark.empty() && !selection.names(change)) {
+      outcome.kind = Kind::Marked;
+    }
+  }
+  return plan;
+}
+
+Strings apply_changes(const Pending& pending, std::vector<Outcome>& plan, Progress& progress) {
+  for (auto outcome = plan.rbegin(); outcome != plan.rend(); ++outcome) {
+    if (outcome->change->new_mode == 0) attempt(*outcome, progress, [&] { land(*outcome->change); });
+  }
+  // Objects before the branches that lead to them, and no branch if one of them failed.
+  bool objects_landed = true;
+  for (const bool objects : {true, false}) {
+    for (Outcome& outcome : plan) {
+      const Change& change = *outcome.change;
+      if (change.new_mode == 0 || is_object(change) != objects) continue;
+      attempt(outcome, progress, [&] {
+        if (change.group == Group::Git && !objects_landed) fail("some of git's objects could not be written");
+        land(change);
+      });
+      objects_landed = objects_landed && (!objects || outcome.kind != Kind::Failed);
+    }
+  }
+  Strings branches;
+  std::set<std::string> unfinished;
+  for (const Outcome& outcome : plan) {
+    if (outcome.kind != Kind::Done) unfinished.insert(outcome.change->path);
+    if (outcome.kind != Kind::Conflict || outcome.change->group != Group::Git || !objects_landed) continue;
+    if (auto branch = rescue_branch(*outcome.change); !branch.empty()) branches.push_back(std::move(branch));
+  }
+  // Only now, so that a run that is cut short leaves the layer as it was. The next finds the files the same.
+  std::vector<const Change*> settled;
+  for (const Outcome& outcome : plan) {
+    if (!unfinished.contains(outcome.change->path)) settled.push_back(outcome.change);
+  }
+  for (const Change& change : pending.changes()) {
+    if (change.group == Group::Same && !change.locked) settled.push_back(&change);
+  }
+  std::sort(settled.begin(), settled.end(), std::greater<>());
+  for (const Change* change : settled) {
+    // Where a file and a directory swap places, the one that arrives settles both.
+    const bool replaced = change->new_mode == 0 && examine(change->path).st_mode != 0;
+    if (!replaced && (change->new_mode != 0 || !exists(change->layer->upper_of(change->path)) ||
+                      file_type(change->layer->upper_of(change->path)) == FileType::Other)) {
+      progress.pulse();
+      pending.drop(*change);
+    }
+  }
+  return branches;
+}
+
+std::vector<Outcome> discard_changes(const Pending& pending, const Selection& selection, Progress& progress) {
+  std::vector<Outcome> outcomes;
+  for (const Change& change : pending.changes()) {
+    const bool ignored = selection.paths.empty() && change.group == Group::Ignored;
+    if ((ignored || selection.covers(change)) && !(change.group == Group::Same && change.locked))
+      outcomes.push_back({&change});
+  }
+  const auto drop = [&](Outcome& outcome) { attempt(outcome, progress, [&] { pending.drop(*outcome.change); }); };
+  // What is new goes from the inside out, and what was deleted comes back from the outside in.
+  for (auto outcome = outcomes.rbegin(); outcome != outcomes.rend(); ++outcome) {
+    if (outcome->change->new_mode != 0) drop(*outcome);
+  }
+  for (Outcome& outcome : outcomes) {
+    if (outcome.change->new_mode == 0) drop(outcome);
+  }
+  std::erase_if(outcomes, [](const Outcome& outcome) { return outcome.change->group == Group::Same; });
+  return outcomes;
+}
+
+}  // namespace cordon

@@ -1,0 +1,151 @@
+#include "workspace/review/classify.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "git/ignore_rules.hpp"
+#include "git/names.hpp"
+#include "git/vetting.hpp"
+#include "os/file.hpp"
+#include "os/hostile.hpp"
+#include "os/path.hpp"
+#include "policy/walk.hpp"
+#include "workspace/review/caches.hpp"
+
+namespace cordon {
+namespace {
+
+using Group = Change::Group;
+
+class Classifier {
+ public:
+  Classifier(const SessionDir& session, const SessionState& record, const Policy& policy)
+      : record_(record), policy_(policy), scratch_(make_unique_directory(session.file("ignore-"))) {
+    for (const auto& entry : record.search_path) {
+      if (entry.starts_with('/')) search_path_.insert(resolve(entry).path);
+    }
+  }
+  ~Classifier() { remove_tree(scratch_); }
+  Classifier(const Classifier&) = delete;
+  Classifier& operator=(const Classifier&) = delete;
+
+  void classify(Change& change) {
+    const std::string& path = change.path;
+    const bool directory = S_ISDIR(change.new_mode == 0 ? change.old_mode : change.new_mode);
+    const Walk walk = Walk::to(policy_, path, Via::Command, directory);
+    change.hidden = walk.view() == View::Hidden;
+    change.locked = walk.access().reason(true).locked || walk.access().write->locked;
+    // An empty one is where a mount covered the real file.
+    if (change.hidden && change.layer != nullptr && (directory || examine(change.source).st_size == 0)) {
+      change.group = Group::Same;
+      change.locked = true;
+    }
+    if (change.group == Group::Same) return;
+    if (change.layer == nullptr)
+      return mark(change, "it is a protected name", walk.mark() != nullptr ? walk.marked_at() : path);
+
+    find_mark(change, walk, directory);
+    if (change.layer->root() == policy_.home && is_cache(path, policy_.home)) {
+      change.group = Group::Cache;
+    } else if (change.mark.empty() && is_in_git(path)) {
+      change.group = Group::Git;
+    } else if (change.mark.empty() && is_ignored(change, directory)) {
+      change.group = Group::Ignored;
+    }
+  }
+
+ private:
+  static void mark(Change& change, const std::string& why, const std::string& at) {
+    change.mark = why;
+    change.marked_at = at;
+  }
+
+  void find_mark(Change& change, const Walk& walk, bool directory) const {
+    const std::string& path = change.path;
+    const std::string git = git_directory_of(path);
+    const bool is_controlling =
+        is_one_of(name_of(path), {".git", "config", "config.worktree", "commondir"}) || path.ends_with(".sample");
+    if (!git.empty() && change.old_mode == 0 && (directory || (is_controlling && is_harmless_file(change)))) return;
+    if (!git.empty() && name_of(path) == "config" && is_harmless_file(change)) return;
+    const FileRule* rule = walk.mark();
+    if (rule != nullptr && !(rule->vetted && is_among_git_references(walk.marked_at())))
+      return mark(change, rule->origin.text, walk.marked_at());
+    if (S_ISLNK(change.new_mode) && (walk.leads_to_protected() || !git.empty()))
+      return mark(change, "a symlink there would redirect protected files", path);
+    if (!git.empty() && !is_git_bookkeeping(path, git_change(change.old_mode, change.new_mode)))
+      return mark(change, "it is one of git's own files", git_part(path, git));
+    if (search_path_.contains(parent_of(path)) || (S_ISLNK(change.new_mode) && leads_to_search_path(path)))
+      return mark(change, "it is on your PATH", path);
+    find_mark_above(change, directory);
+  }
+
+  /// The policy knows only this project. Another one in the layer is judged as if it were this one.
+  void find_mark_above(Change& change, bool directory) const {
+    const std::string& path = change.path;
+    const Layer& layer = *change.layer;
+    for (std::string at = path; at != layer.root(); at = parent_of(at)) {
+      const std::string above = parent_of(at);
+      const bool repository = exists(join_path(above, "HEAD")) || exists(layer.upper_of(join_path(above, "HEAD")));
+      if (repository && is_git_control_name(name_of(at)))
+        return mark(change, "git could take its directory for a repository", at);
+      if (within(path, policy_.project) || name_of(at) == "HEAD" || is_in_git(path)) continue;
+      const Walk here = Walk::to(policy_, policy_.project + path.substr(above.size()), Via::Command, directory);
+      if (here.mark() != nullptr && here.marked_at() == join_path(policy_.project, name_of(at)))
+        return mark(change, here.mark()->origin.text, at);
+    }
+  }
+
+  bool leads_to_search_path(const std::string& path) const {
+    return std::any_of(search_path_.begin(), search_path_.end(),
+                       [&](const auto& entry) { return within(entry, path); });
+  }
+
+  static bool is_harmless_file(Change& change) {
+    const auto& content = change.vetted =
+        change.source.empty() ? std::nullopt : read_untrusted(change.source, kMaxDocument);
+    if (!content) return false;
+    if (change.old_mode == 0) return is_harmless_git_file(change.path, *content);
+    return refused_git_settings(read_untrusted(change.path, kMaxDocument).value_or(""), *content, change.path).empty();
+  }
+
+  static std::string git_part(const std::string& path, const std::string& git) {
+    return path == git ? git : join_path(git, components(path.substr(git.size())).front());
+  }
+
+  /// By the real project's rules: with the layer's, the agent could keep a change out of sight.
+  bool is_ignored(const Change& change, bool directory) {
+    if (change.layer->root() == policy_.home && change.path.starts_with(policy_.home + "/.")) return false;
+    if (!rules_) rules_.emplace(scratch_);
+    std::string at = change.layer->root();
+    if (learnt_.insert(at + "/..").second) rules_->learn_above(at, record_.home);
+    for (const auto& name : components(change.path.substr(at.size()))) {
+      if (learnt_.insert(at).second && at != policy_.home) rules_->learn(at);
+      at = join_path(at, name);
+      if (at == change.path) break;
+      const auto known = ignored_.try_emplace(at, false);
+      if (known.second) known.first->second = rules_->ignores(at, true);
+      if (known.first->second) return true;
+    }
+    return rules_->ignores(change.path, directory);
+  }
+
+  const SessionState& record_;
+  const Policy& policy_;
+  std::string scratch_;
+  std::set<std::string> search_path_;
+  std::optional<IgnoreRules> rules_;
+  std::set<std::string> learnt_;
+  std::map<std::string, bool> ignored_;
+};
+
+}  // namespace
+
+void classify(std::vector<Change>& changes, const SessionDir& session, const SessionState& record,
+              const Policy& policy) {
+  if (changes.empty()) return;
+  Classifier classifier(session, record, policy);
+  for (Change& change : changes) classifier.classify(change);
+}
+
+}  // namespace cordon

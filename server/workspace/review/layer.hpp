@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sandbox/layer_place.hpp"
+#include "session/directory.hpp"
+
+namespace cordon {
+
+/// What a real file was like when the layer first had its own version. If it is no longer so, they conflict.
+struct Base {
+  int64_t since = 0;  ///< nanoseconds; the layer's version is no older
+  std::string stamp;
+};
+
+using Bases = std::map<std::string, Base>;
+
+/// A session's layer over one directory, on disk.
+class Layer {
+ public:
+  /// Makes it ready to be mounted, and creates it if need be. Throws if the state's file system cannot hold one.
+  static Layer prepare(const SessionDir& session, const std::string& root);
+  static std::vector<Layer> all(const SessionDir& session);
+
+  const std::string& root() const { return root_; }
+  const LayerPlace& place() const { return place_; }
+  int64_t created() const { return created_; }
+  /// Where the layer keeps its version of a real path.
+  std::string upper_of(const std::string& path) const { return place_.upper() + path.substr(root_.size()); }
+  /// Whether the layer may show something else than the real files at or below a path.
+  bool differs_at(const std::string& path) const;
+
+  /// The same for two versions of a file that are as good as each other.
+  std::string stamp_of(const std::string& file) const;
+  Base observe(const std::string& path, int64_t since) const;
+  Bases load_bases() const;
+  /// A path keeps its first base until it is forgotten.
+  void save_bases(const Bases& added, const Strings& forgotten) const;
+
+  /// Takes the layer's version of one name away, so that the real one shows. A directory goes only if it is empty.
+  void drop(const std::string& path, const Bases& bases) const;
+
+ private:
+  Layer(std::string root, LayerPlace place, int64_t created);
+  void spell_out_deletions(int directory, const std::string& path, int64_t since) const;
+
+  std::string root_;
+  LayerPlace place_;
+  int64_t created_;
+};
+
+/// When the layer first had its own version of the path or of a directory above it.
+int64_t covered_since(const Layer& layer, const Bases& bases, std::string path);
+
+}  // namespace cordon

@@ -1,0 +1,179 @@
+#include "workspace/review/pending.hpp"
+
+#include <algorithm>
+
+#include "guard/quarantine.hpp"
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/hostile.hpp"
+#include "os/overlay.hpp"
+#include "os/path.hpp"
+#include "os/platform.hpp"
+#include "os/rewrite.hpp"
+#include "policy/walk.hpp"
+#include "workspace/review/caches.hpp"
+#include "workspace/review/classify.hpp"
+
+namespace cordon {
+namespace {
+
+unsigned mode_of(const struct stat& info) {
+  if (S_ISLNK(info.st_mode)) return S_IFLNK;
+  return S_ISREG(info.st_mode) || S_ISDIR(info.st_mode) ? info.st_mode & (S_IFMT | 0777) : 0;
+}
+
+Strings names_in(const std::string& path) {
+  Strings names;
+  for (auto& entry : list_directory(open_directory(path).get())) {
+    if (entry.name != kDraftName) names.push_back(std::move(entry.name));
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+bool same_content(const std::string& a, const std::string& b) {
+  constexpr size_t kPiece = 1 << 16;
+  const Fd above_a = open_directory(parent_of(a));
+  const Fd above_b = open_directory(parent_of(b));
+  const Fd first = open_regular(above_a.get(), name_of(a));
+  const Fd second = open_regular(above_b.get(), name_of(b));
+  if (!first || !second) {
+    const std::string target = link_target(above_a.get(), name_of(a));
+    return !target.empty() && target == link_target(above_b.get(), name_of(b));
+  }
+  for (std::string piece = "."; !piece.empty();) {
+    piece = read_all(first.get(), kPiece);
+    if (piece != read_all(second.get(), kPiece)) return false;
+  }
+  return true;
+}
+
+/// Compares a layer's upper directory, or a held tree, with the real files.
+class Comparison {
+ public:
+  Comparison(const Policy& policy, std::vector<Change>& changes) : policy_(policy), changes_(changes) {}
+
+  void of_layer(const Layer& layer, const Bases& bases, bool with_caches) {
+    layer_ = &layer;
+    bases_ = &bases;
+    skips_caches_ = !with_caches && layer.root() == policy_.home;
+    for (const auto& name : names_in(layer.place().upper()))
+      compare(join_path(layer.root(), name), join_path(layer.place().upper(), name), std::nullopt);
+  }
+
+  void of_quarantined(const QuarantineEntry& held) {
+    quarantined_in_ = held.directory;
+    compare(held.path, held.content(), held.since);
+  }
+
+ private:
+  /// `covered` is since when a directory above has hidden the real files, if one does.
+  void compare(const std::string& path, const std::string& own, std::optional<int64_t> covered) {
+    if (skips_caches_ && is_cache(path, policy_.home)) return;
+    const struct stat ours = examine(own);
+    const struct stat real = examine(path);
+    Change change{path, own, mode_of(real), mode_of(ours)};
+    change.layer = layer_;
+    change.quarantined_in = quarantined_in_;
+    // Sockets and FIFOs are no changes, and the user's are never removed.
+    if ((change.new_mode == 0 && !is_whiteout(ours)) || (change.old_mode == 0 && real.st_mode != 0)) return;
+    if (layer_ != nullptr) change.stamp = layer_->stamp_of(path);
+    change.conflict = conflicts(change, real, covered);
+
+    if (change.old_mode != 0 && S_ISDIR(change.old_mode) != S_ISDIR(change.new_mode) && layer_ == nullptr) {
+      change.conflict = true;
+    } else if (change.old_mode != 0 && (change.new_mode == 0 || S_ISDIR(change.old_mode) != S_ISDIR(change.new_mode))) {
+      add_deletion(path, covered.value_or(covered_since(*layer_, *bases_, path)), change.conflict);
+      if (change.new_mode == 0) return;
+      change.old_mode = 0;
+    }
+    const bool same_mode = change.old_mode == change.new_mode;
+    if (!S_ISDIR(change.new_mode)) {
+      const bool same = change.new_mode == 0 || (ours.st_size == real.st_size && same_content(own, path)) ||
+                        (change.stamp.starts_with("index ") && change.stamp == layer_->stamp_of(own));
+      if (same_mode && same) change.group = Change::Group::Same;
+      changes_.push_back(std::move(change));
+      return;
+    }
+    const OpenDirectory directory(own, 0500);
+    const Strings names = names_in(own);
+    const bool opaque = layer_ != nullptr && is_opaque(directory.get());
+    // A directory that the layer has only for the sake of its files follows what the user does to the real one.
+    if (same_mode || (change.conflict && !opaque)) change.group = Change::Group::Same;
+    change.implied = change.old_mode == 0 && !names.empty();
+    const bool was_directory = change.old_mode != 0;
+    changes_.push_back(std::move(change));
+    if (opaque && !covered) covered = covered_since(*layer_, *bases_, path);
+    for (const auto& name : was_directory&& covered&& layer_ != nullptr ? names_in(path) : Strings{}) {
+      if (!std::binary_search(names.begin(), names.end(), name)) add_deletion(join_path(path, name), *covered, false);
+    }
+    for (const auto& name : names) compare(join_path(path, name), join_path(own, name), covered);
+  }
+
+  bool conflicts(const Change& change, const struct stat& real, std::optional<int64_t> covered) const {
+    const auto changed_after = [&](int64_t since) { return !S_ISDIR(real.st_mode) && change_time_ns(real) > since; };
+    if (covered && changed_after(*covered) && !change.stamp.starts_with("index ")) return true;
+    if (layer_ == nullptr) return false;
+    const auto base = bases_->find(change.path);
+    if (base == bases_->end()) return changed_after(covered_since(*layer_, *bases_, change.path));
+    // An apply that was cut short has removed the old file or directory already.
+    const bool replaces = S_ISDIR(change.new_mode) != base->second.stamp.starts_with("directory");
+    return base->second.stamp != change.stamp && !(replaces && real.st_mode == 0);
+  }
+
+  void add_deletion(const std::string& path, int64_t since, bool conflict) {
+    const struct stat real = examine(path);
+    if (mode_of(real) == 0 || Walk::to(policy_, path, Via::Command, S_ISDIR(real.st_mode)).view() == View::Hidden)
+      return;
+    const Strings names = S_ISDIR(real.st_mode) ? names_in(path) : Strings{};
+    Change change{path, "", mode_of(real), 0, layer_->stamp_of(path)};
+    change.conflict = !S_ISDIR(real.st_mode) && (conflict || change_time_ns(real) > since);
+    change.implied = !names.empty();
+    change.layer = layer_;
+    changes_.push_back(std::move(change));
+    for (const auto& name : names) add_deletion(join_path(path, name), since, false);
+  }
+
+  const Policy& policy_;
+  std::vector<Change>& changes_;
+  const Layer* layer_ = nullptr;
+  const Bases* bases_ = nullptr;
+  bool skips_caches_ = false;
+  std::string quarantined_in_;
+};
+
+bool has_more_than_caches(const Layer& layer, const std::string& path, const std::string& home) {
+  const auto entries = list_directory(open_directory(layer.upper_of(path)).get());
+  return std::any_of(entries.begin(), entries.end(), [&](const DirectoryEntry& entry) {
+    const std::string below = join_path(path, entry.name);
+    if (layer.root() == home && is_cache(below, home)) return false;
+    return entry.type != FileType::Directory || has_more_than_caches(layer, below, home);
+  });
+}
+
+}  // namespace
+
+Pending::Pending(const SessionDir& session, const SessionState& record, const Policy& policy, bool with_caches)
+    : layers_(Layer::all(session)) {
+  for (const Layer& layer : layers_)
+    Comparison(policy, changes_).of_layer(layer, bases_[&layer] = layer.load_bases(), with_caches);
+  for (const QuarantineEntry& held : quarantine_entries(session.file("held")))
+    Comparison(policy, changes_).of_quarantined(held);
+  std::stable_sort(changes_.begin(), changes_.end(), [](const Change& a, const Change& b) { return a.path < b.path; });
+  classify(changes_, session, record, policy);
+}
+
+void Pending::drop(const Change& change) const {
+  if (change.layer != nullptr) return change.layer->drop(change.path, bases_.at(change.layer));
+  remove_file(change.source);
+  if (!exists(change.quarantined_in + "/content")) remove_tree(change.quarantined_in);
+}
+
+bool may_hold_changes(const SessionDir& session, const std::string& home) {
+  const auto layers = Layer::all(session);
+  return !quarantine_entries(session.file("held")).empty() ||
+         std::any_of(layers.begin(), layers.end(),
+                     [&](const Layer& layer) { return has_more_than_caches(layer, layer.root(), home); });
+}
+
+}  // namespace cordon
