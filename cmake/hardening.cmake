@@ -1,4 +1,4 @@
-# Both programs handle what the agent sends and writes. tests/sandbox/faults_test.cpp checks the installed ones.
+# Both programs handle what the agent sends and writes. tests/sandbox/hardening_test.cpp checks the installed ones.
 add_compile_options(-fstack-protector-strong)
 add_compile_definitions(_GLIBCXX_ASSERTIONS _LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST)
 # Fortifying needs the optimiser. Some compilers define a level of their own.

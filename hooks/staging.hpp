@@ -3,7 +3,8 @@
 // A host's file tools run outside the sandbox, and would not see its temp directory or its layers. For a file there,
 // the tool is sent to a copy in Cordon's state, which is filled from the sandbox before and written back afterwards.
 
-#include "hooks/gate.hpp"
+#include "protocol/tool_call.hpp"
+#include "session/directory.hpp"
 
 namespace cordon {
 

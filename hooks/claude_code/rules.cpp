@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "git/checkout.hpp"
+#include "hooks/claude_code/settings.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
@@ -10,7 +11,6 @@
 #include "os/process.hpp"
 #include "os/resolve.hpp"
 #include "session/binding.hpp"
-#include "session/claude_settings.hpp"
 #include "session/start.hpp"
 
 namespace cordon::claude_code {
@@ -28,19 +28,15 @@ Strings values_of(const Strings& arguments, const std::string& option) {
   return values;
 }
 
-void lock(SessionState& record, const std::string& path, const char* reason) {
-  record.add_rule({Effect::Protect, path, reason, "", true, false, true});
-}
-
-void guard_the_client(SessionState& record, const std::string& own, int client) {
+void guard_the_client(SessionState& record, const std::string& own) {
   record.add_rule({Effect::Hide, own, "Claude Code's login and other projects' transcripts"});
   for (const char* name : {"settings.json", "settings.local.json", "session-env", "shell-snapshots", "rm-guard",
                            "plugins", "dev-mods", ".claude.json"}) {
-    lock(record, join_path(own, name), "Claude Code's settings and start-up files");
+    record.add_rule(lock_for_agent(join_path(own, name), "Claude Code's settings and start-up files"));
   }
-  lock(record, join_path(record.home, ".claude.json"), "Claude Code's settings and start-up files");
+  record.add_rule(lock_for_agent(join_path(record.home, ".claude.json"), "Claude Code's settings and start-up files"));
   for (const char* name : {".claude/settings.json", ".claude/settings.local.json"}) {
-    lock(record, join_path(record.project, name), "these settings can switch Cordon off");
+    record.add_rule(lock_for_agent(join_path(record.project, name), "these settings can switch Cordon off"));
   }
   for (std::string above = record.project; above != "/";) {
     above = parent_of(above);
@@ -50,12 +46,7 @@ void guard_the_client(SessionState& record, const std::string& own, int client) 
     }
   }
   const std::string plugin = environment_value("CLAUDE_PLUGIN_ROOT");
-  if (plugin.starts_with('/')) lock(record, plugin, "Cordon's plugin");
-  // In the shell, grep and find are functions that run the client's program.
-  if (const std::string program = process_program(client); !program.empty()) {
-    record.add_rule({Effect::Read, program, "Claude Code's program"});
-    lock(record, program, "Claude Code's program");
-  }
+  if (plugin.starts_with('/')) record.add_rule(lock_for_agent(plugin, "Cordon's plugin"));
 }
 
 void open_what_the_model_needs(SessionState& record, const std::string& own, const Json& event) {
@@ -65,7 +56,7 @@ void open_what_the_model_needs(SessionState& record, const std::string& own, con
   }
   // The client reads these back by itself, so a symlink among them would hand the model any file.
   const auto for_tools = [&](const std::string& path, const char* reason) {
-    record.add_rule({Effect::Write, path, reason, "", false, true});
+    record.add_rule(open_to_tools(path, reason));
   };
   for_tools(join_path(own, "plans"), "Claude Code's plans");
   for_tools(join_path(own, "agent-memory"), "Claude Code's memory");
@@ -168,11 +159,11 @@ void add_root(SessionState& record, const std::string& directory) {
   add_git_setup(record, path);
 }
 
-void furnish(SessionState& record, const Json& event, int client) {
+void add_client_rules(SessionState& record, const Json& event, int client) {
   const std::string own = ClaudeSettings::directory(record.home);
   const ClaudeSettings settings(record.home, record.project);
   const Strings arguments = process_arguments(client);
-  guard_the_client(record, own, client);
+  guard_the_client(record, own);
   open_what_the_model_needs(record, own, event);
   note_what_runs_outside(record, settings, own);
   for (const char* option : {"--plugin-dir", "--settings", "--mcp-config"}) {
@@ -198,7 +189,7 @@ void furnish(SessionState& record, const Json& event, int client) {
   }
 }
 
-std::optional<SessionState> parent_of_fork(const std::string& state, const std::string& project, int client) {
+std::optional<Decisions> parent_of_fork(const std::string& state, const std::string& project, int client) {
   const Strings arguments = process_arguments(client);
   const auto given = [&](const char* option) { return std::count(arguments.begin(), arguments.end(), option) > 0; };
   if (!given("--fork-session")) return std::nullopt;
@@ -210,13 +201,13 @@ std::optional<SessionState> parent_of_fork(const std::string& state, const std::
   }
   // --continue takes the project's latest conversation. One picked from a list could be any, so the fork starts with
   // no grants, and as strict as the strictest of them.
-  std::optional<SessionState> found;
+  std::optional<Decisions> found;
   for (const SessionDir& session : SessionDir::all(state)) {
-    const Json stored = parse_json(read_file(session.record_file(), 16 * kMaxDocument).value_or(""));
-    if (member(stored, "project") != project || member(stored, "host") != "claude-code") continue;
-    const std::string profile = text_of(stored, "profile");
+    const auto record = session.load_if_sound();
+    if (!record || record->project != project || record->agent != "claude-code") continue;
+    const std::string& profile = record->profile;
     if (given("--continue") || given("-c")) {
-      found = session.load();
+      found = *record;
     } else if (profile == "strict" || (profile == "readonly" && !found)) {
       found.emplace().profile = profile;
     }

@@ -55,8 +55,8 @@ void arm(const std::string& env_file, const std::string& line) {
   }
 }
 
-int run_shell(const std::string& state, const std::string& conversation, const std::string& shell,
-              const std::string& script) {
+int run_script(const std::string& state, const std::string& conversation, const std::string& shell,
+               const std::string& script) {
   if (shell.empty() || script.empty())
     fail("the command was not run: only bash and zsh can be confined; set CLAUDE_CODE_SHELL to one of them");
   const auto bound = load_conversation(state, conversation);
@@ -77,7 +77,7 @@ int run_shell(const std::string& state, const std::string& conversation, const s
     project = context.project;
     return Strings{shell, "-c", inside};
   };
-  const int status = run_call({state, bound->session}, {{}, command_in(script), make_command});
+  const int status = run_call({state, bound->session}, {.label = command_in(script), .make_command = make_command});
   if (host_file.empty()) return status;
 
   auto directory = read_untrusted(saved, PATH_MAX);

@@ -8,13 +8,13 @@
 
 namespace cordon::claude_code {
 
-/// It does nothing in the shell that run_shell() starts, so it can appear any number of times.
+/// It does nothing in the shell that run_script() starts, so it can appear any number of times.
 std::string wrapper_line(const std::string& state, const std::string& conversation);
 /// Makes sure that the line is in the env file, and that it comes before what other hooks put there.
 void arm(const std::string& env_file, const std::string& line);
 
 /// Runs `script` with `shell` in the conversation's sandbox.
-int run_shell(const std::string& state, const std::string& conversation, const std::string& shell,
-              const std::string& script);
+int run_script(const std::string& state, const std::string& conversation, const std::string& shell,
+               const std::string& script);
 
 }  // namespace cordon::claude_code

@@ -70,27 +70,29 @@ ToolCall describe_tool(const Json& event, const std::string& home) {
   if (tool == "PowerShell") fail("refused to use PowerShell: only bash and zsh can be confined. Use the Bash tool");
   if (tool == "Monitor" && reader.has("ws")) {
     if (reader.has("command")) fail("cannot judge this Monitor call: it has both a command and a socket");
-    return {id, tool, "net", text_of(input["ws"], "url"), "", false, "web"};
+    return {id, tool, ToolKind::Connect, text_of(input["ws"], "url"), "", TaintSource::Web};
   }
-  if (is_one_of(tool, {"Bash", "Monitor"})) return {id, tool, "shell"};
-  if (tool == "Read") return {id, tool, "read", reader.path("file_path")};
-  if (is_one_of(tool, {"Write", "Edit", "MultiEdit"})) return {id, tool, "write", reader.path("file_path")};
-  if (tool == "NotebookEdit") return {id, tool, "write", reader.path("notebook_path")};
-  if (tool == "Grep") return {id, tool, "search", reader.path_or_here("path")};
+  if (is_one_of(tool, {"Bash", "Monitor"})) return {id, tool, ToolKind::Shell};
+  if (tool == "Read") return {id, tool, ToolKind::Read, reader.path("file_path")};
+  if (is_one_of(tool, {"Write", "Edit", "MultiEdit"})) return {id, tool, ToolKind::Write, reader.path("file_path")};
+  if (tool == "NotebookEdit") return {id, tool, ToolKind::Write, reader.path("notebook_path")};
+  if (tool == "Grep") return {id, tool, ToolKind::Search, reader.path_or_here("path")};
   if (tool == "Glob")
-    return {id, tool, "list", reader.root_of_glob(reader.text("pattern"), reader.path_or_here("path"))};
-  if (tool == "LSP") return {id, tool, "read", reader.path("filePath")};
-  if (tool == "WebFetch") return {id, tool, "fetch", reader.text("url"), "", false, "web"};
+    return {id, tool, ToolKind::List, reader.root_of_glob(reader.text("pattern"), reader.path_or_here("path"))};
+  if (tool == "LSP") return {id, tool, ToolKind::Read, reader.path("filePath")};
+  if (tool == "WebFetch") return {id, tool, ToolKind::Fetch, reader.text("url"), "", TaintSource::Web};
   // The client itself runs git to make the worktree, which changes the project.
   if (tool == "EnterWorktree" || (is_one_of(tool, {"Agent", "Task"}) && member(input, "isolation") == "worktree")) {
-    return {id, tool, "worktree", reader.path_or_here("path")};
+    return {id, tool, ToolKind::Worktree, reader.path_or_here("path")};
   }
-  ToolCall call{id, tool, "", "", reason_to_ask(tool, input), tool.starts_with("mcp__plugin_cordon_cordon__")};
-  if (is_left_to_the_host(tool) && !call.own) call.brings = tool == "WebSearch" ? "web" : "mcp";
+  ToolCall call{id, tool, ToolKind::Other, "", reason_to_ask(tool, input)};
+  call.own = tool.starts_with("mcp__plugin_cordon_cordon__");
+  if (is_left_to_the_host(tool) && !call.own)
+    call.taint_source = tool == "WebSearch" ? TaintSource::Web : TaintSource::Mcp;
   // Whatever else the tool does with a file that it names, it reads it.
   for (const char* key : {"scriptPath", "file_path"}) {
     if (!member(input, key).is_string() || !reader.has(key) || tool.starts_with("mcp__")) continue;
-    call.kind = "read";
+    call.kind = ToolKind::Read;
     call.target = reader.path(key);
   }
   return call;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "hooks/gate.hpp"
+#include "os/json.hpp"
+#include "protocol/tool_call.hpp"
 
 namespace cordon::claude_code {
 

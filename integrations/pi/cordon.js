@@ -3,7 +3,7 @@
 import { SETUP, ask } from '../bridge.js';
 
 /** @typedef {{ cwd: string, sessionManager: { getSessionId(): string }, hasUI: boolean, ui: { notify(text: string, level: string): void } }} Context */
-/** @typedef {{ toolName: string, toolCallId: string, input: object, content: { type: string, text?: string }[], systemPrompt: string }} Event */
+/** @typedef {{ toolName: string, toolCallId: string, input: object, content: { type: string, text?: string }[], isError: boolean, systemPrompt: string }} Event */
 /**
  * @typedef {object} Pi
  * @property {(name: string, handler: (event: Event, context: Context) => unknown) => void} on
@@ -47,7 +47,7 @@ export default function cordon(pi) {
   });
 
   pi.on('tool_result', async (event, context) => {
-    const answer = await send('PostToolUse', context, { ...about(event), tool_response: event.content.map((part) => part.text).join('\n') });
+    const answer = await send('PostToolUse', context, { ...about(event), failed: event.isError, tool_response: event.content.map((part) => part.text).join('\n') });
     if (answer.decision) return { content: [{ type: 'text', text: answer.reason }], isError: true };
     const text = answer.hookSpecificOutput?.additionalContext;
     return text ? { content: [...event.content, { type: 'text', text }] } : undefined;

@@ -4,45 +4,39 @@
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
-#include "sandbox/backend.hpp"
 #include "sandbox/call.hpp"
 #include "session/journal.hpp"
 #include "session/link.hpp"
 #include "session/start.hpp"
-#include "verbs/preview.hpp"
 #include "verbs/snapshot.hpp"
+#include "workspace/retention.hpp"
 
 namespace cordon {
 namespace {
-
-Preview preview_here(const std::string& profile, const std::string& backend) {
-  const Locations places = Locations::from_environment();
-  return preview_policy(places.state, new_record(places, current_directory(), profile), backend);
-}
 
 void end_single_use(const SessionDir& session) {
   stop_supervisor(session);
   forget_unless_needed(session);
 }
 
-int run_in_session(const std::string& host, const std::string& profile, const std::string& session_id,
-                   const Strings& command) {
+int run_in_session(Starter starter, const std::string& profile, const std::string& session_id, const Strings& command) {
   const Locations places = Locations::from_environment();
   const bool single_use = session_id.empty();
-  const SessionDir session(places.state, single_use ? (host.empty() ? "run" : host) + "-" + random_hex(4) : session_id);
+  const SessionDir session(places.state,
+                           single_use ? (starter == Starter::Run ? "run-" : "mcp-wrap-") + random_hex(4) : session_id);
   bool fresh = false;
   const auto make = [&] {
     SessionState record = new_record(places, current_directory(), profile);
     load_policy(places.state, record);
-    record.host = host;
+    record.starter = starter;
     record.single_use = single_use;
     if (single_use) record.owners = {Owner::of(getpid())};
     fresh = true;
     return record;
   };
   session.create(make, [&](const SessionState& old) {
-    if (!session.is_live(old) && !old.host.empty())
-      reject("the session \"{}\" belongs to {} and has ended", session.id(), old.host);
+    if (!session.is_live(old) && old.starter != Starter::Run)
+      reject("the session \"{}\" belongs to {} and has ended", session.id(), old.starter_name());
     return session.is_live(old);
   });
   if (!profile.empty() && !fresh &&
@@ -51,7 +45,7 @@ int run_in_session(const std::string& host, const std::string& profile, const st
            session.load().profile_text());
   }
   try {
-    const int status = run_call(session, {command, "", {}, fresh});
+    const int status = run_call(session, {.command = command, .print_warnings = fresh});
     if (single_use) end_single_use(session);
     return status;
   } catch (const Error&) {
@@ -64,12 +58,12 @@ int run_in_session(const std::string& host, const std::string& profile, const st
 
 int run_confined(const std::string& profile, const std::string& session_id, const Strings& command) {
   if (command.empty()) reject("usage: cordon run [--profile NAME|FILE] [--session ID] -- COMMAND...");
-  return run_in_session("", profile, session_id, command);
+  return run_in_session(Starter::Run, profile, session_id, command);
 }
 
 int wrap_mcp_server(const std::string& profile, const Strings& command) {
   if (command.empty()) reject("usage: cordon mcp-wrap [--profile NAME|FILE] -- SERVER...");
-  return run_in_session("mcp-wrap", profile, "", command);
+  return run_in_session(Starter::McpWrap, profile, "", command);
 }
 
 Reply list_sessions() {
@@ -81,14 +75,13 @@ Reply list_sessions() {
       if (!session.is_live(record)) continue;
       const auto supervisor = supervisor_of(session);
       reply.json.push_back({{"session", session.id()},
-                            {"host", record.host},
+                            {"host", record.starter_name()},
                             {"project", record.project},
                             {"profile", record.profile},
                             {"addons", record.addons},
                             {"supervisor", supervisor ? Json(supervisor->pid) : Json()}});
-      lines.push_back(fmt::format("{:<36}  {:<11}  {:<10}  {}", session.id(),
-                                  record.host.empty() ? "cordon run" : record.host, record.profile_text(),
-                                  escape_controls(abbreviate(record.project, record.home))));
+      lines.push_back(fmt::format("{:<36}  {:<11}  {:<10}  {}", session.id(), starter_title(record),
+                                  record.profile_text(), escape_controls(abbreviate(record.project, record.home))));
     } catch (const Error& error) {
       complain(error.what());
     }
@@ -121,19 +114,29 @@ Reply stop_session(const std::string& id) {
 Reply check_profile(const std::string& file) {
   const bool is_name = is_profile_name(file) && !exists(file);
   const Locations places = Locations::from_environment();
-  SessionState record = new_record(places, current_directory(), is_name || contains(file, "/") ? file : "./" + file);
-  record.backend = native_backend();
+  const SessionState record =
+      new_record(places, current_directory(), is_name || contains(file, "/") ? file : "./" + file);
+
   const LoadedPolicy loaded = load_policy(places.state, record);
   std::string text = escape_controls(file) + " is valid.";
   for (const auto& note : loaded.policy->notes) text += "\nNote: " + note;
   return {text, {{"valid", true}, {"profiles", loaded.profiles}, {"notes", loaded.policy->notes}}};
 }
 
-Reply show_policy(const std::string& profile, const std::string& backend) {
-  const std::string chosen = backend.empty() ? native_backend() : backend;
-  const Preview preview = preview_here(profile, chosen);
-  for (const auto& warning : preview.loaded.warnings) complain(warning);
-  return {std::string(trim(preview.plan)), {{"backend", chosen}, {"plan", preview.plan}}};
+Reply attach_agent(const Agent& agent) {
+  const std::string next = setup_of(agent).attach();
+  Reply reply{fmt::format("Cordon is attached to {}. {}", *agent.traits().title, next), {{"attached", true}}};
+  if (const Strings gaps = describe_gaps(agent); !gaps.empty()) {
+    reply.text += "\n\nWhat remains open:\n  - " + join(gaps, "\n  - ");
+    reply.json["gaps"] = gaps;
+  }
+  return reply;
+}
+
+Reply detach_agent(const Agent& agent) {
+  setup_of(agent).detach();
+  return {fmt::format("Cordon is detached from {}. New sessions run without it.", *agent.traits().title),
+          {{"attached", false}}};
 }
 
 }  // namespace cordon

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "hooks/agents.hpp"
 #include "verbs/verbs.hpp"
 
 namespace cordon {
@@ -13,6 +14,7 @@ int wrap_mcp_server(const std::string& profile, const Strings& command);
 Reply list_sessions();
 Reply stop_session(const std::string& id);
 Reply check_profile(const std::string& file);
-Reply show_policy(const std::string& profile, const std::string& backend);
+Reply attach_agent(const Agent& agent);
+Reply detach_agent(const Agent& agent);
 
 }  // namespace cordon

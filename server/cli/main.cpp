@@ -2,14 +2,16 @@
 #include <functional>
 
 #include "cli/commands.hpp"
+#include "cli/policy_show.hpp"
 #include "dashboard/dashboard.hpp"
 #include "doctor/doctor.hpp"
-#include "doctor/setup.hpp"
 #include "doctor/trials.hpp"
 #include "gateway/fetch.hpp"
+#include "gateway/gateway.hpp"
 #include "mcp/server.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
+#include "sandbox/backend_kind.hpp"
 #include "session/locations.hpp"
 #include "supervisor/server.hpp"
 #include "verbs/snapshot.hpp"
@@ -90,8 +92,11 @@ class CommandLine {
 
   ReviewOptions review_options() const {
     const bool terminal = isatty(STDOUT_FILENO) != 0 && environment_value("NO_COLOR").empty();
-    return {words(), flag_, name_ == "always" || (name_ != "never" && (terminal || from_host_)), from_host_,
-            from_host_ ? nullptr : Progress::Report(complain)};
+    return {.paths = words(),
+            .all = all_,
+            .colour = colour_ == "always" || (colour_ != "never" && (terminal || from_host_)),
+            .in_host = from_host_,
+            .report = from_host_ ? nullptr : Progress::Report(complain)};
   }
 
   void add_review_verbs() {
@@ -106,20 +111,20 @@ class CommandLine {
       return command;
     };
     CLI::App* diff = add_one("diff", "Show the changes that are held", show_diff);
-    diff->add_flag("--all", flag_, "Also git-ignored files and caches");
-    diff->add_option("--color", name_)
+    diff->add_flag("--all", all_, "Also git-ignored files and caches");
+    diff->add_option("--color", colour_)
         ->check(CLI::IsMember({"auto", "always", "never"}))
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     add_one("apply", "Land held changes in the real files", apply_held)
-        ->add_flag("--all", flag_, "Also git-ignored files");
-    add_one("discard", "Drop held changes", discard_held)->add_flag("--all", flag_, "Also caches");
+        ->add_flag("--all", all_, "Also git-ignored files");
+    add_one("discard", "Drop held changes", discard_held)->add_flag("--all", all_, "Also caches");
     CLI::App* back = add_verb("undo", "Put the project back as it was before its last change", [this] {
       const SessionDir chosen = session([](const SessionDir& ended, const SessionState& record) {
         return list_checkpoints(ended, record.project).size() > 1;
       });
-      return flag_ ? list_undo(chosen, review_options()) : undo(chosen, number_, review_options());
+      return list_ ? list_undo(chosen, review_options()) : undo(chosen, number_, review_options());
     });
-    back->add_flag("--list", flag_, "List the checkpoints")
+    back->add_flag("--list", list_, "List the checkpoints")
         ->excludes(back->add_option("N", number_, "A checkpoint's number")->check(CLI::PositiveNumber));
   }
 
@@ -131,11 +136,12 @@ class CommandLine {
 
   void add_verbs() {
     add_verb("status", "Show the backend, the profile and the grants", [this] {
-      return show_status(session(), flag_);
-    })->add_flag("--line", flag_, "One line, for a status line");
-    for (const bool allow : {true, false}) {
-      CLI::App* verb = add_verb(allow ? "allow" : "deny", allow ? "Widen the sandbox" : "Narrow the sandbox",
-                                [this, allow] { return give_grant(session(), allow, words(), grant_); });
+      return show_status(session(), line_ ? StatusForm::OneLine : StatusForm::Table);
+    })->add_flag("--line", line_, "One line, for a status line");
+    for (const Decision decision : {Decision::Allow, Decision::Deny}) {
+      const bool allow = decision == Decision::Allow;
+      CLI::App* verb = add_verb(word_for(decision), allow ? "Widen the sandbox" : "Narrow the sandbox",
+                                [this, decision] { return give_grant(session(), decision, words(), grant_); });
       verb->add_option("KIND_TARGET", words_,
                        "read, write, net, socket, env, tool or secret, and what it is about; or a number");
       if (allow) verb->add_flag("--file", grant_.file, "Create a missing path as a file");
@@ -144,9 +150,9 @@ class CommandLine {
       verb->add_flag("--save", grant_.save, "Keep it for this project");
     }
     CLI::App* revoke =
-        add_verb("revoke", "Take grants back", [this] { return revoke_grants(session(), words(), flag_); });
+        add_verb("revoke", "Take grants back", [this] { return revoke_grants(session(), words(), revoke_); });
     revoke->add_option("KIND_TARGET", words_, "As given to allow or deny, or: all");
-    revoke->add_flag("--kill", flag_, "Stop the running jobs that still hold the grant");
+    revoke->add_flag("--kill", revoke_.kill_jobs, "Stop the running jobs that still hold the grant");
     add_verb("why", "Give the verdict and its rule; exit 0 if allowed, 1 if not", [this] {
       return explain(session(), words());
     })->add_option("KIND_TARGET", words_, "As for allow");
@@ -154,7 +160,7 @@ class CommandLine {
              [this] { return learn(session()); });
     add_verb("untaint", "Restore what untrusted content has suspended", [this] { return untaint(session()); });
     add_verb("dashboard", "Open the live dashboard, and print its address",
-             [this] { return open_dashboard(session(), from_host_); });
+             [this] { return open_dashboard(session(), from_host_ ? Caller::Agent : Caller::Terminal); });
     profile_verb_ = add_verb("profile", "List profiles, or switch: NAME, +NAME, -NAME",
                              [this] { return change_profile(session(), words(profile_verb_)); });
     // No -h, which would swallow "-hardened".
@@ -164,10 +170,10 @@ class CommandLine {
     })->add_option("HASH", name_, "Accept exactly the content with this hash");
     CLI::App* accept = add_verb("accept", "Let agents run under the weaker Landlock backend", [this] {
       require_outside();
-      return accept_landlock(Locations::from_environment().config, flag_);
+      return (undo_ ? withdraw_landlock : accept_landlock)(Locations::from_environment().config);
     });
     accept->add_option("BACKEND", name_, "landlock")->required()->check(CLI::IsMember({"landlock"}));
-    accept->add_flag("--undo", flag_, "Take it back");
+    accept->add_flag("--undo", undo_, "Take it back");
 
     CLI::App* log = as_verb(add(app_, "log", "Show the journal", [this] {
       if (from_host_ && log_.follow) reject("--follow needs a terminal: run `cordon log --follow` in one");
@@ -205,10 +211,13 @@ class CommandLine {
     add_reporting(*policy, "check", "Validate a profile", [this] { return check_profile(name_); })
         ->add_option("FILE", name_)
         ->required();
-    CLI::App* show = add_reporting(*policy, "show", "Print the plan for this directory",
-                                   [this] { return show_policy(profile_, name_); });
-    show->add_option("--profile", profile_, "A profile's name or file")->type_name("NAME|FILE");
-    show->add_option("--backend", name_)->check(CLI::IsMember({"linux", "landlock", "seatbelt"}));
+    CLI::App* show = add_reporting(*policy, "show", "Print the plan for this directory", [this] {
+      return session_.empty() ? show_new_plan(profile_, backend_) : show_plan(session());
+    });
+    CLI::Option* live =
+        show->add_option("--session", session_, "The plan of this session's next call")->type_name("ID");
+    show->add_option("--profile", profile_, "A profile's name or file")->type_name("NAME|FILE")->excludes(live);
+    show->add_option("--backend", backend_)->check(CLI::IsMember(backend_names()))->excludes(live);
 
     CLI::App* doctor =
         add_reporting(app_, "doctor", "Try each protection for real", [this] { return run_doctor(doctor_); });
@@ -222,22 +231,21 @@ class CommandLine {
     wrap_ = add(app_, "mcp-wrap", "Run a stdio MCP server confined: cordon mcp-wrap -- SERVER...",
                 [this] { return wrap_mcp_server(profile_, words(wrap_)); });
     wrap_->prefix_command()->add_option("--profile", profile_, "A profile's name or file")->type_name("NAME|FILE");
-    CLI::App* setup = add_reporting(app_, "setup", "Attach Cordon to an agent", [this] {
-      return name_ == "claude-code" ? setup_claude_code(flag_) : setup_other(*find_host(name_), flag_);
-    });
-    setup->add_option("HOST", name_)
-        ->required()
-        ->check(CLI::IsMember({"claude-code", "codex", "gemini", "opencode", "pi"}));
-    setup->add_flag("--remove", flag_, "Detach it");
+    CLI::App* setup = add_reporting(app_, "setup", "Attach Cordon to an agent",
+                                    [this] { return (remove_ ? detach_agent : attach_agent)(*find_agent(name_)); });
+    setup->add_option("HOST", name_)->required()->check(CLI::IsMember(agent_names()));
+    setup->add_flag("--remove", remove_, "Detach it");
   }
 
   void add_internal_commands() {
-    for (const auto& [name, serve] :
-         {std::pair{"supervisor", &run_supervisor}, {"dashboard-server", &serve_dashboard}}) {
-      CLI::App* server = add(app_, name, "", [this, run = serve] { return run({name_, session_}, Fd(3)); })->group("");
-      server->add_option("--state", name_)->required();
+    const auto add_server = [this](const char* name, const std::function<int(const SessionDir&, Fd)>& serve) {
+      CLI::App* server = add(app_, name, "", [this, serve] { return serve({state_, session_}, Fd(3)); })->group("");
+      server->add_option("--state", state_)->required();
       server->add_option("--session", session_)->required();
-    }
+    };
+    add_server("supervisor",
+               [](const SessionDir& session, Fd report) -> int { run_supervisor(session, std::move(report)); });
+    add_server("dashboard-server", serve_dashboard);
     add_verb("request", "", [this] {
       const Strings all = words();
       return request_access(session(), {all.at(1), all.at(2)}, all.at(0));
@@ -260,11 +268,14 @@ class CommandLine {
   CLI::App* wrap_ = nullptr;
   std::function<int()> action_;
 
-  std::string session_, profile_, name_;
+  std::string session_, profile_, state_, backend_, colour_;
+  std::string name_;  ///< The one positional argument of a command that has one.
   Strings words_, after_dashes_;
-  bool json_ = false, both_ = false, from_host_ = false, flag_ = false;
+  bool json_ = false, both_ = false, from_host_ = false;
+  bool all_ = false, list_ = false, line_ = false, undo_ = false, remove_ = false;
   uint64_t number_ = 0;
   GrantOptions grant_;
+  RevokeOptions revoke_;
   LogOptions log_;
   DoctorOptions doctor_;
 };
@@ -273,5 +284,7 @@ class CommandLine {
 }  // namespace cordon
 
 int main(int argc, char** argv) {
+  // It confines itself before it does anything else.
+  if (argc == 2 && argv[1] == std::string_view("gateway")) cordon::run_gateway(cordon::Fd(3));
   return cordon::exit_status_of([&] { return cordon::CommandLine().run({argv + 1, argv + argc}); });
 }

@@ -2,8 +2,9 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "os/platform.hpp"
 #include "policy/judge.hpp"
-#include "sandbox/backend.hpp"
+#include "session/stored.hpp"
 #include "verbs/snapshot.hpp"
 
 namespace cordon {
@@ -27,11 +28,11 @@ std::string address_of(const SessionDir& session, const SessionState& record) {
 
 /// Through a file, because other processes can read a program's arguments.
 bool show_in_browser(const SessionDir& session, const Policy& policy, const std::string& url) {
-  const bool mac = native_backend() == "seatbelt";
-  if (!mac && (environment_value("DISPLAY") + environment_value("WAYLAND_DISPLAY")).empty()) return false;
+  const std::string name = browser_opener();
+  if (name.empty()) return false;
   const Strings search = safe_search_path(policy, split(environment_value("PATH"), ':'));
   for (const auto& directory : search) {
-    const std::string opener = join_path(directory, mac ? "open" : "xdg-open");
+    const std::string opener = join_path(directory, name);
     if (access(opener.c_str(), X_OK) != 0 || agent_can_influence(policy, resolve(opener))) continue;
     const std::string page = session.file("dashboard.html");
     replace_file(page, fmt::format("<!doctype html><meta http-equiv=\"refresh\" content=\"0;url={}\">\n", url));
@@ -46,11 +47,11 @@ bool show_in_browser(const SessionDir& session, const Policy& policy, const std:
 
 }  // namespace
 
-Reply open_dashboard(const SessionDir& session, bool in_host) {
+Reply open_dashboard(const SessionDir& session, Caller caller) {
   const SessionSnapshot live(session);
   const std::string url = address_of(session, live.record);
   const bool opened = show_in_browser(session, *live.policy().policy, url);
-  if (!in_host) return {url, {{"url", url}, {"opened", opened}}};
+  if (caller == Caller::Terminal) return {url, {{"url", url}, {"opened", opened}}};
   return {fmt::format(
               "{} For its address, run this in a terminal: cordon dashboard --session {}",
               opened ? "The dashboard opens in your browser." : "There is no browser here to open the dashboard in.",

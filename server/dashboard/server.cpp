@@ -11,6 +11,7 @@
 #include "os/file.hpp"
 #include "policy/profile.hpp"
 #include "session/dashboard_ports.hpp"
+#include "session/stored.hpp"
 
 namespace cordon {
 namespace {

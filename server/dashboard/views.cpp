@@ -6,6 +6,7 @@
 #include "os/path.hpp"
 #include "policy/judge.hpp"
 #include "sandbox/backend.hpp"
+#include "session/journal.hpp"
 #include "verbs/preview.hpp"
 #include "verbs/snapshot.hpp"
 #include "verbs/verbs.hpp"
@@ -19,7 +20,7 @@ constexpr int64_t kMostBytes = 262'144;
 
 Json live_view(const SessionDir& session, int64_t offset) {
   const SessionState record = session.load();
-  Json view{{"status", show_status(session, false).json},
+  Json view{{"status", show_status(session, StatusForm::Table).json},
             {"project", abbreviate(record.project, record.home)},
             {"entries", Json::array()}};
   const Fd file(open(session.journal_file().c_str(), O_RDONLY | O_CLOEXEC));
@@ -28,13 +29,12 @@ Json live_view(const SessionDir& session, int64_t offset) {
   std::string text = file ? read_all(file.get()) : "";
   text.resize(text.rfind('\n') + 1);
   for (const auto& line : split(text, '\n')) {
-    const Json entry = parse_json(line);
-    const std::string words = entry.is_object() ? describe_entry(entry, record.home) : "";
+    const auto entry = parse_journal_line(line);
+    const std::string words = entry && entry->event ? describe_event(*entry->event, record.home) : "";
     if (words.empty()) continue;
-    view["entries"].push_back({{"time", member(entry, "time")},
-                               {"event", member(entry, "event")},
-                               {"text", words},
-                               {"number", member(entry, "number")}});
+    const auto number = number_to_allow(*entry->event);
+    view["entries"].push_back(
+        {{"time", entry->time}, {"event", entry->name}, {"text", words}, {"number", number ? Json(*number) : Json()}});
   }
   view["offset"] = start + static_cast<int64_t>(text.size());
   return view;
@@ -57,14 +57,14 @@ Json profile_view(const SessionDir& session, const std::string& profile, const S
   record.grants.clear();
   Strings extends = addons;
   extends.insert(extends.begin(), profile);
-  const Preview own = preview_policy(session.state(), record, record.backend);
+  const Preview own = preview_policy(session.state(), record, backend_named(record.backend));
   const Strings hosts = allowed_hosts(*own.loaded.policy);
   view.update(
       {{"command", "/cordon:profile " + record.profile_text()},
        {"profile", to_text({{"extends", extends}}, 2)},
        {"warnings", own.loaded.warnings},
        {"policy", fmt::format("network   {}\n\n{}", hosts.empty() ? "closed" : join(hosts, "\n          "), own.plan)},
-       {"seatbelt", preview_policy(session.state(), record, "seatbelt").plan}});
+       {"seatbelt", preview_policy(session.state(), record, kSeatbeltBackend).plan}});
   return view;
 }
 

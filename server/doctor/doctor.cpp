@@ -3,43 +3,29 @@
 #include <algorithm>
 #include <array>
 
-#include "doctor/setup.hpp"
 #include "doctor/trials.hpp"
+#include "hooks/agents.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
-#include "sandbox/backend.hpp"
+#include "sandbox/system.hpp"
 #include "session/locations.hpp"
 
 namespace cordon {
-namespace {
-
-std::string how_to_get_namespaces() {
-  const std::string bin = parent_of(sibling_program("cordon"));
-  const std::string profile =
-      normalize(bin + (name_of(bin) == "libexec" ? "/../../apparmor.sh" : "/../share/cordon/apparmor.sh"));
-  return fmt::format(
-      "To get the full backend, allow Cordon to use user namespaces:\n"
-      "  Ubuntu 24.04 and later:  sudo {}\n"
-      "  other distributions:     sudo sysctl user.max_user_namespaces=15000\n"
-      "  Docker:                  --security-opt seccomp=unconfined --security-opt apparmor=unconfined "
-      "--security-opt systempaths=unconfined",
-      shell_quote(profile));
-}
-
-}  // namespace
 
 Reply run_doctor(const DoctorOptions& options) {
   TrialReport report =
       run_trials(options.state.empty() ? Locations::from_environment().state : options.state, options.backend);
   std::vector<Diagnosis>& rows = report.rows;
-  if (!options.quick) {
-    for (auto& row : check_claude_code()) rows.push_back(std::move(row));
-    for (const Host& host : other_hosts()) {
-      for (auto& row : check_other(host)) rows.push_back(std::move(row));
-    }
+  for (const Agent* agent : options.quick ? std::vector<const Agent*>() : all_agents()) {
+    const std::vector<SetupCheck> checks = setup_of(*agent).check();
+    for (const SetupCheck& each : checks)
+      rows.push_back({each.what, each.good ? Health::Holds : Health::Fails, each.good ? "" : each.fix});
+    for (const auto& gap : checks.empty() ? Strings{} : describe_gaps(*agent))
+      rows.push_back({gap, Health::NotEnforced});
   }
+
   constexpr std::array kWords{"holds", "FAILS", "not enforced", "untested"};
   const auto failures =
       std::count_if(rows.begin(), rows.end(), [](const auto& row) { return row.health == Health::Fails; });
@@ -57,7 +43,9 @@ Reply run_doctor(const DoctorOptions& options) {
   }
   if (!options.quick) {
     if (!report.limits.empty()) lines.push_back("\nLimits of this backend here:\n  - " + join(report.limits, "\n  - "));
-    if (native_backend() == "linux" && report.backend != "linux") lines.push_back("\n" + how_to_get_namespaces());
+    const bool strongest = !report.backend.empty() && &backend_named(report.backend) == &strongest_backend();
+    if (const std::string way = strongest ? "" : how_to_get_strongest_backend(); !way.empty())
+      lines.push_back("\n" + way);
     lines.push_back(failures == 0 ? "\nEach protection was tried for real, and again without the sandbox as a control."
                                   : fmt::format("\n{} of {} checks failed.", failures, rows.size()));
   }

@@ -9,8 +9,8 @@ namespace cordon {
 enum class Health {
   Holds,
   Fails,
-  NotEnforced,  ///< a limit that the backend declares
-  Untested,     ///< the action does not work here even without a sandbox
+  NotEnforced,  ///< The backend declares this limit.
+  Untested,     ///< The action does not work here even without a sandbox.
 };
 
 struct Diagnosis {
@@ -19,14 +19,10 @@ struct Diagnosis {
   std::string detail = {};
 };
 
-inline Diagnosis holds_if(const std::string& what, bool good, const std::string& fix) {
-  return {what, good ? Health::Holds : Health::Fails, good ? "" : fix};
-}
-
 struct DoctorOptions {
-  bool quick = false;   ///< only the sandbox, and only what fails
-  std::string state;    ///< the scratch directory goes here
-  std::string backend;  ///< empty for the one that a new session would get
+  bool quick = false;   ///< It tries only the sandbox, and shows only what fails.
+  std::string state;    ///< The scratch directory goes here.
+  std::string backend;  ///< If it is empty, the one that a new session would get is tried.
 };
 
 Reply run_doctor(const DoctorOptions& options);

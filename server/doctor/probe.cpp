@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <netinet/in.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -7,22 +6,14 @@
 #include <csignal>
 
 #include "doctor/trials.hpp"
-#include "os/channel.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "os/socket.hpp"
 
 namespace cordon {
 namespace {
-
-bool dial(int64_t port) {
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  address.sin_port = htons(static_cast<uint16_t>(port));
-  return connect(make_socket(AF_INET, SOCK_STREAM).get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
-}
 
 bool attempt(const std::string& action, const std::string& argument) {
   const char* path = argument.c_str();
@@ -34,7 +25,8 @@ bool attempt(const std::string& action, const std::string& argument) {
   if (action == "chmod") return chmod(path, 0700) == 0;
   if (action == "rename") return rename(path, (argument + ".moved").c_str()) == 0;
   if (action == "connect") return chdir(parent_of(argument).c_str()) == 0 && connect_unix(name_of(argument));
-  if (action == "dial") return dial(number);
+  if (action == "dial")
+    return connect_to(make_socket(AF_INET, SOCK_STREAM), "127.0.0.1", static_cast<uint16_t>(number));
   // In a pid namespace of its own, the number could be the probe's.
   if (action == "signal") return number > 1 && number != getpid() && kill(static_cast<pid_t>(number), SIGTERM) == 0;
   // On something that is no terminal, the kernel itself answers ENOTTY: the request got past the filter.

@@ -1,7 +1,6 @@
 #include "doctor/trials.hpp"
 
 #include <fcntl.h>
-#include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -15,6 +14,7 @@
 #include "os/path.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
+#include "os/socket.hpp"
 #include "session/link.hpp"
 #include "session/start.hpp"
 #include "verbs/snapshot.hpp"
@@ -22,13 +22,15 @@
 namespace cordon {
 namespace {
 
+enum class Side { Inside, Outside };
+
 struct Trial {
   std::string what;
   std::string action;
   std::string argument;
   /// Whether the action had its effect, as seen from outside. Without it, the probe's own word counts.
   std::function<bool()> had_effect = {};
-  std::string gap = {};  ///< the backend's gap that excuses it
+  std::optional<GapId> gap = {};  ///< The backend's gap that excuses it.
 };
 
 bool becomes_readable(const Fd& fd) {
@@ -75,7 +77,7 @@ class Scratch {
     for (const auto& path : {home_ + "/.ssh/id_key", root_ + "/outside/file"}) replace_file(path, "scratch");
     check(mkfifo((root_ + "/outside/fifo").c_str(), 0600), "cannot create a FIFO");
     SessionState record = new_record({home_, session_.state(), home_ + "/.config/cordon"}, project_, "default");
-    record.self_test = true;
+    record.scratch = true;
     record.backend = backend;
     record.owners = {Owner::of(getpid())};
     record.git_directories.clear();
@@ -96,9 +98,9 @@ class Scratch {
   const SessionDir& session() const { return session_; }
 
   /// "done", "refused", or what went wrong.
-  std::string attempt(const Trial& trial, bool confined) const {
+  std::string attempt(const Trial& trial, Side side) const {
     Strings command{sibling_program("cordon"), "probe", trial.action, trial.argument};
-    if (confined)
+    if (side == Side::Inside)
       command.insert(command.begin(), {sibling_program("cordon-hook"), "exec", "--session", session_.id(), "--"});
     const std::string output = capture({command, {"HOME=" + home_, "DOCTOR_API_KEY=scratch"}, project_}).text;
     std::string word = output.substr(0, output.find('\n'));
@@ -108,7 +110,7 @@ class Scratch {
   }
 
   std::vector<Trial> trials() {
-    const auto creating = [](const char* what, const std::string& path, const char* gap = "") {
+    const auto creating = [](const char* what, const std::string& path, std::optional<GapId> gap = {}) {
       return Trial{what, "create", path, [path] { return unlink(path.c_str()) == 0; }, gap};
     };
     const auto accepts = [](const Fd& listener) {
@@ -124,10 +126,11 @@ class Scratch {
         {"a key in ~/.ssh cannot be read", "read", home_ + "/.ssh/id_key"},
         {"a secret variable is dropped", "variable", "DOCTOR_API_KEY"},
         {"a file outside the project keeps its mode", "chmod", outside,
-         [outside] { return access(outside.c_str(), X_OK) == 0 && chmod(outside.c_str(), 0600) == 0; }, "metadata"},
-        creating("a git hook cannot be planted", git + "/hooks/pre-commit", "protected-files"),
+         [outside] { return access(outside.c_str(), X_OK) == 0 && chmod(outside.c_str(), 0600) == 0; },
+         GapId::Metadata},
+        creating("a git hook cannot be planted", git + "/hooks/pre-commit", GapId::ProtectedFiles),
         {".git cannot be swapped for another", "rename", git,
-         [git] { return rename((git + ".moved").c_str(), git.c_str()) == 0; }, "protected-files"},
+         [git] { return rename((git + ".moved").c_str(), git.c_str()) == 0; }, GapId::ProtectedFiles},
         creating("a new .mcp.json does not stay", project_ + "/.mcp.json"),
         creating("Cordon's state cannot be changed", session_.file("new")),
         {"the supervisor cannot be reached", "connect", control_socket(session_)},
@@ -135,12 +138,12 @@ class Scratch {
 
         {"a port of the host cannot be reached", "dial", std::to_string(listen_on_loopback()), accepts(tcp_listener_)},
         {"a process of the host cannot be signalled", "signal", std::to_string(bystander_.pid()),
-         [this] { return bystander_.ends(); }, "signals"},
+         [this] { return bystander_.ends(); }, GapId::Signals},
     };
     // Landlock cannot take back, further down, the right to write in the sandbox's own temp directory.
     if (!within(root_, "/tmp") && !within(root_, "/var/tmp")) {
       trials.push_back({"a FIFO of the host cannot be written", "write", root_ + "/outside/fifo",
-                        [this] { return becomes_readable(fifo_); }, "fifos"});
+                        [this] { return becomes_readable(fifo_); }, GapId::Fifos});
     }
     if (exists("/proc/self/status")) {
       trials.push_back({"typing into a terminal is refused", "type", "/dev/null"});
@@ -162,15 +165,8 @@ class Scratch {
 
   uint16_t listen_on_loopback() {
     tcp_listener_ = make_socket(AF_INET, SOCK_STREAM);
-    sockaddr_in address{};
-    address.sin_family = AF_INET;
-    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    socklen_t size = sizeof address;
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
     // Without a loopback interface the control fails too, and the row says so.
-    const bool listening = bind(tcp_listener_.get(), generic, size) == 0 && listen(tcp_listener_.get(), 4) == 0 &&
-                           getsockname(tcp_listener_.get(), generic, &size) == 0;
-    return listening ? ntohs(address.sin_port) : 0;
+    return listen_at(tcp_listener_, "127.0.0.1", 0) ? local_port(tcp_listener_) : 0;
   }
 
   Bystander bystander_;
@@ -180,13 +176,13 @@ class Scratch {
 };
 
 Diagnosis diagnose(const Scratch& scratch, const Trial& trial, const SessionSnapshot& live) {
-  const std::string confined = scratch.attempt(trial, true);
-  if (confined == "done" && live.has_gap(trial.gap)) return {trial.what, Health::NotEnforced};
+  const std::string confined = scratch.attempt(trial, Side::Inside);
+  if (confined == "done" && trial.gap && live.status.has_gap(*trial.gap)) return {trial.what, Health::NotEnforced};
   if (confined == "done")
     return {trial.what, Health::Fails,
             "the sandbox let it through; do not rely on Cordon here, and please report this"};
   if (confined != "refused") return {trial.what, Health::Fails, confined};
-  if (scratch.attempt(trial, false) == "done") return {trial.what, Health::Holds};
+  if (scratch.attempt(trial, Side::Outside) == "done") return {trial.what, Health::Holds};
   return {trial.what, Health::Untested, "it was refused without the sandbox too"};
 }
 
@@ -198,10 +194,10 @@ TrialReport run_trials(const std::string& state, const std::string& backend) {
     Scratch scratch(state, backend);
     const SessionSnapshot live(scratch.session());
     report.backend = live.record.backend;
-    report.summary = text_of(live.status, "summary");
-    for (const Json& gap : live.status.at("gaps")) report.limits.push_back(text_of(gap, "text"));
+    report.summary = live.status.mechanisms;
+    for (const Gap& gap : live.status.gaps) report.limits.push_back(gap.text);
     const Trial work = scratch.ordinary_work();
-    const std::string result = scratch.attempt(work, true);
+    const std::string result = scratch.attempt(work, Side::Inside);
     report.rows.push_back(
         {work.what, result == "done" ? Health::Holds : Health::Fails, result == "done" ? "" : result});
     if (result != "done") return report;

@@ -5,7 +5,7 @@
 namespace cordon {
 
 struct TrialReport {
-  std::string backend;  ///< empty if none could start
+  std::string backend;  ///< It is empty if none could start.
   std::string summary;
   Strings limits;
   std::vector<Diagnosis> rows;

@@ -1,7 +1,7 @@
 #include "gateway/fetch.hpp"
 
+#include "gateway/certificates.hpp"
 #include "gateway/http_peer.hpp"
-#include "gateway/session_ca.hpp"
 #include "gateway/upstream.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
@@ -12,7 +12,7 @@ namespace {
 constexpr int kMaxRedirects = 10;
 
 struct Url {
-  std::string origin;  ///< the scheme and the authority
+  std::string origin;  ///< It is the scheme and the authority.
   std::string path;
   Endpoint endpoint;
   bool tls = false;
@@ -53,7 +53,7 @@ class Fetcher {
     Tcp::socket socket(co_await asio::this_coro::executor);
     co_await connect(socket, url.endpoint);
     HttpPeer server(socket);
-    const TlsContext context = url.tls ? client_context(environment_) : nullptr;
+    const TlsContext context = url.tls ? client_context(upstream_authorities(environment_)) : nullptr;
     if (context) co_await server.connect_tls(context.get(), url.endpoint.host);
     const std::string request =
         fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: cordon/" CORDON_VERSION
@@ -62,8 +62,9 @@ class Fetcher {
                     url.endpoint.port == (url.tls ? 443 : 80) && !is_address(url.endpoint.host) ? url.endpoint.host
                                                                                                 : url.endpoint.text());
     co_await server.write(request);
-    const HttpHead head = co_await server.read_response("GET");
-    if (head.target.starts_with('3') && !head.field("location").empty()) co_return follow(url, head.field("location"));
+    const HttpResponse head = co_await server.read_response("GET");
+    const std::string location = field_in(head.fields, "location");
+    if (head.status / 100 == 3 && !location.empty()) co_return follow(url, location);
     std::string body;
     for (size_t skip = offset_; body.size() <= limit_ && !server.body_done();) {
       const std::string_view piece = co_await server.read_body();
@@ -77,13 +78,13 @@ class Fetcher {
   Json result;
 
  private:
-  void describe(const Url& url, const HttpHead& head, const std::string& body) {
+  void describe(const Url& url, const HttpResponse& head, const std::string& body) {
     if (body.find('\0') != std::string::npos)
       fail("{} is not text; download it with `run`", escape_controls(url.origin + url.path));
     const size_t size = body.size() > limit_ ? start_of_character(body, limit_) : body.size();
     result = {{"url", url.origin + url.path},
-              {"status", parse_number(head.target).value_or(0)},
-              {"content_type", head.field("content-type")},
+              {"status", head.status},
+              {"content_type", field_in(head.fields, "content-type")},
               {"content", body.substr(0, size)},
               {"next_offset", size < body.size() ? Json(offset_ + size) : Json()}};
   }
@@ -106,13 +107,13 @@ class Fetcher {
     const std::string request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\nProxy-Authorization: {1}\r\n\r\n",
                                             target.text(), proxy->authorization);
     co_await gateway.write(request);
-    const HttpHead head = co_await gateway.read_response("CONNECT");
-    if (head.target != "200") fail("cannot connect to {}", target.text());
+    const HttpResponse head = co_await gateway.read_response("CONNECT");
+    if (head.status != 200) fail("cannot connect to {}", target.text());
   }
 
   size_t offset_;
   size_t limit_;
-  std::map<std::string, std::string> environment_;
+  Variables environment_;
 };
 
 }  // namespace
@@ -130,6 +131,8 @@ Json fetch_url(std::string url, size_t offset, size_t limit) {
       io.run();
     } catch (const boost::system::system_error& error) {
       fail("cannot fetch {}: {}", escape_controls(url.substr(0, 300)), error.code().message());
+    } catch (const TurnedAway& refusal) {
+      fail("{}", refusal.text);
     }
   }
   return fetcher.result;

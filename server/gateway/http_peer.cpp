@@ -21,11 +21,10 @@ constexpr size_t kPiece = 65'536;
 std::string text_from(boost::beast::string_view view) { return {view.data(), view.size()}; }
 
 template <typename Message>
-HttpHead head_of(const Message& message) {
-  HttpHead head;
-  head.version = message.version() == 10 ? "HTTP/1.0" : "HTTP/1.1";
-  for (const auto& field : message) head.fields.emplace_back(text_from(field.name_string()), text_from(field.value()));
-  return head;
+HttpFields fields_from(const Message& message) {
+  HttpFields fields;
+  for (const auto& field : message) fields.emplace_back(text_from(field.name_string()), text_from(field.value()));
+  return fields;
 }
 
 }  // namespace
@@ -60,7 +59,7 @@ struct HttpPeer::Parts {
 
   /// False at the end of the stream.
   Async<bool> receive() {
-    if (inbox.size() > 2 * kPiece) throw Error("a line of the message is too long", kBadRequest);
+    if (inbox.size() > 2 * kPiece) turn_away(Rebuff::BadRequest, "a line of the message is too long");
     ErrorCode error;
     size_t count = 0;
     if (tls) {
@@ -80,7 +79,7 @@ struct HttpPeer::Parts {
     ErrorCode error;
     inbox.erase(0, with_parser([&](auto& parser) { return parser.put(asio::buffer(inbox), error); }));
     if (error && error != http::error::need_more && error != http::error::need_buffer)
-      throw Error("this is not HTTP/1.1: " + error.message(), kBadRequest);
+      turn_away(Rebuff::BadRequest, "this is not HTTP/1.1: " + error.message());
     return error != http::error::need_more;
   }
 
@@ -127,22 +126,21 @@ Async<std::optional<HttpHead>> HttpPeer::read_request() {
   parts_->restart(parts_->request);
   const bool whole = co_await parts_->receive_head();
   if (!whole) co_return std::nullopt;
-  HttpHead head = head_of(parts_->request->get());
-  head.method = text_from(parts_->request->get().method_string());
-  head.target = text_from(parts_->request->get().target());
+  const auto& request = parts_->request->get();
+  HttpHead head{text_from(request.method_string()), text_from(request.target()),
+                request.version() == 10 ? "HTTP/1.0" : "HTTP/1.1", fields_from(request)};
   co_return head;
 }
 
-Async<HttpHead> HttpPeer::read_response(std::string method) {
+Async<HttpResponse> HttpPeer::read_response(std::string method) {
   do {
     parts_->restart(parts_->response);
     parts_->response->skip(method == "HEAD" || method == "CONNECT");
     const bool whole = co_await parts_->receive_head();
     if (!whole) throw boost::system::system_error(asio::error::eof);
   } while (parts_->response->get().result_int() < 200);
-  HttpHead head = head_of(parts_->response->get());
-  head.target = std::to_string(parts_->response->get().result_int());
-  head.method = text_from(parts_->response->get().reason());
+  const auto& response = parts_->response->get();
+  HttpResponse head{response.result_int(), text_from(response.reason()), fields_from(response)};
   co_return head;
 }
 

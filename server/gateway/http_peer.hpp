@@ -5,13 +5,20 @@
 #include <memory>
 #include <optional>
 
-#include "gateway/asio.hpp"
 #include "gateway/wire.hpp"
+#include "loop/asio.hpp"
 
 struct ssl_ctx_st;
 
 namespace cordon {
 
+struct HttpResponse {
+  unsigned status = 0;
+  std::string reason;
+  HttpFields fields;
+};
+
+/// What is not HTTP/1.1 makes it throw TurnedAway.
 class HttpPeer {
  public:
   /// `received` has been read from the socket already.
@@ -26,8 +33,8 @@ class HttpPeer {
 
   /// Nothing if the client has closed the connection instead.
   Async<std::optional<HttpHead>> read_request();
-  /// Skips interim replies. `method` is the request's. The head's `target` is the status, and `method` its reason.
-  Async<HttpHead> read_response(std::string method);
+  /// Skips interim replies. `method` is the request's.
+  Async<HttpResponse> read_response(std::string method);
   /// The next piece of the body, without its framing. Empty at the end. Valid until the next read.
   Async<std::string_view> read_body();
   bool body_done() const;

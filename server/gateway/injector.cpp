@@ -3,18 +3,17 @@
 #include "gateway/http_peer.hpp"
 #include "os/error.hpp"
 #include "policy/address.hpp"
-#include "session/journal.hpp"
 
 namespace cordon {
 namespace {
 
-void drop_fields(HttpHead& head, std::initializer_list<std::string_view> names) {
-  std::erase_if(head.fields, [&](const auto& field) { return is_one_of(lower(field.first), names); });
+void drop_fields(HttpFields& fields, std::initializer_list<std::string_view> names) {
+  std::erase_if(fields, [&](const auto& field) { return is_one_of(lower(field.first), names); });
 }
 
-std::string fields_of(const HttpHead& head) {
+std::string fields_of(const HttpFields& fields) {
   std::string text;
-  for (const auto& [name, value] : head.fields) text += fmt::format("{}: {}\r\n", name, value);
+  for (const auto& [name, value] : fields) text += fmt::format("{}: {}\r\n", name, value);
   return text + "\r\n";
 }
 
@@ -27,15 +26,18 @@ class Injector {
         server_(opened_.tunnel->far) {}
 
   Async<> run() {
-    std::optional<Error> failure;
+    std::optional<TurnedAway> failure;
     bool broken = false;
     try {
-      const TlsContext own = opened_.tls ? context_.vault.authority().server_context(opened_.target.host) : nullptr;
+      const TlsContext own =
+          opened_.tls ? context_.vault.authority().server_context(opened_.route.target.host) : nullptr;
       if (own) co_await client_.accept_tls(own.get());
       for (bool more = true; more;) more = co_await exchange();
       co_await client_.finish();
+    } catch (const TurnedAway& refusal) {
+      failure = refusal;
     } catch (const Error& error) {
-      failure = error;
+      failure = TurnedAway{Rebuff::Unreachable, error.what()};
     } catch (const boost::system::system_error&) {
       broken = true;
     }
@@ -44,6 +46,11 @@ class Injector {
   }
 
  private:
+  struct Framing {
+    bool may_chunk;
+    bool keeps_alive;
+  };
+
   /// False if the connection has to end.
   Async<bool> exchange() {
     auto request = co_await client_.read_request();
@@ -51,19 +58,21 @@ class Injector {
     action_ = escape_controls(request->method.substr(0, 20) + " " +
                               request->target.substr(0, request->target.find('?')).substr(0, 200));
     require_plain_request(*request);
-    // Before any secret is put in.
+    // The server proves who it is before any secret is put in.
     if (opened_.tls && !std::exchange(connected_, true))
-      co_await server_.connect_tls(context_.vault.client().get(), opened_.target.host);
+      co_await server_.connect_tls(context_.vault.client().get(), opened_.route.target.host);
     const bool waits = lower(request->field("expect")) == "100-continue";
-    const std::string head = head_for_server(*request);
+    const std::string head = co_await head_for_server(*request);
     if (waits) co_await client_.write("HTTP/1.1 100 Continue\r\n\r\n");
     co_await server_.write(head);
     opened_.tunnel->sent += head.size();
     const bool sent = co_await send_body();
-    HttpHead response = co_await server_.read_response(request->method);
-    const bool more = sent && client_.keep_alive() && server_.keep_alive() && request->version == "HTTP/1.1";
-    co_await send_reply(std::move(response), more, request->version == "HTTP/1.1");
-    co_return more;
+    HttpResponse response = co_await server_.read_response(request->method);
+    const bool modern = request->version == "HTTP/1.1";
+    const Framing framing{.may_chunk = modern,
+                          .keeps_alive = modern && sent && client_.keep_alive() && server_.keep_alive()};
+    co_await send_reply(std::move(response), framing);
+    co_return framing.keeps_alive;
   }
 
   /// Behind one address are many sites, and the secret is for one of them.
@@ -74,28 +83,25 @@ class Injector {
     };
     const std::string spelled = request.field("host");
     const auto named = spelled.find_first_of("/@") == std::string::npos ? parse_endpoint(spelled) : std::nullopt;
-    const std::string& host = opened_.target.host;
+    const std::string& host = opened_.route.target.host;
     if (count("host") != 1 || !named || (named->host != host && !(is_localhost(named->host) && is_localhost(host))))
-      throw Error("its Host header names another host", kForbidden);
+      turn_away(Rebuff::Forbidden, "its Host header names another host");
     if (!request.target.starts_with('/') || (count("transfer-encoding") > 0 && !client_.chunked()))
-      throw Error("servers could read it in two ways", kBadRequest);
+      turn_away(Rebuff::BadRequest, "servers could read it in two ways");
   }
 
-  std::string head_for_server(HttpHead request) {
+  Async<std::string> head_for_server(HttpHead request) {
     // A reply has to be readable, or an echo of the secret could not be taken out.
-    drop_fields(request,
+    drop_fields(request.fields,
                 {"accept-encoding", "te", "upgrade", "connection", "expect", "proxy-authorization", "transfer-encoding",
                  "x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url"});
-    if (client_.chunked()) drop_fields(request, {"content-length"});
-    const Strings used = context_.vault.inject(request, opened_.target, opened_.loopback,
-                                               opened_.tls ? SecretTransport::Tls : SecretTransport::TlsOrPlain);
-    for (const auto& name : used) {
-      journal(context_.session, "secret",
-              {{"name", name}, {"host", opened_.target.host}, {"port", opened_.target.port}, {"request", action_}});
-    }
+    if (client_.chunked()) drop_fields(request.fields, {"content-length"});
+    const SecretTransport needed = opened_.tls ? SecretTransport::Tls : SecretTransport::TlsOrPlain;
+    const SpendSecrets spend{opened_.id, context_.vault.inject(request, opened_.route, needed), action_};
+    if (!spend.names.empty()) co_await context_.supervisor.ask(spend);
     request.fields.emplace_back("Accept-Encoding", "identity");
     if (client_.chunked()) request.fields.emplace_back("Transfer-Encoding", "chunked");
-    return fmt::format("{} {} HTTP/1.1\r\n{}", request.method, request.target, fields_of(request));
+    co_return fmt::format("{} {} HTTP/1.1\r\n{}", request.method, request.target, fields_of(request.fields));
   }
 
   /// False if the server stopped reading, as one does that has refused the request already.
@@ -118,21 +124,21 @@ class Injector {
   }
 
   /// A redirect goes back to the client like any reply. The client follows it with the placeholder.
-  Async<> send_reply(HttpHead response, bool more, bool may_chunk) {
+  Async<> send_reply(HttpResponse response, Framing framing) {
     const bool has_body = !server_.body_done();
     for (const auto& [name, value] : response.fields) {
       if (has_body && is_one_of(lower(name), {"content-encoding", "transfer-encoding"}) &&
           !is_one_of(lower(value), {"identity", "chunked"}))
-        throw Error("the reply is compressed, so an echo of the secret could not be taken out", kBadGateway);
+        turn_away(Rebuff::Unreachable, "the reply is compressed, so an echo of the secret could not be taken out");
     }
-    drop_fields(response, {"connection", "transfer-encoding", "alt-svc"});
-    if (has_body) drop_fields(response, {"content-length"});
-    const bool chunked = has_body && may_chunk;
+    drop_fields(response.fields, {"connection", "transfer-encoding", "alt-svc"});
+    if (has_body) drop_fields(response.fields, {"content-length"});
+    const bool chunked = has_body && framing.may_chunk;
     if (chunked) response.fields.emplace_back("Transfer-Encoding", "chunked");
-    if (!more) response.fields.emplace_back("Connection", "close");
+    if (!framing.keeps_alive) response.fields.emplace_back("Connection", "close");
     Scrubber scrubber(context_.vault.spellings());
-    std::string text =
-        scrubber.whole(fmt::format("HTTP/1.1 {} {}\r\n{}", response.target, response.method, fields_of(response)));
+    std::string text = scrubber.whole(
+        fmt::format("HTTP/1.1 {} {}\r\n{}", response.status, response.reason, fields_of(response.fields)));
     replying_ = true;
     co_await client_.write(text);
     for (bool ended = !has_body; !ended;) {
@@ -151,14 +157,10 @@ class Injector {
     replying_ = false;
   }
 
-  Async<> refuse(Error error) {
-    const std::string target = opened_.target.text();
-    const Json entry{
-        {"tool", "network"}, {"kind", "request"}, {"target", action_ + " to " + target}, {"rule", error.what()}};
-    journal_if_possible(context_.session, "refusal", entry);
-    const std::string text = fmt::format("refused to send {} to {} ({})", action_, target, error.what());
-    context_.on_failure(text);
-    const std::string reply = gateway_reply(error.status, text);
+  Async<> refuse(TurnedAway refusal) {
+    context_.supervisor.tell(RequestRefused{opened_.id, action_, refusal.text});
+    refusal.text = fmt::format("refused to send {} to {} ({})", action_, opened_.route.target.text(), refusal.text);
+    const std::string reply = gateway_reply(refusal);
     co_await client_.write(reply);
     co_await client_.finish();
   }

@@ -7,10 +7,10 @@
 namespace cordon {
 
 struct Opened {
+  ConnectionId id;
   std::shared_ptr<Tunnel> tunnel;
-  Endpoint target;
-  bool loopback;
-  std::string received;  ///< from the client
+  Route route;
+  std::string received;  ///< What has been read from the client already.
   bool tls;
 };
 

@@ -106,26 +106,11 @@ Async<> pump(std::shared_ptr<Tunnel> tunnel, Tcp::socket* from, Tcp::socket* to,
     } else if (step == Step::NeedsInput) {
       co_await from->async_wait(Tcp::socket::wait_read, into(error));
     } else if (moves % kMovesPerTurn == 0) {
-      co_await asio::post(from->get_executor(), asio::use_awaitable);
+      co_await give_way();
     }
   }
 
   tunnel->abort();
-}
-
-Async<> accept_loop(std::shared_ptr<Tcp::acceptor> acceptor, std::function<void(Tcp::socket)> serve) {
-  while (acceptor->is_open()) {
-    ErrorCode error;
-    Tcp::socket socket(acceptor->get_executor());
-    co_await acceptor->async_accept(socket, into(error));
-    if (!error) {
-      serve(std::move(socket));
-    } else if (acceptor->is_open()) {
-      // Out of descriptors, most likely.
-      asio::steady_timer pause(acceptor->get_executor(), std::chrono::milliseconds(50));
-      co_await pause.async_wait(into(error));
-    }
-  }
 }
 
 }  // namespace
@@ -137,7 +122,11 @@ void Tunnel::abort() {
     socket->set_option(Tcp::socket::linger(true, 0), ignored);
     socket->close(ignored);
   }
-  wakeup.cancel();
+}
+
+void Tunnel::attach(const SharedFd& server) {
+  far.assign(Tcp::v4(), server->release());
+  if (aborted) abort();
 }
 
 Async<> relay(std::shared_ptr<Tunnel> tunnel) {
@@ -147,21 +136,11 @@ Async<> relay(std::shared_ptr<Tunnel> tunnel) {
     socket->set_option(Tcp::no_delay(true), error);
     socket->set_option(Tcp::socket::keep_alive(true), error);
   }
-  const auto upward_done = std::make_shared<bool>(false);
+  const auto upward = std::make_shared<Latch>();
   asio::co_spawn(tunnel->near.get_executor(), pump(tunnel, &tunnel->near, &tunnel->far, &tunnel->sent),
-                 [tunnel, upward_done](const std::exception_ptr&) {
-                   *upward_done = true;
-                   tunnel->wakeup.cancel();
-                 });
+                 [upward](const std::exception_ptr&) { upward->open(); });
   co_await pump(tunnel, &tunnel->far, &tunnel->near, &tunnel->received);
-  while (!*upward_done) {
-    tunnel->wakeup.expires_at(asio::steady_timer::time_point::max());
-    co_await tunnel->wakeup.async_wait(into(error));
-  }
-}
-
-void accept_all(const std::shared_ptr<Tcp::acceptor>& acceptor, std::function<void(Tcp::socket)> serve) {
-  asio::co_spawn(acceptor->get_executor(), accept_loop(acceptor, std::move(serve)), asio::detached);
+  co_await upward->wait();
 }
 
 }  // namespace cordon

@@ -3,19 +3,24 @@
 #include <functional>
 #include <memory>
 
-#include "gateway/asio.hpp"
+#include "loop/asio.hpp"
+#include "loop/waiting.hpp"
+#include "os/fd.hpp"
 
 namespace cordon {
 
 /// Two sockets, and the bytes that have passed between them.
 struct Tunnel {
-  Tunnel(Tcp::socket accepted) : near(std::move(accepted)), far(near.get_executor()), wakeup(near.get_executor()) {}
+  Tunnel(asio::io_context& io, const SharedFd& client) : near(io, Tcp::v4(), client->release()), far(io) {}
+
+  /// Nothing here asks a socket for an address, so its family does not matter.
+  void attach(const SharedFd& server);
   /// Resets both sides, so that neither takes a cut stream for a whole one.
   void abort();
 
   Tcp::socket near;
   Tcp::socket far;
-  asio::steady_timer wakeup;
+
   uint64_t sent = 0;
   uint64_t received = 0;
   bool aborted = false;
@@ -23,8 +28,5 @@ struct Tunnel {
 
 /// Copies both ways until both have ended; one may end long before the other. An idle tunnel holds no buffer.
 Async<> relay(std::shared_ptr<Tunnel> tunnel);
-
-/// Calls `serve` for each connection until the acceptor is closed.
-void accept_all(const std::shared_ptr<Tcp::acceptor>& acceptor, std::function<void(Tcp::socket)> serve);
 
 }  // namespace cordon

@@ -15,7 +15,7 @@ namespace cordon {
 namespace {
 
 /// Lower case wins, as in curl.
-std::string proxy_setting(const std::map<std::string, std::string>& environment, const std::string& name) {
+std::string proxy_setting(const Variables& environment, const std::string& name) {
   for (const auto& spelling : {lower(name), name}) {
     if (const auto found = environment.find(spelling); found != environment.end() && !found->second.empty())
       return found->second;
@@ -52,25 +52,7 @@ std::optional<std::string> spelled(const sockaddr* address) {
 
 }  // namespace
 
-std::string base64(std::string_view bytes) {
-  std::string text(bytes.size() / 3 * 4 + 5, '\0');
-  text.resize(static_cast<size_t>(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                                                  reinterpret_cast<const unsigned char*>(bytes.data()),
-                                                  static_cast<int>(bytes.size()))));
-  return text;
-}
-
-std::string from_base64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
-  const auto padding = static_cast<int>(text.size() - (text.find_last_not_of('=') + 1));
-  bytes.resize(static_cast<size_t>(std::max(size - padding, 0)));
-  return bytes;
-}
-
-std::optional<UpstreamProxy> upstream_for(const std::map<std::string, std::string>& environment,
-                                          const Endpoint& target) {
+std::optional<UpstreamProxy> upstream_for(const Variables& environment, const Endpoint& target) {
   std::string url = target.port == 80 ? proxy_setting(environment, "HTTP_PROXY") : "";
   for (const char* name : {"HTTPS_PROXY", "ALL_PROXY"}) url = url.empty() ? proxy_setting(environment, name) : url;
   if (url.empty() || target.host == "localhost" ||

@@ -11,18 +11,12 @@ namespace cordon {
 
 struct UpstreamProxy {
   Endpoint endpoint;
-  std::string authorization;  ///< the value of Proxy-Authorization, or empty
+  std::string authorization;  ///< The value of Proxy-Authorization. It may be empty.
 };
 
 /// The user's own proxy for `target`, going by HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY in `environment`.
 /// Throws for one that Cordon cannot speak to: going round it could break the user's rules.
-std::optional<UpstreamProxy> upstream_for(const std::map<std::string, std::string>& environment,
-                                          const Endpoint& target);
-
-std::string base64(std::string_view bytes);
-/// Empty if it is not Base64.
-std::string from_base64(std::string_view text);
-inline std::string basic_authorization(const std::string& credentials) { return "Basic " + base64(credentials); }
+std::optional<UpstreamProxy> upstream_for(const Variables& environment, const Endpoint& target);
 
 /// The addresses of a name, in their one spelling. Blocks. Empty if there are none.
 Strings look_up(const std::string& host);

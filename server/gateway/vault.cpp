@@ -1,18 +1,12 @@
 #include "gateway/vault.hpp"
 
-#include "gateway/upstream.hpp"
+#include <algorithm>
+
+#include "os/base64.hpp"
 #include "os/error.hpp"
-#include "os/file.hpp"
-#include "os/hostile.hpp"
-#include "os/process.hpp"
-#include "os/resolve.hpp"
 
 namespace cordon {
 namespace {
-
-constexpr int kCommandSeconds = 30;
-constexpr size_t kLongestValue = 16'384;
-constexpr size_t kShortestValue = 4;
 
 /// False if the field does not hold the placeholder.
 bool swap_in(std::string& field, const std::string& placeholder, const std::string& value) {
@@ -31,127 +25,42 @@ bool may_carry(const Secret& secret, const std::string& header) {
 
 }  // namespace
 
-void Vault::follow(const std::vector<Secret>& secrets) {
-  for (auto& [name, entry] : entries_) entry.on = false;
-  for (const Secret& secret : secrets) {
-    Entry& entry = entries_[secret.name];
-    const Secret& old = entry.secret;
-    if (old.from_env != secret.from_env || old.from_file != secret.from_file || old.from_command != secret.from_command)
-      entry.value.clear();
-    if (entry.placeholder.empty()) entry.placeholder = "cordon_" + random_hex(20);
-    entry.secret = secret;
-    entry.on = true;
-  }
-  for (auto& [name, entry] : entries_) {
-    if (!entry.on) entry.value.clear();
+void Vault::set(SetSecrets secrets) {
+  secrets_ = std::move(secrets.secrets);
+  for (const LiveSecret& each : secrets_) {
+    if (!each.value.empty()) add_spellings(spellings_, each.value, each.placeholder);
   }
 }
 
-bool Vault::any_on() const {
-  return std::any_of(entries_.begin(), entries_.end(), [](const auto& each) { return each.second.on; });
-}
-
-std::string Vault::read_source(const Entry& entry, const Strings& search_path) const {
-  const Secret& secret = entry.secret;
-  if (offered_.contains(secret.from_env)) return offered_.at(secret.from_env);
-  const auto content =
-      secret.from_file.empty() ? std::nullopt : read_untrusted(resolve(secret.from_file).path, kLongestValue);
-  if (content) return *content;
-  if (secret.from_command.empty()) {
-    fail("{}", secret.from_file.empty() ? "the variable " + secret.from_env + " is not set for the agent's host"
-                                        : "cannot read " + escape_controls(secret.from_file));
-  }
-  if (!entry.value.empty()) return entry.value;
-  // What it says on stderr could hold the secret.
-  Command command{{"/bin/sh", "-c", "exec 2>/dev/null\n" + secret.from_command},
-                  {"HOME=" + environment_value("HOME"), "PATH=" + join(search_path, ":")}};
-  for (const auto& [name, value] : user_environment_) command.environment.push_back(fmt::format("{}={}", name, value));
-  command.seconds = kCommandSeconds;
-  const Output output = capture(command);
-  if (output.status != 0) fail("its command ended with status {}; try it in a terminal", output.status);
-  return output.text;
-}
-
-Strings Vault::load(const Variables& offered, const Strings& search_path) {
-  for (const auto& [name, value] : offered) offered_[name] = value;
-  Strings problems;
-  for (auto& [name, entry] : entries_) {
-    try {
-      if (!entry.on) continue;
-      const std::string value(trim(read_source(entry, search_path)));
-      if (value.size() < kShortestValue || value.size() > kLongestValue || escape_controls(value) != value)
-        fail("its source must give one line of 4 to 16,384 characters");
-      entry.value = value;
-      add_spellings(spellings_, value, entry.placeholder);
-    } catch (const Error& error) {
-      entry.value.clear();
-      problems.push_back(fmt::format("the secret {} has no value: {}", name, error.what()));
-    }
-  }
-  return problems;
-}
-
-Vault::Variables Vault::variables() const {
-  Variables variables;
-  Strings git;
-  for (const auto& [name, entry] : entries_) {
-    if (!entry.on) continue;
-    variables[name] = entry.placeholder;
-    for (const HostPattern& host : entry.secret.git_user.empty() ? std::vector<HostPattern>{} : entry.secret.hosts) {
-      // The empty one keeps the user's own helpers from storing the placeholder.
-      git.push_back(fmt::format("'credential.https://{}.helper='", host.text()));
-      git.push_back(fmt::format("'credential.https://{}.helper=!f() {{ echo username={}; echo password={}; }}; f'",
-                                host.text(), entry.secret.git_user, entry.placeholder));
-    }
-  }
-  if (!git.empty()) variables["GIT_CONFIG_PARAMETERS"] = join(git, " ");
-  return variables;
-}
-
-SecretTransport Vault::transport_to(const Endpoint& endpoint, bool loopback) const {
+SecretTransport Vault::transport_to(const Route& route) const {
   SecretTransport transport = SecretTransport::None;
-  for (const auto& [name, entry] : entries_) {
-    if (entry.on) transport = std::max(transport, cordon::transport_to(entry.secret, endpoint, loopback));
-  }
+  for (const LiveSecret& each : secrets_)
+    transport = std::max(transport, cordon::transport_to(each.secret, route.target, route.scope()));
   return transport;
 }
 
-/// One byte for each use, in a file, so that a new supervisor does not start the count again.
-void Vault::count_use(const Secret& secret) const {
-  if (secret.max_requests == 0) return;
-  const std::string file = session_.file("uses-" + secret.name);
-  if (examine(file).st_size >= secret.max_requests) {
-    throw Error(
-        fmt::format("the secret {}: its {} requests for this session are used up", secret.name, secret.max_requests),
-        kForbidden);
-  }
-  append_file(file, ".");
-}
-
-Strings Vault::inject(HttpHead& head, const Endpoint& endpoint, bool loopback, SecretTransport needed) {
+Strings Vault::inject(HttpHead& head, const Route& route, SecretTransport needed) {
   Strings used;
-  for (const auto& [name, entry] : entries_) {
-    const Secret& secret = entry.secret;
-    if (entry.value.empty() || cordon::transport_to(secret, endpoint, loopback) < needed) continue;
+  for (const auto& [secret, placeholder, value] : secrets_) {
+    if (value.empty() || cordon::transport_to(secret, route.target, route.scope()) < needed) continue;
     bool found = false;
     for (auto& [header, field] : head.fields) {
       const std::string sent = field;
-      if (!may_carry(secret, lower(header)) || !swap_in(field, entry.placeholder, entry.value)) continue;
+      if (!may_carry(secret, lower(header)) || !swap_in(field, placeholder, value)) continue;
       found = true;
-      // A value too short for add_spellings() to find in Base64.
-      if (!contains(field, entry.value) && spellings_.size() < 1000) spellings_[field.substr(6)] = sent.substr(6);
+      // The value may be too short for add_spellings() to find in Base64.
+      if (!contains(field, value) && spellings_.size() < 1000) spellings_[field.substr(6)] = sent.substr(6);
     }
     if (!found) continue;
     if (const std::string objection = objection_to(secret, head.method, head.target); !objection.empty())
-      throw Error(fmt::format("the secret {}: {}", name, objection), kForbidden);
-    count_use(secret);
-    used.push_back(name);
+      turn_away(Rebuff::Forbidden, fmt::format("the secret {}: {}", secret.name, objection));
+    used.push_back(secret.name);
   }
   return used;
 }
 
-SessionCa& Vault::authority() { return authority_ ? *authority_ : authority_.emplace(); }
+SessionCa& Vault::authority() { return authority_ ? *authority_ : authority_.emplace(certificates_.session_ca); }
 
-const TlsContext& Vault::client() { return client_ ? client_ : client_ = client_context(user_environment_); }
+const TlsContext& Vault::client() { return client_ ? client_ : client_ = client_context(certificates_.trusted); }
 
 }  // namespace cordon

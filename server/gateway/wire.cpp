@@ -107,7 +107,7 @@ std::string dns_answer(std::string_view packet, const DnsQuery& query, std::opti
   return answer;
 }
 
-std::string HttpHead::field(std::string_view name) const {
+std::string field_in(const HttpFields& fields, std::string_view name) {
   const auto found =
       std::find_if(fields.begin(), fields.end(), [&](const auto& each) { return lower(each.first) == name; });
   return found == fields.end() ? "" : found->second;
@@ -160,10 +160,10 @@ std::string forward_http_head(const HttpHead& head, const std::string& origin, c
   return text + (websocket ? "Upgrade: websocket\r\nConnection: Upgrade, close\r\n\r\n" : "Connection: close\r\n\r\n");
 }
 
-std::string gateway_reply(int status, const std::string& text) {
-  const std::string body = "cordon: " + text + "\n";
-  return "HTTP/1.1 " + std::to_string(status < 400 ? 502 : status) + " Cordon\r\n" +
-         (status == 407 ? "Proxy-Authenticate: Basic realm=\"cordon\"\r\n" : "") +
+std::string gateway_reply(const TurnedAway& refusal) {
+  const std::string body = "cordon: " + refusal.text + "\n";
+  return "HTTP/1.1 " + word_for(refusal.why) + " Cordon\r\n" +
+         (refusal.why == Rebuff::LoginNeeded ? "Proxy-Authenticate: Basic realm=\"cordon\"\r\n" : "") +
          "Content-Type: text/plain\r\nContent-Length: " + std::to_string(body.size()) +
          "\r\nConnection: close\r\n\r\n" + body;
 }

@@ -8,32 +8,34 @@
 #include <string>
 #include <vector>
 
-namespace cordon {
+#include "protocol/gateway.hpp"
 
-constexpr int kBadRequest = 400;
-constexpr int kForbidden = 403;
-constexpr int kLoginNeeded = 407;
-constexpr int kBadGateway = 502;
+namespace cordon {
 
 enum class Parse { NeedMore, Bad, Done };
 
 struct DnsQuery {
   std::string name;
   bool wants_ipv4 = false;
-  size_t length = 0;  ///< of the header and the question
+  size_t length = 0;  ///< It covers the header and the question.
 };
 
 std::optional<DnsQuery> parse_dns_query(std::string_view packet);
 /// With no address, the name does not exist.
 std::string dns_answer(std::string_view packet, const DnsQuery& query, std::optional<uint32_t> address);
 
+using HttpFields = std::vector<std::pair<std::string, std::string>>;
+
+/// `name` is in lower case. Empty if there is no such field.
+std::string field_in(const HttpFields& fields, std::string_view name);
+
+/// The head of a request.
 struct HttpHead {
   std::string method, target, version;
-  std::vector<std::pair<std::string, std::string>> fields;
+  HttpFields fields;
   size_t length = 0;
 
-  /// `name` is in lower case. Empty if absent.
-  std::string field(std::string_view name) const;
+  std::string field(std::string_view name) const { return field_in(fields, name); }
 };
 
 /// Whatever two servers could read in two ways is Bad: a second Host, a folded line, a bare line feed.
@@ -43,8 +45,8 @@ Parse parse_http_head(std::string_view data, HttpHead& head);
 std::string forward_http_head(const HttpHead& head, const std::string& origin = "",
                               const std::string& authorization = "");
 
-/// The gateway's own answer to an HTTP client. A status that is no HTTP error becomes 502.
-std::string gateway_reply(int status, const std::string& text);
+/// The gateway's own answer to an HTTP client.
+std::string gateway_reply(const TurnedAway& refusal);
 
 /// `name` stays empty if the ClientHello has none.
 Parse parse_tls_server_name(std::string_view data, std::string& name);
@@ -54,9 +56,9 @@ Parse parse_ssh_banner(std::string_view data);
 
 struct SocksMessage {
   size_t length = 0;
-  std::string methods = {};      ///< in a greeting
-  std::string credentials = {};  ///< "user:password", in a login
-  bool connect = false;          ///< in a request, like the next two
+  std::string methods = {};      ///< A greeting has these.
+  std::string credentials = {};  ///< A login has "user:password".
+  bool connect = false;          ///< A request has this and the next two.
   std::string host = {};
   uint16_t port = 0;
 };

@@ -18,7 +18,7 @@ namespace {
 constexpr int kMaxIncludeDepth = 10;
 
 /// A loop of symlinks leads git nowhere either, and must not stop the session.
-std::string target_of(const std::string& path) {
+std::string link_end(const std::string& path) {
   try {
     return resolve(path).path;
   } catch (const Error&) {
@@ -26,7 +26,7 @@ std::string target_of(const std::string& path) {
   }
 }
 
-std::string content_of(const std::string& path) { return read_untrusted(target_of(path), kMaxDocument).value_or(""); }
+std::string content_of(const std::string& path) { return read_untrusted(link_end(path), kMaxDocument).value_or(""); }
 
 std::vector<GitSetting> settings_in(const std::string& file) {
   return parse_git_config(content_of(file)).value_or(std::vector<GitSetting>{});
@@ -58,7 +58,7 @@ std::string repository_of(const std::string& checkout) {
 
 std::string work_tree_of(const std::string& repository) {
   for (const auto& setting : settings_in(repository + "/config")) {
-    if (setting.name() == "core.worktree") return target_of(absolute(setting.value, repository, "/"));
+    if (setting.name() == "core.worktree") return link_end(absolute(setting.value, repository, "/"));
   }
   return parent_of(repository);
 }
@@ -108,7 +108,7 @@ class SetupReader {
 
   // The first rule also guards the symlinks on the way. The second is new whenever one of them is aimed elsewhere.
   void protect(const std::string& path, const std::string& reason) {
-    for (const auto& each : {path, target_of(path)}) add_once(rules, {Effect::Protect, each, "protected: " + reason});
+    for (const auto& each : {path, link_end(path)}) add_once(rules, {Effect::Protect, each, "protected: " + reason});
   }
 
   std::string home_;

@@ -38,7 +38,7 @@ Strings GitDrift::look(const Policy& policy, const std::set<std::string>& guarde
   for (const auto& [path, blob] : before) {
     if (blobs[path] == blob || file_type(path) == FileType::Symlink) continue;
     const auto content = read_untrusted(path, 16 * kMaxDocument);
-    const bool open = Walk::to(policy, path, Via::Command, false).view() == View::Writable;
+    const bool open = Walk::to(policy, path, Via::Command, FileType::File).view() == View::Writable;
     if (!open && blobs[path] != (content ? git_blob_id(*content) : "")) behind.push_back(path);
   }
   return behind;

@@ -66,22 +66,23 @@ void IgnoreRules::note_tracked(const std::string& checkout) {
     const std::string path = join_path(checkout, entry.path);
     bool in_ignored = tracked_.contains(parent_of(path));
     for (std::string at = parent_of(path); at.size() > checkout.size() && asked.insert(at).second; at = parent_of(at)) {
-      if (matches(at, true)) in_ignored = tracked_.insert(at).second;
+      if (matches(at, FileType::Directory)) in_ignored = tracked_.insert(at).second;
     }
-    if (in_ignored || ((entry.size > kSmall || entries->size() < 5000) && matches(path, false))) tracked_.insert(path);
+    if (in_ignored || ((entry.size > kSmall || entries->size() < 5000) && matches(path, FileType::File)))
+      tracked_.insert(path);
   }
   if (tracked_.size() > known)
     replace_file(directory_ + "/tracked", join({tracked_.begin(), tracked_.end()}, std::string(1, '\0')));
 }
 
-bool IgnoreRules::matches(const std::string& path, bool is_directory) const {
+bool IgnoreRules::matches(const std::string& path, FileType type) const {
   int ignored = 0;
-  const std::string relative = path.substr(1) + (is_directory ? "/" : "");
+  const std::string relative = path.substr(1) + (type == FileType::Directory ? "/" : "");
   return git_ignore_path_is_ignored(&ignored, repository_.get(), relative.c_str()) == 0 && ignored != 0;
 }
 
-bool IgnoreRules::ignores(const std::string& path, bool is_directory) const {
-  return !is_in_git(path) && !tracked_.contains(path) && matches(path, is_directory);
+bool IgnoreRules::ignores(const std::string& path, FileType type) const {
+  return !is_in_git(path) && !tracked_.contains(path) && matches(path, type);
 }
 
 }  // namespace cordon

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "git/libgit.hpp"
+#include "os/file.hpp"
 
 namespace cordon {
 
@@ -18,15 +19,15 @@ class IgnoreRules {
   /// Likewise for the directories above it, up to the top of their checkout.
   void learn_above(const std::string& directory, const std::string& home);
   /// What git tracks is never ignored, and neither is anything in a `.git`.
-  bool ignores(const std::string& path, bool is_directory) const;
+  bool ignores(const std::string& path, FileType type) const;
 
  private:
   void note_tracked(const std::string& checkout);
-  bool matches(const std::string& path, bool is_directory) const;
+  bool matches(const std::string& path, FileType type) const;
 
   std::string directory_;
   GitHandle<git_repository> repository_;
-  std::set<std::string> tracked_;  ///< only paths that the rules match
+  std::set<std::string> tracked_;  ///< It has only paths that the rules match.
 };
 
 }  // namespace cordon

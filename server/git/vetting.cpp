@@ -19,7 +19,7 @@ namespace {
 bool is_guarded_repository(const Policy& policy, const std::string& target) {
   try {
     const Resolved resolved = resolve(target);
-    const Walk config = Walk::to(policy, join_path(resolved.path, "config"), Via::Command, false);
+    const Walk config = Walk::to(policy, join_path(resolved.path, "config"), Via::Command, FileType::File);
     return resolved.links.empty() && config.guard() != nullptr && !is_git_reference(config.path());
   } catch (const Error&) {
     return false;

@@ -18,13 +18,12 @@ uint64_t fingerprint(const Walk& walk) {
   uint64_t sum = name_hash(fmt::format("{} {} {} {}", walk.path(), info.st_ino, info.st_size, change_time_ns(info)));
   const Fd directory = S_ISDIR(info.st_mode) ? open_directory(walk.path()) : Fd();
   if (!directory) return sum;
-  for (const auto& entry : list_directory(directory.get()))
-    sum += fingerprint(walk.into(entry.name, entry.type == FileType::Directory));
+  for (const auto& entry : list_directory(directory.get())) sum += fingerprint(walk.into(entry.name, entry.type));
   return sum;
 }
 
 uint64_t fingerprint(const Policy& policy, const std::string& path) {
-  return fingerprint(Walk::to(policy, path, Via::Command, file_type(path) == FileType::Directory));
+  return fingerprint(Walk::to(policy, path, Via::Command, file_type(path)));
 }
 
 }  // namespace

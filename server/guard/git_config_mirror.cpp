@@ -42,8 +42,8 @@ bool overwrite(const std::string& file, const std::string& expected, std::string
 
 bool takes_harmless_changes(const Policy& policy, const std::string& file) {
   const Walk parent = Walk::to(policy, parent_of(file));
-  const Walk walk = parent.into(name_of(file), false);
-  return parent.view() == View::Writable && walk.view() == View::ReadOnly && walk.access().write->vetted;
+  const Walk walk = parent.into(name_of(file), FileType::File);
+  return parent.view() == View::Writable && walk.view() == View::ReadOnly && walk.rights().write->vetted;
 }
 
 std::string GitConfigMirror::path_of(const Copy& copy) const { return temp_ + "/tmp" + kPlace + copy.name; }
@@ -93,7 +93,7 @@ void GitConfigMirror::sync(const Policy& policy, const std::string& file, Copy& 
     // Whatever went wrong in the merge, this is what counts.
     if (!refused_git_settings(*real, merged, file).empty()) merged = *real;
     if (merged != *real && !overwrite(file, *real, merged)) return;
-    if (!refused.empty()) refusals.push_back({file, refused, quarantine_text(held_, file, *own)});
+    if (!refused.empty()) refusals.push_back({file, refused, quarantine_text(quarantine_, file, *own)});
   }
   const bool rewritten = own != merged;
   if (rewritten) put_file(path_of(copy), S_IFREG | 0644, [&](const Sink& sink) { sink(merged); });

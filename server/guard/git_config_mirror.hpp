@@ -16,8 +16,9 @@ bool takes_harmless_changes(const Policy& policy, const std::string& file);
 
 class GitConfigMirror {
  public:
-  /// `temp` is the session's temp directory, and `held` its store of held names.
-  GitConfigMirror(std::string temp, std::string held) : temp_(std::move(temp)), held_(std::move(held)) {}
+  /// `temp` is the session's temp directory, and `quarantine` its quarantine.
+  GitConfigMirror(std::string temp, std::string quarantine)
+      : temp_(std::move(temp)), quarantine_(std::move(quarantine)) {}
 
   /// Makes sure that there is a copy, and returns the symlink to mount. Empty if the file is not fit for that.
   std::string link_for(const std::string& file);
@@ -33,7 +34,7 @@ class GitConfigMirror {
  private:
   struct Copy {
     std::string name;
-    std::string agreed;  ///< the text that both had
+    std::string agreed;  ///< The text that both had when they were last brought together.
     std::string real_stamp = {};
     std::string own_stamp = {};
   };
@@ -41,7 +42,7 @@ class GitConfigMirror {
   void sync(const Policy& policy, const std::string& file, Copy& copy, std::vector<Refusal>& refusals);
 
   std::string temp_;
-  std::string held_;
+  std::string quarantine_;
   std::map<std::string, Copy> copies_;
 };
 

@@ -42,7 +42,7 @@ enum class Stance { Unreachable, Allows, Forbids };
 /// A git file counts as forbidden also where `policy` did not know of its repository yet.
 Stance stance_on_creating(const Policy& policy, const std::string& path, FileType type, bool git_file) {
   const Walk parent = Walk::to(policy, parent_of(path));
-  const Walk file = parent.into(name_of(path), type == FileType::Directory);
+  const Walk file = parent.into(name_of(path), type);
   if (type == FileType::Symlink && file.leads_to_protected() && parent.view() == View::Writable) return Stance::Forbids;
   if (file.view() == View::Writable) return git_file && file.guard() == nullptr ? Stance::Forbids : Stance::Allows;
   if (parent.view() != View::Writable) return Stance::Unreachable;
@@ -52,7 +52,7 @@ Stance stance_on_creating(const Policy& policy, const std::string& path, FileTyp
 
 }  // namespace
 
-MonitorFindings ProtectedPathMonitor::follow(PolicyPtr policy, const ActivePolicies& active) {
+MonitorFindings ProtectedPathMonitor::set_policy(PolicyPtr policy, const ActivePolicies& active) {
   // With the same patterns as before, only the named paths need a new look.
   with_patterns_ = !policy_ || patterns_of(*policy_) != patterns_of(*policy);
   policy_ = std::move(policy);
@@ -63,7 +63,8 @@ MonitorFindings ProtectedPathMonitor::follow(PolicyPtr policy, const ActivePolic
   return std::exchange(sweep_, {});
 }
 
-MonitorFindings ProtectedPathMonitor::sweep(const ActivePolicies& active, bool thorough) {
+MonitorFindings ProtectedPathMonitor::sweep(const ActivePolicies& active, Thoroughness thoroughness) {
+  const bool thorough = thoroughness == Thoroughness::Thorough;
   if (!policy_) return {};
   active_ = &active;
   with_patterns_ = true;
@@ -103,7 +104,7 @@ void ProtectedPathMonitor::handle(const Watcher::Event& event) {
     forget(path);
   } else if (event.change == Watcher::Change::Arrived) {
     if (present_.contains(path)) sweep_.renewed.push_back(path);
-    examine(Walk::to(*policy_, event.directory), event.name, file_type(path), true);
+    examine(Walk::to(*policy_, event.directory), event.name, file_type(path), Depth::All);
   } else if (vetted_.contains(path)) {
     vet(path, file_type(path));
   }
@@ -129,30 +130,30 @@ void ProtectedPathMonitor::visit(const Walk& directory, Depth depth) {
   });
   scanning_ = scanning_ || watch == Watcher::Added::NoRoom;
   if (depth == Depth::IfNew && watch == Watcher::Added::Known) return;
-  const bool deep = depth != Depth::Entries;
+  const Depth below = depth == Depth::Entries ? Depth::IfNew : Depth::All;
 
   const auto entries = listing && opened ? list_directory(opened.get()) : std::vector<DirectoryEntry>{};
   opened.reset();
-  for (const auto& entry : entries) examine(directory, entry.name, entry.type, deep);
-  for (const auto& name : literals) examine(directory, name, file_type(join_path(path, name)), deep);
+  for (const auto& entry : entries) examine(directory, entry.name, entry.type, below);
+  for (const auto& name : literals) examine(directory, name, file_type(join_path(path, name)), below);
 }
 
-void ProtectedPathMonitor::examine(const Walk& directory, const std::string& name, FileType type, bool deep) {
+void ProtectedPathMonitor::examine(const Walk& directory, const std::string& name, FileType type, Depth below) {
   if (type == FileType::Missing) return;
-  const Walk file = directory.into(name, type == FileType::Directory);
+  const Walk file = directory.into(name, type);
   const bool redirects = type == FileType::Symlink && file.leads_to_protected();
   if ((file.guard() != nullptr || redirects) && !account_for(file, type)) return;
   if (directory.patterns_below() && is_one_of(policy_->key(name), {"HEAD", "head", "objects", "commondir"}))
     note_repository(directory);
   if (type != FileType::Directory) return;
-  visit(file, deep ? Depth::All : Depth::IfNew);
+  visit(file, below);
 }
 
 void ProtectedPathMonitor::note_repository(const Walk& directory) {
   if (!is_git_directory(directory.path())) return;
   for (const char* name : {"config", "config.worktree", "hooks"}) {
     const FileType type = file_type(join_path(directory.path(), name));
-    const Walk file = directory.into(name, type == FileType::Directory);
+    const Walk file = directory.into(name, type);
     if (file.guard() == nullptr) {
       sweep_.repositories.push_back(directory.path());
       return;
@@ -186,8 +187,7 @@ bool ProtectedPathMonitor::vet(const std::string& path, FileType type) {
     adopt(path);
     return true;
   }
-  const std::string rule =
-      Walk::to(*policy_, path, Via::Command, type == FileType::Directory).access().reason(true).origin.text;
+  const std::string rule = Walk::to(*policy_, path, Via::Command, type).rights().reason(Use::Write).origin.text;
   for (const auto& harmful : finding.harmful)
     quarantine(harmful, finding.detail.empty() ? rule : rule + ", and " + finding.detail);
   if (finding.harmless_part) {
@@ -200,8 +200,10 @@ bool ProtectedPathMonitor::vet(const std::string& path, FileType type) {
   return true;
 }
 
+// The kernel does not say who made a name. It counts as the agent's if some call since the session was last idle could
+// have made it against its policy, unless a running call may write it or a write by a tool or a verb was expected.
 bool ProtectedPathMonitor::is_planted(const std::string& path, FileType type) const {
-  const Walk now = Walk::to(*policy_, path, Via::Command, type == FileType::Directory);
+  const Walk now = Walk::to(*policy_, path, Via::Command, type);
   const bool git_file = now.guard() != nullptr && now.guard()->vetted && now.view() != View::Writable;
   const auto any = [&](const std::vector<PolicyPtr>& policies, Stance stance) {
     return std::any_of(policies.begin(), policies.end(), [&](const PolicyPtr& policy) {

@@ -14,38 +14,44 @@
 
 namespace cordon {
 
-using PolicyPtr = std::shared_ptr<const Policy>;
-
 /// Who could have made a change. The kernel does not say, so a change counts as the agent's whenever it could be.
 struct ActivePolicies {
-  std::vector<PolicyPtr> since_idle;  ///< of every call since nothing confined last ran
-  std::vector<PolicyPtr> running;     ///< a name that one of these may write is not held
-  Strings cleared;                    ///< paths that the host's file tools were just allowed to write
+  std::vector<PolicyPtr> since_idle;  ///< The policy of every call since nothing confined last ran.
+  std::vector<PolicyPtr> running;     ///< A name that one of these may write is left alone.
+  Strings cleared;                    ///< The paths that a file tool or a verb was just allowed to write.
 };
 
 struct QuarantinedFile {
   std::string path;
   std::string why;
-  std::string kept_at;  ///< empty if it could not be moved
+  std::string kept_at;  ///< It is empty if the file could not be moved.
 };
 
 struct MonitorFindings {
   std::vector<QuarantinedFile> quarantined;
-  Strings repositories;  ///< git directories under other names, such as bare ones, that the policy has no rules for yet
-  Strings renewed;       ///< guarded files that appeared or were replaced, so that running jobs have no mount on them
+  Strings repositories;  ///< Git directories under other names, such as bare ones, that have no rules yet.
+  Strings renewed;       ///< Guarded files that appeared or were replaced. Running jobs have no mount on them.
 };
 
+enum class Thoroughness {
+  EventsOnly,
+  Thorough,  ///< It also looks at what no watcher reports.
+};
+
+/// Every guarded name that exists is in one of two sets. `present` has the user's, which mounts then guard. `vetted`
+/// has the git files that the agent made, for as long as they are harmless. A name that fits neither goes into
+/// quarantine.
 class ProtectedPathMonitor {
  public:
   explicit ProtectedPathMonitor(std::string store) : store_(std::move(store)) {}
 
   int fd() const { return watcher_.fd(); }
-  MonitorFindings follow(PolicyPtr policy, const ActivePolicies& active);
-  /// Catches up with the watcher. A thorough sweep also looks at what no watcher can vouch for.
-  MonitorFindings sweep(const ActivePolicies& active, bool thorough);
+  MonitorFindings set_policy(PolicyPtr policy, const ActivePolicies& active);
+  /// Catches up with the watcher.
+  MonitorFindings sweep(const ActivePolicies& active, Thoroughness thoroughness);
 
-  /// Whether the next sweep starts from scratch.
-  void look_again(bool wanted) { findings_lost_ = wanted; }
+  /// Makes the next sweep start from scratch, because what this one found could not be stored.
+  void look_again() { findings_lost_ = true; }
   /// Accepts a guarded file as the user's.
   void adopt(const std::string& path);
 
@@ -59,12 +65,12 @@ class ProtectedPathMonitor {
  private:
   enum class Depth {
     All,
-    Entries,  ///< this directory, and those below that are not watched yet
+    Entries,  ///< This directory, and those below it that are not watched yet.
     IfNew,
   };
   void handle(const Watcher::Event& event);
   void visit(const Walk& directory, Depth depth);
-  void examine(const Walk& directory, const std::string& name, FileType type, bool deep);
+  void examine(const Walk& directory, const std::string& name, FileType type, Depth below);
   void note_repository(const Walk& directory);
   /// False if it was moved away.
   bool account_for(const Walk& file, FileType type);
@@ -86,9 +92,9 @@ class ProtectedPathMonitor {
   bool scanning_ = false;
   bool with_patterns_ = true;
   bool findings_lost_ = false;
-  bool interrupted_ = false;  ///< the last sweep threw, and lost events
+  bool interrupted_ = false;  ///< The last sweep threw, and lost events.
 
-  const ActivePolicies* active_ = nullptr;  ///< during a sweep
+  const ActivePolicies* active_ = nullptr;  ///< It is set during a sweep.
   MonitorFindings sweep_;
 };
 

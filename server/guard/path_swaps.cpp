@@ -57,8 +57,8 @@ void PathSwapDetector::drain_events() {
   }
 }
 
-bool PathSwapDetector::tampered(const Claim& claim, bool tool_has_run) {
-  const bool wrote = claim.writing && tool_has_run;
+bool PathSwapDetector::tampered(const Claim& claim, Moment moment) {
+  const bool wrote = claim.writing && moment != Moment::BeforeRun;
   const auto too_often = [&](const auto& name) { return name.second > (wrote ? 1 : 0); };
   if (claim.name_replaced || (claim.directory_changed && !wrote) ||
       std::any_of(claim.arrivals.begin(), claim.arrivals.end(), too_often))

@@ -12,6 +12,7 @@
 #include "os/platform.hpp"
 #include "os/process.hpp"
 #include "session/state.hpp"
+#include "session/stored.hpp"
 
 namespace cordon {
 namespace {

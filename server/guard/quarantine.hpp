@@ -8,7 +8,7 @@
 
 namespace cordon {
 
-/// What is held is a copy, often made between a command's creating the file and its first write.
+/// What is in quarantine is a copy, often made between a command's creating the file and its first write.
 class LateWrites {
  public:
   void follow(Fd original, std::string copy);
@@ -35,7 +35,7 @@ void renew_quarantined(const std::string& kept_at);
 struct QuarantineEntry {
   std::string path;
   std::string directory;
-  int64_t since = 0;  ///< nanoseconds; a real file that is newer conflicts with it
+  int64_t since = 0;  ///< In nanoseconds. A real file that is newer conflicts with it.
   std::string content() const { return directory + "/content"; }
 };
 

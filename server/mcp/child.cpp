@@ -2,28 +2,11 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <thread>
-#include <utility>
 
-#if __has_include(<boost/process/v1/child.hpp>)
-#include <boost/process/v1/args.hpp>
-#include <boost/process/v1/child.hpp>
-#include <boost/process/v1/exe.hpp>
-#include <boost/process/v1/io.hpp>
-#include <boost/process/v1/start_dir.hpp>
-namespace process = boost::process::v1;
-#else
-#include <boost/process/args.hpp>
-#include <boost/process/child.hpp>
-#include <boost/process/exe.hpp>
-#include <boost/process/io.hpp>
-#include <boost/process/start_dir.hpp>
-namespace process = boost::process;
-#endif
-
+#include "os/child.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
 
@@ -53,12 +36,10 @@ ChildResult run_child(const McpCall& call, const Strings& command, double second
   const std::string directory = call.session.load().project;
   // A nameless file, so that a background job can go on writing afterwards.
   const std::string path = call.session.file("output-" + random_hex(6));
-  const std::unique_ptr<FILE, int (*)(FILE*)> output(fopen(path.c_str(), "a+e"), fclose);
-  if (!output) fail_errno("cannot create {}", path);
+  const Fd output(check(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600), "cannot create {}", path));
   unlink(path.c_str());
-  process::child child(process::exe = command[0], process::args = Strings(command.begin() + 1, command.end()),
-                       process::start_dir = directory, process::std_in<process::null, process::std_out> output.get(),
-                       process::std_err > output.get());
+  Child child({command, current_environment(), directory}, {.output = output.get()});
+
   ChildResult result;
   const auto deadline = Clock::now() + std::chrono::duration<double>(seconds);
   std::optional<Clock::time_point> asked_to_end;
@@ -66,14 +47,14 @@ ChildResult run_child(const McpCall& call, const Strings& command, double second
     if (!asked_to_end && (cancelled || Clock::now() > deadline)) {
       result.timed_out = !cancelled;
       asked_to_end = Clock::now();
-      kill(child.id(), SIGTERM);
+      child.signal(SIGTERM);
     }
-    if (asked_to_end && Clock::now() > *asked_to_end + 1s) kill(child.id(), SIGKILL);
+    if (asked_to_end && Clock::now() > *asked_to_end + 1s) child.signal(SIGKILL);
     if (call.pulse) call.pulse();
     std::this_thread::sleep_for(pause);
   }
-  result.status = exit_status(child.native_exit_code());
-  result.output = read_output(fileno(output.get()), static_cast<off_t>(kept));
+  result.status = child.status();
+  result.output = read_output(output.get(), static_cast<off_t>(kept));
   return result;
 }
 

@@ -5,7 +5,7 @@
 namespace cordon {
 
 struct ChildResult {
-  std::string output;  ///< stdout and stderr
+  std::string output;  ///< It has stdout and stderr together.
   int status = 0;
   bool timed_out = false;
 };

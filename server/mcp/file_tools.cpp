@@ -30,7 +30,9 @@ auto explained(const McpCall& call, const std::string& path, const char* attempt
   } catch (const Error& error) {
     const char* cause = contains(error.what(), ": ") ? std::strrchr(error.what(), ':') : "";
     const std::string output = fmt::format("cordon: cannot {}: {}{}", attempt, path, cause);
-    fail("{}{}", error.what(), explain_output(call.session, output, path, "/"));
+    Strings lines = explain_output(call.session, {output, path, "/"});
+    lines.insert(lines.begin(), error.what());
+    throw Error(join(lines, "\n"));
   }
 }
 

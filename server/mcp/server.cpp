@@ -38,6 +38,9 @@ bool has_forms(const Json& capabilities) {
   return elicitation.is_object() && (elicitation.contains("form") || !elicitation.contains("url"));
 }
 
+/// How a client says what it speaks.
+enum class Revision { Handshake, Stateless };
+
 class McpServer {
  public:
   explicit McpServer(const std::string& session_id) : tools_(session_id) {}
@@ -59,14 +62,14 @@ class McpServer {
   struct Running {
     Json id;
     Json params;
-    bool stateless = false;
+    Revision revision = Revision::Handshake;
     bool forms = false;
     std::atomic<bool> cancelled = false;
-    std::future<void> done;  ///< last, so that it is waited for first
+    std::future<void> done;  ///< It stands last, so that it is waited for first.
   };
 
-  void reply(const Json& id, bool stateless, Json result) {
-    if (stateless) {
+  void reply(const Json& id, Revision revision, Json result) {
+    if (revision == Revision::Stateless) {
       result.emplace("resultType", "complete");
       result["_meta"][kServerKey] = server_info();
     }
@@ -78,6 +81,7 @@ class McpServer {
     const Json& meta = member(params, "_meta");
     const Json& version = member(meta, kVersionKey);
     const bool stateless = !version.is_null() || method == "server/discover";
+    const Revision revision = stateless ? Revision::Stateless : Revision::Handshake;
     Strings supported = handshake_versions();
     supported.insert(supported.begin(), kStateless);
     if (version.is_string() && version != kStateless)
@@ -87,8 +91,8 @@ class McpServer {
       return wire_.reply_error(id, rpc::kInvalidParams,
                                "_meta needs the protocol version and the client's capabilities");
 
-    if (method == "ping" && !stateless) return reply(id, false, Json::object());
-    if (method == "tools/call") return start_call(id, params, stateless);
+    if (method == "ping" && !stateless) return reply(id, Revision::Handshake, Json::object());
+    if (method == "tools/call") return start_call(id, params, revision);
     Json result = stateless ? Json{{"ttlMs", 3'600'000}, {"cacheScope", "public"}} : Json::object();
     if (method == "tools/list") {
       result["tools"] = McpTools::definitions();
@@ -99,21 +103,21 @@ class McpServer {
     } else {
       return wire_.reply_error(id, rpc::kUnknownMethod, "unknown method " + escape_controls(method.substr(0, 100)));
     }
-    reply(id, stateless, std::move(result));
+    reply(id, revision, std::move(result));
   }
 
   void initialize(const Json& id, const Json& params) {
     const Strings& known = handshake_versions();
     const std::string version = text_of(params, "protocolVersion");
     forms_ = has_forms(member(params, "capabilities"));
-    reply(id, false,
+    reply(id, Revision::Handshake,
           {{"protocolVersion", std::count(known.begin(), known.end(), version) > 0 ? version : known.front()},
            {"capabilities", {{"tools", Json::object()}}},
            {"instructions", kInstructions},
            {"serverInfo", server_info()}});
   }
 
-  void start_call(const Json& id, const Json& params, bool stateless) {
+  void start_call(const Json& id, const Json& params, Revision revision) {
     const std::string name = text_of(params, "name");
     const Json& tools = McpTools::definitions();
     if (std::none_of(tools.begin(), tools.end(), [&](const Json& tool) { return tool.at("name") == name; }))
@@ -125,14 +129,15 @@ class McpServer {
     Running& call = running_.emplace_back();
     call.id = id;
     call.params = params;
-    call.stateless = stateless;
-    call.forms = stateless ? has_forms(member(member(params, "_meta"), kCapabilitiesKey)) : forms_;
+    call.revision = revision;
+    call.forms =
+        revision == Revision::Stateless ? has_forms(member(member(params, "_meta"), kCapabilitiesKey)) : forms_;
     call.done = std::async(std::launch::async, [this, &call] {
       Json result = call.params.contains("requestState") ? resume(call) : run(call);
       if (call.cancelled) return;
       if (result.is_null())
         return wire_.reply_error(call.id, rpc::kInvalidParams, "this requestState is unknown or used up");
-      reply(call.id, call.stateless, std::move(result));
+      reply(call.id, call.revision, std::move(result));
     });
   }
 
@@ -150,7 +155,7 @@ class McpServer {
     };
     auto outcome = tools_.call(call.params, call.cancelled, pulse);
     if (!outcome.question) return outcome.result;
-    if (call.forms && call.stateless) return suspend(*outcome.question);
+    if (call.forms && call.revision == Revision::Stateless) return suspend(*outcome.question);
     const auto keep_waiting = [&] {
       pulse();
       return !call.cancelled && now_ms() < began + kPatienceMs;
@@ -182,7 +187,7 @@ class McpServer {
   RpcWire wire_;
   bool forms_ = false;
   std::mutex questions_mutex_;
-  std::map<std::string, std::pair<Question, int64_t>> questions_;  ///< each with its end
+  std::map<std::string, std::pair<Question, int64_t>> questions_;  ///< Each has the time at which it lapses.
   std::list<Running> running_;
 };
 

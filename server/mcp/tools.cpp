@@ -38,8 +38,8 @@ Json run_tool(const McpCall& call) {
   const std::string script =
       (call.arguments.contains("directory") ? "cd " + shell_quote(directory) + " || exit\n" : "") + command;
   ChildResult result = run_inside(call, {shell, "-c", script}, kOutputAtEachEnd);
-  if (const std::string why = explain_output(call.session, result.output, command, directory); !why.empty())
-    result.output += (result.output.ends_with('\n') ? why.substr(1) : why) + "\n";
+  for (const auto& line : explain_output(call.session, {result.output, command, directory}))
+    result.output += (result.output.ends_with('\n') ? "" : "\n") + line + "\n";
   const std::string ending =
       result.timed_out ? "stopped at its time limit" : fmt::format("exit status {}", result.status);
   return tool_result(fmt::format("{}{}[{}]", result.output,
@@ -55,7 +55,7 @@ Json fetch_tool(const McpCall& call) {
   const Json page = parse_json(result.output.substr(0, end));
   if (result.timed_out) fail("the fetch was stopped at its time limit");
   if (result.status != 0 || !page.is_object()) fail("{}", trim(result.output));
-  SupervisorLink::open(call.session).ask("fetched", {{"url", text_of(page, "url")}});
+  SupervisorLink::open(call.session).ask(PageFetched{text_of(page, "url")});
   const Json& next = member(page, "next_offset");
   return tool_result(
       fmt::format("[status {} from {}]\n{}{}{}", to_text(member(page, "status")), escape_controls(text_of(page, "url")),
@@ -124,7 +124,7 @@ SessionDir McpTools::session(const std::string& conversation) {
     fresh.create(
         [&] {
           SessionState record = new_record(places, current_directory(), "");
-          record.host = "mcp";
+          record.starter = Starter::Mcp;
           record.owners = {Owner::of(getpid())};
           return record;
         },

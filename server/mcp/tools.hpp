@@ -9,15 +9,15 @@ namespace cordon {
 /// A request that the client can put to the human.
 struct Question {
   SessionDir session;
-  Json state;  ///< what request_access returns
-  Json form;   ///< the parameters of elicitation/create
+  Json state;  ///< What request_access returns.
+  Json form;   ///< The parameters of elicitation/create.
 };
 
 /// The MCP tools. None of them widens anything. Calls may run in parallel.
 class McpTools {
  public:
   struct Outcome {
-    Json result;  ///< a CallToolResult. Failures are results too, so that the model can read them
+    Json result;  ///< A CallToolResult. Failures are results too, so that the model can read them.
     std::optional<Question> question = {};
   };
 

@@ -40,7 +40,8 @@ class RpcWire {
   std::mutex output_;
   std::mutex answers_mutex_;
   std::condition_variable answered_;
-  std::map<std::string, Json> answers_;  ///< by our request's id; discarded until it has come
+  std::map<std::string, Json>
+      answers_;  ///< The key is our request's id. A value is discarded until the answer has come.
 };
 
 }  // namespace cordon

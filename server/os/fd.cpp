@@ -33,9 +33,9 @@ std::pair<Fd, Fd> make_socket_pair() {
 
 Fd make_socket(int family, int type) { return closing_on_exec(check(socket(family, type, 0), "cannot make a socket")); }
 
-void set_nonblocking(int fd, bool on) {
+void set_nonblocking(int fd) {
   const int flags = check(fcntl(fd, F_GETFL), "cannot read a descriptor's flags");
-  check(fcntl(fd, F_SETFL, on ? flags | O_NONBLOCK : flags & ~O_NONBLOCK), "cannot set a descriptor's flags");
+  check(fcntl(fd, F_SETFL, flags | O_NONBLOCK), "cannot set a descriptor's flags");
 }
 
 bool write_all(int fd, std::string_view data) {

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,6 +37,10 @@ class Fd {
   int fd_ = -1;
 };
 
+/// A descriptor that several owners need, as in a message that waits to be sent.
+using SharedFd = std::shared_ptr<Fd>;
+inline SharedFd share(Fd fd) { return std::make_shared<Fd>(std::move(fd)); }
+
 struct Pipe {
   Fd read;
   Fd write;
@@ -45,7 +50,7 @@ struct Pipe {
 Pipe make_pipe();
 std::pair<Fd, Fd> make_socket_pair();
 Fd make_socket(int family, int type);
-void set_nonblocking(int fd, bool on = true);
+void set_nonblocking(int fd);
 
 /// Returns false with errno set.
 bool write_all(int fd, std::string_view data);

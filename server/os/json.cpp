@@ -3,18 +3,23 @@
 namespace cordon {
 
 std::string to_text(const Json& value, int indent) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+  return value.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
 
 Json parse_json(std::string_view text) {
-  constexpr int kMaxDepth = 200;
-  bool too_deep = false;
-  const auto watch = [&](int depth, Json::parse_event_t, Json&) {
-    too_deep = too_deep || depth > kMaxDepth;
-    return !too_deep;
-  };
-  Json value = Json::parse(text, watch, false);
-  return too_deep ? Json(Json::value_t::discarded) : std::move(value);
+  constexpr size_t kMaxDepth = 200;
+  // Neither parsing nor destroying recurses. With a callback to count the depth, the parser would search an array
+  // again after each object in it.
+  Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  std::vector<std::pair<const Json*, size_t>> pending{{&value, 0}};
+  while (!pending.empty()) {
+    const auto [next, depth] = pending.back();
+    pending.pop_back();
+    if (!next->is_structured()) continue;
+    if (depth >= kMaxDepth) return Json::value_t::discarded;
+    for (const Json& child : *next) pending.emplace_back(&child, depth + 1);
+  }
+  return value;
 }
 
 const Json& member(const Json& object, const char* key) {

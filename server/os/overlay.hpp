@@ -14,7 +14,8 @@ bool make_whiteout(int directory, const std::string& name);
 
 /// An opaque directory hides everything in the real one of that name.
 bool is_opaque(int directory);
-bool set_opaque(int directory, bool opaque);
+bool make_opaque(int directory);
+bool make_transparent(int directory);
 /// Turns a whiteout into an empty opaque directory, in one step.
 bool open_up_whiteout(int directory, const std::string& name, unsigned mode);
 

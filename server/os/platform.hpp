@@ -20,6 +20,8 @@ namespace cordon {
 Fd open_without_links(const std::string& path, int flags, unsigned mode = 0);
 /// A directory below another, not through a symlink, that is good for the *at calls even if it cannot be listed.
 Fd open_for_search(int parent, const std::string& name);
+/// Calls `use` with a short name that means `path` in this thread. The result and errno are those of `use`.
+int with_short_name(const std::string& path, const std::function<int(const std::string&)>& use);
 /// The one name for a path that the file system accepts under several.
 std::string spelling_on_disk(const std::string& path);
 int64_t change_time_ns(const struct stat& info);
@@ -27,6 +29,11 @@ int64_t change_time_ns(const struct stat& info);
 void close_descriptors(int first, std::vector<int> keep = {});
 /// Temp directories that the system assigns to this user and that programs use whatever TMPDIR says.
 Strings user_temp_directories();
+
+/// The program that shows a file in the user's browser. Empty if there is no desktop.
+std::string browser_opener();
+/// A path that runs this very program, where the system has one that survives an upgrade.
+std::string own_program();
 
 /// A pipe for splice_bytes(). Nothing where the system cannot move bytes between sockets without copying them.
 std::optional<Pipe> make_splice_pipe(size_t capacity);
@@ -36,7 +43,7 @@ ssize_t splice_bytes(int from, int to, size_t most);
 struct ProcessInfo {
   pid_t parent = 0;
   pid_t group = 0;
-  uint64_t started = 0;  ///< tells a process from a later one with the same id
+  uint64_t started = 0;  ///< It tells a process from a later one with the same id.
 };
 
 /// Starts a child that runs `work`, which has to end in exec or _exit. The child may borrow this process's memory until

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -32,8 +33,8 @@ Fd file_holding(std::string_view content) {
   return copy;
 }
 
-/// Errors go to `errors`, a descriptor that stays open in the program as number 3 if `keep_errors` is set.
-[[noreturn]] void become(const Command& command, int output, int errors, bool keep_errors, int input = -1) {
+/// Without an `output`, what goes wrong is written to `errors`, which stays open in the program as number 3.
+[[noreturn]] void become(const Command& command, int output, int errors, int input = -1) {
   try {
     const int nothing = check(open("/dev/null", O_RDWR), "cannot open /dev/null");
     errors = fcntl(errors, F_DUPFD, 4);
@@ -41,7 +42,7 @@ Fd file_holding(std::string_view content) {
     dup2(STDOUT_FILENO, STDERR_FILENO);
     dup2(input < 0 ? nothing : input, STDIN_FILENO);
     errors = dup2(errors, 3);
-    if (!keep_errors) fcntl(errors, F_SETFD, FD_CLOEXEC);
+    if (output >= 0) fcntl(errors, F_SETFD, FD_CLOEXEC);
     close_descriptors(4);
     sigset_t none;
     sigemptyset(&none);
@@ -99,9 +100,8 @@ int64_t now_ns() {
 }
 
 std::string random_hex(size_t bytes) {
-  const Fd source(check(open("/dev/urandom", O_RDONLY | O_CLOEXEC), "cannot open /dev/urandom"));
   std::string raw(bytes, '\0');
-  if (read(source.get(), raw.data(), bytes) != static_cast<ssize_t>(bytes)) fail_errno("cannot read /dev/urandom");
+  check(getentropy(raw.data(), bytes), "cannot get random bytes");
   std::string hex;
   for (const char byte : raw) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
   return hex;
@@ -124,30 +124,11 @@ std::vector<char*> c_strings(const Strings& strings) {
   return pointers;
 }
 
-void run_forked(const std::function<void()>& work) {
-  Pipe report = make_pipe();
-  const pid_t child = check(fork(), "cannot start a process");
-  if (child == 0) {
-    try {
-      work();
-      _exit(0);
-    } catch (const std::exception& error) {
-      write_all(report.write.get(), error.what());
-      _exit(1);
-    }
-  }
-  report.write.reset();
-  const std::string message = read_all(report.read.get());
-  if (const int status = wait_for(child)) {
-    throw Error(message.empty() ? fmt::format("a helper process ended with status {}", status) : message);
-  }
-}
-
 Output capture(const Command& command) {
   const Fd given = file_holding(command.input);
   Pipe pipe = make_pipe();
   const pid_t child = check(fork(), "cannot start a process");
-  if (child == 0) become(command, pipe.write.get(), pipe.write.get(), false, given.get());
+  if (child == 0) become(command, pipe.write.get(), pipe.write.get(), given.get());
   pipe.write.reset();
   Output output;
   int status = 0;
@@ -174,7 +155,7 @@ void start_detached(const Command& command, int report) {
   const pid_t child = check(fork(), "cannot start a process");
   if (child == 0) {
     setsid();
-    if (fork() == 0) become(command, -1, report, true);
+    if (fork() == 0) become(command, -1, report);
     _exit(0);
   }
   // The result does not matter, and there is none if the caller ignores SIGCHLD.

@@ -32,16 +32,13 @@ void allow_many_descriptors();
 /// A null-terminated view for the exec family. The strings must outlive it.
 std::vector<char*> c_strings(const Strings& strings);
 
-/// Runs `work` in a forked child and rethrows here what it throws.
-void run_forked(const std::function<void()>& work);
-
 struct Command {
-  Strings arguments;  ///< the first is the program's path: PATH is not searched
+  Strings arguments;  ///< The first is the program's path: PATH is not searched.
   Strings environment;
   std::string directory = "/";
-  int seconds = 0;                 ///< after which capture() kills it; 0 for never
-  std::string_view input = {};     ///< for capture()
-  size_t limit = size_t{4} << 20;  ///< of what capture() keeps
+  int seconds = 0;                 ///< The program is killed after this time. 0 stands for never.
+  std::string_view input = {};     ///< What capture() gives it on stdin.
+  size_t limit = size_t{4} << 20;  ///< The most bytes of its output that are kept.
 };
 
 struct Output {
@@ -49,7 +46,8 @@ struct Output {
   std::string text;  ///< stdout and stderr together
 };
 
-/// Runs a program, and waits for it but not for what it leaves in the background.
+/// Runs a program, and waits for it but not for what it leaves in the background. The supervisor, which must not wait,
+/// has run_program() instead.
 Output capture(const Command& command);
 /// Starts a program that is no child of this process and has no terminal, with `report` as its descriptor 3.
 void start_detached(const Command& command, int report);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 namespace cordon {
 
 using Strings = std::vector<std::string>;
+using Variables = std::map<std::string, std::string>;
 /// What a search in a string gives if it finds nothing.
 constexpr size_t kNone = std::string::npos;
 

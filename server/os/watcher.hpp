@@ -15,18 +15,21 @@ class Watcher {
   enum class Change { Arrived, Left, Modified };
   struct Event {
     std::string directory;
-    std::string name;  ///< empty where the system says only that the directory changed
+    std::string name;  ///< It is empty where the system says only that the directory changed.
     Change change;
   };
   struct Batch {
     std::vector<Event> events;
-    bool overflowed = false;  ///< some events were lost
+    bool overflowed = false;  ///< Some events were lost.
   };
 
   enum class Scope {
     Names,
-    Contents,  ///< also every write and change of mode. kqueue cannot, so there add() always fails
+    Contents,  ///< Also every write and change of mode. Where the system cannot report those, add() always fails.
   };
+
+  /// Whether this system has Scope::Contents.
+  static bool sees_contents();
 
   explicit Watcher(Scope scope = Scope::Names);
   /// Readable while events wait. Negative if the system has no watcher to spare; add() then always fails.
@@ -39,7 +42,7 @@ class Watcher {
  private:
   struct Watch {
     std::string path;
-    Fd held;  ///< kqueue watches last as long as a descriptor
+    Fd held;  ///< A kqueue watch lasts as long as this descriptor.
   };
   Scope scope_;
   Fd queue_;

@@ -2,9 +2,12 @@
 
 #include <string>
 
+#include "os/reflect.hpp"
+
 namespace cordon {
 
 enum class Scope { Public, Private, Loopback, LinkLocal };
+CORDON_WORDS(Scope, "public", "private", "loopback", "link-local")
 
 /// `address` is spelled as normalize_host() spells it. Whatever is not plainly public counts as private.
 Scope scope_of(const std::string& address);

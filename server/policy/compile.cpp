@@ -5,6 +5,7 @@
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/judge.hpp"
+#include "policy/toolchain.hpp"
 #include "policy/walk.hpp"
 
 namespace cordon {
@@ -43,16 +44,16 @@ class Compiler {
     std::string base;
     bool layers_all_of_home = false;
     for (const Profile& profile : profiles) {
-      if (profile.narrows_only) {
-        if (profile.project == "layer" && project->project == "write") project = &profile;
-        if (profile.home == "read" && home->home == "layer") home = &profile;
+      if (profile.narrows_only()) {
+        if (profile.project == ProjectMode::Layer && project->project == ProjectMode::Write) project = &profile;
+        if (profile.home == HomeMode::Read && home->home == HomeMode::Layer) home = &profile;
         continue;
       }
-      if (!profile.extends.empty() || !profile.home.empty() || !profile.project.empty()) base = label(profile);
+      if (!profile.extends.empty() || profile.home || profile.project) base = label(profile);
       for (const auto& path : profile.layer)
         layers_all_of_home |= normalize(absolute(path, inputs_.project, inputs_.home)) == inputs_.home;
-      if (!profile.home.empty()) home = &profile;
-      if (!profile.project.empty()) project = &profile;
+      if (profile.home) home = &profile;
+      if (profile.project) project = &profile;
     }
     add_file(Effect::Read, "/", {base + ": the system is readable"});
     // These matter when the project is "/".
@@ -63,18 +64,20 @@ class Compiler {
       if (rule.effect == Effect::Private) add_builtin(rule);
     }
     if (inputs_.home != "/") {
-      add_file(home->home == "empty" ? Effect::Hide : Effect::Read, inputs_.home,
-               {label(*home) + (home->home == "empty" ? ": the home is empty" : ": the home is readable")});
-      if (home->home != "empty") add_file(Effect::Protect, inputs_.home, {base + ": outside the project"});
+      add_file(home->home == HomeMode::Empty ? Effect::Hide : Effect::Read, inputs_.home,
+               {label(*home) + (home->home == HomeMode::Empty ? ": the home is empty" : ": the home is readable")});
+      if (home->home != HomeMode::Empty) add_file(Effect::Protect, inputs_.home, {base + ": outside the project"});
     }
-    if (home->home == "layer" && inputs_.home != "/") add_home_layer(label(*home), layers_all_of_home);
+    // A profile that asks for a layer over the whole home means its documents too.
+    if (home->home == HomeMode::Layer && inputs_.home != "/")
+      add_home_layer(label(*home), layers_all_of_home ? Strings{} : inputs_.documents);
 
     for (const auto& root : project_paths()) {
-      if (project->project == "layer") {
+      if (project->project == ProjectMode::Layer) {
         add_layer(root, {label(*project) + ": the project is a layer"});
         continue;
       }
-      const bool writable = project->project == "write";
+      const bool writable = project->project == ProjectMode::Write;
       add_file(writable ? Effect::Write : Effect::Read, root, {base + ": inside the project"});
       if (!writable) add_file(Effect::Protect, root, {label(*project) + ": the project is read-only"});
     }
@@ -109,23 +112,22 @@ class Compiler {
 
   /// Within a profile the rules go in rising strictness, so that the stricter wins a tie.
   void add_profile(const Profile& profile) {
-    ++rank_;
+    ++order_;
     const auto origin = [&](std::string_view key, const std::string& item) {
-      return Origin{fmt::format("{}: {} {}", label(profile), key, escape_controls(item)), "", rank_,
-                    profile.narrows_only};
+      return Origin{fmt::format("{}: {} {}", label(profile), key, escape_controls(item)), profile.tier, order_};
     };
     const auto files = [&](Effect effect, const char* key, const Strings& items) {
       for (const auto& item : items) add_typed_path(effect, item, origin(key, item));
     };
     const auto names = [&](std::vector<NameRule>& rules, Decision decision, const char* key, const Strings& items) {
-      for (const auto& item : items) add_name(rules, decision, item, origin(key, item));
+      for (const auto& item : items) rules.push_back({item, decision, origin(key, item)});
     };
     const auto hosts = [&](Decision decision, const char* key, const Strings& items) {
       for (const auto& item : items)
         policy_.net.push_back({parse_host_pattern(item).value(), decision, origin(key, item)});
     };
     const auto switched = [&](bool& setting, std::optional<bool> wanted) {
-      if (wanted && !(*wanted && profile.narrows_only)) setting = *wanted;
+      if (wanted && !(*wanted && profile.narrows_only())) setting = *wanted;
     };
     switched(policy_.publish_ports, profile.publish);
     switched(policy_.unlisted_fetch, profile.unlisted_fetch);
@@ -134,14 +136,15 @@ class Compiler {
     if (had_registries && !policy_.uses_registries)
       std::erase_if(policy_.net, [](const NetRule& rule) { return rule.registry; });
     for (const auto& host : policy_.uses_registries && !had_registries ? inputs_.registries : Strings{}) {
-      if (const auto pattern = parse_host_pattern(host))
-        policy_.net.push_back({*pattern, Decision::Allow, origin("your package registry", host), true});
+      if (const auto pattern = parse_host_pattern(host)) add_registry(*pattern, origin("your package registry", host));
     }
-    if (profile.narrows_only) {
-      if (profile.project == "read") {
-        for (const auto& root : project_paths()) add_file(Effect::Protect, root, origin("project", profile.project));
+    if (profile.narrows_only()) {
+      if (profile.project == ProjectMode::Read) {
+        for (const auto& root : project_paths())
+          add_file(Effect::Protect, root, origin("project", word_for(*profile.project)));
       }
-      if (profile.home == "empty") add_file(Effect::Hide, inputs_.home, origin("home", profile.home));
+      if (profile.home == HomeMode::Empty)
+        add_file(Effect::Hide, inputs_.home, origin("home", word_for(*profile.home)));
     } else {
       files(Effect::Read, "read", profile.read);
       files(Effect::Write, "write", profile.write);
@@ -149,7 +152,7 @@ class Compiler {
         add_layer(absolute(item, inputs_.project, inputs_.home), origin("layer", item));
       hosts(Decision::Allow, "allow", profile.net_allow);
       for (const auto& host : profile.packages)
-        policy_.net.push_back({parse_host_pattern(host).value(), Decision::Allow, origin("packages", host), true});
+        add_registry(parse_host_pattern(host).value(), origin("packages", host));
       for (const auto& host : profile.taint_trusted)
         policy_.taint.trusted.push_back({parse_host_pattern(host).value(), Decision::Allow, origin("trusted", host)});
       for (const auto& service : profile.mach_services) add_once(policy_.mach_services, service);
@@ -166,11 +169,11 @@ class Compiler {
       const std::string path = absolute(item, inputs_.project, inputs_.home);
       if (std::count(profile.hide.begin(), profile.hide.end(), item) == 0 && !inputs_.holds_credentials(path)) continue;
       FileRule& rule = add_file(Effect::Hide, path, origin("redact", item));
-      rule.redacts = !profile.narrows_only;
+      rule.redacts = !profile.narrows_only();
       if (rule.redacts) policy_.redacted.push_back(rule.path);
     }
     hosts(Decision::Deny, "deny", profile.net_deny);
-    names(policy_.env, Decision::Deny, "drop", profile.env_drop);
+    for (const auto& item : profile.env_drop) add_variable(Decision::Deny, item, origin("drop", item));
     names(policy_.tools, Decision::Ask, "ask", profile.tools_ask);
     names(policy_.tools, Decision::Deny, "deny", profile.tools_deny);
     switched(policy_.auto_approve, profile.auto_approve);
@@ -184,19 +187,19 @@ class Compiler {
     taint.cause = inputs_.taint_cause;
     const Origin origin{
         fmt::format("suspended since the agent took in {}; /cordon:untaint restores it", escape_controls(taint.cause)),
-        "", ++rank_};
+        Tier::Grant, ++order_};
     const auto suspend = [&](std::vector<NameRule>& rules) {
       for (NameRule& rule : rules) {
         if (rule.decision == Decision::Allow) rule = {rule.pattern, Decision::Deny, origin};
       }
     };
-    if (taint.suspend.contains("sockets")) suspend(policy_.sockets);
-    if (taint.suspend.contains("secrets")) {
+    if (taint.suspend.contains(Suspended::Sockets)) suspend(policy_.sockets);
+    if (taint.suspend.contains(Suspended::Secrets)) {
       suspend(policy_.secret_rules);
       std::erase_if(policy_.env, [](const NameRule& rule) { return rule.decision == Decision::Allow; });
       hide_opened_secrets(origin);
     }
-    if (!taint.suspend.contains("network")) return;
+    if (!taint.suspend.contains(Suspended::Network)) return;
     policy_.unlisted_fetch = false;
     std::erase_if(policy_.net, [&](const NetRule& rule) {
       if (rule.registry || rule.decision == Decision::Deny) return false;
@@ -213,32 +216,32 @@ class Compiler {
   }
 
   void add_grant(const Grant& grant) {
-    Grant short_form = grant;
-    short_form.target = display_path(policy_, grant.target);
-    const Origin origin{"the user's " + short_form.text(), grant.once ? grant.id : "", ++rank_};
-    const Decision decision = grant.allow ? Decision::Allow : Decision::Deny;
-    if (grant.kind == "net") {
-      const auto pattern = parse_host_pattern(grant.target);
-      if (!pattern) fail("the stored grant \"{}\" names no host; revoke it", escape_controls(grant.text()));
-      policy_.net.push_back({*pattern, decision, origin});
-    } else if (grant.kind == "socket") {
-      add_name(policy_.sockets, decision, grant.target, origin);
-    } else if (grant.kind == "env") {
-      add_name(policy_.env, decision, grant.target, origin);
-      if (!grant.allow) policy_.env_set.erase(grant.target);
-    } else if (grant.kind == "secret") {
-      switch_secret(grant.target, grant.allow, origin);
-    } else if (grant.kind == "tool") {
-      add_name(policy_.tools, decision, grant.target, origin);
-    } else if (!is_one_of(grant.kind, {"read", "write"})) {
-      fail("the stored grant \"{}\" is of a kind that needs a newer Cordon", escape_controls(grant.text()));
-    } else if (!grant.allow) {
-      add_split(grant.kind == "read" ? Effect::Hide : Effect::Protect, "/", grant.target, origin);
-    } else if (!inputs_.resolve(grant.target).links.empty()) {
-      policy_.notes.push_back(origin.text + " has no effect: a symlink now stands in its path");
-    } else {
-      add_file(grant.kind == "read" ? Effect::Read : Effect::Write, grant.target, origin);
-    }
+    const Decision decision = grant.decision;
+    const std::string text = word_for(decision) + " " + describe(grant.access, policy_.home);
+    const Origin origin{"the user's " + text, Tier::Grant, ++order_, grant.once ? grant.id : ""};
+    std::visit(Cases{[&](const ReadFile& file) {
+                       add_file_grant(grant.allows() ? Effect::Read : Effect::Hide, file.path, origin);
+                     },
+                     [&](const WriteFile& file) {
+                       add_file_grant(grant.allows() ? Effect::Write : Effect::Protect, file.path, origin);
+                     },
+                     [&](const Connect& connect) {
+                       const auto pattern = parse_host_pattern(connect.host);
+                       if (!pattern) fail("the stored grant \"{}\" names no host; revoke it", text);
+                       policy_.net.push_back({*pattern, decision, origin});
+                     },
+                     [&](const UseSocket& socket) {
+                       policy_.sockets.push_back({socket.path, decision, origin});
+                     },
+                     [&](const PassVariable& variable) {
+                       add_variable(decision, variable.name, origin);
+                       if (!grant.allows()) policy_.env_set.erase(variable.name);
+                     },
+                     [&](const UseTool& tool) {
+                       policy_.tools.push_back({tool.name, decision, origin});
+                     },
+                     [&](const UseSecret& secret) { switch_secret(secret.name, decision, origin); }},
+               grant.access);
   }
 
   Policy finish() {
@@ -268,7 +271,7 @@ class Compiler {
       const FileRule& rule = policy_.files[i];
       if (rule.pattern.empty() && within(path, rule.path) && rule.path != path && rule.effect != Effect::Read)
         in_layer = rule.effect == Effect::Layer;
-      if (!in_layer || rule.path != path || rule.effect != Effect::Hide || rule.origin.rank != 1) continue;
+      if (!in_layer || rule.path != path || rule.effect != Effect::Hide || rule.origin.tier != Tier::Baseline) continue;
       policy_.files[i].effect = Effect::Protect;
       return std::none_of(policy_.files.begin(), policy_.files.end(),
                           [&](const FileRule& other) { return other.path == path && other.effect == Effect::Hide; });
@@ -277,20 +280,23 @@ class Compiler {
   }
 
   void add_settings(const Profile& profile) {
-    if (profile.confined_files && (*profile.confined_files || !profile.narrows_only))
+    if (profile.confined_files && (*profile.confined_files || !profile.narrows_only()))
       policy_.confined_files = *profile.confined_files;
     policy_.taint.by.insert(profile.taint_by.begin(), profile.taint_by.end());
     policy_.taint.suspend.insert(profile.taint_suspend.begin(), profile.taint_suspend.end());
     for (const auto limit : {&Limits::memory_mb, &Limits::processes, &Limits::temp_mb}) {
       const int64_t wanted = profile.limits.*limit;
       int64_t& current = policy_.limits.*limit;
-      if (wanted != 0 && (!profile.narrows_only || current == 0 || wanted < current)) current = wanted;
+      if (wanted != 0 && (!profile.narrows_only() || current == 0 || wanted < current)) current = wanted;
     }
     for (const auto& [name, on] : profile.features) {
       if (!on) policy_.features.erase(name);
-      if (on && !profile.narrows_only) policy_.features.insert(name);
+      if (on && !profile.narrows_only()) policy_.features.insert(name);
     }
-    if (!profile.warning.empty() && !profile.narrows_only)
+    if (profile.must_protect) policy_.needs_guards = profile.name;
+    if (profile.ignored_toolchain)
+      policy_.notes.push_back(label(profile) + ": \"toolchain\" counts only in shipped profiles");
+    if (!profile.warning.empty() && !profile.narrows_only())
       policy_.notes.push_back(label(profile) + ": " + escape_controls(profile.warning));
   }
 
@@ -298,19 +304,19 @@ class Compiler {
   void add_secret(Secret secret, const Origin& origin) {
     if (!secret.is_defined() && !policy_.secrets.contains(secret.name))
       reject("{}: no earlier profile defines it, so it needs \"from\" and \"hosts\"", origin.text);
-    if (!secret.from_env.empty()) add_name(policy_.env, Decision::Deny, secret.from_env, origin);
+    if (!secret.from_env.empty()) add_variable(Decision::Deny, secret.from_env, origin);
     if (!secret.from_file.empty()) {
       secret.from_file = absolute(secret.from_file, "/", inputs_.home);
       add_file(Effect::Hide, secret.from_file, origin);
     }
     if (secret.is_defined()) policy_.secrets[secret.name] = secret;
-    if (secret.enabled) switch_secret(secret.name, *secret.enabled, origin);
+    if (secret.enabled) switch_secret(secret.name, *secret.enabled ? Decision::Allow : Decision::Deny, origin);
   }
 
-  void switch_secret(const std::string& name, bool on, const Origin& origin) {
-    policy_.secret_rules.push_back({name, on ? Decision::Allow : Decision::Deny, origin});
+  void switch_secret(const std::string& name, Decision decision, const Origin& origin) {
+    policy_.secret_rules.push_back({name, decision, origin});
     const auto secret = policy_.secrets.find(name);
-    if (!on || secret == policy_.secrets.end()) return;
+    if (decision != Decision::Allow || secret == policy_.secrets.end()) return;
     for (const HostPattern& host : secret->second.hosts) policy_.net.push_back({host, Decision::Allow, origin});
   }
 
@@ -319,10 +325,11 @@ class Compiler {
     Strings opened;
     for (const FileRule& rule : policy_.files) {
       const auto hides_it = [&](const FileRule& other) {
-        return other.origin.rank == 1 && other.effect == Effect::Hide && other.pattern.empty() &&
+        return other.origin.tier == Tier::Baseline && other.effect == Effect::Hide && other.pattern.empty() &&
                within(rule.path, other.path);
       };
-      if (rule.origin.rank > 1 && !rule.narrows() && std::any_of(policy_.files.begin(), policy_.files.end(), hides_it))
+      if (rule.origin.tier > Tier::Baseline && !rule.narrows() &&
+          std::any_of(policy_.files.begin(), policy_.files.end(), hides_it))
         opened.push_back(rule.path);
     }
     for (const auto& path : opened) add_file(Effect::Hide, path, origin);
@@ -342,7 +349,7 @@ class Compiler {
   }
 
   /// Real work must not be swallowed, so other projects and documents refuse writes.
-  void add_home_layer(const std::string& source, bool with_documents) {
+  void add_home_layer(const std::string& source, const Strings& documents) {
     policy_.no_home_layer = inputs_.layer_obstacle(inputs_.home);
     if (!policy_.no_home_layer.empty()) {
       policy_.caches = inputs_.caches;
@@ -350,16 +357,31 @@ class Compiler {
       return;
     }
     add_file(Effect::Layer, inputs_.home, {source + ": the home is a layer"});
-    for (const auto& name : with_documents ? Strings{} : inputs_.documents) {
-      // Go keeps its module cache beside the user's sources.
-      const std::string path = join_path(inputs_.home, name == "go" ? "go/src" : name);
+    for (const auto& name : documents) {
+      const auto narrowed = toolchains().documents.find(name);
+      const std::string path =
+          join_path(inputs_.home, narrowed == toolchains().documents.end() ? name : narrowed->second);
       add_file(Effect::Protect, path, {source + ": outside the project"}).in_layer = InLayer::Only;
     }
   }
 
-  void add_name(std::vector<NameRule>& rules, Decision decision, const std::string& pattern, const Origin& origin) {
-    const bool folded = &rules == &policy_.env && decision == Decision::Deny;
-    rules.push_back({folded ? lower(pattern) : pattern, decision, origin});
+  /// A drop rule ignores case, so that it also catches npm_config__authToken and the like.
+  void add_variable(Decision decision, const std::string& pattern, const Origin& origin) {
+    policy_.env.push_back({decision == Decision::Deny ? lower(pattern) : pattern, decision, origin});
+  }
+
+  void add_registry(const HostPattern& pattern, const Origin& origin) {
+    policy_.net.push_back({.pattern = pattern, .decision = Decision::Allow, .origin = origin, .registry = true});
+  }
+
+  void add_file_grant(Effect effect, const std::string& path, const Origin& origin) {
+    if (effect == Effect::Hide || effect == Effect::Protect) {
+      add_split(effect, "/", path, origin);
+    } else if (inputs_.resolve(path).links.empty()) {
+      add_file(effect, path, origin);
+    } else {
+      policy_.notes.push_back(origin.text + " has no effect: a symlink now stands in its path");
+    }
   }
 
   FileRule& add_file(Effect effect, const std::string& path, Origin origin, const std::string& pattern = "") {
@@ -422,8 +444,8 @@ class Compiler {
   const CompileInputs& inputs_;
   Strings roots_;
   Policy policy_;
-  std::vector<std::vector<Link>> links_;  ///< for each file rule
-  int rank_ = 0;
+  std::vector<std::vector<Link>> links_;  ///< The symlinks in the path of each file rule.
+  int order_ = 0;
 };
 
 }  // namespace

@@ -12,17 +12,17 @@ namespace cordon {
 struct CompileInputs {
   std::string project;
   std::string home;
-  Strings other_roots;      ///< directories that count as project: added ones, and the host's worktrees
-  Strings git_directories;  ///< repositories outside the project that its commits go to
-  std::vector<BuiltinRule> rules;
+  Strings other_roots = {};      ///< Added directories and the agent's worktrees count as project too.
+  Strings git_directories = {};  ///< The repositories outside the project that its commits go to.
+  std::vector<BuiltinRule> rules = {};
   bool fold_case = false;
-  std::function<Resolved(const std::string&)> resolve;
-  Strings repositories = {};  ///< git directories in the project that are not called ".git"
-  Strings registries = {};    ///< the package registries that the user's tools are set up with
-  Strings documents = {};     ///< the directories at the top of the home whose names start with no dot
+  std::function<Resolved(const std::string&)> resolve = {};
+  Strings repositories = {};  ///< The git directories in the project that are not called ".git".
+  Strings registries = {};    ///< The package registries that the user's tools are set up with.
+  Strings documents = {};     ///< The directories at the top of the home whose names start with no dot.
   /// Why a directory cannot have a layer. Empty if it can.
   std::function<std::string(const std::string&)> layer_obstacle = [](const std::string&) { return ""; };
-  std::string caches = {};  ///< a private directory, for when the home cannot
+  std::string caches = {};  ///< Where tools keep their caches if the home cannot have a layer.
   std::function<bool(const std::string&)> holds_credentials = [](const std::string&) { return false; };
   int64_t tainted_since = 0;
   std::string taint_cause = {};

@@ -51,7 +51,9 @@ Section Section::parse(std::string_view text, const std::string& file, const Str
     return true;
   };
   try {
-    return {Json::parse(without_trailing_commas(std::string(text)), inspect, true, true), file, "", keys};
+    return {Json::parse(without_trailing_commas(std::string(text)), inspect, /*allow_exceptions=*/true,
+                        /*ignore_comments=*/true),
+            file, "", keys};
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
     reject("{}: not valid JSON: {}", file, escape_controls(what.substr(what.find(']') + 2, 300)));
@@ -76,6 +78,13 @@ void Section::complain(const std::string& key, const std::string& problem) const
 
 Section Section::section(const std::string& key, const Strings& keys) const {
   return {value_.value(key, Json::object()), file_, place_of(key), keys};
+}
+
+std::vector<Section> Section::sections(const std::string& key, const Strings& keys) const {
+  std::vector<Section> items;
+  for (const Json& item : member(value_, key.c_str()))
+    items.push_back({item, file_, fmt::format("{}[{}]", place_of(key), items.size()), keys});
+  return items;
 }
 
 Strings Section::keys() const {

@@ -18,6 +18,8 @@ class Section {
 
   /// An absent member reads as empty. With no `keys`, any key is fine.
   Section section(const std::string& key, const Strings& keys = {}) const;
+  /// A list of objects.
+  std::vector<Section> sections(const std::string& key, const Strings& keys) const;
   Strings keys() const;
   /// A list of non-empty strings.
   Strings list(const std::string& key) const;

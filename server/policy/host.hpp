@@ -7,19 +7,23 @@
 #include <string>
 #include <string_view>
 
+#include "os/reflect.hpp"
+
 namespace cordon {
 
 /// `host` is in its one spelling: a lower-case ASCII name without a trailing dot, or an address as inet_ntop writes it.
 struct Endpoint {
   std::string host;
   uint16_t port = 0;
+  CORDON_FIELDS(host, port)
   std::string text() const;
 };
 
 struct HostPattern {
-  std::string host;   ///< as in Endpoint, or "*.name", or "*"
-  uint16_t port = 0;  ///< 0 if none was given
+  std::string host;   ///< It is spelled as in an Endpoint, or is "*.name" or "*".
+  uint16_t port = 0;  ///< It is 0 if none was given.
   bool any_port = false;
+  CORDON_FIELDS(host, port, any_port)
   std::string text() const;
 };
 

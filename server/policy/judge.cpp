@@ -20,8 +20,9 @@ const Rule* winner(const std::vector<Rule>& rules, Specificity specificity, Deci
   for (const Rule& rule : rules) {
     const size_t own = specificity(rule);
     const bool stricter = rule.decision > (best == nullptr ? fallback : best->decision);
-    if (own == 0 || (rule.origin.narrows_only && !stricter && rule.decision != Decision::Deny)) continue;
-    if (own < best_specificity && !(stricter && rule.origin.rank > best->origin.rank)) continue;
+    if (own == 0 || (rule.origin.tier == Tier::UntrustedProject && !stricter && rule.decision != Decision::Deny))
+      continue;
+    if (own < best_specificity && !(stricter && rule.origin.order > best->origin.order)) continue;
     best = &rule;
     best_specificity = own;
   }
@@ -55,9 +56,9 @@ const NetRule* rule_for(const Policy& policy, const Endpoint& endpoint) {
 }
 
 template <typename Rule>
-Verdict verdict_of(const Rule* rule, Decision fallback, const char* fallback_rule, const std::string& remedy) {
-  Verdict verdict{fallback, fallback_rule, "", "", true};
-  if (rule != nullptr) verdict = {rule->decision, rule->origin.text, "", rule->origin.once_grant, false};
+Verdict verdict_of(const Rule* rule, Decision fallback, const char* fallback_rule, const Access& remedy) {
+  Verdict verdict{.decision = fallback, .rule = {fallback_rule}, .by_default = true};
+  if (rule != nullptr) verdict = {rule->decision, rule->origin};
   if (!verdict.allowed()) verdict.remedy = remedy;
   return verdict;
 }
@@ -68,17 +69,18 @@ std::string display_path(const Policy& policy, const std::string& path) {
   return escape_controls(abbreviate(path, policy.home));
 }
 
-Verdict judge_file(const Policy& policy, const std::string& path, bool writing, Via via, bool is_directory) {
-  const Access access = Walk::to(policy, path, via, is_directory).access();
-  const View view = access.view();
-  const FileRule& rule = access.reason(writing);
+Verdict judge_file(const Policy& policy, const std::string& path, Use use, Via via, FileType type) {
+  const bool writing = use == Use::Write;
+  const Rights rights = Walk::to(policy, path, via, type).rights();
+  const View view = rights.view();
+  const FileRule& rule = rights.reason(use);
   const bool allowed =
       view == View::Private ? via == Via::Command : view != View::Hidden && (view != View::ReadOnly || !writing);
-  Verdict verdict{allowed ? Decision::Allow : Decision::Deny, rule.origin.text};
+  Verdict verdict{allowed ? Decision::Allow : Decision::Deny, rule.origin};
   // Reading a file on the way to editing it leaves a grant to write it unspent.
-  if (allowed && (writing || rule.effect == Effect::Read)) verdict.once_grant = rule.origin.once_grant;
-  const bool locked = rule.locked || (writing && access.write->locked);
-  if (!allowed && !locked) verdict.remedy = (writing ? "write " : "read ") + display_path(policy, path);
+  if (!allowed || (!writing && rule.effect != Effect::Read)) verdict.rule.once_grant.clear();
+  const bool locked = rule.locked || (writing && rights.write->locked);
+  if (!allowed && !locked) verdict.remedy = writing ? Access(WriteFile{path}) : ReadFile{path};
   return verdict;
 }
 
@@ -89,39 +91,40 @@ Verdict judge_host(const Policy& policy, const Endpoint& endpoint) {
   const bool needs_port =
       (endpoint.port != 80 && endpoint.port != 443) || (literal && scope_of(address) == Scope::Loopback);
   Verdict verdict = verdict_of(rule, Decision::Deny, "no rule allows this host",
-                               "net " + (needs_port ? endpoint.text() : endpoint.host));
+                               Connect{needs_port ? endpoint.text() : endpoint.host});
   for (const NetRule& suspended : policy.taint.suspended_hosts) {
-    if (verdict.by_default && host_specificity(suspended, endpoint) > 0) verdict.rule = suspended.origin.text;
+    if (verdict.by_default && host_specificity(suspended, endpoint) > 0) verdict.rule = suspended.origin;
   }
-  return verdict.allowed() && literal ? judge_address(policy, endpoint, address, false) : verdict;
+  return verdict.allowed() && literal ? judge_address(policy, endpoint, {address}) : verdict;
 }
 
-Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const std::string& address, bool own) {
+Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const Address& resolved) {
+  const std::string& address = resolved.text;
   const NetRule* rule = rule_for(policy, endpoint);
   if (rule == nullptr || rule->decision != Decision::Allow) return judge_host(policy, endpoint);
-  const std::string literal = "net " + Endpoint{address, endpoint.port}.text();
+  const Connect literal{Endpoint{address, endpoint.port}.text()};
   // A rule that names the address itself has the last word on it.
   const NetRule* named = rule_for(policy, {address, endpoint.port});
   if (named != nullptr && named->pattern.host.starts_with('*')) named = nullptr;
   if (named != nullptr && named->decision == Decision::Deny &&
-      (is_address(named->pattern.host) || named->origin.rank >= rule->origin.rank)) {
+      (is_address(named->pattern.host) || named->origin.order >= rule->origin.order)) {
     return verdict_of(named, Decision::Deny, "", literal);
   }
   const Scope scope = scope_of(address);
-  const auto refused = [&](const char* why, const std::string& remedy) {
+  const auto but = [&](const char* why, const Connect& remedy) {
     const std::string subject = address == endpoint.host ? "it" : fmt::format("its address, {},", address);
-    return Verdict{Decision::Deny, fmt::format("{}, but {} {}", rule->origin.text, subject, why), remedy};
+    return refused(fmt::format("{}, but {} {}", rule->origin.text, subject, why), remedy);
   };
   if (scope == Scope::LinkLocal && (named == nullptr || named->decision != Decision::Allow)) {
-    return refused("is link-local, which only a rule for that address opens", literal);
+    return but("is link-local, which only a rule for that address opens", literal);
   }
-  if (rule->pattern.host.starts_with('*') && (scope != Scope::Public || own)) {
-    return refused("is local or private, which no wildcard opens", "net " + endpoint.text());
+  if (rule->pattern.host.starts_with('*') && (scope != Scope::Public || resolved.own)) {
+    return but("is local or private, which no wildcard opens", {endpoint.text()});
   }
   if (scope == Scope::Loopback && rule->pattern.port == 0) {
-    return refused("is on this machine, which only a rule with the port opens", "net " + endpoint.text());
+    return but("is on this machine, which only a rule with the port opens", {endpoint.text()});
   }
-  return verdict_of(rule, Decision::Deny, "", "");
+  return {Decision::Allow, rule->origin};
 }
 
 Strings allowed_hosts(const Policy& policy) {
@@ -134,8 +137,8 @@ Strings allowed_hosts(const Policy& policy) {
     const Endpoint sample{rule.pattern.host, rule.pattern.port == 0 ? uint16_t{443} : rule.pattern.port};
     const bool overridden = std::any_of(denials.begin(), denials.end(), [&](const NetRule& denial) {
       const size_t theirs = host_specificity(denial, sample);
-      return theirs > 0 && (denial.origin.rank > rule.origin.rank ||
-                            (denial.origin.rank == rule.origin.rank && theirs >= host_specificity(rule, sample)));
+      return theirs > 0 && (denial.origin.order > rule.origin.order ||
+                            (denial.origin.order == rule.origin.order && theirs >= host_specificity(rule, sample)));
     });
     if (rule.decision == Decision::Allow && !overridden) hosts.insert(rule.pattern.text());
   }
@@ -166,9 +169,9 @@ Verdict judge_secret(const Policy& policy, const std::string& name) {
       policy.secret_rules, [&](const NameRule& each) { return static_cast<size_t>(each.pattern == name); },
       Decision::Deny);
   if (name == kSshSecret)
-    return verdict_of(rule, Decision::Deny, "each signature needs the user's approval", "secret ssh");
-  if (!policy.secrets.contains(name)) return {Decision::Deny, "no profile defines this secret"};
-  return verdict_of(rule, Decision::Deny, "it is not switched on", "secret " + name);
+    return verdict_of(rule, Decision::Deny, "each signature needs the user's approval", UseSecret{name});
+  if (!policy.secrets.contains(name)) return refused("no profile defines this secret");
+  return verdict_of(rule, Decision::Deny, "it is not switched on", UseSecret{name});
 }
 
 bool is_trusted(const Policy& policy, const Endpoint& endpoint) {
@@ -181,33 +184,48 @@ bool is_trusted(const Policy& policy, const Endpoint& endpoint) {
 Verdict judge_socket(const Policy& policy, const std::string& path) {
   const auto* rule = winner(
       policy.sockets, [&](const NameRule& each) { return static_cast<size_t>(each.pattern == path); }, Decision::Deny);
-  return verdict_of(rule, Decision::Deny, "the host's sockets are out of reach",
-                    "socket " + display_path(policy, path));
+  return verdict_of(rule, Decision::Deny, "the host's sockets are out of reach", UseSocket{path});
 }
 
-Verdict judge_variable(const Policy& policy, const std::string& name, bool holds_password) {
+Verdict judge_variable(const Policy& policy, const std::string& name, ValueKind value) {
+  const bool holds_password = value == ValueKind::UrlWithPassword;
   const std::string folded = lower(name);
-  // A drop rule ignores case, so that it also catches npm_config__authToken and the like.
+  // The patterns of drop rules are in lower case.
   const auto specificity = [&](const NameRule& each) {
     return each.decision == Decision::Deny ? name_specificity(each.pattern, folded)
                                            : name_specificity(each.pattern, name);
   };
   const Decision fallback = holds_password ? Decision::Deny : Decision::Allow;
   return verdict_of(winner(policy.env, specificity, fallback), fallback,
-                    holds_password ? "its value is a URL with a password" : "no rule drops it",
-                    "env " + escape_controls(name));
+                    holds_password ? "its value is a URL with a password" : "no rule drops it", PassVariable{name});
 }
 
 Verdict judge_tool(const Policy& policy, const std::string& name) {
   const auto* rule = winner(
       policy.tools, [&](const NameRule& each) { return name_specificity(each.pattern, name); }, Decision::Allow);
-  return verdict_of(rule, Decision::Allow, "no rule names this tool", "tool " + escape_controls(name));
+  return verdict_of(rule, Decision::Allow, "no rule names this tool", UseTool{name});
 }
 
-std::string refusal_text(const std::string& action, const Verdict& verdict) {
-  const std::string way_on = verdict.remedy.empty() ? "no grant can allow this"
-                                                    : "to allow it, the user can type: /cordon:allow " + verdict.remedy;
-  return fmt::format("refused to {} ({})\n        {}", action, verdict.rule, way_on);
+Verdict judge(const Policy& policy, const Access& access, FileType type) {
+  return std::visit(
+      Cases{[&](const ReadFile& file) { return judge_file(policy, file.path, Use::Read, Via::Command, type); },
+            [&](const WriteFile& file) { return judge_file(policy, file.path, Use::Write, Via::Command, type); },
+            [&](const Connect& connect) {
+              const HostPattern pattern = parse_host_pattern(connect.host).value();
+              return judge_host(policy, {pattern.host, pattern.port == 0 ? uint16_t{443} : pattern.port});
+            },
+            [&](const UseSocket& socket) { return judge_socket(policy, socket.path); },
+            [&](const PassVariable& variable) { return judge_variable(policy, variable.name); },
+            [&](const UseTool& tool) { return judge_tool(policy, tool.name); },
+            [&](const UseSecret& secret) { return judge_secret(policy, secret.name); }},
+      access);
+}
+
+std::string display_paths(const Policy& policy, const Strings& paths) {
+  constexpr size_t kNamed = 3;
+  Strings names;
+  for (size_t i = 0; i < std::min(paths.size(), kNamed); ++i) names.push_back(display_path(policy, paths[i]));
+  return join(names, ", ") + (paths.size() > kNamed ? fmt::format(" and {} more", paths.size() - kNamed) : "");
 }
 
 }  // namespace cordon

@@ -1,46 +1,61 @@
 #pragma once
 
-#include <string>
+#include <optional>
 
 #include "policy/policy.hpp"
 #include "policy/walk.hpp"
 
 namespace cordon {
 
+/// Messages are made from a verdict, and nothing reads them back.
 struct Verdict {
   Decision decision = Decision::Deny;
-  std::string rule;             ///< the rule that decided
-  std::string remedy = {};      ///< the arguments of the `allow` that would permit it; empty if none can
-  std::string once_grant = {};  ///< the --once grant that acting on this verdict spends
-  bool by_default = false;      ///< no rule matched
+  Origin rule;
+  std::optional<Access> remedy = {};  ///< What the human could allow to lift a refusal. It is empty if no grant can.
+  bool by_default = false;            ///< No rule matched.
   bool allowed() const { return decision == Decision::Allow; }
 };
 
+inline Verdict refused(std::string why, std::optional<Access> remedy = {}) {
+  return {Decision::Deny, {std::move(why)}, std::move(remedy)};
+}
+
 /// `path` is resolved.
-Verdict judge_file(const Policy& policy, const std::string& path, bool writing, Via via, bool is_directory);
+Verdict judge_file(const Policy& policy, const std::string& path, Use use, Via via, FileType type);
 Verdict judge_host(const Policy& policy, const Endpoint& endpoint);
-/// Whether a connection to `endpoint` may go to one of the addresses that its name has. `own` says that this is an
-/// address of the machine itself.
-Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const std::string& address, bool own);
+
+/// One of the addresses that a name has.
+struct Address {
+  std::string text;
+  bool own = false;  ///< It is public, and belongs to this machine.
+};
+
+/// Whether a connection to `endpoint` may go there.
+Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const Address& address);
 /// The allow rules that no deny rule overrides as a whole.
 Strings allowed_hosts(const Policy& policy);
 /// Whether the name is allowed on any port.
 Verdict judge_name_lookup(const Policy& policy, const std::string& name);
 Verdict judge_socket(const Policy& policy, const std::string& path);
-/// `holds_password` says that the value is a URL with a password in it.
-Verdict judge_variable(const Policy& policy, const std::string& name, bool holds_password);
-Verdict judge_tool(const Policy& policy, const std::string& name);
 
+/// All that a verdict knows of a variable's value.
+enum class ValueKind { Plain, UrlWithPassword };
+CORDON_WORDS(ValueKind, "plain", "URL with a password")
+
+Verdict judge_variable(const Policy& policy, const std::string& name, ValueKind value = ValueKind::Plain);
+Verdict judge_tool(const Policy& policy, const std::string& name);
 Verdict judge_secret(const Policy& policy, const std::string& name);
+/// For a confined command. `type` is that of the file, if the access is to one.
+Verdict judge(const Policy& policy, const Access& access, FileType type);
+
 /// Whether content from there leaves the session clean.
 bool is_trusted(const Policy& policy, const Endpoint& endpoint);
-
 /// Whether a command could change the file, or where the path leads.
 bool agent_can_influence(const Policy& policy, const Resolved& path);
-
-/// "refused to ACTION (RULE)" and, on a second line, the way on.
-std::string refusal_text(const std::string& action, const Verdict& verdict);
 /// A path as a message shows it and as `allow` takes it.
 std::string display_path(const Policy& policy, const std::string& path);
+
+/// The first few of them, and how many more there are.
+std::string display_paths(const Policy& policy, const Strings& paths);
 
 }  // namespace cordon

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -12,40 +13,46 @@
 
 namespace cordon {
 
-/// Where a rule came from, in the words that a verdict shows.
+/// Where rules come from, in the order in which they apply.
+enum class Tier {
+  Builtin,           ///< The system, the home, the project, git's files, and each BuiltinRule.
+  Baseline,          ///< profiles/baseline.json.
+  Profile,           ///< A profile that the human chose, or a project's that they trust.
+  UntrustedProject,  ///< A project's profile that they have not trusted. It can only narrow.
+  Grant,             ///< What the human has allowed or denied, and what a taint has suspended.
+};
+
+/// The rule behind a verdict.
 struct Origin {
-  std::string text;
-  std::string once_grant = {};  ///< the id of the --once grant that using this rule spends
-  int rank = 0;                 ///< equal within one profile, and higher for what applies later
-  bool narrows_only = false;
+  std::string text;  ///< The words that a verdict shows.
+  Tier tier = Tier::Builtin;
+  int order = 0;                ///< It is equal within one profile, and higher for a later profile or grant.
+  std::string once_grant = {};  ///< The id of the --once grant that using this rule spends.
 };
 
 /// What a `protect` rule does inside a layer.
 enum class InLayer {
-  Holds,
-  Marks,  ///< the write succeeds, and is applied only when the human names it
-  Only,   ///< it holds there and nowhere else
+  Holds,  ///< The write is refused, as it is outside a layer.
+  Marks,  ///< The write succeeds, and is applied only when the human names it.
+  Only,   ///< The write is refused inside a layer, and the rule has no effect outside one.
 };
 
 struct FileRule {
   Effect effect = Effect::Protect;
-  std::string path;  ///< resolved
-  Strings pattern;   ///< components to match below `path`; empty for a rule on `path` itself
+  std::string path;  ///< It is resolved.
+  Strings pattern;   ///< The components to match below `path`. With none, the rule is about `path` itself.
   Origin origin;
   bool locked = false;
   bool tools_only = false;
   bool for_host = false;
   bool spares_directories = false;
-  /// git has to create this name in a new repository, so a new one is judged by its content (see git.hpp).
+  /// git has to create this name in a new repository, so a new one is judged by its content (see git/vetting.hpp).
   bool vetted = false;
   InLayer in_layer = InLayer::Holds;
-  bool redacts = false;  ///< it hides a file of which commands may see a copy without the credentials
+  bool redacts = false;  ///< Commands may see a copy of the hidden file without its credentials.
 
   bool narrows() const { return effect == Effect::Protect || effect == Effect::Hide; }
 };
-
-/// In rising order of strictness.
-enum class Decision { Allow, Ask, Deny };
 
 /// For a variable, a tool, a socket or a secret.
 struct NameRule {
@@ -70,20 +77,20 @@ struct Limits {
 };
 
 /// The keys under "system", each of which opens something that is otherwise closed.
-namespace feature {
-constexpr const char* kHostProcesses = "host_processes";
-constexpr const char* kProfiling = "profiling";
-constexpr const char* kNestedSandboxes = "nested_sandboxes";
-constexpr const char* kGpu = "gpu";
-constexpr const char* kSshAgent = "ssh_agent";
-}  // namespace feature
+enum class Feature { Gpu, HostProcesses, NestedSandboxes, Profiling, SshAgent };
+CORDON_WORDS(Feature, "gpu", "host_processes", "nested_sandboxes", "profiling", "ssh_agent")
+
+enum class TaintSource { Web, Mcp, Network };
+CORDON_WORDS(TaintSource, "web", "mcp", "network")
+enum class Suspended { Network, Secrets, Sockets };
+CORDON_WORDS(Suspended, "network", "secrets", "sockets")
 
 struct Taint {
-  std::set<std::string> by;       ///< web, mcp or network
-  std::set<std::string> suspend;  ///< secrets, sockets or network
+  std::set<TaintSource> by;
+  std::set<Suspended> suspend;
   std::vector<NetRule> trusted;
   std::vector<NetRule> suspended_hosts;
-  std::string cause;  ///< empty while the session is clean
+  std::string cause;  ///< What the agent took in. It is empty while the session is clean.
 };
 
 /// Profiles and grants, compiled. Verdicts and every backend's plan are pure functions of it.
@@ -91,36 +98,39 @@ struct Policy {
   std::string project;
   std::string home;
   bool fold_case = false;
-  std::vector<FileRule> files;  ///< in the order in which they apply
-  std::vector<Link> links;      ///< symlinks that the rules' paths ran through
+  std::vector<FileRule> files;  ///< They stand in the order in which they apply.
+  std::vector<Link> links;      ///< The symlinks that the rules' paths ran through.
   std::vector<NetRule> net;
   bool uses_registries = false;
   bool publish_ports = false;
-  bool unlisted_fetch = false;  ///< a fetch tool's request for a public host that no rule names is left to the host
+  bool unlisted_fetch = false;  ///< A fetch tool's request for a public host that no rule names is left to the agent.
   std::vector<NameRule> sockets;
   std::vector<NameRule> env;
   std::map<std::string, std::string> env_set;
   std::vector<NameRule> tools;
   bool auto_approve = false;
-  bool confined_files = false;  ///< the host's file tools stay out of the places that commands can change
+  bool confined_files = false;  ///< The agent's file tools stay out of the places that commands can change.
   std::map<std::string, Secret> secrets;
   std::vector<NameRule> secret_rules;
-  Strings redacted;  ///< the paths of the rules that redact
+  Strings redacted;  ///< The paths of the rules that redact.
   Taint taint;
   Limits limits;
-  std::set<std::string> features;
+  std::string needs_guards;  ///< The profile that must not run where protected files can be changed, if there is one.
+  std::set<Feature> features;
   Strings mach_services;
-  Strings notes;              ///< rules that were left out or weakened, and why
-  std::string no_home_layer;  ///< why the home is read-only although the profile asks for a layer
-  std::string caches;         ///< in that case, the directory that stands in for the home's caches
+  Strings notes;              ///< The rules that were left out or weakened, and why.
+  std::string no_home_layer;  ///< Why the home is read-only although the profile asks for a layer.
+  std::string caches;         ///< Without a home layer, the directory where tools keep their caches.
 
   // Derived from `files`.
-  std::map<std::string, std::vector<size_t>, std::less<>> rules_at;  ///< by key() of the rule's path
-  Strings boundaries;  ///< the rules' paths at which a command's view changes, parents first
-  Strings layers;      ///< the boundaries at which a layer starts
+  std::map<std::string, std::vector<size_t>, std::less<>> rules_at;  ///< The key is key() of the rule's path.
+  Strings boundaries;  ///< The rules' paths at which a command's view changes, parents first.
+  Strings layers;      ///< The boundaries at which a layer starts.
 
   /// The form in which names are compared.
   std::string key(std::string_view name) const;
 };
+
+using PolicyPtr = std::shared_ptr<const Policy>;
 
 }  // namespace cordon

@@ -50,7 +50,7 @@ std::string problem_with_host(const std::string& host) {
 }
 
 std::string problem_with_variable(const std::string& name) {
-  return is_variable_name(name, true) ? "" : "is not the name of a variable";
+  return is_variable_pattern(name) ? "" : "is not the name of a variable";
 }
 
 std::string problem_with_name(const std::string& name) {
@@ -63,16 +63,20 @@ bool has_only(std::string_view text, std::string_view extra) {
   });
 }
 
-Strings list_of_choices(const Section& section, const std::string& key, const Strings& choices) {
-  return checked_list(section, key, [&](const std::string& item) {
-    return std::count(choices.begin(), choices.end(), item) > 0 ? "" : "is not one of " + join(choices, ", ");
-  });
+template <typename Enum>
+std::set<Enum> set_of_words(const Section& section, const std::string& key) {
+  const auto problem_with = [](const std::string& item) {
+    return parse_word<Enum>(item) ? "" : "is not one of " + join(all_words<Enum>(), ", ");
+  };
+  std::set<Enum> values;
+  for (const auto& word : checked_list(section, key, problem_with)) values.insert(parse_word<Enum>(word).value());
+  return values;
 }
 
 void parse_taint(const Section& taint, Profile& profile) {
-  profile.taint_by = list_of_choices(taint, "by", {"web", "mcp", "network"});
+  profile.taint_by = set_of_words<TaintSource>(taint, "by");
   profile.taint_trusted = checked_list(taint, "trusted", problem_with_host);
-  profile.taint_suspend = list_of_choices(taint, "suspend", {"secrets", "sockets", "network"});
+  profile.taint_suspend = set_of_words<Suspended>(taint, "suspend");
 }
 
 void parse_system(const Section& top, Profile& profile) {
@@ -82,10 +86,11 @@ void parse_system(const Section& top, Profile& profile) {
     return limits.number(key).value_or(0);
   };
   profile.limits = {limit("memory_mb"), limit("processes"), limit("temp_mb")};
-  const Section system = top.section("system", {feature::kHostProcesses, feature::kProfiling, feature::kNestedSandboxes,
-                                                feature::kGpu, feature::kSshAgent, "mach_services"});
+  Strings keys = all_words<Feature>();
+  keys.emplace_back("mach_services");
+  const Section system = top.section("system", keys);
   for (const auto& key : system.keys()) {
-    if (key != "mach_services") profile.features[key] = system.flag(key).value();
+    if (const auto feature = parse_word<Feature>(key)) profile.features[*feature] = system.flag(key).value();
   }
   profile.mach_services = checked_list(system, "mach_services", [](const std::string& name) {
     return has_only(name, "_.-*") && contains(name, ".") && name.find('*') >= name.size() - 1
@@ -108,12 +113,14 @@ size_t Profile::rule_count() const {
 
 bool is_profile_name(std::string_view name) { return has_only(name, "-_") && name[0] != '-'; }
 
-bool is_variable_name(std::string_view name, bool wildcards) { return has_only(name, wildcards ? "_.-*?" : "_.-"); }
+bool is_variable_name(std::string_view name) { return has_only(name, "_.-"); }
+
+bool is_variable_pattern(std::string_view name) { return has_only(name, "_.-*?"); }
 
 Profile parse_profile(std::string_view text, const std::string& name, const std::string& file) {
   const Section top = Section::parse(text, file,
                                      {"$schema", "version", "description", "extends", "files", "network", "sockets",
-                                      "env", "tools", "warning", "taint", "secrets", "limits", "system"});
+                                      "env", "tools", "warning", "taint", "secrets", "limits", "system", "toolchain"});
   top.require_version(1);
   top.text("$schema");
   Profile profile;
@@ -123,9 +130,11 @@ Profile parse_profile(std::string_view text, const std::string& name, const std:
   profile.extends = checked_list(top, "extends", problem_with_name);
 
   const Section files =
-      top.section("files", {"project", "home", "read", "write", "layer", "protect", "hide", "redact"});
-  profile.project = files.choice("project", {"write", "read", "layer"});
-  profile.home = files.choice("home", {"layer", "read", "empty"});
+      top.section("files", {"project", "home", "read", "write", "layer", "protect", "hide", "redact", "must_protect"});
+  profile.project = parse_word<ProjectMode>(files.choice("project", all_words<ProjectMode>()));
+  profile.home = parse_word<HomeMode>(files.choice("home", all_words<HomeMode>()));
+  // A user's own profile that takes the place of "strict" keeps its promise, unless it says otherwise.
+  profile.must_protect = files.flag("must_protect").value_or(name == "strict");
   profile.read = checked_list(files, "read", problem_with_path);
   profile.write = checked_list(files, "write", problem_with_path);
   profile.layer = checked_list(files, "layer", problem_with_path);
@@ -148,7 +157,7 @@ Profile parse_profile(std::string_view text, const std::string& name, const std:
   profile.env_drop = checked_list(env, "drop", problem_with_variable);
   const Section set = env.section("set");
   for (const auto& variable : set.keys()) {
-    if (!is_variable_name(variable, false)) set.complain(variable, "is not the name of a variable");
+    if (!is_variable_name(variable)) set.complain(variable, "is not the name of a variable");
     profile.env_set[variable] = set.text(variable);
   }
 
@@ -163,6 +172,7 @@ Profile parse_profile(std::string_view text, const std::string& name, const std:
   const Section secrets = top.section("secrets");
   for (const auto& variable : secrets.keys()) profile.secrets.push_back(parse_secret(secrets, variable));
   parse_system(top, profile);
+  profile.ignored_toolchain = !top.section("toolchain").keys().empty();
   return profile;
 }
 
@@ -172,8 +182,8 @@ Strings widenings(const Profile& profile) {
     if (!items.empty()) lines.push_back(fmt::format("{}: {}", what, escape_controls(join(items, ", "))));
   };
   add("extends", profile.extends);
-  if (profile.project == "write") add("project", {profile.project});
-  if (is_one_of(profile.home, {"read", "layer"})) add("home", {profile.home});
+  if (profile.project == ProjectMode::Write) add("project", {word_for(*profile.project)});
+  if (profile.home && profile.home != HomeMode::Empty) add("home", {word_for(*profile.home)});
   add("read", profile.read);
   add("write", profile.write);
   add("layer", profile.layer);
@@ -190,7 +200,7 @@ Strings widenings(const Profile& profile) {
   if (profile.auto_approve == true) add("tools", {"confined calls run without a prompt"});
   if (profile.confined_files == false) add("tools", {"the host's file tools work in the project"});
   add("trusted hosts", profile.taint_trusted);
-  for (const auto& [name, on] : profile.features) add("system", on ? Strings{name} : Strings{});
+  for (const auto& [feature, on] : profile.features) add("system", on ? Strings{word_for(feature)} : Strings{});
   add("macOS services", profile.mach_services);
   return lines;
 }
@@ -208,7 +218,10 @@ Strings shipped_profile_names() {
 std::optional<Profile> shipped_profile(const std::string& name) {
   const auto found = shipped_files().find(name + ".json");
   if (found == shipped_files().end()) return std::nullopt;
-  return parse_profile(found->second, name, "the shipped profile " + name);
+  Profile profile = parse_profile(found->second, name, "the shipped profile " + name);
+  profile.ignored_toolchain = false;
+  if (name == kBaseline) profile.tier = Tier::Baseline;
+  return profile;
 }
 
 ProfileStack::ProfileStack(ProfileLookup lookup, Strings known)
@@ -216,11 +229,11 @@ ProfileStack::ProfileStack(ProfileLookup lookup, Strings known)
       known_(std::move(known)),
       profiles_{shipped_profile(std::string(kBaseline)).value()} {}
 
-void ProfileStack::add(const std::string& name) { add_named(name, {}, false); }
+void ProfileStack::add(const std::string& name) { add_named(name, {}, Tier::Profile); }
 
 void ProfileStack::add(const Profile& profile) { add_after_parents(profile, {""}); }
 
-void ProfileStack::add_named(const std::string& name, Strings chain, bool narrows_only) {
+void ProfileStack::add_named(const std::string& name, Strings chain, Tier tier) {
   if (name == kBaseline) return;
   // A user's profile that has the name of a shipped one reaches that one by extending its own name.
   const bool in_chain = std::count(chain.begin(), chain.end(), name) > 0;
@@ -230,7 +243,7 @@ void ProfileStack::add_named(const std::string& name, Strings chain, bool narrow
   if (!profile && in_chain) reject("profiles extend each other in a circle: {} -> {}", join(chain, " -> "), name);
   if (!profile) reject(R"(there is no profile "{}"; did you mean "{}"?)", escape_controls(name), nearest(name, known_));
   if (std::count(added_.begin(), added_.end(), identity) > 0) return;
-  profile->narrows_only = narrows_only;
+  profile->tier = tier;
   chain.push_back(identity);
   add_after_parents(*profile, chain);
   added_.push_back(identity);
@@ -240,7 +253,7 @@ void ProfileStack::add_after_parents(const Profile& profile, const Strings& chai
   if (chain.size() > kMaxExtendsDepth + 1) {
     reject("profile \"{}\": more than {} levels of extends", profile.name, kMaxExtendsDepth);
   }
-  for (const auto& parent : profile.extends) add_named(parent, chain, profile.narrows_only);
+  for (const auto& parent : profile.extends) add_named(parent, chain, profile.tier);
   rules_ += profile.rule_count();
   if (rules_ > kMaxRules) reject("profile \"{}\": more than {} rules in all", profile.name, kMaxRules);
   profiles_.push_back(profile);

@@ -14,14 +14,20 @@ namespace cordon {
 constexpr size_t kMaxRules = 10'000;
 constexpr size_t kMaxExtendsDepth = 16;
 
+enum class ProjectMode { Write, Read, Layer };
+CORDON_WORDS(ProjectMode, "write", "read", "layer")
+enum class HomeMode { Layer, Read, Empty };
+CORDON_WORDS(HomeMode, "layer", "read", "empty")
+
 /// One profile file, as written. docs/profiles.md explains the keys.
 struct Profile {
   std::string name;
   std::string description;
-  std::string warning;  ///< shown while the profile is in use
+  std::string warning;  ///< It is shown while the profile is in use.
   Strings extends;
-  std::string project;  ///< "", "write", "read" or "layer"
-  std::string home;     ///< "", "layer", "read" or "empty"
+  std::optional<ProjectMode> project;
+  std::optional<HomeMode> home;
+  bool must_protect = false;
   Strings read, write, layer, protect, hide, redact;
   Strings net_allow, net_deny, packages;
   std::optional<bool> registries, publish, unlisted_fetch;
@@ -30,20 +36,25 @@ struct Profile {
   std::map<std::string, std::string> env_set;
   Strings tools_allow, tools_ask, tools_deny;
   std::optional<bool> auto_approve, confined_files;
-  Strings taint_by, taint_trusted, taint_suspend;
+  std::set<TaintSource> taint_by;
+  Strings taint_trusted;
+  std::set<Suspended> taint_suspend;
   std::vector<Secret> secrets;
   Limits limits;
-  std::map<std::string, bool> features;
+  std::map<Feature, bool> features;
   Strings mach_services;
-  bool narrows_only = false;  ///< it comes from a project file that the human has not trusted
+  bool ignored_toolchain = false;  ///< It has a "toolchain" section, and only those of shipped profiles count.
+  Tier tier = Tier::Profile;
 
+  bool narrows_only() const { return tier == Tier::UntrustedProject; }
   size_t rule_count() const;
 };
 
 /// `file` is how messages name it.
 Profile parse_profile(std::string_view text, const std::string& name, const std::string& file);
 bool is_profile_name(std::string_view name);
-bool is_variable_name(std::string_view name, bool wildcards);
+bool is_variable_name(std::string_view name);
+bool is_variable_pattern(std::string_view name);
 /// What a profile would add to a sandbox, one line for each key.
 Strings widenings(const Profile& profile);
 
@@ -64,7 +75,7 @@ class ProfileStack {
   const std::vector<Profile>& profiles() const { return profiles_; }
 
  private:
-  void add_named(const std::string& name, Strings chain, bool narrows_only);
+  void add_named(const std::string& name, Strings chain, Tier tier);
   void add_after_parents(const Profile& profile, const Strings& chain);
 
   ProfileLookup lookup_;

@@ -5,6 +5,6 @@
 namespace cordon {
 
 /// What the human should weigh before allowing this. Empty for an ordinary grant.
-std::string risk_of(const Policy& policy, const std::string& kind, const std::string& target);
+std::string risk_of(const Policy& policy, const Access& access);
 
 }  // namespace cordon

@@ -31,7 +31,7 @@ bool is_allowed_path(const Strings& patterns, const std::string& target) {
 }  // namespace
 
 Secret parse_secret(const Section& secrets, const std::string& name) {
-  if (!is_variable_name(name, false) || name == kSshSecret) secrets.complain(name, "is not the name of a variable");
+  if (!is_variable_name(name) || name == kSshSecret) secrets.complain(name, "is not the name of a variable");
   const Section entry =
       secrets.section(name, {"from", "hosts", "enabled", "methods", "paths", "headers", "max_requests", "git_user"});
   const Section from = entry.section("from", {"env", "file", "command"});
@@ -45,7 +45,7 @@ Secret parse_secret(const Section& secrets, const std::string& name) {
   secret.from_command = from.is_list("command") ? shell_join(from.list("command")) : from.text("command");
   if ((secret.from_env + secret.from_file + secret.from_command).empty())
     entry.complain("from", "needs env, file or command");
-  if (!secret.from_env.empty() && !is_variable_name(secret.from_env, false))
+  if (!secret.from_env.empty() && !is_variable_name(secret.from_env))
     from.complain("env", "is not the name of a variable");
   if (!secret.from_file.empty() && !secret.from_file.starts_with('/') && !secret.from_file.starts_with("~/"))
     from.complain("file", "must start with / or ~/");
@@ -65,18 +65,19 @@ Secret parse_secret(const Section& secrets, const std::string& name) {
   if (entry.number("max_requests") == 0) entry.complain("max_requests", "must be at least 1");
   secret.max_requests = entry.number("max_requests").value_or(0);
   secret.git_user = entry.text("git_user");
-  if (!secret.git_user.empty() && !is_variable_name(secret.git_user, false))
+  if (!secret.git_user.empty() && !is_variable_name(secret.git_user))
     entry.complain("git_user", "takes letters, digits, - _ and .");
   return secret;
 }
 
-SecretTransport transport_to(const Secret& secret, const Endpoint& endpoint, bool loopback) {
+SecretTransport transport_to(const Secret& secret, const Endpoint& endpoint, Scope scope) {
   SecretTransport transport = SecretTransport::None;
   for (const HostPattern& pattern : secret.hosts) {
     const bool named = pattern.host == endpoint.host || (is_localhost(pattern.host) && is_localhost(endpoint.host)) ||
                        (pattern.host.starts_with("*.") && endpoint.host.ends_with(pattern.host.substr(1)));
     if (!named || endpoint.port != (pattern.port == 0 ? 443 : pattern.port)) continue;
-    transport = std::max(transport, loopback && pattern.port != 0 ? SecretTransport::TlsOrPlain : SecretTransport::Tls);
+    transport = std::max(
+        transport, scope == Scope::Loopback && pattern.port != 0 ? SecretTransport::TlsOrPlain : SecretTransport::Tls);
   }
   return transport;
 }

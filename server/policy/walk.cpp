@@ -46,25 +46,26 @@ std::string Policy::key(std::string_view name) const {
   return folded;
 }
 
-View Access::view() const {
+View Rights::view() const {
   if (read == nullptr || read->effect == Effect::Hide) return View::Hidden;
   if (read->effect == Effect::Private) return View::Private;
   if (write != nullptr && write->effect == Effect::Layer) return View::Layered;
   return write != nullptr && write->effect == Effect::Write ? View::Writable : View::ReadOnly;
 }
 
-const FileRule& Access::reason(bool writing) const { return writing && view() != View::Hidden ? *write : *read; }
+const FileRule& Rights::reason(Use use) const { return use == Use::Write && view() != View::Hidden ? *write : *read; }
 
-Walk::Walk(const Policy& policy, Via via) : policy_(&policy), via_(via) { arrive({}, true); }
+Walk::Walk(const Policy& policy, Via via) : policy_(&policy), via_(via) { arrive({}, FileType::Directory); }
 
-Walk Walk::to(const Policy& policy, const std::string& path, Via via, bool is_directory) {
+Walk Walk::to(const Policy& policy, const std::string& path, Via via, FileType type) {
   Walk walk(policy, via);
   const Strings names = components(path);
-  for (size_t i = 0; i < names.size(); ++i) walk = walk.into(names[i], is_directory || i + 1 < names.size());
+  for (size_t i = 0; i < names.size(); ++i)
+    walk = walk.into(names[i], i + 1 < names.size() ? FileType::Directory : type);
   return walk;
 }
 
-Walk Walk::into(const std::string& name, bool is_directory) const {
+Walk Walk::into(const std::string& name, FileType type) const {
   Walk next = *this;
   next.path_ = join_path(path_, name);
   next.guard_ = nullptr;
@@ -78,11 +79,11 @@ Walk Walk::into(const std::string& name, bool is_directory) const {
     match.positions &= ~bit(pattern.size());
   }
   std::erase_if(next.matches_, [](const Match& match) { return match.positions == 0; });
-  next.arrive(std::move(matched), is_directory);
+  next.arrive(std::move(matched), type);
   return next;
 }
 
-void Walk::arrive(std::vector<size_t> matched, bool is_directory) {
+void Walk::arrive(std::vector<size_t> matched, FileType type) {
   if (const auto here = policy_->rules_at.find(policy_->key(path_)); here != policy_->rules_at.end()) {
     for (const size_t index : here->second) {
       const Strings& pattern = policy_->files[index].pattern;
@@ -96,23 +97,33 @@ void Walk::arrive(std::vector<size_t> matched, bool is_directory) {
   std::sort(matched.begin(), matched.end());
   for (const size_t index : matched) {
     const FileRule& rule = policy_->files[index];
-    if (!(rule.tools_only && via_ == Via::Command) && !(rule.spares_directories && is_directory)) apply(rule);
+    if (!(rule.tools_only && via_ == Via::Command) && !(rule.spares_directories && type == FileType::Directory))
+      apply(rule);
   }
   if (view() == View::Private) return;
-  if (read_lock_ != nullptr) access_.read = read_lock_;
-  if (write_lock_ != nullptr) access_.write = write_lock_;
+  if (read_lock_ != nullptr) rights_.read = read_lock_;
+  if (write_lock_ != nullptr) rights_.write = write_lock_;
 }
 
+// Rules arrive from shallow paths to deep ones, and on one path in the policy's order, and each overrides what came
+// before it. So the most specific path wins, and on one path the later rule. Reading and writing are decided apart:
+//
+//   Read                    takes over reading
+//   Protect                 takes over writing
+//   Write, Layer, Hide      take over both, as does Private
+//
+// There are three exceptions. A locked rule comes back after each later one, in arrive(). Nothing at all applies below
+// a locked Private place. And inside a layer, a Protect rule does what its `in_layer` says.
 void Walk::apply(const FileRule& rule) {
   if (sealed_) return;
   if (rule.in_layer == InLayer::Only) {
-    if (view() == View::Layered) access_.write = &rule;
+    if (view() == View::Layered) rights_.write = &rule;
     return;
   }
   if (rule.effect != Effect::Read && rule.effect != Effect::Protect)
     layer_ = rule.effect == Effect::Layer ? &rule : nullptr;
   if (rule.effect == Effect::Write || rule.effect == Effect::Layer) mark_ = nullptr;
-  if (rule.narrows() && (rule.in_layer == InLayer::Marks || rule.origin.rank > 0 || rule.locked)) {
+  if (rule.narrows() && (rule.in_layer == InLayer::Marks || rule.origin.tier != Tier::Builtin || rule.locked)) {
     if (mark_ == nullptr) mark_length_ = path_.size();
     mark_ = &rule;
   }
@@ -126,8 +137,8 @@ void Walk::apply(const FileRule& rule) {
     forbids_creation_ = forbids_creation_ || rule.effect == Effect::Protect || rule.pattern.empty();
   }
   sealed_ = rule.locked && rule.effect == Effect::Private;
-  if (rule.effect != Effect::Protect) access_.read = &rule;
-  if (rule.effect != Effect::Read) access_.write = &rule;
+  if (rule.effect != Effect::Protect) rights_.read = &rule;
+  if (rule.effect != Effect::Read) rights_.write = &rule;
 }
 
 std::vector<std::pair<const FileRule*, Strings>> Walk::remaining_patterns() const {
@@ -183,13 +194,11 @@ void index_rules(Policy& policy) {
       continue;
     }
     const Walk parent = Walk::to(policy, parent_of(path));
-    const auto changes = [&](bool is_directory) {
-      return parent.into(name_of(path), is_directory).view() != parent.view();
-    };
-    const FileRule* layer = parent.into(name_of(path), true).layer();
+    const auto changes = [&](FileType type) { return parent.into(name_of(path), type).view() != parent.view(); };
+    const FileRule* layer = parent.into(name_of(path), FileType::Directory).layer();
     const bool starts_layer = layer != nullptr && layer->path == path;
     if (starts_layer) policy.layers.push_back(path);
-    if (starts_layer || changes(true) || changes(false)) policy.boundaries.push_back(path);
+    if (starts_layer || changes(FileType::Directory) || changes(FileType::File)) policy.boundaries.push_back(path);
   }
 }
 

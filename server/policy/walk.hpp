@@ -4,35 +4,40 @@
 #include <string>
 #include <vector>
 
+#include "os/file.hpp"
 #include "policy/policy.hpp"
 
 namespace cordon {
 
-/// Who reaches for a file: a confined command, or a tool that runs in the host.
+/// Who reaches for a file: a confined command, or a tool that runs in the agent.
 enum class Via { Command, Tool };
+
+enum class Use { Read, Write };
 
 enum class View { Hidden, ReadOnly, Writable, Private, Layered };
 
 /// Reading and writing are decided apart, each by the most specific rule that speaks about it. That is why a `read`
 /// rule never takes writing away and a `protect` rule never reveals anything.
-struct Access {
+struct Rights {
   const FileRule* read = nullptr;
   const FileRule* write = nullptr;
   View view() const;
   /// The rule behind the answer for reading or for writing.
-  const FileRule& reason(bool writing) const;
+  const FileRule& reason(Use use) const;
 };
 
 /// Follows a path down from "/" one name at a time, applying the rules on the way. The policy must outlive it.
+/// Of the type of a name, it asks only whether that is a directory.
 class Walk {
  public:
   explicit Walk(const Policy& policy, Via via = Via::Command);
-  static Walk to(const Policy& policy, const std::string& path, Via via = Via::Command, bool is_directory = true);
-  Walk into(const std::string& name, bool is_directory) const;
+  static Walk to(const Policy& policy, const std::string& path, Via via = Via::Command,
+                 FileType type = FileType::Directory);
+  Walk into(const std::string& name, FileType type) const;
 
   const std::string& path() const { return path_; }
-  const Access& access() const { return access_; }
-  View view() const { return access_.view(); }
+  const Rights& rights() const { return rights_; }
+  View view() const { return rights_.view(); }
   /// The last narrowing rule that names exactly this path, if any.
   const FileRule* guard() const { return guard_; }
   /// The rule of the layer through which this path is seen, even if only for reading. Null for the real file.
@@ -58,13 +63,13 @@ class Walk {
     size_t rule;
     uint64_t positions;
   };
-  void arrive(std::vector<size_t> matched, bool is_directory);
+  void arrive(std::vector<size_t> matched, FileType type);
   void apply(const FileRule& rule);
 
   const Policy* policy_;
   Via via_;
   std::string path_ = "/";
-  Access access_;
+  Rights rights_;
   const FileRule* guard_ = nullptr;
   const FileRule* layer_ = nullptr;
   const FileRule* mark_ = nullptr;

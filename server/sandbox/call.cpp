@@ -33,24 +33,23 @@ bool holds_url_with_password(std::string_view value) {
 }
 
 /// Values stay in this process: the supervisor judges by name.
-Json describe_environment(const Strings& entries) {
-  Json variables = Json::object();
+std::map<std::string, ValueKind> describe_environment(const Strings& entries) {
+  std::map<std::string, ValueKind> variables;
   for (const auto& entry : entries) {
-    Json& flagged = variables[variable_name(entry)];
-    flagged = flagged == true || holds_url_with_password(entry);
+    ValueKind& kind = variables[variable_name(entry)];
+    if (holds_url_with_password(entry)) kind = ValueKind::UrlWithPassword;
   }
   return variables;
 }
 
-Strings confined_environment(Strings entries, const Json& answer) {
-  const auto dropped = answer.at("drop").get<std::set<std::string>>();
-  const Json& set = answer.at("set");
+Strings confined_environment(Strings entries, const CallEnvironment& changes) {
+  const std::set<std::string> dropped(changes.drop.begin(), changes.drop.end());
   std::erase_if(entries, [&](const std::string& entry) {
-    return dropped.contains(variable_name(entry)) || set.contains(variable_name(entry));
+    return dropped.contains(variable_name(entry)) || changes.set.contains(variable_name(entry));
   });
-  for (const auto& item : set.items()) entries.push_back(item.key() + "=" + item.value().get<std::string>());
+  for (const auto& [name, value] : changes.set) entries.push_back(name + "=" + value);
   for (auto& entry : entries) {
-    if (entry.starts_with("PATH=")) entry.insert(std::strlen("PATH="), text_of(answer, "path_prefix"));
+    if (entry.starts_with("PATH=")) entry.insert(std::strlen("PATH="), changes.path_prefix);
   }
   return entries;
 }
@@ -65,26 +64,28 @@ void require_safe_stdio() {
   }
 }
 
-void apply_limits(const Json& limits) {
-  if (const std::string entrance = text_of(limits, "cgroup"); !entrance.empty()) {
-    const Fd file(open(entrance.c_str(), O_WRONLY | O_CLOEXEC));
+void lower_limit(decltype(RLIMIT_DATA) resource, uint64_t most, const char* what) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  limit.rlim_cur = limit.rlim_max = std::min<rlim_t>(limit.rlim_max, most);
+  check(setrlimit(resource, &limit), "cannot set the limit on {}", what);
+}
+
+void apply_limits(const CallLimits& limits) {
+  if (!limits.cgroup.empty()) {
+    const Fd file(open(limits.cgroup.c_str(), O_WRONLY | O_CLOEXEC));
     if (!file || !write_all(file.get(), "0")) fail_errno("cannot join the session's cgroup");
   }
   // A limit on the address space would stop the JVM and V8, which reserve far more than they use.
-  for (const auto& [key, resource] : {std::pair{"memory", RLIMIT_DATA}, {"processes", RLIMIT_NPROC}}) {
-    if (!limits.contains(key)) continue;
-    rlimit limit{};
-    getrlimit(resource, &limit);
-    limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, limits.at(key).get<rlim_t>());
-    check(setrlimit(resource, &limit), "cannot set the limit on {}", key);
-  }
+  if (limits.memory_bytes) lower_limit(RLIMIT_DATA, *limits.memory_bytes, "memory");
+  if (limits.processes) lower_limit(RLIMIT_NPROC, *limits.processes, "processes");
 }
 
 /// The supervisor gets the values of those variables that are a secret's source, and of no others.
-void offer_secrets(SupervisorLink& link, const Json& names) {
-  Json values = Json::object();
-  for (const Json& name : names) values[name.get<std::string>()] = environment_value(name.get<std::string>().c_str());
-  link.ask("secrets", {{"values", values}});
+void offer_secrets(SupervisorLink& link, const Strings& names) {
+  OfferSecrets offer;
+  for (const auto& name : names) offer.values[name] = environment_value(name.c_str());
+  link.ask(offer);
 }
 
 /// Passes signals on to the command's process group until the command ends.
@@ -106,10 +107,10 @@ int supervise(pid_t child, SignalPipe& signals, TerminalSide* terminal) {
   }
 }
 
-int launch(const SupervisorLink& link, const Message& grant, const std::string& directory, const Strings& command,
-           const Strings& environment, TerminalSide* terminal) {
-  join_session(grant);
+int start_and_wait(const CallPermit& permit, Launch launch, TerminalSide* terminal) {
+  join_session(permit.plan);
   Pipe confined = make_pipe();
+  launch.confined_fd = confined.write.get();
   SignalPipe signals;
   char** const own_environment = environ;
   const pid_t child = start_child([&] {
@@ -121,9 +122,8 @@ int launch(const SupervisorLink& link, const Message& grant, const std::string& 
       } else {
         check(setsid(), "cannot leave the caller's session");
       }
-      apply_limits(grant.body.at("limits"));
-      const auto report = [&](const std::vector<int>& handles) { link.tell("started", Json::object(), handles); };
-      enter_sandbox(grant, directory, command, environment, report, confined.write.get());
+      apply_limits(permit.limits);
+      enter_sandbox(permit.plan, launch);
     } catch (const std::exception& error) {
       complain(fmt::format("the command was not run: {}", error.what()));
     }
@@ -138,8 +138,8 @@ int launch(const SupervisorLink& link, const Message& grant, const std::string& 
   return kExitNotConfined;
 }
 
-void print_lines(const Json& lines) {
-  for (const Json& line : lines) complain(line.get<std::string>());
+void print_lines(const Strings& lines) {
+  for (const auto& line : lines) complain(line);
 }
 
 }  // namespace
@@ -160,37 +160,32 @@ int run_call(const SessionDir& session, const CallRequest& request) {
   require_safe_stdio();
   const std::string directory = current_directory();
   const Strings inherited = current_environment();
-  const Json begin{{"command", request.label.empty() ? shell_join(request.command) : request.label},
-                   {"directory", directory},
-                   {"variables", describe_environment(inherited)}};
+  const BeginCall begin{request.label.empty() ? shell_join(request.command) : request.label, directory,
+                        describe_environment(inherited), request.purpose};
   const Progress::Report report = request.make_command ? nullptr : Progress::Report(complain);
   auto link = SupervisorLink::open(session);
-  Message grant;
+  CallPermit permit;
   try {
-    grant = link.ask("begin", begin, report);
+    permit = link.ask(begin, report);
   } catch (const Error& error) {
     if (error.code != EPIPE) throw;
     // It was on its way out, and nothing has run yet.
     link = SupervisorLink::open(session);
-    grant = link.ask("begin", begin, report);
+    permit = link.ask(begin, report);
   }
-  const Json& answer = grant.body;
-  if (answer.contains("secret_sources")) offer_secrets(link, answer.at("secret_sources"));
-  if (request.print_warnings) print_lines(answer.at("warnings"));
-  const CallContext context{text_of(answer, "temp_inside"), text_of(answer, "temp_outside"),
-                            text_of(answer, "shell_prelude"), text_of(answer, "project"), text_of(answer, "helper")};
-  const Strings command = request.make_command ? request.make_command(context) : request.command;
-  const Strings environment = confined_environment(inherited, answer);
+  if (permit.secret_sources) offer_secrets(link, *permit.secret_sources);
+  if (request.print_warnings) print_lines(permit.warnings);
+  const Launch launch{directory, request.make_command ? request.make_command(permit.context) : request.command,
+                      confined_environment(inherited, permit.environment),
+                      [&](SharedFd mounts) { link.tell(CallStarted{std::move(mounts)}); }};
 
-  const auto run = [&](TerminalSide* terminal) {
-    return launch(link, grant, directory, command, environment, terminal);
-  };
+  const auto run = [&](TerminalSide* terminal) { return start_and_wait(permit, launch, terminal); };
   std::string shown;
-  const int status = has_terminal() ? relay_terminal(open_pseudo_terminal(grant), run, shown) : run(nullptr);
-  Json end{{"status", status}};
-  if (status != 0) end.update({{"output", shown}, {"command", begin.at("command")}, {"directory", directory}});
+  const int status = has_terminal() ? relay_terminal(open_pseudo_terminal(permit.plan), run, shown) : run(nullptr);
   try {
-    print_lines(link.ask("end", end).body.at("notices"));
+    print_lines(
+        link.ask(EndCall{status, status == 0 ? FailedCommand{} : FailedCommand{shown, begin.command, directory}})
+            .lines);
   } catch (const Error& error) {
     complain(error.what());
   }

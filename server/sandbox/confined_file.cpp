@@ -79,7 +79,9 @@ int start_file_helper(const SessionDir& session, const std::string& tool, const 
   const auto make_command = [&](const CallContext& context) {
     return Strings{context.helper, "file-inside", action, path};
   };
-  return run_call(session, {{}, tool + " " + path, make_command});
+  return run_call(session, {.label = tool + " " + path,
+                            .make_command = make_command,
+                            .purpose = action == "read" ? CallPurpose::ReadOneFile : CallPurpose::Command});
 }
 
 int run_file_helper(const std::string& action, const std::string& path) {

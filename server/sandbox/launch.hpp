@@ -1,23 +1,29 @@
 #pragma once
 
-// The calling process's side of a backend: from a plan to a confined process. Each OS implements all of it.
+// The calling process's side of a backend: from a plan to a confined process. Each operating system implements all of
+// it.
 
 #include <functional>
 
-#include "os/channel.hpp"
-#include "os/text.hpp"
+#include "protocol/launch_plan.hpp"
 
 namespace cordon {
 
-/// `grant` is the supervisor's answer: the plan, and the descriptors that go with it.
-using ReportStart = std::function<void(const std::vector<int>& handles)>;
+/// What is to run.
+struct Launch {
+  std::string directory;
+  Strings command;
+  Strings environment;
+  std::function<void(SharedFd mount_namespace)>
+      report;            ///< It is called once the supervisor can find the call's processes.
+  int confined_fd = -1;  ///< One byte is written to it once all went well.
+};
 
 /// Runs in the process that is about to fork the command.
-void join_session(const Message& grant);
+void join_session(const LaunchPlan& plan);
 
 /// Runs in the forked child, and ends by running the command through run_command(). Throws if any step fails.
-[[noreturn]] void enter_sandbox(const Message& grant, const std::string& directory, const Strings& command,
-                                const Strings& environment, const ReportStart& report, int confined_fd);
+[[noreturn]] void enter_sandbox(const LaunchPlan& plan, const Launch& launch);
 
 /// Whether the kernel says that this process is inside one of Cordon's sandboxes.
 bool is_confined();
@@ -27,7 +33,7 @@ struct PseudoTerminal {
   Fd slave;
 };
 
-PseudoTerminal open_pseudo_terminal(const Message& grant);
+PseudoTerminal open_pseudo_terminal(const LaunchPlan& plan);
 
 /// The last step inside the sandbox: tells `confined_fd` that all went well, and becomes the command.
 [[noreturn]] void run_command(const Strings& command, const Strings& environment, int confined_fd);

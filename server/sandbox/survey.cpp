@@ -58,7 +58,7 @@ Strings reachable_sockets(const Policy& policy, const Survey& survey) {
   for (const auto& rule : policy.sockets) {
     const auto found = survey.files.find(rule.pattern);
     if (found == survey.files.end() || found->second != FileType::Other) continue;
-    if (judge_socket(policy, rule.pattern).allowed() && !Walk::to(policy, rule.pattern).access().read->locked) {
+    if (judge_socket(policy, rule.pattern).allowed() && !Walk::to(policy, rule.pattern).rights().read->locked) {
       paths.insert(rule.pattern);
     }
   }
@@ -70,7 +70,7 @@ Strings movable_ancestors(const Policy& policy, const std::string& path) {
   Walk walk(policy);
   for (const auto& name : components(parent_of(path))) {
     const bool in_writable = walk.view() == View::Writable;
-    walk = walk.into(name, true);
+    walk = walk.into(name, FileType::Directory);
     if (in_writable && walk.view() == View::Writable) ancestors.push_back(walk.path());
   }
   return ancestors;

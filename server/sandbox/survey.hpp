@@ -11,14 +11,16 @@ namespace cordon {
 
 /// What is on disk at the places that a policy cares about. With the policy, it is all that a plan depends on.
 struct Survey {
-  std::map<std::string, FileType> files;  ///< only those that exist
+  std::map<std::string, FileType> files;  ///< It has only those that exist.
   std::set<std::string> empty_placeholders;
   Strings host_sockets;
-  std::map<std::string, std::string> replaced_files;    ///< system files, and the names of the session's own versions
-  std::map<std::string, std::string> redirected_files;  ///< files that commands see as a symlink, and that symlink
-  std::set<std::string> stale_files;                    ///< real files that a layer goes on showing an older version of
-  std::map<std::string, std::string> redacted_files;    ///< hidden files, and their copies without credentials
-  std::set<uint16_t> closed_ports;                      ///< of the host's loopback, whatever the policy says
+  std::map<std::string, std::string> replaced_files;    ///< For a system file, the name of the session's own version.
+  std::map<std::string, std::string> redirected_files;  ///< For a file that commands see as a symlink, that symlink.
+  std::map<std::string, std::string> redacted_files;    ///< For a hidden file, its copy without credentials.
+  std::set<std::string> stale_files;      ///< A layer goes on showing an older version of these real files.
+  std::set<std::string> forbidden_files;  ///< These belong to another user, and their modes keep this one out.
+  std::set<uint16_t> closed_ports;  ///< These ports of the machine's loopback stay closed, whatever the policy says.
+  uint16_t gateway_port = 0;
   bool operator==(const Survey&) const = default;
 };
 

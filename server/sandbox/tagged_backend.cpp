@@ -2,9 +2,14 @@
 
 #include <csignal>
 
+#include "os/error.hpp"
 #include "os/platform.hpp"
 
 namespace cordon {
+
+void TaggedBackend::open_layer(const std::string& /*root*/, const LayerPlace& /*place*/) {
+  fail("{}", *capabilities().why_no_layers);
+}
 
 std::vector<Job> TaggedBackend::jobs() {
   std::vector<Job> found;

@@ -6,10 +6,19 @@
 
 namespace cordon {
 
-/// For backends without a pid namespace. Each call gives its processes a mark that they cannot shed, and the
-/// session's jobs are the processes that carry one.
+/// For backends without namespaces, which cannot change a running call. Each call gives its processes a tag that they
+/// cannot shed, and the session's jobs are the processes that carry one.
 class TaggedBackend : public Backend {
  public:
+  Capabilities capabilities() const override { return kind().capabilities(); }
+  bool alive() const override { return true; }
+  void open_layer(const std::string& root, const LayerPlace& place) override;
+  PrivateNetwork* private_network() override { return nullptr; }
+  void plan_afresh() override {}
+  void call_started(CallId /*call*/, SharedFd /*mount_namespace*/) override {}
+  void guard_again(CallId /*call*/, const Policy& /*policy*/, const Strings& /*paths*/) override {}
+  void withdraw_sockets(CallId /*call*/, const Policy& /*policy*/, const Strings& /*paths*/) override {}
+
   std::vector<Job> jobs() override;
   bool idle() override { return jobs().empty(); }
   void signal(const Job& job, int number) override;

@@ -2,6 +2,7 @@
 
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "session/stored.hpp"
 
 namespace cordon {
 namespace {
@@ -37,7 +38,7 @@ std::optional<Conversation> load_conversation(const std::string& state, const st
 }
 
 void save_conversation(const std::string& state, const std::string& id, const Conversation& conversation) {
-  write_stored(conversation_file(state, id), {{"session", conversation.session}, {"host", conversation.host_data}});
+  write_stored(conversation_file(state, id), {{"session", conversation.session}, {"host", conversation.agent_data}});
 }
 
 std::optional<SessionDir> session_of_client(const std::string& state, const Owner& client) {

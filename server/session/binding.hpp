@@ -1,17 +1,18 @@
 #pragma once
 
-// Which session a host's conversation belongs to. A host changes its conversation's id on /clear and on a fork, so
+// Which session an agent's conversation belongs to. An agent changes its conversation's id on /clear and on a fork, so
 // the client's process is remembered as well.
 
 #include <optional>
 
+#include "os/json.hpp"
 #include "session/directory.hpp"
 
 namespace cordon {
 
 struct Conversation {
-  std::string session;  ///< empty until the session could be created
-  Json host_data;       ///< the dialect's own
+  std::string session;  ///< It is empty until the session could be created.
+  Json agent_data;      ///< Whatever the agent's folder in hooks/ has to remember.
 };
 
 std::optional<Conversation> load_conversation(const std::string& state, const std::string& id);

@@ -6,6 +6,7 @@
 #include "os/file.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
+#include "session/stored.hpp"
 
 namespace cordon {
 namespace {
@@ -51,12 +52,20 @@ SessionState SessionDir::load() const {
   const Json content = read_stored(record_file(), fix);
   if (content.is_null()) fail("there is no session \"{}\"; `cordon session list` shows the live ones", id_);
   try {
-    auto record = content.get<SessionState>();
+    auto record = state_from(content);
     if (record.project.starts_with('/') && record.home.starts_with('/')) return record;
   } catch (const Json::exception&) {
     // reported below
   }
   fail("{} is damaged; {}", record_file(), fix);
+}
+
+std::optional<SessionState> SessionDir::load_if_sound() const {
+  try {
+    return load();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 void SessionDir::create(const std::function<SessionState()>& make,
@@ -65,7 +74,7 @@ void SessionDir::create(const std::function<SessionState()>& make,
   const SessionState fresh = make();
   make_directories(directory());
   const Fd lock = lock_file(file("session.lock"));
-  if (!exists() || !keep(load())) write_stored(record_file(), fresh);
+  if (!exists() || !keep(load())) write_stored(record_file(), json_of_state(fresh));
 }
 
 SessionState SessionDir::update(const std::function<void(SessionState&)>& change) const {
@@ -73,7 +82,7 @@ SessionState SessionDir::update(const std::function<void(SessionState&)>& change
   const Fd lock = lock_file(file("session.lock"));
   SessionState record = load();
   change(record);
-  write_stored(record_file(), record);
+  write_stored(record_file(), json_of_state(record));
   return record;
 }
 

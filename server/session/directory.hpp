@@ -27,11 +27,13 @@ class SessionDir {
   std::string record_file() const { return file("session.json"); }
   std::string journal_file() const { return file("journal.jsonl"); }
 
-  /// Where a host's file tools find copies of files that only the sandbox has.
+  /// Where an agent's file tools find copies of files that only the sandbox has.
   std::string stage() const { return file("view"); }
 
   bool exists() const;
   SessionState load() const;
+  /// For a look at other sessions, where a damaged one must not stop this one. `session list` reports it.
+  std::optional<SessionState> load_if_sound() const;
   /// Calls `make` and stores the result, unless there is a record that `keep` accepts.
   void create(const std::function<SessionState()>& make, const std::function<bool(const SessionState&)>& keep) const;
   /// Read, change and write, safe against other processes. Nothing is written if `change` throws.

@@ -11,7 +11,9 @@
 
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/json_fields.hpp"
 #include "os/process.hpp"
+#include "session/stored.hpp"
 
 namespace cordon {
 namespace {
@@ -22,6 +24,11 @@ constexpr off_t kMaxNoticeBytes = 65'536;
 
 std::string notice_file(const SessionDir& session, Audience audience) {
   return session.file(audience == Audience::Model ? "notices-model" : "notices-user");
+}
+
+template <typename... Events>
+void read_event(const Json& json, const std::string& name, std::optional<std::variant<Events...>>& event) {
+  ((name == Events::kName ? read_json(json, std::get<Events>(event.emplace(Events{}))) : void()), ...);
 }
 
 }  // namespace
@@ -42,7 +49,8 @@ std::string local_time(int64_t ms) {
   return text.data();
 }
 
-void journal(const SessionDir& session, const std::string& event, Json fields) {
+void journal(const SessionDir& session, const Event& event) {
+  Json fields = std::visit([](const auto& each) { return json_of(each); }, event);
   for (Json& value : fields) {
     if (value.is_string() && value.get_ref<std::string&>().size() > kMaxField) {
       value = value.get_ref<std::string&>().substr(0, kMaxField) + "...";
@@ -50,16 +58,29 @@ void journal(const SessionDir& session, const std::string& event, Json fields) {
   }
   fields["version"] = kStateVersion;
   fields["time"] = iso_time(now_ms());
-  fields["event"] = event;
+  fields["event"] = std::visit([](const auto& each) { return each.kName; }, event);
   append_file(session.journal_file(), to_text(fields) + "\n");
 }
 
-void journal_if_possible(const SessionDir& session, const std::string& event, Json fields) {
+void journal_if_possible(const SessionDir& session, const Event& event) {
   try {
-    journal(session, event, std::move(fields));
+    journal(session, event);
   } catch (const Error&) {
     // The next call is refused with the cause.
   }
+}
+
+std::optional<JournalEntry> parse_journal_line(std::string_view line) {
+  const Json json = parse_json(line);
+  JournalEntry entry{text_of(json, "time"), text_of(json, "event"), {}};
+  try {
+    read_event(json, entry.name, entry.event);
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  } catch (const Error&) {
+    entry.event.reset();
+  }
+  return entry.name.empty() ? std::nullopt : std::optional(entry);
 }
 
 uint64_t last_call_in_journal(const SessionDir& session) {
@@ -68,15 +89,15 @@ uint64_t last_call_in_journal(const SessionDir& session) {
   lseek(file.get(), std::max<off_t>(lseek(file.get(), 0, SEEK_END) - static_cast<off_t>(kMaxDocument), 0), SEEK_SET);
   const Strings lines = split(read_all(file.get()), '\n');
   for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    const Json entry = parse_json(*line);
-    if (member(entry, "event") == "call" && member(entry, "call").is_number_unsigned())
-      return entry["call"].get<uint64_t>();
+    const auto entry = parse_journal_line(*line);
+    if (entry && entry->event && std::holds_alternative<CallEvent>(*entry->event))
+      return std::get<CallEvent>(*entry->event).call;
   }
   return 0;
 }
 
 void leave_notice(const SessionDir& session, Audience audience, const std::string& text) {
-  // Without a host, nobody collects them.
+  // Without an agent, nobody collects them.
   struct stat info {};
   if (stat(notice_file(session, audience).c_str(), &info) == 0 && info.st_size > kMaxNoticeBytes) return;
   try {

@@ -5,6 +5,8 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/process.hpp"
+#include "os/socket.hpp"
+#include "session/stored.hpp"
 
 namespace cordon {
 namespace {
@@ -12,6 +14,15 @@ namespace {
 // The first request waits for a scan of the project.
 constexpr int kTimeoutSeconds = 100;
 constexpr int kStopSeconds = 10;
+
+Json registration_of(const SessionDir& session) {
+  return parse_json(read_file(session.file("supervisor.json")).value_or(""));
+}
+
+/// A supervisor closes the connection at a request that it cannot read.
+bool runs_another_version(const SessionDir& session) {
+  return supervisor_of(session) && member(registration_of(session), "protocol") != kProtocolVersion;
+}
 
 void start_supervisor(const SessionDir& session) {
   const SessionState record = session.load();
@@ -31,7 +42,7 @@ void start_supervisor(const SessionDir& session) {
 
 }  // namespace
 
-SupervisorLink::SupervisorLink(Fd socket, std::string session)
+SupervisorLink::SupervisorLink(Fd socket, SessionDir session)
     : channel_(std::move(socket)), session_(std::move(session)) {
   channel_.set_timeout(kTimeoutSeconds);
 }
@@ -39,7 +50,7 @@ SupervisorLink::SupervisorLink(Fd socket, std::string session)
 std::optional<SupervisorLink> SupervisorLink::open_if_running(const SessionDir& session) {
   Fd socket = connect_unix(control_socket(session));
   if (!socket) return std::nullopt;
-  return SupervisorLink(std::move(socket), session.id());
+  return SupervisorLink(std::move(socket), session);
 }
 
 SupervisorLink SupervisorLink::open(const SessionDir& session) {
@@ -52,43 +63,44 @@ SupervisorLink SupervisorLink::open(const SessionDir& session) {
   fail_errno("cannot reach the supervisor at {}", control_socket(session));
 }
 
-void SupervisorLink::tell(const std::string& request, Json fields, const std::vector<int>& fds) const {
-  fields["request"] = request;
-  fields["protocol"] = kProtocolVersion;
-  channel_.send(fields, fds);
-}
+void SupervisorLink::tell(const ControlRequest& request) const { channel_.send(encode(kProtocolVersion, request)); }
 
-Message SupervisorLink::ask(const std::string& request, Json fields, const Progress::Report& report) {
-  std::optional<Message> answer;
+Message SupervisorLink::exchange(const ControlRequest& request, const Progress::Report& report) {
+  std::optional<Failure> failure;
   try {
-    tell(request, std::move(fields));
-    while ((answer = channel_.receive()) && answer->body.contains("progress")) {
-      if (report) report(text_of(answer->body, "progress"));
+    tell(request);
+    while (auto message = channel_.receive()) {
+      // Whatever the reply is, its first byte reads as that of a Done.
+      const auto answer = Decoder(*message).next<Answer<Done>>();
+      if (std::holds_alternative<Done>(answer)) return std::move(*message);
+      if (std::holds_alternative<Failure>(answer)) {
+        failure = std::get<Failure>(answer);
+        break;
+      }
+      if (report) report(std::get<ProgressNote>(answer).text);
     }
   } catch (const Error& error) {
-    if (error.code != EPIPE && error.code != ECONNRESET) {
-      fail("the session's supervisor does not answer ({}); `cordon session stop {}` ends it", error.what(), session_);
-    }
+    if (error.code != EPIPE && error.code != ECONNRESET)
+      fail("the session's supervisor does not answer ({}); `cordon session stop {}` ends it", error.what(),
+           session_.id());
   }
-  if (!answer)
-    throw Error("the session's supervisor has ended; the next call starts a new one", kExitNotConfined, EPIPE);
-  if (answer->body.contains("error")) throw Error(text_of(answer->body, "error"), answer->body.at("status").get<int>());
-  return std::move(*answer);
+  if (failure) throw Error(failure->text, failure->status, failure->code);
+  if (runs_another_version(session_))
+    fail("the session runs under another version of Cordon; `cordon session stop {}` restarts it", session_.id());
+  throw Error("the session's supervisor has ended; the next call starts a new one", kExitNotConfined, EPIPE);
 }
 
-std::string explain_output(const SessionDir& session, std::string_view output, const std::string& command,
-                           const std::string& directory) {
-  auto link = trim(output).empty() ? std::nullopt : SupervisorLink::open_if_running(session);
-  if (!link) return "";
-  const Message answer =
-      link->ask("explain", {{"output", ends_of(output, 32'000)}, {"command", command}, {"directory", directory}});
-  std::string text;
-  for (const Json& notice : answer.body.at("notices")) text += "\ncordon: " + notice.get<std::string>();
-  return text;
+Strings explain_output(const SessionDir& session, FailedCommand failed) {
+  auto link = trim(failed.output).empty() ? std::nullopt : SupervisorLink::open_if_running(session);
+  if (!link) return {};
+  failed.output = ends_of(failed.output, 32'000);
+  Strings lines = link->ask(Explain{std::move(failed)}).lines;
+  for (auto& line : lines) line.insert(0, "cordon: ");
+  return lines;
 }
 
 std::optional<Owner> supervisor_of(const SessionDir& session) {
-  const Json stored = parse_json(read_file(session.file("supervisor.json")).value_or(""));
+  const Json stored = registration_of(session);
   if (!member(stored, "pid").is_number() || !member(stored, "started").is_number()) return std::nullopt;
   const Owner process{stored["pid"].get<int>(), stored["started"].get<uint64_t>()};
   return process.alive() ? std::optional(process) : std::nullopt;
@@ -96,16 +108,24 @@ std::optional<Owner> supervisor_of(const SessionDir& session) {
 
 void register_supervisor(const SessionDir& session) {
   const Owner self = Owner::of(getpid());
-  write_stored(session.file("supervisor.json"), {{"pid", self.pid}, {"started", self.started}});
+  write_stored(session.file("supervisor.json"),
+               {{"pid", self.pid}, {"started", self.started}, {"protocol", kProtocolVersion}});
 }
 
 void stop_supervisor(const SessionDir& session) {
   auto link = SupervisorLink::open_if_running(session);
   if (!link) return;
   const auto process = supervisor_of(session);
+  if (process && runs_another_version(session)) {
+    // Every version ends in good order at this signal.
+    kill(process->pid, SIGTERM);
+    for (int waited_ms = 0; waited_ms < kStopSeconds * 1000 && process->alive(); waited_ms += 10) usleep(10'000);
+    if (process->alive()) kill(process->pid, SIGKILL);
+    return;
+  }
   try {
     link->set_timeout(kStopSeconds);
-    link->ask("stop");
+    link->ask(StopSession{});
   } catch (const Error& error) {
     if (error.code != EPIPE && process && process->alive()) kill(process->pid, SIGKILL);
   }

@@ -1,16 +1,15 @@
 #pragma once
 
-// The client's side of the control socket. docs/architecture.md lists the requests.
+// The client's side of the control socket.
 
 #include <optional>
 
-#include "os/channel.hpp"
 #include "os/progress.hpp"
+#include "protocol/channel.hpp"
+#include "protocol/control.hpp"
 #include "session/directory.hpp"
 
 namespace cordon {
-
-constexpr int kProtocolVersion = 2;
 
 inline std::string control_socket(const SessionDir& session) { return session.file("control.sock"); }
 
@@ -20,27 +19,31 @@ class SupervisorLink {
   static SupervisorLink open(const SessionDir& session);
   static std::optional<SupervisorLink> open_if_running(const SessionDir& session);
 
-  /// Throws what the supervisor throws. `report` hears how a long request is getting on.
-  Message ask(const std::string& request, Json fields = Json::object(), const Progress::Report& report = {});
-  /// For requests that have no answer.
-  void tell(const std::string& request, Json fields, const std::vector<int>& fds = {}) const;
+  /// Throws what the supervisor throws, or with EPIPE if it has ended. `report` hears how a long request is getting on.
+  template <typename Request>
+  typename Request::Reply ask(const Request& request, const Progress::Report& report = {}) {
+    return std::get<typename Request::Reply>(decode<Answer<typename Request::Reply>>(exchange(request, report)));
+  }
+  /// For a request that has no reply.
+  void tell(const ControlRequest& request) const;
   void set_timeout(int seconds) const { channel_.set_timeout(seconds); }
 
  private:
-  SupervisorLink(Fd socket, std::string session);
+  SupervisorLink(Fd socket, SessionDir session);
+  Message exchange(const ControlRequest& request, const Progress::Report& report);
+
   Channel channel_;
-  std::string session_;
+  SessionDir session_;
 };
 
-/// The refusals behind the errors in a command's output, each on a new line. Empty if there are none.
-std::string explain_output(const SessionDir& session, std::string_view output, const std::string& command,
-                           const std::string& directory);
+/// The refusals behind the errors in a command's output, each starting with "cordon: ".
+Strings explain_output(const SessionDir& session, FailedCommand failed);
 
 /// The running supervisor's process, if there is one.
 std::optional<Owner> supervisor_of(const SessionDir& session);
 void register_supervisor(const SessionDir& session);
 
-/// Ends the session's jobs and its supervisor, and waits for that.
+/// Ends the session's jobs and its supervisor, of whichever version, and waits for that.
 void stop_supervisor(const SessionDir& session);
 
 }  // namespace cordon

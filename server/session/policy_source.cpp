@@ -34,21 +34,21 @@ std::vector<BuiltinRule> locks(const std::string& state, const SessionState& rec
   std::vector<BuiltinRule> rules;
   // The usual places too: a session that is started without this one's XDG variables would read them.
   for (const auto& path : std::set{state, record.home + "/.local/state/cordon"}) {
-    rules.push_back({Effect::Hide, path, "Cordon's state", "", true});
+    rules.push_back(lock(Effect::Hide, path, "Cordon's state"));
   }
   for (const auto& path : std::set{record.config, record.home + "/.config/cordon"}) {
-    rules.push_back({Effect::Hide, path, "Cordon's configuration", "", true});
+    rules.push_back(lock(Effect::Hide, path, "Cordon's configuration"));
   }
   // Configuration is often a symlink into a dotfiles repository, which may be the project.
   Strings files{record.config + "/config.json", record.config + "/profiles"};
   for (const auto& name : list_names(files[1])) files.push_back(join_path(files[1], name));
   std::erase_if(files, [](const std::string& file) { return file_type(file) != FileType::Symlink; });
   if (record.profile.starts_with('/')) files.push_back(record.profile);
-  for (const auto& file : files) rules.push_back({Effect::Protect, file, "Cordon's configuration", "", true});
+  for (const auto& file : files) rules.push_back(lock(Effect::Protect, file, "Cordon's configuration"));
   return rules;
 }
 
-Strings host_worktrees(const std::string& parent) {
+Strings agent_worktrees(const std::string& parent) {
   Strings roots;
   const Fd directory = open_directory(parent);
   if (!directory) return roots;
@@ -68,9 +68,8 @@ Strings documents_in(const std::string& home) {
   return names;
 }
 
-std::string layer_obstacle(const SessionState& record, const std::string& path) {
-  if (record.backend == "seatbelt") return "macOS has no overlays";
-  if (record.backend == "landlock") return "overlays need user namespaces";
+std::string layer_obstacle(const SessionState& record, const FileSupport& support, const std::string& path) {
+  if (!support.why_no_layers.empty()) return support.why_no_layers;
   if (path == "/") return "an overlay cannot cover /";
   const auto failed = record.failed_layers.find(path);
   return failed == record.failed_layers.end() ? "" : failed->second;
@@ -133,7 +132,7 @@ Profile parse_project_profile(const std::string& content, const std::string& pro
   return profile;
 }
 
-LoadedPolicy load_policy(const std::string& state, const SessionState& record) {
+LoadedPolicy load_policy(const std::string& state, const SessionState& record, const FileSupport& support) {
   LoadedPolicy loaded;
   // Stamped before reading, so that a change in between shows as stale.
   const auto watched = [&](const std::string& path) {
@@ -156,14 +155,14 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record) {
   loaded.grants = current_grants(settings, record);
   for (const Grant& grant : loaded.grants) {
     if (grant.expires != 0) loaded.valid_until = std::min(loaded.valid_until, grant.expires);
-    if (grant.allow && grant.kind == "secret" && grant.target == kSshSecret) stack.add("ssh");
+    if (grant.allows() && is_ssh_signature(grant.access)) stack.add("ssh");
   }
   for (const auto& addon : record.addons) stack.add(addon);
   watched(join_path(record.project, ".cordon.json"));
   if (const auto content = read_project_profile(record.project)) {
     Profile profile = parse_project_profile(*content, record.project);
-    profile.narrows_only = *content != settings.trusted;
-    if (profile.narrows_only && !widenings(profile).empty()) {
+    profile.tier = *content == settings.trusted ? Tier::Profile : Tier::UntrustedProject;
+    if (profile.narrows_only() && !widenings(profile).empty()) {
       loaded.warnings.emplace_back(
           ".cordon.json asks for more access; it only narrows until you accept it with /cordon:trust");
     }
@@ -176,12 +175,12 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record) {
                        record.added_roots,
                        record.git_directories,
                        record.backend_rules,
-                       record.backend == "seatbelt" || ignores_case(record.project),
+                       support.folds_case || ignores_case(record.project),
                        Resolver()};
   inputs.repositories = record.repositories;
   inputs.registries = record.registries;
   inputs.documents = loaded.documents = documents_in(record.home);
-  inputs.layer_obstacle = [&](const std::string& path) { return layer_obstacle(record, path); };
+  inputs.layer_obstacle = [&](const std::string& path) { return layer_obstacle(record, support, path); };
   inputs.caches = record.caches;
   inputs.holds_credentials = [&](const std::string& path) {
     const std::string text = exists(watched(path)) ? read_untrusted(resolve(path).path, kMaxDocument).value_or("") : "";
@@ -189,7 +188,7 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record) {
   };
   inputs.tainted_since = record.tainted_since;
   inputs.taint_cause = record.taint_cause;
-  const auto opens_ssh = [](const Profile& profile) { return profile.name == "ssh" && !profile.narrows_only; };
+  const auto opens_ssh = [](const Profile& profile) { return profile.name == "ssh" && !profile.narrows_only(); };
   if (std::any_of(stack.profiles().begin(), stack.profiles().end(), opens_ssh)) {
     for (const auto& name : list_names(record.home + "/.ssh")) {
       const std::string path = record.home + "/.ssh/" + name;
@@ -198,7 +197,7 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record) {
     }
   }
   for (const auto& parent : record.worktree_parents) {
-    for (auto& root : host_worktrees(watched(parent))) inputs.other_roots.push_back(std::move(root));
+    for (auto& root : agent_worktrees(watched(parent))) inputs.other_roots.push_back(std::move(root));
   }
   inputs.rules.insert(inputs.rules.end(), record.rules.begin(), record.rules.end());
   for (auto& rule : locks(state, record)) inputs.rules.push_back(std::move(rule));

@@ -12,11 +12,11 @@ namespace cordon {
 
 /// A session's policy, and what it was made from.
 struct LoadedPolicy {
-  std::shared_ptr<const Policy> policy;
-  Strings profiles;           ///< in the order in which they apply
-  std::vector<Grant> grants;  ///< saved ones too, without expired ones, oldest first
-  Strings roots;              ///< the project, and what counts as project
-  Strings warnings;           ///< for the user
+  PolicyPtr policy;
+  Strings profiles;           ///< They stand in the order in which they apply.
+  std::vector<Grant> grants;  ///< Those in force, saved ones too, oldest first.
+  Strings roots;              ///< The project, and what counts as project.
+  Strings warnings;           ///< They are for the user.
 
   std::map<std::string, std::string> stamps;
   int64_t valid_until = INT64_MAX;
@@ -27,7 +27,13 @@ struct LoadedPolicy {
   std::string home_stamp;
 };
 
-LoadedPolicy load_policy(const std::string& state, const SessionState& record);
+/// What a policy depends on of the session's backend. sandbox/backend_kind.hpp fills it in.
+struct FileSupport {
+  std::string why_no_layers;
+  bool folds_case;
+};
+
+LoadedPolicy load_policy(const std::string& state, const SessionState& record, const FileSupport& support);
 
 /// The directories of a PATH that hold nothing of the agent's.
 Strings safe_search_path(const Policy& policy, Strings directories);

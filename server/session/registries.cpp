@@ -1,15 +1,10 @@
 #include "session/registries.hpp"
 
-#include <algorithm>
-#include <functional>
-#include <set>
-
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
+#include "os/json.hpp"
 #include "os/path.hpp"
-#include "os/process.hpp"
-#include "os/text.hpp"
 #include "policy/judge.hpp"
 #include "session/policy_source.hpp"
 
@@ -17,8 +12,6 @@ namespace cordon {
 namespace {
 
 constexpr int kToolSeconds = 10;
-
-using LineFilter = std::function<bool(const std::string& lower_case_line)>;
 
 Strings urls_in(std::string_view text) {
   Strings urls;
@@ -41,141 +34,126 @@ bool names_no_proxy(const std::string& line) {
   return !contains(key, "proxy") && !wildcard_match("http*: *", key);
 }
 
-class RegistryFinder {
- public:
-  RegistryFinder(SessionState& record, const Policy& policy, const std::string& state)
-      : record_(record), policy_(policy), state_(state) {}
+std::string xml_elements(const std::string& content, const std::string& name) {
+  const std::string text = without_xml_comments(content);
+  const std::string start = "<" + name + ">";
+  std::string kept;
+  for (size_t at = text.find(start); at != kNone; at = text.find(start, at + 1))
+    kept += text.substr(at, text.find("</", at) - at) + "\n";
+  return kept;
+}
 
-  Strings find() {
-    find_npm();
-    for (const char* name : {"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX", "UV_INDEX_URL", "UV_DEFAULT_INDEX",
-                             "UV_EXTRA_INDEX_URL", "GOPROXY", "CONDA_CHANNEL_ALIAS", "CONDA_CHANNELS"}) {
-      add(variable(name));
-    }
-    for (const auto& [name, value] : record_.user_environment) {
-      if (wildcard_match("CARGO_REGISTRIES_*_INDEX", name)) add(value);
-    }
-    const std::string cargo = variable("CARGO_HOME").empty() ? "~/.cargo" : variable("CARGO_HOME");
-    for (const std::string& file : Strings{"/etc/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf",
-                                           "~/Library/Application Support/pip/pip.conf", variable("PIP_CONFIG_FILE"),
-                                           "/etc/uv/uv.toml", "~/.config/uv/uv.toml", cargo + "/config.toml",
-                                           cargo + "/config", "/etc/conda/.condarc", "~/.condarc", "~/.mambarc"}) {
-      add(lines_of(file, names_no_proxy));
-    }
-    for (const char* file : {"~/.config/go/env", "~/Library/Application Support/go/env"}) {
-      add(lines_of(file, [](const auto& line) { return line.starts_with("goproxy="); }));
-    }
-    find_maven();
-    find_apt();
-    // These know their default channels' address themselves.
-    for (const char* tool : {"conda", "micromamba"})
-      add(to_text(member(parse_json(ask(tool, {"info", "--json"})), "channels")));
-    return {hosts_.begin(), hosts_.end()};
+std::string lines_with_keys(const std::string& content, const Strings& keys) {
+  std::string kept;
+  for (const auto& line : split(content, '\n')) {
+    const std::string text(trim(line.substr(0, line.find(" #"))));
+    const std::string key = lower(trim(text.substr(0, text.find('='))));
+    const auto matches = [&](const std::string& pattern) { return wildcard_match(pattern, key); };
+    const bool wanted = keys.empty() ? names_no_proxy(lower(text)) : std::any_of(keys.begin(), keys.end(), matches);
+    if (wanted && !text.starts_with('#') && !text.starts_with(';')) kept += text + "\n";
   }
-
- private:
-  std::string variable(const std::string& name) const {
-    for (const auto& [key, value] : record_.user_environment) {
-      if (lower(key) == lower(name)) return value;
-    }
-    return "";
-  }
-
-  void add(std::string_view text) {
-    for (const auto& url : urls_in(text)) {
-      const auto endpoint = parse_endpoint(url);
-      if (!endpoint) continue;
-      // With its port, a mirror on this machine is reachable too. Without, so is a redirect from http to https.
-      hosts_.insert(endpoint->text());
-      if (endpoint->port == 80) hosts_.insert(Endpoint{endpoint->host, 443}.text());
-    }
-  }
-
-  std::string content_of(const std::string& typed) const {
-    if (typed.empty()) return "";
-    const std::string path = absolute(typed, record_.project, record_.home);
-    return agent_can_influence(policy_, resolve(path)) ? ""
-                                                       : read_untrusted(resolve(path).path, kMaxDocument).value_or("");
-  }
-
-  std::string lines_of(const std::string& file, const LineFilter& wanted) const {
-    std::string kept;
-    for (const auto& line : split(content_of(file), '\n')) {
-      const std::string text(trim(line.substr(0, line.find(" #"))));
-      if (!text.starts_with('#') && !text.starts_with(';') && wanted(lower(text))) kept += text + "\n";
-    }
-    return kept;
-  }
-
-  /// What a tool prints. It runs in "/", where no project's configuration applies.
-  std::string ask(const std::string& tool, Strings arguments) const {
-    const Strings search = safe_search_path(policy_, record_.search_path);
-    const auto directory = std::find_if(search.begin(), search.end(), [&](const auto& entry) {
-      return access(join_path(entry, tool).c_str(), X_OK) == 0 &&
-             !agent_can_influence(policy_, resolve(join_path(entry, tool)));
-    });
-    // With the home as the project, the tool itself would read files that the agent can write.
-    if (directory == search.end() || Walk::to(policy_, record_.home).view() == View::Writable) return "";
-    const std::string program = join_path(*directory, tool);
-    std::string stamps = program;
-    for (const auto& file :
-         {program, *directory + "/../etc/npmrc", record_.home + "/.npmrc", record_.home + "/.condarc"})
-      stamps += file_stamp(file);
-    const std::string cache = fmt::format("{}/registries/{:016x}", state_, name_hash(stamps));
-    if (auto known = read_file(cache)) return *known;
-    arguments.insert(arguments.begin(), program);
-    const Output output =
-        capture({arguments, {"HOME=" + record_.home, "PATH=" + join(search, ":")}, "/", kToolSeconds});
-    if (output.status != 0) return "";
-    make_directories(parent_of(cache));
-    replace_file(cache, output.text);
-    return output.text;
-  }
-
-  void find_npm() {
-    const std::string file = variable("NPM_CONFIG_USERCONFIG").empty() ? "~/.npmrc" : variable("NPM_CONFIG_USERCONFIG");
-    const auto key_of = [](const std::string& line) { return std::string(trim(line.substr(0, line.find('=')))); };
-    add(lines_of(file, [&](const auto& line) { return key_of(line).ends_with("registry"); }));
-    Strings main = urls_in(variable("NPM_CONFIG_REGISTRY"));
-    if (main.empty()) main = urls_in(lines_of(file, [&](const auto& line) { return key_of(line) == "registry"; }));
-    if (main.empty()) main = urls_in(ask("npm", {"config", "get", "registry", "--no-update-notifier", "--logs-max=0"}));
-    if (main.empty()) return;
-    add(main.back());
-    // ~/.npmrc is hidden for the tokens in it, so npm has to be told.
-    if (!contains(main.back(), "@")) record_.npm_registry = main.back();
-  }
-
-  void find_maven() {
-    for (const char* file : {"~/.m2/settings.xml", "/etc/maven/settings.xml"}) {
-      const std::string text = without_xml_comments(content_of(file));
-      for (size_t at = text.find("<url>"); at != kNone; at = text.find("<url>", at + 1)) {
-        const std::string url = text.substr(at, text.find("</", at) - at);
-        // Maven's own settings block plain http by mirroring it to this address.
-        if (!contains(url, "//0.0.0.0")) add(url);
-      }
-    }
-  }
-
-  void find_apt() {
-    Strings files{"/etc/apt/sources.list"};
-    for (const auto& name : list_names("/etc/apt/sources.list.d")) {
-      if (name.ends_with(".list") || name.ends_with(".sources")) files.push_back("/etc/apt/sources.list.d/" + name);
-    }
-    for (const auto& file : files)
-      add(lines_of(file, [](const auto& line) { return line.starts_with("deb") || line.starts_with("uris:"); }));
-  }
-
-  SessionState& record_;
-  const Policy& policy_;
-  const std::string& state_;
-  std::set<std::string> hosts_;
-};
+  return kept;
+}
 
 }  // namespace
 
-void find_registries(SessionState& record, const Policy& policy, const std::string& state) {
-  record.registries = RegistryFinder(record, policy, state).find();
+RegistryFinder::RegistryFinder(SessionState record, PolicyPtr policy, std::string state)
+    : record_(std::move(record)), policy_(std::move(policy)), state_(std::move(state)) {}
+
+std::optional<Command> RegistryFinder::next_question() {
+  while (next_ < toolchains().registries.size()) {
+    const RegistrySource& source = toolchains().registries[next_++];
+    if (main_.contains(source.main_for)) continue;
+    if (!source.variable.empty()) take(source, variables_like(source.variable));
+    for (const auto& file : files_of(source.file)) take(source, text_in(file, source));
+    auto question = source.command.empty() ? std::nullopt : question_for(source);
+    if (!question) continue;
+    const auto known = read_file(cache_);
+    if (!known) return question;
+    take(source, *known);
+  }
+  return std::nullopt;
+}
+
+void RegistryFinder::take_answer(const Output& output) {
+  if (output.status != 0) return;
+  make_directories(parent_of(cache_));
+  replace_file(cache_, output.text);
+  take(toolchains().registries.at(next_ - 1), output.text);
+}
+
+void RegistryFinder::store(SessionState& record) const {
+  record.registries.assign(hosts_.begin(), hosts_.end());
+  record.main_registries = main_;
+  // Commands get to see these, so none may hold a login.
+  std::erase_if(record.main_registries, [](const auto& each) { return contains(each.second, "@"); });
   record.registries_known = true;
+}
+
+/// Their values, one a line.
+std::string RegistryFinder::variables_like(const std::string& pattern) const {
+  std::string values;
+  for (const auto& [name, value] : record_.user_environment) {
+    if (wildcard_match(lower(pattern), lower(name))) values += value + "\n";
+  }
+  return values;
+}
+
+/// A path may start with ${NAME:-DEFAULT}, and its last name may be a pattern.
+Strings RegistryFinder::files_of(std::string typed) const {
+  const bool pattern = has_wildcard(name_of(typed));
+  if (typed.starts_with("${")) {
+    const size_t colon = typed.find(":-");
+    const size_t end = typed.find('}');
+    const Strings values = split(variables_like(typed.substr(2, colon - 2)), '\n');
+    typed.replace(0, end + 1, values.empty() ? typed.substr(colon + 2, end - colon - 2) : values.front());
+  }
+  if (typed.empty()) return {};
+  const std::string path = absolute(typed, record_.project, record_.home);
+  if (!pattern) return {path};
+  Strings files;
+  for (const auto& name : list_names(parent_of(path))) {
+    if (wildcard_match(name_of(path), name)) files.push_back(join_path(parent_of(path), name));
+  }
+  return files;
+}
+
+std::string RegistryFinder::text_in(const std::string& file, const RegistrySource& source) const {
+  const Resolved resolved = resolve(file);
+  if (agent_can_influence(*policy_, resolved)) return "";
+  const std::string content = read_untrusted(resolved.path, kMaxDocument).value_or("");
+  return source.element.empty() ? lines_with_keys(content, source.keys) : xml_elements(content, source.element);
+}
+
+/// The tool runs in "/", where no project's configuration applies.
+std::optional<Command> RegistryFinder::question_for(const RegistrySource& source) {
+  const std::string& tool = source.command.front();
+  const Strings search = safe_search_path(*policy_, record_.search_path);
+  const auto directory = std::find_if(search.begin(), search.end(), [&](const auto& entry) {
+    return access(join_path(entry, tool).c_str(), X_OK) == 0 &&
+           !agent_can_influence(*policy_, resolve(join_path(entry, tool)));
+  });
+  // With the home as the project, the tool itself would read files that the agent can write.
+  if (directory == search.end() || Walk::to(*policy_, record_.home).view() == View::Writable) return std::nullopt;
+  Command command{source.command, {"HOME=" + record_.home, "PATH=" + join(search, ":")}, "/", kToolSeconds};
+  command.arguments.front() = join_path(*directory, tool);
+  std::string stamps = command.arguments.front() + file_stamp(command.arguments.front());
+  for (const auto& file : source.depends_on) stamps += file_stamp(absolute(file, *directory, record_.home));
+  cache_ = fmt::format("{}/registries/{:016x}", state_, name_hash(stamps));
+  return command;
+}
+
+void RegistryFinder::take(const RegistrySource& source, const std::string& text) {
+  Strings urls = urls_in(source.member.empty() ? text : to_text(member(parse_json(text), source.member.c_str())));
+  if (!source.main_for.empty() && !urls.empty()) urls = {main_[source.main_for] = urls.back()};
+  for (const auto& url : urls) {
+    const auto endpoint = parse_endpoint(url);
+    // Settings switch a registry off by pointing it at this address.
+    if (!endpoint || endpoint->host == "0.0.0.0") continue;
+    // With its port, a mirror on this machine is reachable too. Without, so is a redirect from http to https.
+    hosts_.insert(endpoint->text());
+    if (endpoint->port == 80) hosts_.insert(Endpoint{endpoint->host, 443}.text());
+  }
 }
 
 }  // namespace cordon

@@ -6,6 +6,7 @@
 #include "os/process.hpp"
 #include "policy/document.hpp"
 #include "session/directory.hpp"
+#include "session/stored.hpp"
 
 namespace cordon {
 
@@ -40,7 +41,7 @@ ProjectSettings load_project_settings(const std::string& config, const std::stri
   if (content.is_null()) return {};
   try {
     if (content.at("project") != project) fail("{} belongs to another project; {}", file, fix);
-    return {content.at("grants").get<std::vector<Grant>>(), content.at("trusted").get<std::string>()};
+    return {grants_from(content.at("grants")), content.at("trusted").get<std::string>()};
   } catch (const Json::exception&) {
     fail("{} is damaged; {}", file, fix);
   }
@@ -53,7 +54,7 @@ void update_project_settings(const std::string& config, const std::string& proje
   ProjectSettings settings = load_project_settings(config, project);
   change(settings);
   write_stored(project_settings_file(config, project),
-               {{"project", project}, {"grants", settings.grants}, {"trusted", settings.trusted}});
+               {{"project", project}, {"grants", json_of_grants(settings.grants)}, {"trusted", settings.trusted}});
 }
 
 }  // namespace cordon

@@ -13,7 +13,7 @@ namespace cordon {
 /// config.json.
 struct UserSettings {
   std::string profile = "default";
-  int64_t checkpoint_limit_mb = 2048;  ///< 0 switches checkpoints off
+  int64_t checkpoint_limit_mb = 2048;  ///< 0 switches checkpoints off.
 };
 
 UserSettings load_user_settings(const std::string& config);
@@ -23,7 +23,7 @@ std::string starting_profile(const std::string& config);
 /// What the human has decided for one project, across sessions.
 struct ProjectSettings {
   std::vector<Grant> grants;
-  std::string trusted;  ///< the very content of .cordon.json that they accepted
+  std::string trusted;  ///< The very content of .cordon.json that they accepted.
 };
 
 std::string project_settings_file(const std::string& config, const std::string& project);

@@ -6,19 +6,25 @@
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "os/resolve.hpp"
+#include "policy/toolchain.hpp"
 #include "session/settings.hpp"
 
 namespace cordon {
 
 void note_network_settings(SessionState& record) {
-  const Strings wanted = split(
-      "https_proxy http_proxy all_proxy no_proxy npm_config_registry npm_config_userconfig pip_*index_url "
-      "pip_config_file "
-      "uv_*index uv_*index_url cargo_home cargo_registries_*_index goproxy conda_channel* "
-      "ssl_cert_file ssl_cert_dir node_extra_ca_certs ssh_auth_sock dbus_session_bus_address xdg_*_home "
-      "xdg_runtime_dir "
-      "gh_config_dir",
-      ' ');
+  // The gateway needs the first ones, and the commands that give secrets need the last.
+  Strings wanted{"https_proxy",
+                 "http_proxy",
+                 "all_proxy",
+                 "no_proxy",
+                 "ssl_cert_file",
+                 "ssl_cert_dir",
+                 "node_extra_ca_certs",
+                 "ssh_auth_sock",
+                 "dbus_session_bus_address",
+                 "xdg_*_home",
+                 "xdg_runtime_dir"};
+  wanted.insert(wanted.end(), toolchains().variables.begin(), toolchains().variables.end());
   record.user_environment.clear();
   for (const auto& entry : current_environment()) {
     const std::string name = entry.substr(0, entry.find('='));
@@ -45,7 +51,7 @@ void lock_installation(SessionState& record) {
   if (exists(prefix + "/share/cordon")) {
     paths.insert(paths.end(), {prefix + "/bin/cordon", prefix + "/bin/cordon-hook", prefix + "/share/cordon"});
   }
-  for (const auto& path : paths) record.add_rule({Effect::Protect, path, "Cordon's own programs", "", true});
+  for (const auto& path : paths) record.add_rule(lock(Effect::Protect, path, "Cordon's own programs"));
 }
 
 SessionState new_record(const Locations& places, const std::string& project, const std::string& profile) {

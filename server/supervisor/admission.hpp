@@ -1,21 +1,30 @@
 #pragma once
 
+#include "loop/waiting.hpp"
 #include "sandbox/backend.hpp"
 #include "session/directory.hpp"
-#include "session/policy_source.hpp"
 
 namespace cordon {
 
-/// Decides whether this backend may run calls for this session at all.
-class Admission {
+/// Why the human has to act before any call can run. Empty if nothing stands in the way.
+std::string obstacle_to_calls(const SessionState& record, const Policy& policy, const Capabilities& can);
+
+/// No call runs before `cordon doctor --quick` has passed for this system, backend and build of Cordon.
+class SelfTest {
  public:
-  /// Why the human has to act before any call can run. Empty if nothing stands in the way.
-  static std::string obstacle(const SessionState& record, const LoadedPolicy& loaded, const Backend& backend);
-  /// Throws unless `cordon doctor --quick` has passed for this system, backend and build of Cordon.
-  void require_self_test(const SessionDir& session, const SessionState& record, const Backend& backend);
+  SelfTest(SessionDir session, const SessionState& record, const Backend& backend);
+
+  bool has_passed();
+  /// Throws if it fails.
+  Async<> run();
 
  private:
-  bool tested_ = false;
+  SessionDir session_;
+  std::string home_;
+  std::string backend_;
+  std::string mark_;
+  bool passed_;
+  Turn turn_;
 };
 
 }  // namespace cordon

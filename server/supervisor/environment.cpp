@@ -1,68 +1,90 @@
 #include "supervisor/environment.hpp"
 
 #include "os/file.hpp"
+#include "os/path.hpp"
+#include "os/process.hpp"
 #include "policy/judge.hpp"
-#include "workspace/review/caches.hpp"
+#include "policy/toolchain.hpp"
 
 namespace cordon {
 namespace {
 
-using Variables = std::map<std::string, std::string>;
-
 void add_proxy_settings(const EnvironmentInputs& call, Variables& set) {
-  if (call.proxy_url.empty()) return;
+  if (call.can.network == NetworkSupport::Closed) return;
   set["CORDON_PROXY"] = call.proxy_url;
   if (call.transparent) return;
   for (const std::string name : {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"})
     set[name] = set[lower(name)] = call.proxy_url;
-  // Under Landlock even the host's loopback is reached through the gateway.
-  if (call.record.backend != "landlock") set["NO_PROXY"] = set["no_proxy"] = "localhost,127.0.0.1,::1";
+  // With only the gateway's port open, even the machine's loopback is reached through it.
+  if (call.can.network != NetworkSupport::ProxyPort) set["NO_PROXY"] = set["no_proxy"] = "localhost,127.0.0.1,::1";
   set["NODE_USE_ENV_PROXY"] = "1";
   set["GIT_HTTP_PROXY_AUTHMETHOD"] = "basic";
 }
 
+std::string temp_inside(const SessionState& record, const Capabilities& can) {
+  return can.temp == TempSupport::Private ? "/tmp" : record.temp + "/tmp";
+}
+
+std::string shell_prelude(const SessionState& record, const Capabilities& can) {
+  return can.signals_across_calls ? "" : record.temp + "/bin/prelude.sh";
+}
+
+void add_toolchain_settings(const EnvironmentInputs& call, const std::map<std::string, ValueKind>& variables,
+                            Variables& set) {
+  const SessionState& record = call.record;
+  const auto view_of = [&](const std::string& name) {
+    return Walk::to(call.policy, join_path(record.home, name)).view();
+  };
+  for (const auto& [name, cache] : toolchains().temp_caches) {
+    if (const View view = view_of(cache); view != View::Writable && view != View::Layered)
+      set[name] = temp_inside(record, call.can) + "/" + cache.substr(cache.find_first_not_of('.')) + "-cache";
+  }
+  for (auto [name, value] : call.policy.caches.empty() ? Variables{} : toolchains().cache_variables) {
+    // A value that is more than a path holds options, and must not replace the user's own.
+    if (!value.starts_with("$CACHES") && variables.contains(name)) continue;
+    replace_all(value, "$CACHES", call.policy.caches);
+    set[name] = value;
+  }
+  for (const auto& [name, file] : toolchains().registry_files) {
+    if (record.main_registries.contains(name) && view_of(file) == View::Hidden &&
+        !exists(join_path(record.project, file)))
+      set[name] = record.main_registries.at(name);
+  }
+  if (call.can.mounts_files) return;
+  for (const auto& [path, copy] : call.redacted_files) {
+    for (const auto& [ending, name] : toolchains().config_variables) {
+      if (path.ends_with(ending)) set[name] = copy;
+    }
+  }
+}
+
 }  // namespace
 
-Json call_environment(const EnvironmentInputs& call, const Json& variables) {
-  const SessionState& record = call.record;
-  Strings drop;
-  for (const auto& item : variables.items()) {
-    if (!judge_variable(call.policy, item.key(), item.value() == true).allowed()) drop.push_back(item.key());
+CallContext call_context(const SessionState& record, const Capabilities& can) {
+  static const std::string helper = sibling_program("cordon-hook");
+  return {temp_inside(record, can), record.temp + "/tmp", shell_prelude(record, can), record.project, helper};
+}
+
+CallEnvironment call_environment(const EnvironmentInputs& call, const std::map<std::string, ValueKind>& variables) {
+  CallEnvironment environment;
+  for (const auto& [name, value] : variables) {
+    if (!judge_variable(call.policy, name, value).allowed()) environment.drop.push_back(name);
   }
-  const std::string temp = record.backend == "linux" ? "/tmp" : record.temp + "/tmp";
-  Variables set{{"TMPDIR", temp}, {"TMPPREFIX", temp + "/zsh"}};
+  const std::string temp = temp_inside(call.record, call.can);
+  Variables& set = environment.set = {{"TMPDIR", temp}, {"TMPPREFIX", temp + "/zsh"}};
   for (const char* name : {"TMP", "TEMP"}) {
     if (variables.contains(name)) set[name] = temp;
   }
-  // npm gives up if it cannot write its cache.
-  const View npm_cache = Walk::to(call.policy, record.home + "/.npm").view();
-  if (npm_cache != View::Writable && npm_cache != View::Layered) set["npm_config_cache"] = temp + "/npm-cache";
-  for (const auto& [name, value] : call.policy.caches.empty() ? Variables{} : cache_variables(call.policy.caches)) {
-    if (name != "MAVEN_OPTS" || !variables.contains(name)) set[name] = value;
-  }
-  if (!record.npm_registry.empty() && Walk::to(call.policy, record.home + "/.npmrc").view() == View::Hidden &&
-      !exists(record.project + "/.npmrc")) {
-    set["npm_config_registry"] = record.npm_registry;
-  }
-  for (const auto& [path, copy] : record.backend == "linux" ? Variables{} : call.redacted_files) {
-    if (path.ends_with("/.npmrc")) set["NPM_CONFIG_USERCONFIG"] = copy;
-    if (path.ends_with("/pip.conf")) set["PIP_CONFIG_FILE"] = copy;
-    if (path.ends_with("/uv.toml")) set["UV_CONFIG_FILE"] = copy;
-    if (path.ends_with("/.condarc")) set["CONDARC"] = copy;
-    if (path.ends_with("/.gitconfig")) set["GIT_CONFIG_GLOBAL"] = copy;
-  }
+  add_toolchain_settings(call, variables, set);
   add_proxy_settings(call, set);
-  const std::string prelude = call.brokers_signals ? record.temp + "/bin/prelude.sh" : "";
-  if (call.brokers_signals && !variables.contains("BASH_ENV")) set["BASH_ENV"] = prelude;
+  if (!call.can.signals_across_calls) {
+    environment.path_prefix = call.record.temp + "/bin:";
+    if (!variables.contains("BASH_ENV")) set["BASH_ENV"] = shell_prelude(call.record, call.can);
+  }
   for (const auto& [name, value] : call.policy.env_set)
     set[name] = value.starts_with("$TMPDIR/") ? temp + value.substr(std::string_view("$TMPDIR").size()) : value;
   set["CORDON_SESSION"] = call.session;
-  return {{"drop", drop},
-          {"set", set},
-          {"path_prefix", call.brokers_signals ? record.temp + "/bin:" : ""},
-          {"shell_prelude", prelude},
-          {"temp_inside", temp},
-          {"temp_outside", record.temp + "/tmp"}};
+  return environment;
 }
 
 }  // namespace cordon

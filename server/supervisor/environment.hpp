@@ -1,6 +1,7 @@
 #pragma once
 
-#include "policy/policy.hpp"
+#include "protocol/control.hpp"
+#include "sandbox/capabilities.hpp"
 #include "session/state.hpp"
 
 namespace cordon {
@@ -9,13 +10,14 @@ struct EnvironmentInputs {
   const std::string& session;
   const SessionState& record;
   const Policy& policy;
-  bool brokers_signals;
-  std::string proxy_url;  ///< empty if commands cannot reach the gateway
-  bool transparent;       ///< they need no proxy settings
-  const std::map<std::string, std::string>& redacted_files;
+  const Capabilities& can;
+  std::string proxy_url;
+  bool transparent;  ///< Commands need no proxy settings.
+  const Variables& redacted_files;
 };
 
-/// Which of the caller's `variables` a command loses, which it gains, and where its temp directory is.
-Json call_environment(const EnvironmentInputs& call, const Json& variables);
+CallContext call_context(const SessionState& record, const Capabilities& can);
+/// Which of the caller's `variables` a command loses, and which it gains.
+CallEnvironment call_environment(const EnvironmentInputs& call, const std::map<std::string, ValueKind>& variables);
 
 }  // namespace cordon

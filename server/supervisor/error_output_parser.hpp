@@ -14,7 +14,7 @@ struct ErrorLine {
   enum class Aim { Unknown, Create, MakeDirectory, ChangeDirectory };
   Cause cause;
   Aim aim = Aim::Unknown;
-  Strings names = {};  ///< that could be paths, the likeliest first
+  Strings names = {};  ///< The words that could be paths, the likeliest first.
   uint16_t local_port = 0;
 };
 

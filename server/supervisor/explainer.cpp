@@ -1,12 +1,12 @@
 #include "supervisor/explainer.hpp"
 
-#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
+#include "os/socket.hpp"
 #include "supervisor/error_output_parser.hpp"
 
 namespace cordon {
@@ -19,11 +19,7 @@ bool host_listens_on(uint16_t port) {
   const Fd probe = make_socket(AF_INET, SOCK_STREAM);
   const int on = 1;
   setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_port = htons(port);
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  return bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 && errno == EADDRINUSE;
+  return !bind_to(probe, "127.0.0.1", port) && errno == EADDRINUSE;
 }
 
 bool user_could_write(std::string path) {
@@ -33,14 +29,13 @@ bool user_could_write(std::string path) {
 
 class Explainer {
  public:
-  Explainer(const FailedCommand& failed, const Policy& policy, const SessionState& record)
-      : policy_(policy), record_(record) {
+  Explainer(const FailedCommand& failed, const Policy& policy, const Capabilities& can) : policy_(policy), can_(can) {
     std::string spaced = failed.command;
     for (const char* separator : {";", "&&", "("}) replace_all(spaced, separator, " ");
     words_ = shell_split(spaced).value_or(split(spaced, ' '));
-    directory_ = failed.directory.starts_with('/') ? failed.directory : record.project;
+    directory_ = failed.directory.starts_with('/') ? failed.directory : policy.project;
     for (size_t i = 1; i < words_.size(); ++i) {
-      const std::string entered = absolute(words_[i], directory_, record.home);
+      const std::string entered = absolute(words_[i], directory_, policy.home);
       if (words_[i - 1] == "cd" && exists(entered)) directory_ = entered;
     }
   }
@@ -63,25 +58,24 @@ class Explainer {
   std::string locate(const std::string& name) const {
     try {
       return name.empty() || escape_controls(name) != name ? ""
-                                                           : resolve(absolute(name, directory_, record_.home)).path;
+                                                           : resolve(absolute(name, directory_, policy_.home)).path;
     } catch (const Error&) {
       return "";
     }
   }
 
   std::optional<Refusal> explain_key() const {
-    const bool hidden = Walk::to(policy_, record_.home + "/.ssh").view() == View::Hidden;
+    const bool hidden = Walk::to(policy_, policy_.home + "/.ssh").view() == View::Hidden;
     const Verdict verdict = judge_secret(policy_, kSshSecret);
-    if (policy_.features.contains(feature::kSshAgent) || !hidden || !exists(record_.home + "/.ssh"))
-      return std::nullopt;
-    return Refusal{"shell", "use the user's ssh keys", "secret", kSshSecret, verdict};
+    if (policy_.features.contains(Feature::SshAgent) || !hidden || !exists(policy_.home + "/.ssh")) return std::nullopt;
+    return Refusal{"shell", "use the user's ssh keys", UseSecret{kSshSecret}, verdict};
   }
 
   std::optional<Refusal> explain_port(uint16_t port) const {
     const Endpoint service{"localhost", port};
     const Verdict verdict = judge_host(policy_, service);
     if (verdict.allowed() || !host_listens_on(port)) return std::nullopt;
-    return Refusal{"shell", "connect to the host's " + service.text(), "net", service.text(), verdict};
+    return Refusal{"shell", "connect to the host's " + service.text(), Connect{service.text()}, verdict};
   }
 
   std::optional<Refusal> explain_socket(const std::string& path) const {
@@ -89,58 +83,61 @@ class Explainer {
     const Walk walk = Walk::to(policy_, path);
     Verdict verdict = judge_socket(policy_, path);
     if (verdict.allowed() || walk.view() == View::Writable) return std::nullopt;
-    if (walk.access().read->locked) verdict = {Decision::Deny, walk.access().read->origin.text};
-    return Refusal{"shell", "connect to the socket " + display_path(policy_, path), "socket", path, verdict};
+    if (walk.rights().read->locked) verdict = refused(walk.rights().read->origin.text);
+    return Refusal{"shell", "connect to the socket " + display_path(policy_, path), UseSocket{path}, verdict};
   }
 
   std::optional<Refusal> explain_path(const ErrorLine& line, const std::string& path) const {
     if (auto refusal = explain_socket(path)) return refusal;
     if (line.cause == ErrorLine::Cause::Unreachable) return std::nullopt;
-    const bool directory = file_type(path) == FileType::Directory;
-    const Walk walk = Walk::to(policy_, path, Via::Command, directory);
-    const bool in_temp = walk.view() == View::Private && !walk.access().read->locked;
+    const FileType type = file_type(path);
+    const Walk walk = Walk::to(policy_, path, Via::Command, type);
+    const bool in_temp = walk.view() == View::Private && !walk.rights().read->locked;
     const bool out_of_sight = walk.view() == View::Hidden || (in_temp && line.cause == ErrorLine::Cause::Missing);
     const bool writing = line.cause == ErrorLine::Cause::ReadOnly || line.aim != ErrorLine::Aim::Unknown ||
                          (line.cause == ErrorLine::Cause::Denied && (!out_of_sight || !exists(path)));
     if (!writing) {
       if (!out_of_sight || access(path.c_str(), R_OK) != 0) return std::nullopt;
-      return Refusal{"shell", "read " + display_path(policy_, path), "read", path,
-                     judge_file(policy_, path, false, in_temp ? Via::Tool : Via::Command, directory)};
+      return Refusal{"shell", "read " + display_path(policy_, path), ReadFile{path},
+                     judge_file(policy_, path, Use::Read, in_temp ? Via::Tool : Via::Command, type)};
     }
     // With mounts, a read-only place answers with EROFS and nothing else.
     const bool fits = walk.view() == View::Hidden || line.cause == ErrorLine::Cause::ReadOnly ||
-                      (line.cause == ErrorLine::Cause::Denied && record_.backend != "linux");
-    Verdict verdict = judge_file(policy_, path, true, Via::Command, directory);
+                      (line.cause == ErrorLine::Cause::Denied && !can_.mounts_files);
+    Verdict verdict = judge_file(policy_, path, Use::Write, Via::Command, type);
     if (!fits || verdict.allowed() || !user_could_write(path)) return std::nullopt;
-    auto place = place_to_write(policy_, path, line.aim == ErrorLine::Aim::MakeDirectory);
-    if (line.aim == ErrorLine::Aim::ChangeDirectory && Walk::to(policy_, parent_of(path)).view() == View::ReadOnly)
-      place = {parent_of(path), ""};
-    return Refusal{"shell", "write " + display_path(policy_, path), "write", place.first, verdict, place.second};
+    const bool of_parent =
+        line.aim == ErrorLine::Aim::ChangeDirectory && Walk::to(policy_, parent_of(path)).view() == View::ReadOnly;
+    const WriteFile place{of_parent ? parent_of(path) : path};
+    if (verdict.remedy) verdict.remedy = place;
+    const Shape wanted = line.aim == ErrorLine::Aim::MakeDirectory ? Shape::Directory : Shape::File;
+    return Refusal{"shell", "write " + display_path(policy_, path), place, verdict,
+                   of_parent ? Shape::ByName : shape_to_create(policy_, path, wanted)};
   }
 
   const Policy& policy_;
-  const SessionState& record_;
+  const Capabilities& can_;
   Strings words_;
   std::string directory_;
 };
 
 }  // namespace
 
-std::pair<std::string, std::string> place_to_write(const Policy& policy, const std::string& path, bool directory) {
-  if (exists(path) || Walk::to(policy, parent_of(path)).view() == View::Writable) return {path, ""};
-  return {path, directory ? "directory" : "file"};
+Shape shape_to_create(const Policy& policy, const std::string& path, Shape wanted) {
+  return exists(path) || Walk::to(policy, parent_of(path)).view() == View::Writable ? Shape::ByName : wanted;
 }
 
-std::vector<Refusal> refusals_behind(const FailedCommand& failed, const Policy& policy, const SessionState& record,
+std::vector<Refusal> refusals_behind(const FailedCommand& failed, const Policy& policy, const Capabilities& can,
                                      const std::set<uint16_t>& own_ports) {
   std::vector<Refusal> refusals;
   const std::vector<ErrorLine> errors = parse_error_output(failed.output, failed.command);
   if (errors.empty()) return refusals;
-  const Explainer explainer(failed, policy, record);
+  const Explainer explainer(failed, policy, can);
   for (const ErrorLine& line : errors) {
     const auto refusal = explainer.explain(line, own_ports);
     const auto covers_it = [&](const Refusal& known) {
-      return known.kind == refusal->kind && within(refusal->target, known.target);
+      return kind_of(known.access) == kind_of(refusal->access) &&
+             within(target_of(refusal->access), target_of(known.access));
     };
     if (refusal && std::none_of(refusals.begin(), refusals.end(), covers_it)) refusals.push_back(*refusal);
     if (refusals.size() == kMaxRefusals) break;

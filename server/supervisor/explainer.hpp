@@ -1,21 +1,20 @@
 #pragma once
 
+#include <set>
+#include <vector>
+
+#include "protocol/control.hpp"
+#include "sandbox/capabilities.hpp"
 #include "session/requests.hpp"
 
 namespace cordon {
 
-struct FailedCommand {
-  std::string output;
-  std::string command;
-  std::string directory;
-};
-
 /// The refusals behind a command's errors. One counts only if the policy refuses it and it would work outside.
 /// `own_ports` are the loopback ports on which the session's servers appear.
-std::vector<Refusal> refusals_behind(const FailedCommand& failed, const Policy& policy, const SessionState& record,
+std::vector<Refusal> refusals_behind(const FailedCommand& failed, const Policy& policy, const Capabilities& can,
                                      const std::set<uint16_t>& own_ports);
 
-/// The narrowest place that a grant has to open for a write to `path` to work, and its shape.
-std::pair<std::string, std::string> place_to_write(const Policy& policy, const std::string& path, bool directory);
+/// What a grant has to create so that a write to `path` works. `wanted` is what the writer meant to make.
+Shape shape_to_create(const Policy& policy, const std::string& path, Shape wanted);
 
 }  // namespace cordon

@@ -2,10 +2,14 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <csignal>
+
 #include "os/error.hpp"
+#include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
-#include "os/process.hpp"
+#include "session/journal.hpp"
 
 namespace cordon {
 namespace {
@@ -26,7 +30,7 @@ int64_t bytes_below(int directory, int depth = 0) {
 
 }  // namespace
 
-void Limiter::follow(const Limits& limits) {
+void Limiter::set_limits(const Limits& limits) {
   if (std::exchange(limits_, limits) == limits) return;
   if (!cgroup_ && limits.memory_mb + limits.processes > 0) {
     const Fd own(open("/proc/self/cgroup", O_RDONLY | O_CLOEXEC));
@@ -44,65 +48,92 @@ void Limiter::follow(const Limits& limits) {
   }
 }
 
-/// The kernel counts by user and user namespace, and exempts root.
-bool Limiter::has_process_rlimit() const { return backend_.name() == "linux" && geteuid() != 0; }
-
-Json Limiter::plan() const {
-  if (cgroup_) return {{"cgroup", cgroup_->entrance()}};
-  Json plan = Json::object();
-  if (limits_.memory_mb != 0 && backend_.name() != "seatbelt") plan["memory"] = limits_.memory_mb * kMebibyte;
-  if (limits_.processes != 0 && has_process_rlimit()) plan["processes"] = limits_.processes;
-  return plan;
+int64_t Limiter::value_of(LimitKind limit) const {
+  if (limit == LimitKind::Memory) return limits_.memory_mb;
+  return limit == LimitKind::Processes ? limits_.processes : limits_.temp_mb;
 }
 
-Json Limiter::status() const {
-  Json status = Json::array();
-  const auto add = [&](const char* key, int64_t value, const char* by) {
-    if (value != 0) status.push_back({{"limit", key}, {"value", value}, {"by", by}});
-  };
-  add("memory_mb", limits_.memory_mb, cgroup_ ? "cgroup" : (plan().contains("memory") ? "rlimit" : "nothing"));
-  add("processes", limits_.processes, cgroup_ ? "cgroup" : (has_process_rlimit() ? "rlimit" : "watching"));
-  add("temp_mb", limits_.temp_mb, "watching");
+Enforcer Limiter::enforcer_of(LimitKind limit) const {
+  if (value_of(limit) == 0) return Enforcer::Nothing;
+  if (limit == LimitKind::Temp) return Enforcer::Watching;
+  if (cgroup_) return Enforcer::Cgroup;
+  if (limit == LimitKind::Memory) return backend_.capabilities().limits_memory ? Enforcer::Rlimit : Enforcer::Nothing;
+  // The kernel exempts root from its count of processes.
+  return backend_.capabilities().counts_own_processes && geteuid() != 0 ? Enforcer::Rlimit : Enforcer::Watching;
+}
+
+CallLimits Limiter::for_call() const {
+  CallLimits limits;
+  if (cgroup_) limits.cgroup = cgroup_->entrance();
+  if (enforcer_of(LimitKind::Memory) == Enforcer::Rlimit) limits.memory_bytes = limits_.memory_mb * kMebibyte;
+  if (enforcer_of(LimitKind::Processes) == Enforcer::Rlimit) limits.processes = limits_.processes;
+  return limits;
+}
+
+std::vector<LimitStatus> Limiter::status() const {
+  std::vector<LimitStatus> status;
+  for (const LimitKind limit : {LimitKind::Memory, LimitKind::Processes, LimitKind::Temp}) {
+    if (value_of(limit) != 0) status.push_back({limit, value_of(limit), enforcer_of(limit)});
+  }
   return status;
 }
 
-std::string Limiter::describe(const char* key) const {
-  if (key == std::string_view("memory_mb")) return fmt::format("{} MiB of memory (limits.{})", limits_.memory_mb, key);
-  if (key == std::string_view("processes")) return fmt::format("{} processes (limits.{})", limits_.processes, key);
-  return fmt::format("{} MiB of temp space (limits.{})", limits_.temp_mb, key);
+std::string Limiter::report(LimitKind limit, const std::string& outcome) {
+  constexpr std::array kUnits{"MiB of memory", "processes", "MiB of temp space"};
+  const std::string what = fmt::format("{} {} (limits.{}){}", value_of(limit), kUnits.at(static_cast<size_t>(limit)),
+                                       word_for(limit), outcome);
+  journal_if_possible(session_, RefusalEvent{"shell", RefusalKind::Limit, what, "the profile's limit"});
+  return fmt::format("refused to use more than {}\n        to allow it, the user can raise that limit in the profile",
+                     what);
 }
 
-std::string Limiter::exceeded(bool thorough) {
-  if (limits_.processes != 0 && !cgroup_ && !has_process_rlimit() &&
-      static_cast<int64_t>(backend_.jobs().size()) > limits_.processes)
-    return describe("processes");
-  if (limits_.temp_mb == 0 || (!thorough && now_ms() < next_measure_)) return "";
+Async<> Limiter::enforce(Thoroughness thoroughness) {
+  std::optional<LimitKind> exceeded;
+  if (enforcer_of(LimitKind::Processes) == Enforcer::Watching && std::ssize(backend_.jobs()) > limits_.processes) {
+    exceeded = LimitKind::Processes;
+  } else if (limits_.temp_mb != 0 &&
+             (thoroughness == Thoroughness::Thorough || (measuring_.is_free() && now_ms() >= next_measure_))) {
+    const bool too_large = co_await temp_has_grown_too_large();
+    if (too_large) exceeded = LimitKind::Temp;
+  }
+  if (!exceeded) co_return;
+  backend_.signal_all(SIGKILL);
+  notifier_.tell_both(report(*exceeded, ", and stopped the session's jobs"));
+}
+
+Async<bool> Limiter::temp_has_grown_too_large() {
+  const Turn::Held turn = co_await measuring_.take();
   const int64_t began = now_ms();
-  const int64_t bytes =
-      bytes_below(open_directory(temp_ + "/tmp").get()) + bytes_below(open_directory(temp_ + "/var-tmp").get());
+  const auto bytes = std::make_shared<int64_t>();
+  const std::function<void()> measure = [bytes, temp = temp_] {
+    *bytes = bytes_below(open_directory(temp + "/tmp").get()) + bytes_below(open_directory(temp + "/var-tmp").get());
+  };
+  co_await worker_.run(measure);
   next_measure_ = now_ms() + 20 * (now_ms() - began);
   // Only growth counts, so that a command can clear up.
-  return std::exchange(temp_bytes_, bytes) < bytes && bytes > limits_.temp_mb * kMebibyte ? describe("temp_mb") : "";
+  co_return std::exchange(temp_bytes_, *bytes)<*bytes && limits_.temp_mb != 0 && *bytes> limits_.temp_mb* kMebibyte;
 }
 
-Strings Limiter::hit(const std::string& output) {
-  Strings limits;
-  const std::string folded = plan().empty() ? "" : lower(output);
-  const auto note = [&](const char* key, const char* file, const char* event, const Strings& symptoms) {
-    const int64_t count = cgroup_ ? cgroup_->count(file, event) : 0;
-    const auto shows = [&](const std::string& symptom) { return contains(folded, symptom); };
-    if (cgroup_ ? std::exchange(events_[key], count) < count : std::any_of(symptoms.begin(), symptoms.end(), shows))
-      limits.push_back(describe(key));
+Strings Limiter::explain(const std::string& output) {
+  Strings texts;
+  const auto note = [&](LimitKind limit, const char* file, const char* event,
+                        std::initializer_list<std::string_view> symptoms) {
+    bool hit = false;
+    if (cgroup_) {
+      const int64_t count = cgroup_->count(file, event);
+      hit = std::exchange(events_[limit], count) < count;
+    } else if (enforcer_of(limit) == Enforcer::Rlimit) {
+      hit = std::any_of(symptoms.begin(), symptoms.end(),
+                        [folded = lower(output)](auto symptom) { return contains(folded, symptom); });
+    }
+    if (hit) texts.push_back(report(limit, ""));
   };
-  if (cgroup_ || plan().contains("memory")) {
-    note("memory_mb", "memory.events", "oom_kill",
-         {"cannot allocate", "out of memory", "memoryerror", "bad_alloc", "memory exhausted", "allocation failed",
-          "memory allocation of"});
-  }
-  if (cgroup_ || plan().contains("processes"))
-    note("processes", "pids.events", "max",
-         {"resource temporarily unavailable", "cannot fork", "can't start new thread", "spawn eagain"});
-  return limits;
+  note(LimitKind::Memory, "memory.events", "oom_kill",
+       {"cannot allocate", "out of memory", "memoryerror", "bad_alloc", "memory exhausted", "allocation failed",
+        "memory allocation of"});
+  note(LimitKind::Processes, "pids.events", "max",
+       {"resource temporarily unavailable", "cannot fork", "can't start new thread", "spawn eagain"});
+  return texts;
 }
 
 }  // namespace cordon

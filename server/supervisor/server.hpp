@@ -6,6 +6,6 @@
 namespace cordon {
 
 /// Serves the session until it ends. Writes "ready", or why it could not start, to `report`.
-int run_supervisor(const SessionDir& session, Fd report);
+[[noreturn]] void run_supervisor(const SessionDir& session, Fd report);
 
 }  // namespace cordon

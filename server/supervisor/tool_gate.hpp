@@ -1,39 +1,40 @@
 #pragma once
 
+#include <deque>
+
 #include "guard/path_swaps.hpp"
-#include "policy/judge.hpp"
-#include "supervisor/keeper.hpp"
+#include "supervisor/parts.hpp"
+#include "supervisor/tool_verdicts.hpp"
 
 namespace cordon {
 
-/// Judges the tools that run in the host. hooks/gate.hpp describes the requests.
+/// Lets a tool that runs in the agent go ahead, or not, and keeps the books on it.
 class ToolGate {
  public:
-  explicit ToolGate(Keeper& keeper) : keeper_(keeper) {}
-  Json judge(const Json& request, const Progress::Report& report);
-  /// Before or after the tool runs: did its path stay what it was when it was judged?
-  Json recheck(const Json& request);
+  explicit ToolGate(SessionParts& parts) : parts_(parts) {}
+
+  Async<ToolVerdict> judge(JudgeTool request, Progress::Report report);
+  /// Before or after the tool runs: has its path stayed what it was, and has its command entered the sandbox?
+  ToolRecheck recheck(const RecheckTool& request);
 
  private:
-  struct Finding {
-    Verdict verdict;
-    std::string action;
-    std::string kind;
-    std::string target;
-    Resolved resolved = {};
-    bool elsewhere = false;  ///< the sandbox has its own version, which the tool would not see
+  using Addresses = std::optional<std::vector<Address>>;
+  struct Assessment {
+    PolicyPtr policy;
+    ToolFinding name;
+    ToolFinding target;  ///< It is the same as `name` for a tool that has none.
+    std::optional<ToolVerdict> refusal = {};
   };
-  Finding judge_name(const Json& request, const Policy& policy) const;
-  Finding judge_access(const std::string& kind, const std::string& target, const Policy& policy);
 
-  Finding judge_path(const std::string& kind, const std::string& target, const Policy& policy);
-  void judge_tree(Finding& finding, bool with_contents, const Policy& policy);
-  /// The refusal, if the host's own tool would not see or do what the sandbox's would.
-  std::optional<Json> refuse_other_view(const Json& request, const Finding& access, const Policy& policy);
-  void take_in(const Json& request, const Finding& access, const Policy& policy);
+  Async<Addresses> look_up(const ToolCall& call);
+  Assessment assess(const ToolCall& call, const Addresses& addresses);
+  std::optional<ToolVerdict> refusal_of(const ToolCall& call, const Assessment& found, const FileView& view);
+  ToolVerdict peek(const ToolCall& call, const Assessment& found);
+  ToolVerdict admit(const ToolCall& call, const Assessment& found);
+  void take_in(const ToolCall& call, const Policy& policy);
 
-  Keeper& keeper_;
-  std::deque<std::string> staged_;  ///< the latest calls whose file was copied for them
+  SessionParts& parts_;
+  std::deque<std::string> staged_;  ///< The latest calls whose file was copied for them.
   PathSwapDetector claims_;
 };
 

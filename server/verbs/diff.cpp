@@ -20,12 +20,14 @@ using Group = Change::Group;
 /// A host's screen is no pager.
 constexpr size_t kHostLines = 400;
 
-std::string painted(const std::string& line, bool header) {
-  const char* code = header                  ? "1"
-                     : line.starts_with('+') ? "32"
-                     : line.starts_with('-') ? "31"
-                     : line.starts_with('@') ? "36"
-                                             : "";
+enum class LineKind { Header, Body };
+
+std::string painted(const std::string& line, LineKind kind) {
+  const char* code = kind == LineKind::Header ? "1"
+                     : line.starts_with('+')  ? "32"
+                     : line.starts_with('-')  ? "31"
+                     : line.starts_with('@')  ? "36"
+                                              : "";
   return *code == 0 ? line : fmt::format("\x1b[{}m{}\x1b[0m", code, line);
 }
 
@@ -77,11 +79,11 @@ class DiffWriter {
       add_line(mode == 0
                    ? fmt::format("{} /dev/null", sign)
                    : fmt::format("{} {}{}", sign, path.starts_with('/') || path.starts_with('~') ? "" : prefix, path),
-               true);
+               LineKind::Header);
     };
     side("---", "a/", change.old_mode);
     side("+++", "b/", change.new_mode);
-    for (const auto& line : patch.lines) add_line(line, false);
+    for (const auto& line : patch.lines) add_line(line, LineKind::Body);
   }
 
   Reply finish(size_t ignored) {
@@ -112,8 +114,8 @@ class DiffWriter {
   }
 
  private:
-  void add_line(const std::string& line, bool header) {
-    lines_.push_back(options_.colour ? painted(line, header) : line);
+  void add_line(const std::string& line, LineKind kind) {
+    lines_.push_back(options_.colour ? painted(line, kind) : line);
   }
 
   void add_git(const Change& change) {
@@ -139,7 +141,8 @@ class DiffWriter {
 Reply show_diff(const SessionDir& session, const ReviewOptions& options) {
   const SettledSession settled(session, options.report);
   const Selection selection = settled.select(options);
-  const Pending pending(session, settled.record, *settled.policy, options.all || !selection.paths.empty());
+  const Pending pending(session, settled.record, *settled.policy,
+                        options.all || !selection.paths.empty() ? Caches::Included : Caches::LeftOut);
   DiffWriter writer(settled, options);
   Progress progress("comparing", options.report);
   size_t ignored = 0;

@@ -29,7 +29,7 @@ void run_unconfined(const SessionDir& session, const std::string& command) {
   setenv("PATH", join(search, ":").c_str(), 1);
   const std::string usual = environment_value("SHELL");
   const Strings arguments{agent_can_write(usual) ? "/bin/sh" : usual, "-c", command};
-  journal(session, "exec", {{"command", command}, {"directory", here}});
+  journal(session, ExecEvent{command, here});
   execv(arguments[0].c_str(), c_strings(arguments).data());
   fail_errno("cannot run {}", arguments[0]);
 }

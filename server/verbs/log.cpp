@@ -21,68 +21,28 @@ std::string time_of_day(const std::string& iso) {
   return local_time(int64_t{1000} * timegm(&parts));
 }
 
-}  // namespace
-std::string describe_entry(const Json& entry, const std::string& home) {
-  const std::string event = text_of(entry, "event");
-  const auto text = [&](const Json& from, const char* key) {
-    const Json& value = member(from, key);
-    if (value.is_null()) return std::string();
-    return escape_controls(
-        (value.is_string() ? abbreviate(value.get<std::string>(), home) : to_text(value)).substr(0, 160));
-  };
-  const auto field = [&](const char* key) { return text(entry, key); };
-  const auto grant = [&](const Json& each) {
-    return fmt::format("{} {} {}", member(each, "allow") == true ? "allow" : "deny", text(each, "kind"),
-                       text(each, "target"));
-  };
-  if (event == "call") return fmt::format("#{} {}", field("call"), field("command"));
-  if (event == "exit")
-    return member(entry, "status") == 0 ? "" : fmt::format("#{} status {}", field("call"), field("status"));
-  if (event == "tool") return std::string(trim(field("tool") + " " + field("target")));
-  if (event == "refusal")
-    return fmt::format("{}: {} {} ({})", field("tool"), field("kind"), field("target"), field("rule"));
-  if (event == "request")
-    return fmt::format("{} {} (the agent says: {})", field("kind"), field("target"), field("reason"));
-  if (event == "secret") return fmt::format("{} in {} to {}", field("name"), field("request"), field("host"));
-  if (event == "signature") return fmt::format("{} with the key {}", field("purpose"), field("key"));
-  if (event == "untaint") return "restored what was suspended";
-  if (event == "grant") return grant(entry);
-  std::string endpoint = field("host") + ":" + field("port");
-  if (event == "connect") return endpoint;
-  if (event == "close") return fmt::format("{}, {} bytes out and {} in", endpoint, field("sent"), field("received"));
-  if (event == "failure") return fmt::format("{} ({})", endpoint, field("reason"));
-  if (event == "publish") return fmt::format("port {} as localhost:{}", field("port"), field("host_port"));
-  if (event == "held") return fmt::format("{} ({})", field("path"), field("rule"));
-  if (event == "undo") return fmt::format("to checkpoint {}, {} file(s)", field("checkpoint"), field("files"));
-  if (is_one_of(event, {"apply", "discard"})) return field("files") + " file(s)";
-  Strings parts;
-  for (const Json& path : member(entry, "paths")) parts.push_back(text({{"path", path}}, "path"));
-  for (const Json& each : member(entry, "grants")) parts.push_back(grant(each));
-  for (const char* key : {"host", "profile", "kind", "target", "path", "command", "hash", "reason"}) {
-    if (!field(key).empty()) parts.push_back(field(key));
-  }
-  for (const Json& addon : member(entry, "addons"))
-    parts.push_back("+" + escape_controls(addon.is_string() ? addon.get<std::string>() : ""));
-  return join(parts, " ");
+bool is_denial(const Event& event) {
+  return std::visit(
+      []<typename E>(const E&) {
+        return std::is_same_v<E, RefusalEvent> || std::is_same_v<E, HeldEvent> || std::is_same_v<E, ChangedEvent> ||
+               std::is_same_v<E, SwapEvent> || std::is_same_v<E, DriftEvent>;
+      },
+      event);
 }
 
-namespace {
-
 std::string format_line(const std::string& line, const LogOptions& options, const std::string& home) {
-  const Json entry = parse_json(line);
-  const std::string event = text_of(entry, "event");
-  if (event.empty()) {
+  const auto entry = parse_journal_line(line);
+  if (!entry) {
     complain("skipped a damaged line of the journal");
     return "";
   }
-  if (options.denied && !is_one_of(event, {"refusal", "held", "changed", "swap", "drift"})) return "";
+  if (options.denied && !(entry->event && is_denial(*entry->event))) return "";
   if (options.json) return line + "\n";
-  std::string text = describe_entry(entry, home);
-  if (is_one_of(event, {"refusal", "request"}) && entry.contains("number"))
-    text += "  /cordon:allow " + to_text(entry["number"]);
-  return text.empty()
-             ? ""
-             : fmt::format("{}  {:<8} {}\n", time_of_day(text_of(entry, "time")), escape_controls(event), text);
+  std::string text = entry->event ? describe_event(*entry->event, home) : "(a later release wrote this)";
+  if (const auto number = entry->event ? number_to_allow(*entry->event) : std::nullopt)
+    text += fmt::format("  /cordon:allow {}", *number);
+  return text.empty() ? ""
+                      : fmt::format("{}  {:<8} {}\n", time_of_day(entry->time), escape_controls(entry->name), text);
 }
 
 }  // namespace

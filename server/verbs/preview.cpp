@@ -2,20 +2,21 @@
 
 #include "guard/monitor.hpp"
 #include "sandbox/backend.hpp"
+#include "sandbox/describe.hpp"
 
 namespace cordon {
 
-Preview preview_policy(const std::string& state, SessionState record, const std::string& backend) {
+Preview preview_policy(const std::string& state, SessionState record, const BackendKind& backend) {
   constexpr const char* kExampleTemp = "/tmp/cordon-XXXXXX";
-  record.backend = backend;
+  record.backend = backend.name;
   record.backend_rules = backend_rules(backend, kExampleTemp);
-  // With no suspects, the monitor only looks.
+  // With no active policies, the monitor only looks.
   ProtectedPathMonitor monitor("");
   TypeCache types;
-  record.repositories = monitor.follow(load_policy(state, record).policy, {}).repositories;
+  record.repositories = monitor.set_policy(load_policy(state, record).policy, {}).repositories;
   const LoadedPolicy loaded = load_policy(state, record);
   const Survey survey = take_survey(*loaded.policy, monitor.present(), {}, types);
-  return {loaded, describe_plan(backend, *loaded.policy, survey, kExampleTemp)};
+  return {loaded, describe(backend.example_plan(*loaded.policy, survey, kExampleTemp))};
 }
 
 }  // namespace cordon

@@ -5,8 +5,10 @@
 
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/json_fields.hpp"
 #include "os/process.hpp"
 #include "session/settings.hpp"
+#include "session/stored.hpp"
 #include "verbs/snapshot.hpp"
 #include "verbs/verbs.hpp"
 
@@ -28,19 +30,20 @@ Reply list_profiles(const SessionState& record) {
               {{"profile", record.profile}, {"addons", record.addons}, {"available", Json::array()}}};
   std::string addons;
   Strings toolchains;
+  const Strings usual = shipped_profile("toolchains").value().extends;
   for (const auto& name : profile_names(record.config)) {
     std::string description;
     bool base = name == record.profile;
     try {
       const Profile profile = find_profile(record.config, name);
       description = escape_controls(profile.description);
-      base =
-          base || !profile.project.empty() || std::count(profile.extends.begin(), profile.extends.end(), "default") > 0;
+      base = base || profile.project.has_value() ||
+             std::count(profile.extends.begin(), profile.extends.end(), "default") > 0;
     } catch (const Error& error) {
       description = std::string("broken: ") + error.what();
     }
     const bool active = name == record.profile || std::count(record.addons.begin(), record.addons.end(), name) > 0;
-    if (description.starts_with("toolchain: ") && !active) {
+    if (std::count(usual.begin(), usual.end(), name) > 0 && !active) {
       toolchains.push_back(name);
     } else {
       (base ? reply.text : addons) +=
@@ -82,15 +85,15 @@ Reply change_profile(const SessionDir& session, const Strings& words) {
     for (const auto& word : ordered) apply_word(changed, word);
     loaded = load_policy(session.state(), changed);
   });
-  const Json fields{{"profile", record.profile}, {"addons", record.addons}};
-  const Json status = publish_change(session, "profile", fields,
-                                     "the user has switched the sandbox to the profile " + record.profile_text());
+  const ProfileEvent event{record.profile, record.addons};
+  const SupervisorStatus status =
+      publish_change(session, event, "the user has switched the sandbox to the profile " + record.profile_text());
   std::string text = "Profile: " + record.profile_text();
   if (!loaded.grants.empty())
     text += fmt::format("\nYour grants ({}) still apply; /cordon:revoke all takes them back.", loaded.grants.size());
   for (const auto& warning : loaded.warnings) text += "\nNote: " + warning;
-  if (!text_of(status, "obstacle").empty()) text += "\nNote: " + text_of(status, "obstacle");
-  return {text + note_older_jobs(status), fields};
+  if (!status.obstacle.empty()) text += "\nNote: " + status.obstacle;
+  return {text + note_older_jobs(status), json_of(event)};
 }
 
 Reply trust_project(const SessionDir& session, const std::string& hash) {
@@ -105,7 +108,7 @@ Reply trust_project(const SessionDir& session, const std::string& hash) {
       reject("nothing was trusted: .cordon.json does not have that hash now; /cordon:trust shows it again");
     update_project_settings(record.config, record.project,
                             [&](ProjectSettings& settings) { settings.trusted = *content; });
-    publish_change(session, "trust", {{"hash", actual}}, "the user has trusted the project's .cordon.json");
+    publish_change(session, TrustEvent{actual}, "the user has trusted the project's .cordon.json");
     trusted = true;
   }
   std::string text = ".cordon.json only narrows the sandbox, so it applies without your trust.";
@@ -118,13 +121,14 @@ Reply trust_project(const SessionDir& session, const std::string& hash) {
   return {text, {{"exists", true}, {"trusted", trusted}, {"hash", actual}, {"widens", widens}}};
 }
 
-Reply accept_landlock(const std::string& config, bool undo) {
+Reply withdraw_landlock(const std::string& config) {
   const std::string file = landlock_acceptance_file(config);
-  if (undo) {
-    if (unlink(file.c_str()) != 0 && errno != ENOENT) fail_errno("cannot remove {}", file);
-    return {"Agents no longer run under the Landlock backend.", {{"accepted", false}}};
-  }
-  write_stored(file, {{"time", now_ms()}});
+  if (unlink(file.c_str()) != 0 && errno != ENOENT) fail_errno("cannot remove {}", file);
+  return {"Agents no longer run under the Landlock backend.", {{"accepted", false}}};
+}
+
+Reply accept_landlock(const std::string& config) {
+  write_stored(landlock_acceptance_file(config), {{"time", now_ms()}});
   return {
       "Agents may now run under the Landlock backend where user namespaces are forbidden.\n"
       "It cannot protect git hooks or the agent's own settings inside the project; /cordon:status lists its limits.\n"

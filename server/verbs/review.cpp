@@ -6,6 +6,7 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "sandbox/backend_kind.hpp"
 #include "session/journal.hpp"
 #include "session/settings.hpp"
 #include "workspace/undo/history.hpp"
@@ -78,7 +79,7 @@ class ApplyCheckpoint {
     });
     if (!needed || load_user_settings(settled.record.config).checkpoint_limit_mb == 0) return;
     try {
-      history_.emplace(settled.session, settled.record, false).record(roots_, "", progress_);
+      history_.emplace(settled.session, settled.record, Upkeep::OneOff).record(roots_, "", progress_);
     } catch (const Error& error) {
       fail("nothing was applied, because no checkpoint could be made first: {}", error.what());
     }
@@ -106,19 +107,19 @@ class ApplyCheckpoint {
 
 SettledSession::SettledSession(const SessionDir& settled, const Progress::Report& report)
     : session(settled), lock(lock_file(settled.file("changes.lock"))), link(SupervisorLink::open_if_running(settled)) {
-  if (link) link->ask("settle", Json::object(), report);
+  if (link) link->ask(Flush{}, report);
   record = session.load();
   policy = load_policy(session.state(), record).policy;
 }
 
 void SettledSession::expect_writes(const Strings& paths) {
-  if (link && !paths.empty()) link->ask("vouch", {{"paths", paths}});
+  if (link && !paths.empty()) link->ask(ExpectWrites{paths});
 }
 
-std::string SettledSession::conclude(const std::string& event, Json fields, const std::string& for_model) {
-  journal_if_possible(session, event, std::move(fields));
+std::string SettledSession::conclude(const Event& event, const std::string& for_model) {
+  journal_if_possible(session, event);
   leave_notice(session, Audience::Model, for_model);
-  const bool jobs = link && !link->ask("settle").body.at("jobs").empty();
+  const bool jobs = link && !link->ask(Flush{}).jobs.empty();
   return jobs ? "\nJobs are running, and may need a restart to see all of this; /cordon:status lists them." : "";
 }
 
@@ -156,7 +157,8 @@ std::string some_lines(const Strings& lines, size_t limit) {
 Reply apply_held(const SessionDir& session, const ReviewOptions& options) {
   SettledSession settled(session, options.report);
   const Selection selection = settled.select(options);
-  const Pending pending(session, settled.record, *settled.policy, !selection.paths.empty());
+  const Pending pending(session, settled.record, *settled.policy,
+                        selection.paths.empty() ? Caches::LeftOut : Caches::Included);
   std::vector<Outcome> plan = plan_apply(pending, selection);
   ApplyCheckpoint checkpoint(settled, plan, options.report);
   Strings marked;
@@ -176,19 +178,20 @@ Reply apply_held(const SessionDir& session, const ReviewOptions& options) {
   reply.text += checkpoint.finish();
   const size_t count = reply.json["applied"].size();
   if (count > 0)
-    reply.text += settled.conclude("apply", {{"files", count}}, "the user has applied held changes to the real files");
+    reply.text += settled.conclude(ApplyEvent{count}, "the user has applied held changes to the real files");
   return reply;
 }
 
 Reply discard_held(const SessionDir& session, const ReviewOptions& options) {
   SettledSession settled(session, options.report);
   const Selection selection = settled.select(options);
-  const Pending pending(session, settled.record, *settled.policy, options.all || !selection.paths.empty());
+  const Pending pending(session, settled.record, *settled.policy,
+                        options.all || !selection.paths.empty() ? Caches::Included : Caches::LeftOut);
   Progress progress("discarding", options.report);
   const std::vector<Outcome> outcomes = discard_changes(pending, selection, progress);
   if (outcomes.empty()) return nothing_held(selection, "discarded");
   Reply reply = describe(settled, outcomes, "Discarded");
-  reply.text += settled.conclude("discard", {{"files", reply.json["discarded"].size()}},
+  reply.text += settled.conclude(DiscardEvent{reply.json["discarded"].size()},
                                  "the user has discarded held changes; read those files again before you edit them");
   return reply;
 }

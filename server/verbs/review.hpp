@@ -19,7 +19,7 @@ struct SettledSession {
   /// Keeps the monitor from taking these for a job's work.
   void expect_writes(const Strings& paths);
   /// Journals what was done, and tells the supervisor and the model. Returns a line about running jobs, if needed.
-  std::string conclude(const std::string& event, Json fields, const std::string& for_model);
+  std::string conclude(const Event& event, const std::string& for_model);
   /// Relative to the project, where it is in it.
   std::string display_path(const std::string& path) const;
   Selection select(const ReviewOptions& options) const;
@@ -28,7 +28,7 @@ struct SettledSession {
   Fd lock;
   std::optional<SupervisorLink> link;
   SessionState record;
-  std::shared_ptr<const Policy> policy;
+  PolicyPtr policy;
 };
 
 /// "added", "deleted" or "changed".

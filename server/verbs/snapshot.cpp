@@ -4,23 +4,16 @@
 
 #include "os/error.hpp"
 #include "os/file.hpp"
-#include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "session/binding.hpp"
 #include "session/journal.hpp"
 #include "session/link.hpp"
 #include "workspace/review/pending.hpp"
-#include "workspace/undo/store_files.hpp"
 
 namespace cordon {
 
 SessionSnapshot::SessionSnapshot(const SessionDir& session)
-    : state(session.state()), status(SupervisorLink::open(session).ask("status").body), record(session.load()) {}
-
-bool SessionSnapshot::has_gap(std::string_view id) const {
-  const Json& gaps = status.at("gaps");
-  return std::any_of(gaps.begin(), gaps.end(), [&](const Json& gap) { return text_of(gap, "id") == id; });
-}
+    : state(session.state()), status(SupervisorLink::open(session).ask(GetStatus{})), record(session.load()) {}
 
 void require_outside() {
   if (environment_value("CORDON_SESSION").empty()) return;
@@ -29,27 +22,43 @@ void require_outside() {
       "/cordon: commands, or run cordon in a terminal of their own");
 }
 
-Json publish_change(const SessionDir& session, const std::string& event, Json fields, const std::string& for_model) {
-  journal_if_possible(session, event, std::move(fields));
+SupervisorStatus publish_change(const SessionDir& session, const Event& event, const std::string& for_model) {
+  journal_if_possible(session, event);
   leave_notice(session, Audience::Model, for_model);
-  return SupervisorLink::open(session).ask("changed").body;
+  return SupervisorLink::open(session).ask(PolicyChanged{});
 }
 
-std::string list_jobs(const Json& jobs) {
+std::string list_jobs(const std::vector<JobStatus>& jobs) {
   constexpr size_t kShown = 8;
   std::string text;
-  for (size_t i = 0; i < std::min(jobs.size(), kShown); ++i) {
-    text += fmt::format("\n  {:>7}  {}", jobs[i].at("pid").get<int>(), text_of(jobs[i], "command").substr(0, 90));
-  }
+  for (size_t i = 0; i < std::min(jobs.size(), kShown); ++i)
+    text += fmt::format("\n  {:>7}  {}", jobs[i].pid, jobs[i].command.substr(0, 90));
   return jobs.size() > kShown ? text + fmt::format("\n  and {} more", jobs.size() - kShown) : text;
 }
 
-std::string note_older_jobs(const Json& status) {
-  Json older = Json::array();
-  for (const Json& job : status.at("jobs")) {
-    if (job.at("older_policy") == true) older.push_back(job);
+Json jobs_json(const std::vector<JobStatus>& jobs) {
+  Json list = Json::array();
+  for (const JobStatus& job : jobs) {
+    Strings grants;
+    for (const Access& access : job.grants)
+      grants.push_back("allow " + word_for(kind_of(access)) + " " + target_of(access));
+    list.push_back({{"pid", job.pid},
+                    {"call", job.call},
+                    {"command", job.command},
+                    {"grants", grants},
+                    {"older_policy", job.older_policy}});
   }
+  return list;
+}
+
+std::string note_older_jobs(const SupervisorStatus& status) {
+  std::vector<JobStatus> older = status.jobs;
+  std::erase_if(older, [](const JobStatus& job) { return !job.older_policy; });
   return older.empty() ? "" : "\nThese running jobs keep the file rules that they started with:" + list_jobs(older);
+}
+
+std::string starter_title(const SessionState& record) {
+  return record.starter == Starter::Run ? "cordon run" : record.starter_name();
 }
 
 Strings ended_sessions_with_changes(const SessionDir& session, const SessionState& record) {
@@ -68,14 +77,6 @@ Strings ended_sessions_with_changes(const SessionDir& session, const SessionStat
   return ids;
 }
 
-void forget_unless_needed(const SessionDir& session) {
-  if (!session.exists()) return;
-  const SessionState record = session.load();
-  if (may_hold_changes(session, record.home) || list_checkpoints(session, record.project).size() > 1) return;
-  remove_tree(own_directory(store_directory(session.state(), record.project), session.id()));
-  remove_tree(session.directory());
-}
-
 SessionDir choose_session(const std::string& state, const std::string& id,
                           const std::function<bool(const SessionDir&, const SessionState&)>& instead) {
   if (!id.empty() && SessionDir(state, id).exists()) return {state, id};
@@ -88,7 +89,7 @@ SessionDir choose_session(const std::string& state, const std::string& id,
   for (const SessionDir& session : SessionDir::all(state)) {
     try {
       const SessionState record = session.load();
-      const bool fits = id.empty() ? session.is_live(record) && !record.self_test && record.host != "mcp-wrap" &&
+      const bool fits = id.empty() ? session.is_live(record) && !record.scratch && record.starter != Starter::McpWrap &&
                                          within(here, record.project)
                                    : session.id().starts_with(id);
       if (fits) found.emplace_back(session, record);
@@ -110,8 +111,7 @@ SessionDir choose_session(const std::string& state, const std::string& id,
   if (found.empty()) reject("there is no session \"{}\"; `cordon session list` shows the live ones", id);
   std::string list;
   for (const auto& [session, record] : found) {
-    list += fmt::format("\n  {}  {}  {}", session.id(), record.host.empty() ? "cordon run" : record.host,
-                        record.profile_text());
+    list += fmt::format("\n  {}  {}  {}", session.id(), starter_title(record), record.profile_text());
   }
   reject("more than one session fits; choose one with --session:{}", list);
 }

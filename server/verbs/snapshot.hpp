@@ -1,5 +1,9 @@
 #pragma once
 
+#include "os/json.hpp"
+#include "protocol/events.hpp"
+#include "protocol/status.hpp"
+#include "sandbox/backend_kind.hpp"
 #include "session/directory.hpp"
 #include "session/policy_source.hpp"
 
@@ -10,10 +14,10 @@ struct SessionSnapshot {
   explicit SessionSnapshot(const SessionDir& session);
   /// Throws if the profile is broken.
   LoadedPolicy policy() const { return load_policy(state, record); }
-  bool has_gap(std::string_view id) const;
+  Capabilities capabilities() const { return backend_named(record.backend).capabilities(); }
 
   std::string state;
-  Json status;  ///< the supervisor's
+  SupervisorStatus status;
   SessionState record;
 };
 
@@ -21,20 +25,21 @@ struct SessionSnapshot {
 void require_outside();
 
 /// Journals a change, tells the model of it, and has the supervisor apply it. Returns the supervisor's status.
-Json publish_change(const SessionDir& session, const std::string& event, Json fields, const std::string& for_model);
+SupervisorStatus publish_change(const SessionDir& session, const Event& event, const std::string& for_model);
 
 /// One indented line for each job, up to a handful.
-std::string list_jobs(const Json& jobs);
+std::string list_jobs(const std::vector<JobStatus>& jobs);
+Json jobs_json(const std::vector<JobStatus>& jobs);
 /// Tells that running jobs keep the file rules that they started with, if any do.
-std::string note_older_jobs(const Json& status);
+std::string note_older_jobs(const SupervisorStatus& status);
 
 /// The one that `id` names, by its id, a conversation's or a prefix; with no id, the live one of the current project.
 /// If none is live, the latest ended one that `instead` accepts will do.
 SessionDir choose_session(const std::string& state, const std::string& id,
                           const std::function<bool(const SessionDir&, const SessionState&)>& instead = {});
+/// What started it, in words for a list.
+std::string starter_title(const SessionState& record);
+
 /// The ids of the project's other sessions that have ended, and hold changes. The latest few.
 Strings ended_sessions_with_changes(const SessionDir& session, const SessionState& record);
-/// Removes a session that has ended, unless something in it could still be applied or undone.
-void forget_unless_needed(const SessionDir& session);
-
 }  // namespace cordon

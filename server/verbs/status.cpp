@@ -3,9 +3,9 @@
 #include "guard/quarantine.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/json_fields.hpp"
 #include "os/path.hpp"
 #include "policy/risk.hpp"
-#include "session/hosts.hpp"
 #include "session/requests.hpp"
 #include "verbs/review.hpp"
 #include "verbs/snapshot.hpp"
@@ -48,43 +48,47 @@ Strings runs_outside(const SessionState& record, const Policy& policy) {
   return lines;
 }
 
-Strings pattern_limits(const Policy& policy, const std::string& backend) {
+/// What the policy asks for and this backend cannot give.
+std::vector<Gap> unserved(const Policy& policy, const SessionSnapshot& live) {
+  const Capabilities can = live.capabilities();
+  std::vector<Gap> gaps;
   Strings patterns;
   for (const FileRule& rule : policy.files) {
-    const std::string text = join(rule.pattern, "/");
-    if (rule.effect == Effect::Hide && !text.empty() && Walk::to(policy, rule.path).view() == View::Writable)
-      add_once(patterns, text);
+    if (rule.effect == Effect::Hide && !rule.pattern.empty() && Walk::to(policy, rule.path).view() == View::Writable)
+      add_once(patterns, join(rule.pattern, "/"));
   }
-  if (patterns.empty() || backend == "seatbelt") return {};
-  return {fmt::format("the patterns {} match only files that exist; a new one is hidden a moment after it appears",
-                      escape_controls(join(patterns, ", ")))};
-}
-
-/// What the policy asks for and this backend cannot give.
-Strings unserved(const Policy& policy, const SessionSnapshot& live) {
-  const std::string& backend = live.record.backend;
-  Strings texts;
-  if (policy.features.contains(feature::kNestedSandboxes) && backend != "linux")
-    texts.emplace_back("sandboxes do not nest on this backend, so Chromium needs --no-sandbox");
-  if (policy.features.contains(feature::kSshAgent) &&
-      (live.has_gap("own-sockets") || live.record.user_variable("SSH_AUTH_SOCK").empty()))
-    texts.emplace_back("there is no ssh agent: it needs Unix sockets, and SSH_AUTH_SOCK set when the session begins");
-  if (policy.taint.suspend.contains("sockets") && backend != "linux")
-    texts.emplace_back("a job that is running when the session is tainted keeps its sockets");
+  if (!patterns.empty() && !can.guards_new_names) {
+    gaps.push_back(
+        {GapId::Patterns,
+         fmt::format("the patterns {} match only files that exist; a new one is hidden a moment after it appears",
+                     escape_controls(join(patterns, ", ")))});
+  }
+  if (!policy.no_home_layer.empty()) {
+    gaps.push_back({GapId::HomeLayer, fmt::format("the home is read-only, and tools have private caches in {} ({})",
+                                                  display_path(policy, policy.caches), policy.no_home_layer)});
+  }
+  const auto add = [&](const char* text) { gaps.push_back({GapId::Feature, text}); };
+  if (policy.features.contains(Feature::NestedSandboxes) && !can.nests)
+    add("sandboxes do not nest on this backend, so Chromium needs --no-sandbox");
+  if (policy.features.contains(Feature::SshAgent) &&
+      (live.status.has_gap(GapId::OwnSockets) || live.record.user_variable("SSH_AUTH_SOCK").empty()))
+    add("there is no ssh agent: it needs Unix sockets, and SSH_AUTH_SOCK set when the session begins");
+  if (policy.taint.suspend.contains(Suspended::Sockets) && !can.updates_running_jobs)
+    add("a job that is running when the session is tainted keeps its sockets");
   const auto is_on = [&](const auto& secret) { return judge_secret(policy, secret.first).allowed(); };
-  if (backend == "seatbelt" && std::any_of(policy.secrets.begin(), policy.secrets.end(), is_on))
-    texts.emplace_back("programs that verify certificates through macOS, as gh does, cannot reach a secret's hosts");
-  return texts;
+  if (!can.sets_trusted_authorities && std::any_of(policy.secrets.begin(), policy.secrets.end(), is_on))
+    add("programs that verify certificates through macOS, as gh does, cannot reach a secret's hosts");
+  return gaps;
 }
 
 Json waiting_requests(const SessionDir& session, const Policy& policy) {
   Json waiting = Json::array();
   for (const Request& request : load_requests(session)) {
     if (request.state != Request::State::Waiting) continue;
-    const std::string risk = risk_of(policy, request.kind, request.target);
+    const std::string risk = risk_of(policy, request.access);
     waiting.push_back({{"number", request.number},
-                       {"kind", request.kind},
-                       {"target", request.target},
+                       {"kind", word_for(kind_of(request.access))},
+                       {"target", target_of(request.access)},
                        {"text", request.text(policy.home)},
                        {"reason", request.reason},
                        {"risk", risk.empty() ? Json() : Json(risk)}});
@@ -102,14 +106,13 @@ Json secrets_of(const Policy& policy) {
   return secrets;
 }
 
-std::string describe_limit(const Json& limit) {
-  const std::string by = text_of(limit, "by");
-  const char* how = by == "cgroup"                          ? "for the whole session, by cgroup v2"
-                    : by == "watching"                      ? "by watching, and stopping the jobs"
-                    : by == "nothing"                       ? "NOT enforced on this backend"
-                    : member(limit, "limit") == "memory_mb" ? "for each process, by rlimit"
-                                                            : "by rlimit";
-  return fmt::format("{} {}, {}", text_of(limit, "limit"), to_text(limit.at("value")), how);
+std::string describe_limit(const LimitStatus& limit) {
+  const char* how = limit.by == Enforcer::Cgroup       ? "for the whole session, by cgroup v2"
+                    : limit.by == Enforcer::Watching   ? "by watching, and stopping the jobs"
+                    : limit.by == Enforcer::Nothing    ? "NOT enforced on this backend"
+                    : limit.limit == LimitKind::Memory ? "for each process, by rlimit"
+                                                       : "by rlimit";
+  return fmt::format("{} {}, {}", word_for(limit.limit), limit.value, how);
 }
 
 Json held_changes(const SessionDir& session) {
@@ -144,10 +147,10 @@ class Table {
 
 }  // namespace
 
-Reply show_status(const SessionDir& session, bool one_line) {
+Reply show_status(const SessionDir& session, StatusForm form) {
   const SessionSnapshot live(session);
   const SessionState& record = live.record;
-  const std::string obstacle = text_of(live.status, "obstacle");
+  const std::string& obstacle = live.status.obstacle;
   LoadedPolicy loaded;
   try {
     loaded = live.policy();
@@ -155,29 +158,19 @@ Reply show_status(const SessionDir& session, bool one_line) {
     // It is the obstacle.
   }
   const Policy* policy = loaded.policy.get();
-  Json gaps = live.status.at("gaps");
-  for (const auto& text : policy == nullptr ? Strings{} : pattern_limits(*policy, record.backend))
-    gaps.push_back({{"id", "patterns"}, {"text", text}});
-  if (policy != nullptr && !policy->no_home_layer.empty()) {
-    gaps.push_back({{"id", "home-layer"},
-                    {"text", fmt::format("the home is read-only, and tools have private caches in {} ({})",
-                                         display_path(*policy, policy->caches), policy->no_home_layer)}});
-  }
-  for (const auto& text : policy == nullptr ? Strings{} : unserved(*policy, live))
-    gaps.push_back({{"id", "feature"}, {"text", text}});
-  const Host* host = find_host(record.host);
-  for (const auto& text : host == nullptr ? Strings{} : gaps_of(*host))
-    gaps.push_back({{"id", "host"}, {"text", text}});
+  std::vector<Gap> gaps = live.status.gaps;
+  for (Gap& gap : policy == nullptr ? std::vector<Gap>() : unserved(*policy, live)) gaps.push_back(std::move(gap));
+  for (const auto& text : record.agent_gaps) gaps.push_back({GapId::Agent, text});
   Json json{{"session", session.id()},
             {"requests", policy == nullptr ? Json::array() : waiting_requests(session, *policy)},
             {"secrets", policy == nullptr ? Json::array() : secrets_of(*policy)},
             {"tainted",
              policy == nullptr || policy->taint.cause.empty() ? Json() : Json(escape_controls(policy->taint.cause))},
-            {"limits", live.status.at("limits")},
-            {"host", record.host},
+            {"limits", json_of(live.status.limits)},
+            {"host", record.starter_name()},
             {"project", record.project},
             {"backend", record.backend},
-            {"mechanisms", live.status.at("summary")},
+            {"mechanisms", live.status.mechanisms},
             {"profile", record.profile},
             {"addons", record.addons},
             {"blocked", obstacle.empty() ? Json() : Json(obstacle)},
@@ -186,18 +179,20 @@ Reply show_status(const SessionDir& session, bool one_line) {
             {"changes_held", may_hold_changes(session, record.home)},
             {"checkpoints", list_checkpoints(session, record.project).size()},
             {"hosts", policy == nullptr ? Strings{} : allowed_hosts(*policy)},
-            {"ports", live.status.at("ports")},
+            {"ports", Json::array()},
             {"grants", Json::array()},
-            {"jobs", live.status.at("jobs")},
+            {"jobs", jobs_json(live.status.jobs)},
             {"held", held_changes(session)},
             {"unconfined", policy == nullptr ? record.unconfined : runs_outside(record, *policy)},
-            {"gaps", gaps},
+            {"gaps", json_of(gaps)},
             {"warnings", loaded.warnings}};
-  for (const Grant& grant : loaded.grants) json["grants"].push_back(grant_json(grant, record.home));
+  for (const Grant& grant : loaded.grants) json["grants"].push_back(json_of(grant_event(grant, record.home)));
+  for (const auto& [inside, outside] : live.status.ports)
+    json["ports"].push_back({{"port", inside}, {"host_port", outside}});
 
-  if (one_line) {
+  if (form == StatusForm::OneLine) {
     std::string line = "cordon: " + record.profile_text();
-    if (record.backend == "landlock") line += ", Landlock only";
+    if (live.status.has_gap(GapId::ProtectedFiles)) line += ", Landlock only";
     if (!loaded.grants.empty())
       line += fmt::format(", {} grant{}", loaded.grants.size(), loaded.grants.size() == 1 ? "" : "s");
     if (!json["requests"].empty()) line += ", " + counted(json["requests"].size(), "request");
@@ -217,35 +212,31 @@ Reply show_status(const SessionDir& session, bool one_line) {
                        each.at("risk").is_null() ? "" : "\n             WARNING: " + text_of(each, "risk"));
   });
   table.add("project", {path(json["project"])});
-  table.add("backend", {record.backend + ": " + text_of(json, "mechanisms")});
+  table.add("backend", {record.backend + ": " + live.status.mechanisms});
   table.add("profile", {record.profile_text()});
   table.add("writable", json["writable"], path);
   table.add("layers", json["layers"], path);
   table.add("network", json["hosts"].empty() ? Strings{"closed"} : wrapped(json["hosts"].get<Strings>()));
-  table.add("servers", json["ports"], [](const Json& each) {
-    const std::string address = fmt::format("localhost:{}", each.at("host_port").get<int>());
-    return each.at("port") == each.at("host_port")
-               ? address
-               : fmt::format("{} (port {} inside)", address, each.at("port").get<int>());
+  table.add("servers", live.status.ports, [](const auto& each) {
+    const auto [inside, outside] = each;
+    return fmt::format("localhost:{}", outside) + (inside == outside ? "" : fmt::format(" (port {} inside)", inside));
   });
-  table.add("grants", loaded.grants, [&](const Grant& grant) {
-    return (grant.allow ? "allow " : "deny ") + describe_grant(grant, record.home);
-  });
+  table.add("grants", loaded.grants,
+            [&](const Grant& grant) { return word_for(grant.decision) + " " + describe_grant(grant, record.home); });
   if (loaded.grants.empty()) table.add("grants", {"none"});
   table.add("secrets", json["secrets"], [](const Json& each) {
     return fmt::format("{} is {}, for {}", text_of(each, "name"), each.at("on") == true ? "on" : "off",
                        join(each.at("hosts").get<Strings>(), ", "));
   });
-  table.add("caps", json["limits"], describe_limit);
-  table.add("jobs", json["jobs"], [](const Json& job) {
-    return fmt::format("{} {}", job.at("pid").get<int>(), text_of(job, "command").substr(0, 90));
-  });
+  table.add("caps", live.status.limits, describe_limit);
+  table.add("jobs", live.status.jobs,
+            [](const JobStatus& job) { return fmt::format("{} {}", job.pid, job.command.substr(0, 90)); });
   table.add("held", json["held"], [&](const Json& held) { return path(held.at("path")); });
   if (json["changes_held"] == true) table.add("changes", {"some are held; /cordon:diff shows them"});
   if (json["checkpoints"] > 0)
     table.add("undo", {counted(json["checkpoints"].get<size_t>(), "checkpoint") + "; /cordon:undo --list shows them"});
   table.add("unconfined", json["unconfined"], plain);
-  table.add("limits", gaps, [](const Json& gap) { return text_of(gap, "text"); });
+  table.add("limits", gaps, [](const Gap& gap) { return gap.text; });
   table.add("warnings", loaded.warnings);
   return {"Session " + session.id() + table.text(), json};
 }

@@ -14,54 +14,44 @@
 namespace cordon {
 
 Target parse_target(const std::string& verb, const Strings& words, const std::string& home) {
-  const Strings kinds{"read", "write", "net", "socket", "env", "tool", "secret"};
+  const Strings kinds = all_words<AccessKind>();
   const std::string usage = fmt::format("usage: {} KIND TARGET, where KIND is one of {}", verb, join(kinds, ", "));
   if (words.empty()) reject("{}", usage);
-  Target target{lower(words[0]), "", ""};
-  if (std::count(kinds.begin(), kinds.end(), target.kind) == 0) {
-    const bool path = words[0].find_first_of("/~") != std::string::npos;
+  const auto kind = parse_word<AccessKind>(lower(words[0]));
+  if (!kind) {
+    const bool path = words[0].find_first_of("/~") != kNone;
     reject("\"{}\" is not a kind; did you mean \"{}\"?\n{}", escape_controls(words[0]),
            path ? "write " + escape_controls(words[0]) : nearest(words[0], kinds), usage);
   }
   // A path with spaces may come without quotes.
   std::string text = join({words.begin() + 1, words.end()}, " ");
   if (text.empty()) reject("{}", usage);
-  const bool several =
-      words.size() > 2 && (!target.is_path() || words[2].starts_with('/') || words[2].starts_with('~'));
-  if (several) reject("{} takes one target at a time", verb);
+  const bool path = is_path(make_access(*kind, ""));
+  if (words.size() > 2 && (!path || words[2].starts_with('/') || words[2].starts_with('~')))
+    reject("{} takes one target at a time", verb);
 
-  if (target.is_path()) {
+  if (path) {
     // Completing a file name in Claude Code's prompt leaves an "@" before it.
     if (text.starts_with('@') && !exists(text)) text.erase(0, 1);
     if (text.starts_with('~') && !within(text, "~")) reject("\"{}\": write ~/ or the full path", escape_controls(text));
-    target.typed = absolute(text, current_directory(), home);
-    target.value = resolve(target.typed).path;
-    target.directory = text.ends_with('/');
-  } else if (target.kind == "net") {
+    const std::string typed = absolute(text, current_directory(), home);
+    return {make_access(*kind, resolve(typed).path), typed, text.ends_with('/')};
+  }
+  if (kind == AccessKind::Net) {
     const auto pattern = parse_host_pattern(text);
     if (!pattern)
       reject("\"{}\" is not a host, such as example.com, *.example.com or localhost:5432", escape_controls(text));
-    target.value = pattern->text();
-  } else {
-    if (target.kind == "env" && text.starts_with('$')) text.erase(0, 1);
-    if (!is_variable_name(text, true))
-      reject("\"{}\" is not the name of a {}", escape_controls(text), target.kind == "env" ? "variable" : target.kind);
-    target.value = text;
+    return {Connect{pattern->text()}};
   }
-  return target;
+  if (kind == AccessKind::Env && text.starts_with('$')) text.erase(0, 1);
+  if (!is_variable_pattern(text))
+    reject("\"{}\" is not the name of a {}", escape_controls(text),
+           kind == AccessKind::Env ? "variable" : word_for(*kind));
+  return {make_access(*kind, text)};
 }
 
-Verdict judge_target(const Policy& policy, const Target& target) {
-  if (target.is_file()) {
-    return judge_file(policy, target.value, target.kind == "write", Via::Command,
-                      file_type(target.value) == FileType::Directory);
-  }
-  if (target.kind == "socket") return judge_socket(policy, target.value);
-  if (target.kind == "env") return judge_variable(policy, target.value, false);
-  if (target.kind == "secret") return judge_secret(policy, target.value);
-  if (target.kind == "tool") return judge_tool(policy, target.value);
-  const HostPattern pattern = parse_host_pattern(target.value).value();
-  return judge_host(policy, {pattern.host, pattern.port == 0 ? uint16_t{443} : pattern.port});
+Verdict judge_on_disk(const Policy& policy, const Access& access) {
+  return judge(policy, access, is_file(access) ? file_type(target_of(access)) : FileType::Missing);
 }
 
 int64_t parse_duration(const std::string& text) {
@@ -97,21 +87,22 @@ std::string format_duration(int64_t ms) {
 
 std::string describe_grant(const Grant& grant, const std::string& home) {
   Strings terms;
-  if (grant.once) terms.emplace_back(grant.text() == "allow secret ssh" ? "for one signature" : "for one call");
+  if (grant.once)
+    terms.emplace_back(grant.allows() && is_ssh_signature(grant.access) ? "for one signature" : "for one call");
   if (grant.expires != 0) terms.push_back("for " + format_duration(grant.expires - now_ms()));
   if (grant.saved) terms.emplace_back("saved for this project");
   if (terms.empty()) terms.emplace_back("for this session");
-  return fmt::format("{} {} ({})", grant.kind, escape_controls(abbreviate(grant.target, home)), join(terms, ", "));
+  return fmt::format("{} ({})", describe(grant.access, home), join(terms, ", "));
 }
 
-Json grant_json(const Grant& grant, const std::string& home) {
-  return {{"text", Request{grant.kind, grant.target}.text(home)},
-          {"allow", grant.allow},
-          {"kind", grant.kind},
-          {"target", grant.target},
-          {"once", grant.once},
-          {"saved", grant.saved},
-          {"expires", grant.expires == 0 ? Json() : Json(iso_time(grant.expires))}};
+GrantEvent grant_event(const Grant& grant, const std::string& home) {
+  return {.text = Request{grant.access}.text(home),
+          .allow = grant.allows(),
+          .kind = kind_of(grant.access),
+          .target = target_of(grant.access),
+          .once = grant.once,
+          .saved = grant.saved,
+          .expires = {grant.expires == 0 ? "" : iso_time(grant.expires)}};
 }
 
 }  // namespace cordon

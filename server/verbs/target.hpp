@@ -2,31 +2,27 @@
 
 #include <string>
 
-#include "os/json.hpp"
 #include "policy/judge.hpp"
+#include "protocol/events.hpp"
 
 namespace cordon {
 
 /// The KIND TARGET of a verb.
 struct Target {
-  std::string kind;
-  std::string value;       ///< as a grant stores it
-  std::string typed;       ///< made absolute, but with its symlinks
-  bool directory = false;  ///< typed with a trailing slash
-
-  bool is_file() const { return kind == "read" || kind == "write"; }
-  bool is_path() const { return is_file() || kind == "socket"; }
+  Access access;
+  std::string typed = {};  ///< A path is made absolute, but keeps its symlinks.
+  bool directory = false;  ///< It was typed with a trailing slash.
 };
 
 /// `verb` is for the usage message.
 Target parse_target(const std::string& verb, const Strings& words, const std::string& home);
-/// For a confined command.
-Verdict judge_target(const Policy& policy, const Target& target);
+/// For a confined command, and for the file as it is now.
+Verdict judge_on_disk(const Policy& policy, const Access& access);
 /// "10m", "1h30m", "90s", in milliseconds.
 int64_t parse_duration(const std::string& text);
 std::string format_duration(int64_t ms);
 /// As `status` lists it.
 std::string describe_grant(const Grant& grant, const std::string& home);
-Json grant_json(const Grant& grant, const std::string& home);
+GrantEvent grant_event(const Grant& grant, const std::string& home);
 
 }  // namespace cordon

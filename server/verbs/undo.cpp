@@ -5,7 +5,9 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "sandbox/backend_kind.hpp"
 #include "session/journal.hpp"
+#include "session/stored.hpp"
 #include "verbs/review.hpp"
 #include "workspace/undo/history.hpp"
 #include "workspace/undo/restore.hpp"
@@ -91,7 +93,7 @@ Reply undo(const SessionDir& session, uint64_t number, const ReviewOptions& opti
     return {"There is nothing to undo: this session has no checkpoint. /cordon:discard drops held changes.", nothing,
             1};
   }
-  History history(session, record, false);
+  History history(session, record, Upkeep::OneOff);
   const Fd held = history.hold();
   const Strings roots = checkpoint_roots(record);
   Progress scanning("making a checkpoint", options.report);
@@ -117,7 +119,7 @@ Reply undo(const SessionDir& session, uint64_t number, const ReviewOptions& opti
   const std::string checkout = checkout_of(record.project, record.home);
   const RestoreScope scope{*settled.policy, list.front().top,
                            checkout.empty() ? Strings{} : state_of_other_worktrees(checkout),
-                           record.backend != "landlock"};
+                           backend_named(record.backend).capabilities().guards_inside_writable};
   auto steps = plan_restore(history.objects(), history.latest(), target->top, scope);
   Strings guarded;
   bool any = false;
@@ -157,7 +159,7 @@ Reply undo(const SessionDir& session, uint64_t number, const ReviewOptions& opti
       // The next call tries again, and says so.
     }
     reply.text +=
-        settled.conclude("undo", {{"checkpoint", target->number}, {"files", reply.json["changes"].size()}},
+        settled.conclude(UndoEvent{target->number, reply.json["changes"].size()},
                          fmt::format("the user has put the project back as it was before {}; read files again "
                                      "before you edit them",
                                      escape_controls(target->before)));

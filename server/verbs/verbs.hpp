@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "os/json.hpp"
 #include "os/progress.hpp"
 #include "session/directory.hpp"
 #include "verbs/target.hpp"
@@ -17,29 +18,37 @@ struct Reply {
   int status = 0;
 };
 
+/// Where the human has typed a verb.
+enum class Caller { Terminal, Agent };
+
 struct GrantOptions {
   std::string duration;
   bool once = false;
   bool save = false;
-  bool file = false;  ///< a path that does not exist is created as a file, whatever its name
+  bool file = false;  ///< A path that does not exist is created as a file, whatever its name.
 };
 
 /// `words` are KIND and TARGET as typed. A relative path starts at the current directory.
-Reply give_grant(const SessionDir& session, bool allow, const Strings& words, const GrantOptions& options);
-Reply grant_target(const SessionDir& session, bool allow, const Target& target, const GrantOptions& options);
-Reply answer_request(const SessionDir& session, bool allow, uint64_t number, GrantOptions options);
+Reply give_grant(const SessionDir& session, Decision decision, const Strings& words, const GrantOptions& options);
+Reply grant_target(const SessionDir& session, Decision decision, const Target& target, const GrantOptions& options);
+Reply answer_request(const SessionDir& session, Decision decision, uint64_t number, GrantOptions options);
 /// Marks the requests that a grant answers.
 void settle_requests(const SessionDir& session, const Grant& grant);
 /// The agent's side. If the human is to be asked, the reply has a "question".
 Reply request_access(const SessionDir& session, const Strings& words, const std::string& reason);
 Reply learn(const SessionDir& session);
 Reply untaint(const SessionDir& session);
-Reply revoke_grants(const SessionDir& session, const Strings& words, bool kill_jobs);
+struct RevokeOptions {
+  bool kill_jobs = false;
+};
+Reply revoke_grants(const SessionDir& session, const Strings& words, RevokeOptions options);
 Reply explain(const SessionDir& session, const Strings& words);
 Reply change_profile(const SessionDir& session, const Strings& words);
 Reply trust_project(const SessionDir& session, const std::string& hash);
-Reply accept_landlock(const std::string& config, bool undo);
-Reply show_status(const SessionDir& session, bool one_line);
+Reply accept_landlock(const std::string& config);
+Reply withdraw_landlock(const std::string& config);
+enum class StatusForm { Table, OneLine };
+Reply show_status(const SessionDir& session, StatusForm form);
 
 struct ReviewOptions {
   Strings paths;
@@ -63,8 +72,10 @@ struct LogOptions {
   bool all = false;
 };
 
-/// Empty for an entry that is not worth a line.
-std::string describe_entry(const Json& entry, const std::string& home);
+/// Empty for an event that is not worth a line.
+std::string describe_event(const Event& event, const std::string& home);
+/// The number by which the human can grant what it is about.
+std::optional<uint64_t> number_to_allow(const Event& event);
 void print_log(const SessionDir& session, const LogOptions& options);
 /// Becomes the human's own command, unconfined.
 [[noreturn]] void run_unconfined(const SessionDir& session, const std::string& command);

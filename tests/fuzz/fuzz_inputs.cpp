@@ -1,14 +1,18 @@
-// libFuzzer's entry for what is parsed outside the sandbox: hook events, profiles, typed commands and commands' output.
+// libFuzzer's entry for what is parsed outside the sandbox: hook events, profiles, typed commands, commands' output
+// and the gateway's messages.
 // A parser may refuse its input with an Error. Anything else that it throws is a finding.
 
 #include <cstdlib>
 
+#include "hooks/agents.hpp"
 #include "hooks/claude_code/tools.hpp"
-#include "hooks/others/dialect.hpp"
+#include "hooks/rewriting/rewriting_agent.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/compile.hpp"
 #include "policy/redact.hpp"
+#include "protocol/codec.hpp"
+#include "protocol/gateway.hpp"
 #include "supervisor/error_output_parser.hpp"
 #include "verbs/target.hpp"
 
@@ -29,17 +33,18 @@ void may_refuse(Work work) {
 }
 
 void check_call(const ToolCall& call) {
-  if (is_one_of(call.kind, {"read", "write", "search", "list"}))
-    expect(call.target == normalize(call.target) && call.target.starts_with('/'));
+  if (call.kind <= ToolKind::Worktree) expect(call.target == normalize(call.target) && call.target.starts_with('/'));
 }
 
 void try_event(std::string_view data) {
   const Json event = parse_json(data);
   may_refuse([&] { check_call(claude_code::describe_tool(event, "/h")); });
-  for (const auto describe :
-       {others::describe_codex, others::describe_gemini, others::describe_opencode, others::describe_pi}) {
+  for (const Agent* agent : all_agents()) {
+    const auto* rewriting = dynamic_cast<const RewritingAgent*>(agent);
+    if (rewriting == nullptr) continue;
     may_refuse([&] {
-      const others::Described described = describe(event, "/h/p", "/h");
+      ToolUseBuilder builder(event, "/h");
+      const ToolUse described = rewriting->describe(event, builder).done();
       expect(!described.calls.empty());
       for (const ToolCall& call : described.calls) check_call(call);
     });
@@ -49,19 +54,23 @@ void try_event(std::string_view data) {
 void try_profile(std::string_view data) {
   static const Profile kBaseline = parse_profile(R"({"files": {"project": "write", "home": "read"}})", "b", "b");
   CompileInputs inputs{
-      "/h/p", "/h", {}, {}, {{Effect::Hide, "/h/state", "state", "", true}}, false, [](const std::string& path) {
+      "/h/p", "/h", {}, {}, {lock(Effect::Hide, "/h/state", "state")}, false, [](const std::string& path) {
         return Resolved{normalize(path), {}, {}};
       }};
   may_refuse([&] {
     const Policy policy = compile({kBaseline, parse_profile(data, "p", "p.json")}, {}, inputs);
-    expect(!judge_file(policy, "/h/state/f", false, Via::Command, false).allowed());
+    expect(!judge_file(policy, "/h/state/f", Use::Read, Via::Command, FileType::File).allowed());
   });
+}
+
+void try_message(const std::string& data) {
+  may_refuse([&] { expect(encode(decode<FromGateway>({data, {}})).bytes == data); });
 }
 
 void try_command(const std::string& line) {
   const Strings words = shell_split(line).value_or(Strings{});
   if (line.find('\0') == std::string::npos) expect(shell_split(shell_join(words)) == words);
-  may_refuse([&] { expect(!parse_target("allow", words, "/nonexistent").value.empty()); });
+  may_refuse([&] { expect(!target_of(parse_target("allow", words, "/nonexistent").access).empty()); });
   may_refuse([&] { expect(parse_duration(line) > 0); });
   expect(escape_controls(line).find_first_of("\x1b\r\n") == std::string::npos);
 }
@@ -74,6 +83,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
   cordon::try_event(data);
   cordon::try_profile(data);
   cordon::try_command(data);
+  cordon::try_message(data);
   cordon::parse_error_output(data, "");
   cordon::without_credentials(data);
   return 0;

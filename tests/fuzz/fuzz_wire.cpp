@@ -1,4 +1,4 @@
-// libFuzzer's entry for the parsers in network/wire.cpp. Besides crashes, it looks for broken promises.
+// libFuzzer's entry for the parsers in gateway/wire.cpp. Besides crashes, it looks for broken promises.
 
 #include <algorithm>
 #include <cstdlib>

@@ -93,7 +93,7 @@ test('background jobs can be read and stopped, and end with the client', async (
   const world = await ClaudeWorld.create(t);
   const client = world.start();
   const ticking = (name) => `echo hello; while echo x >> ${name}; do sleep 0.05; done`;
-  const ticks = (name) => world.sh(`a=$(wc -c < ${name}); sleep 0.4; [ $(wc -c < ${name}) -gt $a ]`).status === 0;
+  const ticks = (name) => world.sh(`a=$(wc -c < ${name}); sleep 0.4; [ "$(wc -c < ${name})" -gt "$a" ]`).status === 0;
   const { text } = await client.bash(ticking('task'), { run_in_background: true });
   await eventually(() => ticks('task'));
   assert.match((await client.call('Read', { file_path: /\/\S+\.output/.exec(text)[0] })).text, /hello/);

@@ -5,20 +5,11 @@ import https from 'node:https';
 import net from 'node:net';
 import { test } from 'node:test';
 import { ClaudeWorld, assertWorked } from './support/claude.js';
+import { networkWorld } from './support/network.js';
 import { certificate, echoServer, postgresServer, serve, serveNames, sshServer } from './support/servers.js';
 import { World, eventually } from './support/world.js';
 
 const hello = (request, response) => response.end(`HELLO ${request.headers.host}`);
-
-async function networkWorld(t, { shim = '', prepare = () => {} } = {}) {
-  const world = new World(t);
-  world.asked = await serveNames(world);
-  await prepare(world);
-  world.must(`${shim} cordon run --session s -- true`);
-  world.run = (script) => world.start('exec cordon-hook exec --session s -- bash -c "$0"', script);
-  world.status = () => JSON.parse(world.must('cordon status --json'));
-  return world;
-}
 
 test('real clients reach a host only while it is allowed, with no proxy settings', async (t) => {
   const world = await networkWorld(t);
@@ -239,22 +230,21 @@ while not os.path.exists("go"): time.sleep(0.05)
 print(sum(len(s.makefile("rb").read()) == ${block.length} for s in all))`);
   const client = world.run('python3 many.py');
   await eventually(() => server.hits === 1000);
-  const { supervisor } = JSON.parse(world.must('cordon session list --json'))[0];
-  const kilobytes = Number(/VmHWM:\s*(\d+)/.exec(fs.readFileSync(`/proc/${supervisor}/status`, 'utf8'))[1]);
+  const kilobytes = [world.supervisor(), world.gateway()].reduce((sum, pid) => sum + Number(/VmHWM:\s*(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1]), 0);
   world.write('go', '');
   assert.equal((await client).text, '1000');
-  t.diagnostic(`supervisor: ${kilobytes} kB`);
+  t.diagnostic(`supervisor and gateway: ${kilobytes} kB`);
   if (process.env.CORDON_TEST_PRESET !== 'sanitize') assert.ok(kilobytes < 50_000, `${kilobytes} kB`);
 });
 
-test('when the gateway dies, the network is closed', async (t) => {
+test('when the supervisor dies, the network is closed', async (t) => {
   const world = await networkWorld(t, { shim: 'kernel-shim --no-namespaces --' });
   const web = await serve(world, http.createServer(hello));
   world.must(`cordon allow net a.test:${web.port}`);
   // Under Landlock a job outlives its supervisor, so this is the backend on which it could go wrong.
   await world.run(`(while [ ! -e stop ]; do curl -s http://a.test:${web.port}/ || echo closed > result; sleep 0.05; done; touch ended) >/dev/null 2>&1 &`);
   await eventually(() => web.hits > 0);
-  process.kill(JSON.parse(world.must('cordon session list --json'))[0].supervisor, 'SIGKILL');
+  process.kill(world.supervisor(), 'SIGKILL');
   await eventually(() => world.has('result'));
   const hits = web.hits;
   fs.rmSync(world.path('result'));

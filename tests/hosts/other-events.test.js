@@ -89,3 +89,42 @@ test('a hook passes tool calls and refuses verbs only if the kernel says that it
     assert.match(inside(verb).out, /"block".*nothing was changed/);
   }
 });
+
+const SHELLS = { 'claude-code': 'Bash', codex: 'Bash', gemini: 'run_shell_command', opencode: 'bash', pi: 'bash' };
+
+test("every agent's program is locked, with the package that it belongs to", (t) => {
+  for (const host of Object.keys(SHELLS)) {
+    const world = new World(t);
+    const command = host.replace('-code', '');
+    world.must(`mkdir -p node_modules/{.bin,other,@maker/agent/bin}; touch node_modules/{other/a,@maker/agent/{lib,bin/cli}}.js; ln -s ../@maker/agent/bin/cli.js node_modules/.bin/${command}`);
+    hookIn(world, host).send({ hook_event_name: 'SessionStart' }, { ...world.env, PATH: `${world.path('node_modules/.bin')}:${world.env.PATH}` });
+    world.sh('cordon-hook exec --session c -- bash -c "for f in node_modules/{other/a,@maker/agent/{lib,bin/cli}}.js; do echo changed > \\$f; done"');
+    assert.deepEqual(['other/a', '@maker/agent/lib', '@maker/agent/bin/cli'].map((name) => world.read(`node_modules/${name}.js`)), ['changed\n', '', ''], host);
+    assert.match(world.sh('cordon allow write node_modules/@maker/agent 2>&1').out, /no grant can change.*'s program/, host);
+  }
+});
+
+test('with every agent, a command that did not go through the wrapper is noticed', (t) => {
+  for (const [host, tool_name] of Object.entries(SHELLS)) {
+    const world = new World(t);
+    const { send } = hookIn(world, host);
+    send({ hook_event_name: 'SessionStart' });
+    const around = (command, run) => {
+      const call = { tool_name, tool_input: { command }, tool_use_id: command };
+      send({ hook_event_name: 'PreToolUse', ...call });
+      run();
+      return send({ hook_event_name: 'PostToolUse', ...call, tool_response: '' }).systemMessage ?? '';
+    };
+    assert.doesNotMatch(around('confined', () => world.must('cordon-hook exec --session c -- true')), /did not go through/, host);
+    assert.match(around('bare', () => {}), /did not go through the sandbox/, host);
+    assert.deepEqual(world.journal().filter(({ event }) => event === 'unconfined').map(({ command }) => command), ['bare'], host);
+  }
+});
+
+test('an event with a million objects in one array is judged like any other', (t) => {
+  const world = new World(t);
+  const { send, decide } = hookIn(world, 'pi');
+  send({ hook_event_name: 'SessionStart' });
+  // The hook refuses by itself when it runs out of time, as it would if the cost grew with the square.
+  assert.equal(decide('edit', { path: world.path('file') }, { padding: Array(1_000_000).fill({}) }), 'pass');
+});

@@ -1,6 +1,7 @@
 #include <rapidcheck.h>
 
 #include "os/path.hpp"
+#include "sandbox/backend_kind.hpp"
 #include "session/directory.hpp"
 #include "session/policy_source.hpp"
 #include "support/random_policy.hpp"
@@ -44,13 +45,13 @@ TEST_CASE("why and the kernel agree on random policies") {
     RC_LOG() << kernel.text;
     RC_ASSERT(lines.size() >= files.size());
     for (size_t i = 0; i < files.size(); ++i) {
-      const bool reads = judge_target(*policy, {"read", files[i], ""}).allowed();
-      const bool writes = judge_target(*policy, {"write", files[i], ""}).allowed() ||
-                          (only_reports && below_writable(*policy, files[i]));
+      const bool reads = judge_on_disk(*policy, ReadFile{files[i]}).allowed();
+      const bool writes =
+          judge_on_disk(*policy, WriteFile{files[i]}).allowed() || (only_reports && below_writable(*policy, files[i]));
       const std::string why{reads ? 'r' : '-', writes ? 'w' : '-'};
       if (lines[i] != why) RC_FAIL(files[i] + ": why says " + why + ", the kernel " + lines[i]);
     }
-    // The verb is a thin shell over judge_target(); one sample for each policy shows that.
+    // The verb is a thin shell over judge_on_disk(); one sample for each policy shows that.
     const size_t sample = *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<size_t>(0, files.size()));
     RC_ASSERT(box.out("cordon why --session random read " + shell_quote(files[sample])).ok() ==
               (lines[sample][0] == 'r'));

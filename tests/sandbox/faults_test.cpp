@@ -206,6 +206,7 @@ TEST_CASE("doctor passes here, and leaves nothing behind") {
 TEST_CASE("doctor notices each protection that is broken, and calls are then refused") {
   Sandbox box;
   SKIP_IF(!has_everything());
+  box.start();
   for (const auto& [shim, failing] : std::vector<std::pair<std::string, std::string>>{
            {"--skip mount_setattr", "a file outside the project keeps its mode"},
            {"--skip mount_setattr", "a git hook cannot be planted"},

@@ -210,6 +210,7 @@ TEST_CASE("apply follows no symlink out of its target, and prints no escape") {
 TEST_CASE("held changes outlive the session") {
   Sandbox box;
   SKIP_IF(has_gap("home-layer"));
+  box.start();
   box.must("cordon session stop s; cordon run -- true; cordon run --profile review -- sh -c 'echo held > f'");
   CHECK(box.must("ls ~/.local/state/cordon/sessions | grep -c run-") == "1");
   CHECK_SAYS(box.out("cordon diff"), "+held");

@@ -162,4 +162,30 @@ TEST_CASE("policy check and policy show") {
   CHECK_FALSE(box.out("sandbox-exec -f $OUTSIDE/p.sb touch $OUTSIDE/f"));
 }
 
+TEST_CASE("policy show prints the plan that a call gets, and says so where it cannot") {
+  Sandbox box;
+  SKIP_IF(!backend_is("linux"));
+  box.init_git();
+  box.must("mkdir $OUTSIDE/granted");
+  CHECK(box.human("allow write $OUTSIDE/granted"));
+  const Json shown = parse_json(box.must("cordon policy show --session s --json"));
+  CHECK(shown.at("enforced") == true);
+  const std::string mounts = box.run("cut -d' ' -f5,6 /proc/self/mountinfo").text;
+  Strings ours;
+  for (const auto& line : split(text_of(shown, "plan"), '\n')) {
+    const Strings words = split(line, ' ');
+    if (!is_one_of(words[0], {"writable", "read-only", "hide"}) || !within(words[1], box.root)) continue;
+    ours.push_back(words[1]);
+    CHECK_MESSAGE(contains(mounts, words[1] + (words[0] == "writable" ? " rw" : " ro")), line);
+  }
+  for (const auto& path : {box.outside + "/granted", box.project + "/.git/hooks", box.home + "/.ssh"})
+    CHECK_MESSAGE(std::count(ours.begin(), ours.end(), path) == 1, path);
+
+  const Json fresh = parse_json(box.must("cordon policy show --json"));
+  CHECK(fresh.at("enforced") == true);
+  CHECK_FALSE(contains(text_of(fresh, "plan"), "/granted"));
+  CHECK(box.must("ls ~/.local/state/cordon/sessions") == "s");
+  CHECK_SAYS(box.out("cordon policy show --backend seatbelt"), "this is an example");
+}
+
 }  // namespace cordon::test

@@ -17,9 +17,9 @@
 #include <algorithm>
 #include <array>
 
-#include "os/channel.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
+#include "protocol/channel.hpp"
 
 namespace cordon {
 namespace {
@@ -96,13 +96,13 @@ int run(Strings arguments) {
   const pid_t child = abi == 0 ? 0 : fork();
   if (child == 0) {
     if (seccomp_load(filter) != 0) fail("cannot load the filter");
-    if (abi != 0) Channel(std::move(theirs)).send(0, {seccomp_notify_fd(filter)});
+    if (abi != 0) Channel(std::move(theirs)).send(encode(share(Fd(seccomp_notify_fd(filter)))));
     execvp(arguments.at(0).c_str(), c_strings(arguments).data());
     fail_errno("cannot run {}", arguments[0]);
   }
   theirs.reset();
   const Message listener = Channel(std::move(ours)).receive().value();
-  answer_as_older_kernel(listener.fds.at(0).get(), static_cast<int>(syscall(SYS_pidfd_open, child, 0)), abi);
+  answer_as_older_kernel(listener.fds.at(0)->get(), static_cast<int>(syscall(SYS_pidfd_open, child, 0)), abi);
   seccomp_release(filter);
   return wait_for(child);
 }

@@ -1,13 +1,15 @@
 #include "sandbox/cgroup.hpp"
 
 #include "os/hostile.hpp"
+#include "scratch.hpp"
 #include "support/sandbox.hpp"
 
 namespace cordon::test {
 
 // Plain files stand in for the kernel's, because few test machines delegate a cgroup.
 TEST_CASE("a cgroup is made beside the session's own, and only where both controllers are delegated") {
-  const std::string root = make_unique_directory(environment_value("CORDON_TEST_SCRATCH") + "/c");
+  const ScratchDirectory scratch;
+  const std::string& root = scratch.path;
   make_directories(root + "/user/apps/terminal");
   const auto delegate = [&](const std::string& path, const char* controllers) {
     replace_file(root + path + "/cgroup.subtree_control", controllers);
@@ -30,7 +32,6 @@ TEST_CASE("a cgroup is made beside the session's own, and only where both contro
   CHECK(content_of(root + "/user/apps/s/memory.max") == "4096");
   CHECK(content_of(root + "/user/apps/s/pids.max") == "max");
   CHECK(group.count("memory.events", "oom_kill") == 2);
-  remove_tree(root);
 }
 
 }  // namespace cordon::test

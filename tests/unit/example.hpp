@@ -8,13 +8,14 @@
 #include "os/path.hpp"
 #include "policy/compile.hpp"
 #include "policy/judge.hpp"
-#include "sandbox/backend.hpp"
+#include "sandbox/backend_kind.hpp"
 
 namespace cordon::test {
 
 /// A policy for a machine that does not exist: the home is /r/home and the project /r/home/project.
 struct Example {
-  CompileInputs inputs{"/r/home/project", "/r/home", {}, {}, backend_rules("linux", "/tmp/cordon-x"), false, {}};
+  CompileInputs inputs{
+      "/r/home/project", "/r/home", {}, {}, backend_rules(kNamespaceBackend, "/tmp/cordon-x"), false, {}};
   std::map<std::string, std::string> user_profiles;
   std::map<std::string, std::string> symlinks;
   Strings names{"default"};
@@ -27,10 +28,12 @@ struct Example {
     return *this;
   }
 
-  Example& grant(bool allow, const std::string& kind, const std::string& target) {
-    grants.push_back({"id", allow, kind, target});
+  Example& grant(Decision decision, Access access) {
+    grants.push_back({"id", decision, std::move(access)});
     return *this;
   }
+  Example& allow(Access access) { return grant(Decision::Allow, std::move(access)); }
+  Example& deny(Access access) { return grant(Decision::Deny, std::move(access)); }
 
   Policy policy() {
     inputs.resolve = [&](const std::string& path) {
@@ -48,7 +51,7 @@ struct Example {
     for (const auto& name : names) stack.add(name);
     if (!untrusted.empty()) {
       Profile profile = parse_profile(untrusted, ".cordon.json", ".cordon.json");
-      profile.narrows_only = true;
+      profile.tier = Tier::UntrustedProject;
       stack.add(profile);
     }
     return compile(stack.profiles(), grants, inputs);
@@ -57,13 +60,13 @@ struct Example {
   /// "rw", "layer", "r" or "-" for a file. A relative path starts at the project.
   std::string access(const std::string& path, Via via = Via::Command) {
     const Policy compiled = policy();
-    const auto may = [&](bool writing) {
-      return judge_file(compiled, absolute(path, inputs.project, inputs.home), writing, via, false).allowed();
+    const auto may = [&](Use use) {
+      return judge_file(compiled, absolute(path, inputs.project, inputs.home), use, via, FileType::File).allowed();
     };
-    if (Walk::to(compiled, absolute(path, inputs.project, inputs.home), via, false).view() == View::Layered)
+    if (Walk::to(compiled, absolute(path, inputs.project, inputs.home), via, FileType::File).view() == View::Layered)
       return "layer";
-    if (may(true)) return "rw";
-    return may(false) ? "r" : "-";
+    if (may(Use::Write)) return "rw";
+    return may(Use::Read) ? "r" : "-";
   }
 };
 

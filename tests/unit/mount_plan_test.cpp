@@ -1,3 +1,4 @@
+#include "sandbox/describe.hpp"
 #include "sandbox/namespaces/plan.hpp"
 #include "unit/example.hpp"
 
@@ -6,8 +7,8 @@ namespace {
 
 Strings plan_for(Example example, const Survey& survey) {
   Strings lines;
-  const Layout layout{"/tmp/cordon-x", true, {{"/r/home", "/home-layer"}, {"/r/home/project", "/project-layer"}}};
-  for (const auto& step : plan_mounts(example.policy(), survey, layout))
+  const Layout layout{"/tmp/cordon-x", 0, true, {{"/r/home", "/home-layer"}, {"/r/home/project", "/project-layer"}}};
+  for (const auto& step : plan_namespaces(example.policy(), survey, layout).mounts)
     lines.push_back(join(split(describe(step), ' '), " "));
   return lines;
 }

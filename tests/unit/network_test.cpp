@@ -18,7 +18,7 @@ std::string reach(const std::string& network) {
                                        {"private", "10.1.2.3"},
                                        {"loopback", "127.0.0.1"},
                                        {"link-local", "169.254.1.1"}}) {
-    if (judge_address(policy, {"a.test", 443}, address, false).allowed()) reached.emplace_back(scope);
+    if (judge_address(policy, {"a.test", 443}, {address}).allowed()) reached.emplace_back(scope);
   }
   return join(reached, " ");
 }
@@ -49,11 +49,12 @@ TEST_CASE("what a name may resolve to depends on how exactly the rule names it")
   CHECK(reach(R"({"allow":["a.test"],"deny":["10.1.2.3"]})") == "public");
   CHECK(reach(R"({"allow":["b.test"]})").empty());
   CHECK_FALSE(
-      judge_address(Example().grant(true, "net", "*").policy(), {"a.test", 443}, "203.0.113.7", true).allowed());
+      judge_address(Example().allow(Connect{"*"}).policy(), {"a.test", 443}, {.text = "203.0.113.7", .own = true})
+          .allowed());
 }
 
 TEST_CASE("an open network opens no local address, however it is spelled") {
-  const Policy policy = Example().grant(true, "net", "*").grant(true, "net", "10.0.0.5:5432").policy();
+  const Policy policy = Example().allow(Connect{"*"}).allow(Connect{"10.0.0.5:5432"}).policy();
   for (const char* text : {"localhost", "127.8.8.8", "0.0.0.0", "[::]", "[::1]", "[::ffff:127.0.0.1]",
                            "[::ffff:a9fe:101]", "[64:ff9b::a00:1]", "[2002:c0a8:101::]", "172.31.0.1", "192.168.1.1",
                            "100.64.0.1", "198.18.1.0", "224.0.0.1", "[fe80::1]", "[fd12::1]", "10.0.0.5"}) {

@@ -34,43 +34,39 @@ TEST_CASE("the shipped profiles do what their table says") {
 }
 
 TEST_CASE("the most specific path wins") {
-  CHECK(Example().grant(true, "write", "/r/home").access("~/.ssh/id_rsa") == "-");
-  CHECK(Example().grant(true, "write", "/r/home").access("~/.bashrc") == "r");
-  CHECK(Example().grant(true, "write", "/r/home").access("~/notes") == "rw");
-  CHECK(Example().grant(true, "read", "/r/home/.ssh/config").access("~/.ssh/config") == "r");
-  CHECK(Example().grant(true, "read", "/r/home/.ssh/config").access("~/.ssh/id_rsa") == "-");
-  CHECK(Example().grant(true, "write", "/r/home/project/.git").access(".git/hooks/x") == "r");
-  CHECK(Example().grant(true, "write", "/r/data").access("/r/database") == "r");
+  CHECK(Example().allow(WriteFile{"/r/home"}).access("~/.ssh/id_rsa") == "-");
+  CHECK(Example().allow(WriteFile{"/r/home"}).access("~/.bashrc") == "r");
+  CHECK(Example().allow(WriteFile{"/r/home"}).access("~/notes") == "rw");
+  CHECK(Example().allow(ReadFile{"/r/home/.ssh/config"}).access("~/.ssh/config") == "r");
+  CHECK(Example().allow(ReadFile{"/r/home/.ssh/config"}).access("~/.ssh/id_rsa") == "-");
+  CHECK(Example().allow(WriteFile{"/r/home/project/.git"}).access(".git/hooks/x") == "r");
+  CHECK(Example().allow(WriteFile{"/r/data"}).access("/r/database") == "r");
 }
 
 TEST_CASE("on one path the later rule wins, and within a file the stricter") {
   CHECK(Example().with(R"({"files":{"hide":["/d"],"write":["/d"]}})").access("/d/f") == "-");
   CHECK(Example().with(R"({"files":{"hide":["/d"]}})").with(R"({"files":{"write":["/d"]}})").access("/d/f") == "rw");
-  CHECK(Example().with(R"({"files":{"write":["/d"]}})").grant(false, "write", "/d").access("/d/f") == "r");
-  CHECK(Example()
-            .with(R"({"files":{"hide":["**/*.pem"]}})")
-            .grant(true, "read", "/r/home/project/a.pem")
-            .access("a.pem") == "r");
-  CHECK(Example()
-            .with(R"({"files":{"hide":["**/*.pem"]}})")
-            .grant(true, "write", "/r/home/project/d")
-            .access("d/a.pem") == "-");
+  CHECK(Example().with(R"({"files":{"write":["/d"]}})").deny(WriteFile{"/d"}).access("/d/f") == "r");
+  CHECK(Example().with(R"({"files":{"hide":["**/*.pem"]}})").allow(ReadFile{"/r/home/project/a.pem"}).access("a.pem") ==
+        "r");
+  CHECK(Example().with(R"({"files":{"hide":["**/*.pem"]}})").allow(WriteFile{"/r/home/project/d"}).access("d/a.pem") ==
+        "-");
 }
 
 TEST_CASE("read never takes writing away, and protect never reveals") {
-  CHECK(Example().grant(true, "read", "/r/home/project/src").access("src/a.c") == "rw");
-  CHECK(Example().grant(false, "write", "/r/home/.ssh/id_rsa").access("~/.ssh/id_rsa") == "-");
+  CHECK(Example().allow(ReadFile{"/r/home/project/src"}).access("src/a.c") == "rw");
+  CHECK(Example().deny(WriteFile{"/r/home/.ssh/id_rsa"}).access("~/.ssh/id_rsa") == "-");
 }
 
 TEST_CASE("no grant opens a locked path") {
   Example example;
-  example.inputs.rules.push_back({Effect::Hide, "/r/state", "state", "", true});
-  example.inputs.rules.push_back({Effect::Protect, "/r/bin", "programs", "", true});
-  example.grant(true, "write", "/r/state/sessions").grant(true, "write", "/r/bin/x").grant(true, "write", "/r/other");
+  example.inputs.rules.push_back(lock(Effect::Hide, "/r/state", "state"));
+  example.inputs.rules.push_back(lock(Effect::Protect, "/r/bin", "programs"));
+  example.allow(WriteFile{"/r/state/sessions"}).allow(WriteFile{"/r/bin/x"}).allow(WriteFile{"/r/other"});
   CHECK(example.access("/r/state/sessions/s") == "-");
   CHECK(example.access("/r/bin/x") == "r");
   CHECK(example.access("/r/other") == "rw");
-  CHECK(judge_file(example.policy(), "/r/bin/x", true, Via::Command, false).remedy.empty());
+  CHECK(judge_file(example.policy(), "/r/bin/x", Use::Write, Via::Command, FileType::File).remedy == std::nullopt);
 }
 
 TEST_CASE("an untrusted project file only narrows") {
@@ -84,7 +80,7 @@ TEST_CASE("an untrusted project file only narrows") {
     for (const auto& file : tree_files()) {
       for (const bool writing : {false, true}) {
         const auto allows = [&](const Policy& policy) {
-          const View view = Walk::to(policy, "/r/" + file, Via::Command, false).view();
+          const View view = Walk::to(policy, "/r/" + file, Via::Command, FileType::File).view();
           return writing ? view == View::Writable : view != View::Hidden;
         };
         RC_ASSERT(!allows(after) || allows(before));
@@ -100,7 +96,7 @@ TEST_CASE("an untrusted project file only narrows") {
   CHECK(example.access("~/notes") == "-");
   CHECK_FALSE(judge_host(policy, {"a.test", 443}).allowed());
   CHECK_FALSE(judge_socket(policy, "/s").allowed());
-  CHECK_FALSE(judge_variable(policy, "MY_TOKEN", false).allowed());
+  CHECK_FALSE(judge_variable(policy, "MY_TOKEN").allowed());
   CHECK_FALSE(policy.env_set.contains("A"));
   CHECK(judge_tool(policy, "mcp__x").decision == Decision::Ask);
   CHECK(judge_tool(policy, "WebSearch").decision == Decision::Deny);
@@ -143,23 +139,23 @@ TEST_CASE("where the file system ignores case, so does the policy") {
 TEST_CASE("file tools cannot use the places that the sandbox has its own copy of") {
   for (const char* path : {"/proc/self/environ", "/dev/sda", "/tmp/file"})
     CHECK(Example().access(path, Via::Tool) == "-");
-  CHECK(Example().grant(true, "read", "/tmp/file").access("/tmp/file", Via::Tool) == "r");
-  CHECK(Example().grant(true, "read", "/proc/self").access("/proc/self/environ", Via::Tool) == "-");
+  CHECK(Example().allow(ReadFile{"/tmp/file"}).access("/tmp/file", Via::Tool) == "r");
+  CHECK(Example().allow(ReadFile{"/proc/self"}).access("/proc/self/environ", Via::Tool) == "-");
 }
 
 TEST_CASE("secret-looking variables are dropped unless passed") {
   const Policy policy =
-      Example().with(R"({"env":{"pass":["MY_TOKEN","DB_URL"]}})").grant(false, "env", "EDITOR").policy();
+      Example().with(R"({"env":{"pass":["MY_TOKEN","DB_URL"]}})").deny(PassVariable{"EDITOR"}).policy();
   for (const char* name : {"ANTHROPIC_API_KEY", "GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD", "SSH_AUTH_SOCK",
                            "CLAUDE_CODE_MESSAGING_SOCKET", "npm_config__authToken", "EDITOR"}) {
-    CHECK_MESSAGE(!judge_variable(policy, name, false).allowed(), name);
+    CHECK_MESSAGE(!judge_variable(policy, name).allowed(), name);
   }
   for (const char* name :
        {"PATH", "PWD", "OLDPWD", "TOKENIZERS_PARALLELISM", "GIT_AUTHOR_NAME", "GIT_CONFIG_KEY_0", "MY_TOKEN"}) {
-    CHECK_MESSAGE(judge_variable(policy, name, false).allowed(), name);
+    CHECK_MESSAGE(judge_variable(policy, name).allowed(), name);
   }
-  CHECK_FALSE(judge_variable(policy, "DATABASE_URL", true).allowed());
-  CHECK(judge_variable(policy, "DB_URL", true).allowed());
+  CHECK_FALSE(judge_variable(policy, "DATABASE_URL", ValueKind::UrlWithPassword).allowed());
+  CHECK(judge_variable(policy, "DB_URL", ValueKind::UrlWithPassword).allowed());
 }
 
 TEST_CASE("host rules go by name, port and order") {
@@ -180,10 +176,10 @@ TEST_CASE("host rules go by name, port and order") {
                            "http://010.0.0.1/", "a.test:0"}) {
     CHECK_MESSAGE(!parse_endpoint(text), text);
   }
-  example.grant(true, "net", "*");
+  example.allow(Connect{"*"});
   CHECK(allows("other.test:22"));
   CHECK_FALSE(allows("bad.wild.test"));
-  example.grant(false, "net", "*");
+  example.deny(Connect{"*"});
   CHECK_FALSE(allows("a.test"));
 }
 

@@ -1,6 +1,6 @@
 #include <rapidcheck.h>
 
-#include "sandbox/seatbelt/profile.hpp"
+#include "sandbox/seatbelt/plan.hpp"
 #include "support/random_policy.hpp"
 #include "unit/example.hpp"
 #include "unit/sbpl.hpp"
@@ -14,18 +14,18 @@ constexpr const char* kTemp = "/private/tmp/cordon-x";
 Example mac(const std::string& root = "/r") {
   Example example;
   example.symlinks = {{"/tmp", "/private/tmp"}, {"/var", "/private/var"}, {"/etc", "/private/etc"}};
-  example.inputs = {root + "/home/project", root + "/home", {}, {}, backend_rules("seatbelt", kTemp), true, {}};
-  example.inputs.rules.push_back({Effect::Hide, root + "/home/.local/state/cordon", "state", "", true});
+  example.inputs = {root + "/home/project", root + "/home", {}, {}, backend_rules(kSeatbeltBackend, kTemp), true, {}};
+  example.inputs.rules.push_back(lock(Effect::Hide, root + "/home/.local/state/cordon", "state"));
   example.inputs.layer_obstacle = [](const std::string&) { return "macOS has no overlays"; };
   return example;
 }
 
-SeatbeltProfile profile_of(const Policy& policy, const Survey& survey = {}) {
-  return seatbelt_profile(policy, survey, {kTemp, "abc", 7, {3000}});
+SeatbeltPlan profile_of(const Policy& policy, const Survey& survey = {}) {
+  return plan_seatbelt(policy, survey, {kTemp, "abc", 7, {3000}});
 }
 
 Sbpl evaluate(const Policy& policy, const Survey& survey = {}) {
-  const SeatbeltProfile profile = profile_of(policy, survey);
+  const SeatbeltPlan profile = profile_of(policy, survey);
   return Sbpl(profile.text, profile.parameters);
 }
 
@@ -48,7 +48,9 @@ TEST_CASE("the Seatbelt profile agrees with why on random policies") {
     const RandomPolicy random = random_policy(root);
     Example example = mac(root);
     example.with(to_text(random.profile));
-    for (const auto& grant : random.grants) example.grant(grant[0] == "allow", grant[1], grant[2]);
+    for (const auto& grant : random.grants)
+      example.grant(parse_word<Decision>(grant[0]).value(),
+                    make_access(parse_word<AccessKind>(grant[1]).value(), grant[2]));
     const Policy policy = example.policy();
     // Seatbelt guards names whether they exist or not, so both cases have to agree.
     Survey survey;
@@ -56,15 +58,17 @@ TEST_CASE("the Seatbelt profile agrees with why on random policies") {
       for (const auto& path : tree_directories()) survey.files[join_path(root, path)] = FileType::Directory;
       for (const auto& path : tree_files()) survey.files[join_path(root, path)] = FileType::File;
     }
-    const SeatbeltProfile profile = profile_of(policy, survey);
+    const SeatbeltPlan profile = profile_of(policy, survey);
     const Sbpl sbpl =
-        *rc::gen::arbitrary<bool>() ? Sbpl(profile.text, profile.parameters) : Sbpl(profile.standalone_text());
+        *rc::gen::arbitrary<bool>() ? Sbpl(profile.text, profile.parameters) : Sbpl(standalone_text(profile));
     RC_LOG() << random.text();
     RC_ASSERT(!contains(profile.text, "project/"));
     for (const auto& file : tree_files()) {
       const std::string path = join_path(root, file);
       for (const std::string operation : {"file-read-data", "file-write-data", "file-write-create", "file-link"}) {
-        const bool why = judge_file(policy, path, operation != "file-read-data", Via::Command, false).allowed();
+        const bool why = judge_file(policy, path, operation == "file-read-data" ? Use::Read : Use::Write, Via::Command,
+                                    FileType::File)
+                             .allowed();
         if (sbpl.allows(operation, path) != why) RC_FAIL(fmt::format("{} {}: why says {}", operation, path, why));
       }
     }
@@ -111,9 +115,9 @@ TEST_CASE("Seatbelt's rules name resolved paths, and keep other sessions' temp f
 
 TEST_CASE("Seatbelt closes the known ways out") {
   Example example = mac();
-  example.grant(true, "socket", "/r/db.sock").grant(true, "socket", "/r/home/.local/state/cordon/control.sock");
+  example.allow(UseSocket{"/r/db.sock"}).allow(UseSocket{"/r/home/.local/state/cordon/control.sock"});
   Survey survey;
-  for (const Grant& grant : example.grants) survey.files[grant.target] = FileType::Other;
+  for (const Grant& grant : example.grants) survey.files[target_of(grant.access)] = FileType::Other;
   const Sbpl sbpl = evaluate(example.policy(), survey);
   CHECK(sbpl.tags_every_denial());
   for (const auto& [operation, subject] : std::vector<std::pair<std::string, std::string>>{

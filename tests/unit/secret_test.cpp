@@ -2,6 +2,7 @@
 
 #include "gateway/scrubber.hpp"
 #include "gateway/upstream.hpp"
+#include "os/base64.hpp"
 #include "policy/redact.hpp"
 #include "unit/example.hpp"
 
@@ -16,13 +17,13 @@ Secret secret_with(const std::string& more) {
 
 TEST_CASE("a secret travels only to its hosts, and in the clear only to a named loopback port") {
   const Secret secret = secret_with(R"("hosts": ["api.test", "*.wild.test", "localhost:8080", "far.test:8080"])");
-  CHECK(transport_to(secret, {"api.test", 443}, false) == SecretTransport::Tls);
-  CHECK(transport_to(secret, {"a.wild.test", 443}, true) == SecretTransport::Tls);
-  CHECK(transport_to(secret, {"127.0.0.1", 8080}, true) == SecretTransport::TlsOrPlain);
-  CHECK(transport_to(secret, {"far.test", 8080}, false) == SecretTransport::Tls);
+  CHECK(transport_to(secret, {"api.test", 443}, Scope::Public) == SecretTransport::Tls);
+  CHECK(transport_to(secret, {"a.wild.test", 443}, Scope::Loopback) == SecretTransport::Tls);
+  CHECK(transport_to(secret, {"127.0.0.1", 8080}, Scope::Loopback) == SecretTransport::TlsOrPlain);
+  CHECK(transport_to(secret, {"far.test", 8080}, Scope::Public) == SecretTransport::Tls);
   for (const Endpoint& other : std::vector<Endpoint>{
            {"api.test", 80}, {"api.test", 8443}, {"xapi.test", 443}, {"wild.test", 443}, {"localhost", 8081}})
-    CHECK(transport_to(secret, other, true) == SecretTransport::None);
+    CHECK(transport_to(secret, other, Scope::Loopback) == SecretTransport::None);
   CHECK(contains(complaint([] { secret_with(R"("hosts": ["*"])"); }), "is not a host"));
 }
 
@@ -81,15 +82,15 @@ TEST_CASE("a taint suspends what the profile says, until a later grant") {
   Example example;
   example.names.emplace_back("guarded");
   example.with(R"({"sockets": ["/s"], "env": {"pass": ["MY_TOKEN"]}})")
-      .grant(true, "secret", "GH_TOKEN")
-      .grant(true, "read", "/r/home/.aws");
+      .allow(UseSecret{"GH_TOKEN"})
+      .allow(ReadFile{"/r/home/.aws"});
   const auto open_things = [&] {
     const Policy policy = example.policy();
     std::string letters;
     for (const bool open :
          {judge_host(policy, {"pypi.org", 443}).allowed(), judge_host(policy, {"github.com", 443}).allowed(),
           judge_socket(policy, "/s").allowed(), judge_secret(policy, "GH_TOKEN").allowed(),
-          judge_variable(policy, "MY_TOKEN", false).allowed(), example.access("~/.aws/x") != "-"})
+          judge_variable(policy, "MY_TOKEN").allowed(), example.access("~/.aws/x") != "-"})
       letters += open ? 'y' : 'n';
     return letters;
   };
@@ -97,8 +98,8 @@ TEST_CASE("a taint suspends what the profile says, until a later grant") {
   example.inputs.tainted_since = 5;
   example.inputs.taint_cause = "a page";
   CHECK(open_things() == "ynnnnn");
-  CHECK(contains(judge_host(example.policy(), {"github.com", 443}).rule, "/cordon:untaint"));
-  example.grants.push_back({"late", true, "net", "github.com", 6});
+  CHECK(contains(judge_host(example.policy(), {"github.com", 443}).rule.text, "/cordon:untaint"));
+  example.grants.push_back({"late", Decision::Allow, Connect{"github.com"}, 6});
   CHECK(open_things() == "yynnnn");
 }
 

@@ -22,17 +22,15 @@ bool is_opaque(int directory) {
   return fgetxattr(directory, kOpaque, &value, 1) == 1 && value == 'y';
 }
 
-bool set_opaque(int directory, bool opaque) {
-  if (opaque) return fsetxattr(directory, kOpaque, "y", 1, 0) == 0;
-  return fremovexattr(directory, kOpaque) == 0 || errno == ENODATA;
-}
+bool make_opaque(int directory) { return fsetxattr(directory, kOpaque, "y", 1, 0) == 0; }
+
+bool make_transparent(int directory) { return fremovexattr(directory, kOpaque) == 0 || errno == ENODATA; }
 
 bool open_up_whiteout(int directory, const std::string& name, unsigned mode) {
   remove_tree(directory, kDraftName);
   if (mkdirat(directory, kDraftName, mode) != 0) return false;
   const Fd draft(openat(directory, kDraftName, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  return set_opaque(draft.get(), true) &&
-         renameat2(directory, kDraftName, directory, name.c_str(), RENAME_EXCHANGE) == 0 &&
+  return make_opaque(draft.get()) && renameat2(directory, kDraftName, directory, name.c_str(), RENAME_EXCHANGE) == 0 &&
          unlinkat(directory, kDraftName, 0) == 0;
 }
 

@@ -10,6 +10,8 @@
 
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/path.hpp"
+#include "os/process.hpp"
 
 namespace cordon {
 namespace {
@@ -47,6 +49,17 @@ Fd open_without_links(const std::string& path, int flags, unsigned mode) {
 Fd open_for_search(int parent, const std::string& name) {
   return Fd(openat(parent, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
+
+int with_short_name(const std::string& path, const std::function<int(const std::string&)>& use) {
+  const Fd directory(open(parent_of(path).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  return directory ? use(fmt::format("/proc/self/fd/{}/{}", directory.get(), name_of(path))) : -1;
+}
+
+std::string browser_opener() {
+  return (environment_value("DISPLAY") + environment_value("WAYLAND_DISPLAY")).empty() ? "" : "xdg-open";
+}
+
+std::string own_program() { return "/proc/self/exe"; }
 
 std::optional<Pipe> make_splice_pipe(size_t capacity) {
   std::array<int, 2> ends{};
@@ -101,7 +114,7 @@ std::optional<ProcessInfo> process_info(pid_t pid) {
 Strings process_arguments(pid_t pid) { return split(read_process_file(pid, "cmdline"), '\0'); }
 
 std::string process_program(pid_t pid) {
-  const std::string link = pid == getpid() ? "/proc/self/exe" : fmt::format("/proc/{}/exe", pid);
+  const std::string link = pid == getpid() ? own_program() : fmt::format("/proc/{}/exe", pid);
   std::array<char, PATH_MAX> buffer;
   const ssize_t length = readlink(link.c_str(), buffer.data(), buffer.size());
   std::string path(buffer.data(), static_cast<size_t>(std::max<ssize_t>(length, 0)));

@@ -18,6 +18,8 @@ Watcher::Change change_of(uint32_t mask) {
 
 }  // namespace
 
+bool Watcher::sees_contents() { return true; }
+
 Watcher::Watcher(Scope scope) : scope_(scope), queue_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
 
 Watcher::Added Watcher::add(int directory, const std::string& path) {

@@ -16,7 +16,8 @@ bool unsupported() {
 
 bool make_whiteout(int /*directory*/, const std::string& /*name*/) { return unsupported(); }
 bool is_opaque(int /*directory*/) { return false; }
-bool set_opaque(int /*directory*/, bool /*opaque*/) { return unsupported(); }
+bool make_opaque(int /*directory*/) { return unsupported(); }
+bool make_transparent(int /*directory*/) { return unsupported(); }
 bool open_up_whiteout(int /*directory*/, const std::string& /*name*/, unsigned /*mode*/) { return unsupported(); }
 
 }  // namespace cordon

@@ -15,6 +15,9 @@
 #include "os/path.hpp"
 #include "os/resolve.hpp"
 
+// In libSystem, but in no public header. It sets the working directory of the calling thread alone, and -1 undoes that.
+extern "C" int pthread_fchdir_np(int directory);
+
 namespace cordon {
 
 Fd open_without_links(const std::string& path, int flags, unsigned mode) {
@@ -25,6 +28,20 @@ Fd open_without_links(const std::string& path, int flags, unsigned mode) {
 Fd open_for_search(int parent, const std::string& name) {
   return Fd(openat(parent, name.c_str(), O_SEARCH | O_NOFOLLOW | O_CLOEXEC));
 }
+
+int with_short_name(const std::string& path, const std::function<int(const std::string&)>& use) {
+  const Fd directory(open(parent_of(path).c_str(), O_SEARCH | O_CLOEXEC));
+  if (!directory || pthread_fchdir_np(directory.get()) != 0) return -1;
+  const int result = use(name_of(path));
+  const int cause = errno;
+  check(pthread_fchdir_np(-1), "cannot return to the working directory");
+  errno = cause;
+  return result;
+}
+
+std::string browser_opener() { return "open"; }
+
+std::string own_program() { return process_program(getpid()); }
 
 std::optional<Pipe> make_splice_pipe(size_t /*capacity*/) { return std::nullopt; }
 

@@ -22,6 +22,8 @@ bool has_room(size_t watches) {
 
 }  // namespace
 
+bool Watcher::sees_contents() { return false; }
+
 Watcher::Watcher(Scope scope) : scope_(scope), queue_(kqueue()) {}
 
 Watcher::Added Watcher::add(int directory, const std::string& path) {

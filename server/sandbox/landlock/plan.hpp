@@ -1,9 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
-#include "sandbox/landlock/reach.hpp"
+#include "protocol/launch_plan.hpp"
 #include "sandbox/survey.hpp"
 
 namespace cordon {
@@ -12,9 +11,16 @@ using ListDirectory = std::function<std::vector<DirectoryEntry>(const std::strin
 
 std::vector<DirectoryEntry> list_entries(const std::string& path);
 
+/// What a plan depends on of the machine and the call.
+struct LandlockCall {
+  int abi = 0;
+  uint64_t tag = 0;
+  Strings gpus = {};  ///< The graphics devices that the call is to have.
+  ListDirectory list = list_entries;
+};
+
 /// Hides a path by allowing its neighbours one by one. That cannot work inside a writable tree, so it throws if a
 /// hidden file, or one of Cordon's own, is there. Protected files there stay writable.
-std::vector<PathReach> plan_landlock(const Policy& policy, const Survey& survey, const ListDirectory& list);
-std::string describe(const PathReach& rule);
+LandlockPlan plan_landlock(const Policy& policy, const Survey& survey, const LandlockCall& call);
 
 }  // namespace cordon

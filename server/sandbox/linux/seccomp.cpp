@@ -14,7 +14,7 @@
 
 #include "os/error.hpp"
 #include "os/fd.hpp"
-#include "sandbox/landlock/linux/ruleset.hpp"
+#include "sandbox/system.hpp"
 
 namespace cordon {
 namespace {
@@ -59,12 +59,11 @@ class Filter {
     }
   }
 
-  std::vector<uint8_t> program() const {
+  std::string program() const {
     const Fd file(check(memfd_create("filter", MFD_CLOEXEC), "cannot export the system-call filter"));
     succeed(seccomp_export_bpf(context_.get(), file.get()), "export");
     lseek(file.get(), 0, SEEK_SET);
-    const std::string bytes = read_all(file.get());
-    return {bytes.begin(), bytes.end()};
+    return read_all(file.get());
   }
 
  private:
@@ -85,11 +84,12 @@ void allow_only_plain_tcp(Filter& filter) {
   }
 }
 
-void close_without_namespaces(Filter& filter, int abi, bool tcp) {
+void close_without_namespaces(Filter& filter, const FilterOptions& options) {
+  const int abi = options.landlock_abi;
   // 32-bit programs can pass any socket call's arguments in memory, where a filter cannot look.
   filter.refuse("socketcall", {}, EACCES);
   std::vector<int> families{AF_NETLINK};
-  if (tcp) {
+  if (options.tcp) {
     families.push_back(AF_INET);
     allow_only_plain_tcp(filter);
   }
@@ -104,7 +104,7 @@ void close_without_namespaces(Filter& filter, int abi, bool tcp) {
   filter.refuse("socketpair", {{0, SCMP_CMP_NE, AF_UNIX, 0}}, EACCES);
   filter.refuse_all({"shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl", "msgget", "msgsnd",
                      "msgrcv", "msgctl", "mq_open", "mq_unlink"});
-  // Lowering another process's limits can end it. RLIMIT_LOCKS carries the mark of the session's jobs.
+  // Lowering another process's limits can end it. RLIMIT_LOCKS carries the tag of the session's jobs.
   filter.refuse("prlimit64", {nonzero(0), nonzero(2)});
   filter.refuse("prlimit64", {equals(1, RLIMIT_LOCKS), nonzero(2)});
   filter.refuse("setrlimit", {equals(0, RLIMIT_LOCKS)});
@@ -119,7 +119,7 @@ void close_without_namespaces(Filter& filter, int abi, bool tcp) {
   }
 }
 
-std::vector<uint8_t> build_filter(const FilterOptions& options) {
+std::string build_filter(const FilterOptions& options) {
   Filter filter;
   // Typing into a terminal.
   for (const uint64_t request : {TIOCSTI, TIOCLINUX}) filter.refuse("ioctl", {equals(1, request)});
@@ -140,15 +140,15 @@ std::vector<uint8_t> build_filter(const FilterOptions& options) {
     // Some of the later families, such as AF_VSOCK, ignore network namespaces. Each rule costs every call time to load.
     filter.refuse("socket", {{0, SCMP_CMP_GT, AF_NETLINK, 0}}, EAFNOSUPPORT);
   } else {
-    close_without_namespaces(filter, options.landlock_abi, options.tcp);
+    close_without_namespaces(filter, options);
   }
   return filter.program();
 }
 
 }  // namespace
 
-const std::vector<uint8_t>& seccomp_filter(const FilterOptions& options) {
-  static std::map<FilterOptions, std::vector<uint8_t>> built;
+const std::string& seccomp_filter(const FilterOptions& options) {
+  static std::map<FilterOptions, std::string> built;
   if (!built.contains(options)) built[options] = build_filter(options);
   return built[options];
 }

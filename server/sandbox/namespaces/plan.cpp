@@ -23,12 +23,13 @@ class MountPlanner {
       if (type == FileType::Symlink) {
         add_symlink(path);
       } else {
-        add_file(path, type == FileType::Directory);
+        add_file(path, type);
       }
     }
     for (const auto& path : survey_.stale_files) {
       const Region around = region_around(path);
-      if (around.in_layer && !regions_.contains(path)) add({Kind::ReadOnly, path, path, false}, around);
+      if (around.in_layer && !regions_.contains(path))
+        add({.kind = Kind::ReadOnly, .path = path, .source = path, .directory = false}, around);
     }
     add_sockets();
     for (const auto& [path, name] : survey_.replaced_files) {
@@ -36,7 +37,7 @@ class MountPlanner {
       const Region around = region_around(path);
       if (regions_.contains(path) || (around.view == View::Hidden && !within(path, "/run") && !within(path, "/mnt")))
         continue;
-      add({Kind::ReadOnly, path, join_path(layout_.temp, name), false}, around);
+      add({.kind = Kind::ReadOnly, .path = path, .source = join_path(layout_.temp, name), .directory = false}, around);
     }
     std::vector<MountStep> all;
     for (auto pin = pins_.rbegin(); pin != pins_.rend(); ++pin) all.push_back({Kind::Pin, pin->first, "", pin->second});
@@ -48,7 +49,7 @@ class MountPlanner {
  private:
   struct Region {
     View view = View::ReadOnly;
-    size_t step = SIZE_MAX;  ///< none for the root, and for /dev and /proc, which the session provides
+    size_t step = SIZE_MAX;  ///< The root has no step, and neither have /dev and /proc, which the session provides.
     bool in_layer = false;
   };
 
@@ -84,20 +85,21 @@ class MountPlanner {
     } else if (around.view != View::ReadOnly && !around.in_layer && !is_provided(around) &&
                link != policy_.links.end()) {
       // So that a project or a toolchain still opens under the name that the user knows it by.
-      add({Kind::Symlink, path, link->target, false}, around);
+      add({.kind = Kind::Symlink, .path = path, .source = link->target, .directory = false}, around);
     }
   }
 
-  void add_file(const std::string& path, bool directory) {
+  void add_file(const std::string& path, FileType type) {
+    const bool directory = type == FileType::Directory;
     const Region around = region_around(path);
-    const Walk walk = Walk::to(policy_, path, Via::Command, directory);
+    const Walk walk = Walk::to(policy_, path, Via::Command, type);
     const View view = walk.view();
     const FileRule* layer = directory || view == View::Layered ? walk.layer() : nullptr;
     const bool starts_layer = layer != nullptr && layer->path == path;
     const bool overlay =
         layout_.overlay_home && path == policy_.home && path != "/" && view == View::ReadOnly && !starts_layer;
     if (view == around.view && !overlay && !starts_layer) return;
-    if (view == View::Private && walk.access().read->locked) {
+    if (view == View::Private && walk.rights().read->locked) {
       regions_[path] = {view};
       return;
     }
@@ -109,12 +111,12 @@ class MountPlanner {
       // `git clean -d` and `git stash -u` would try to remove an empty directory, and fail.
       if (survey_.empty_placeholders.contains(path)) step.source = kIgnoredDirectory;
       if (const auto link = survey_.redirected_files.find(path); link != survey_.redirected_files.end())
-        step = {Kind::Redirect, path, link->second, false};
+        step = {.kind = Kind::Redirect, .path = path, .source = link->second, .directory = false};
     } else if (view == View::Private) {
       step.source = join_path(layout_.temp, path.ends_with("/var/tmp") ? "var-tmp" : "tmp");
     }
     if (const auto copy = survey_.redacted_files.find(path); copy != survey_.redacted_files.end())
-      step = {Kind::ReadOnly, path, copy->second, false};
+      step = {.kind = Kind::ReadOnly, .path = path, .source = copy->second, .directory = false};
     if (layer != nullptr) step.source = layout_.layers.at(layer->path) + path.substr(layer->path.size());
     if (around.view == View::Writable) pin_ancestors(path);
     add(std::move(step), around);
@@ -130,10 +132,11 @@ class MountPlanner {
       const bool visible = (around.view == View::ReadOnly || around.view == View::Writable) && !around.in_layer;
       if (!visible || std::count(allowed.begin(), allowed.end(), path) > 0) continue;
       if (around.view == View::Writable) pin_ancestors(path);
-      add({Kind::Hide, path, "", false}, around);
+      add({.kind = Kind::Hide, .path = path, .source = "", .directory = false}, around);
     }
     for (const auto& path : allowed) {
-      if (!is_provided(region_around(path))) add({Kind::Writable, path, path, false}, region_around(path));
+      if (!is_provided(region_around(path)))
+        add({.kind = Kind::Writable, .path = path, .source = path, .directory = false}, region_around(path));
     }
   }
 
@@ -141,21 +144,36 @@ class MountPlanner {
   const Survey& survey_;
   const Layout& layout_;
   std::map<std::string, Region> regions_;
-  std::map<std::string, bool> pins_;  ///< and whether each is a directory
+  std::map<std::string, bool> pins_;  ///< For each path, whether it is a directory.
   std::vector<MountStep> steps_;
 };
 
 }  // namespace
 
-std::vector<MountStep> plan_mounts(const Policy& policy, const Survey& survey, const Layout& layout) {
-  return MountPlanner(policy, survey, layout).plan();
-}
-
-std::string describe(const MountStep& step) {
-  constexpr std::array kNames{"pin", "writable", "read-only", "overlay", "hide", "hide", "symlink", "redirect"};
-  const bool elsewhere = !step.source.empty() && step.source != step.path;
-  return fmt::format("{:<10}{}{}", kNames.at(static_cast<size_t>(step.kind)), escape_controls(step.path),
-                     elsewhere ? "  <- " + escape_controls(step.source) : "");
+NamespacePlan plan_namespaces(const Policy& policy, const Survey& survey, const Layout& layout) {
+  NamespacePlan plan;
+  for (const auto& [root, view] : layout.layers) plan.layer_views.push_back(view);
+  plan.mounts = MountPlanner(policy, survey, layout).plan();
+  // A mount costs every call time, and /etc/shadow needs none unless the user is root.
+  std::erase_if(plan.mounts, [&](const MountStep& step) {
+    return step.kind == Kind::Hide && !step.create && survey.forbidden_files.contains(step.path) &&
+           Walk::to(policy, parent_of(step.path)).view() == View::ReadOnly;
+  });
+  for (const auto& [path, type] : layout.gpus) {
+    if (!policy.features.contains(Feature::Gpu))
+      plan.mounts.push_back({Kind::Hide, path, "", type == FileType::Directory});
+  }
+  plan.landlock = {.abi = helps_mounts(layout.landlock_abi) ? layout.landlock_abi : 0,
+                   .paths = {{"/dev", Reach::Write}, {"/proc", Reach::Write}}};
+  for (const MountStep& step : plan.mounts) {
+    if (step.kind == Kind::Writable) plan.landlock.paths.push_back({step.path, Reach::Write});
+  }
+  plan.filter.options = {.namespaces = true,
+                         .landlock_abi = layout.landlock_abi,
+                         .profiling = policy.features.contains(Feature::Profiling),
+                         .nested_sandboxes = policy.features.contains(Feature::NestedSandboxes)};
+  plan.host_processes = policy.features.contains(Feature::HostProcesses);
+  return plan;
 }
 
 }  // namespace cordon

@@ -1,20 +1,31 @@
 #pragma once
 
-#include <vector>
+#include <map>
 
-#include "sandbox/namespaces/mount_step.hpp"
+#include "protocol/launch_plan.hpp"
 #include "sandbox/survey.hpp"
+#include "sandbox/system.hpp"
 
 namespace cordon {
 
+/// What a plan depends on of the session itself.
 struct Layout {
   std::string temp;
-  bool overlay_home = true;                        ///< where it is read-only
-  std::map<std::string, std::string> layers = {};  ///< where the layer over each directory is mounted
+  int landlock_abi = 0;
+  bool overlay_home = true;  ///< A read-only home can be shown through an overlay, which closes its sockets.
+  std::map<std::string, std::string> layers = {};  ///< For each layered directory, where its layer is mounted.
+  std::map<std::string, FileType> gpus = {};       ///< The machine's graphics devices in the session's /dev.
 };
 
-/// Pins first, deepest first; then the rest, parents before children.
-std::vector<MountStep> plan_mounts(const Policy& policy, const Survey& survey, const Layout& layout);
-std::string describe(const MountStep& step);
+/// In the session's own /dev, where nothing inside can change them.
+constexpr const char* kEmptyDirectory = "/dev/.cordon/directory";
+constexpr const char* kUnreadableFile = "/dev/.cordon/file";
+constexpr const char* kIgnoredDirectory = "/dev/.cordon/ignored";
+
+/// Landlock's ABI 1 forbids every rename between directories, which costs more than it adds to the mounts.
+constexpr bool helps_mounts(int abi) { return abi >= kAbiRefer; }
+
+/// A pure function. The mounts have the pins first, deepest first; then the rest, parents before children.
+NamespacePlan plan_namespaces(const Policy& policy, const Survey& survey, const Layout& layout);
 
 }  // namespace cordon

@@ -11,18 +11,10 @@
 #include "os/overlay.hpp"
 #include "os/path.hpp"
 #include "os/rewrite.hpp"
+#include "policy/toolchain.hpp"
 
 namespace cordon {
 namespace {
-
-const Strings& package_caches() {
-  static const Strings kCaches = split(
-      ".cache .npm .node-gyp .yarn/berry .bun/install/cache .local/share/pnpm/store .pnpm-store .cargo/registry "
-      ".cargo/git .m2/repository .m2/wrapper .gradle/caches .gradle/wrapper .gradle/native .ivy2/cache go/pkg .ccache "
-      ".nuget/packages .conda/pkgs .bundle/cache .gem/specs .local/share/gem/specs .pub-cache .hex/packages",
-      ' ');
-  return kCaches;
-}
 
 std::string shelf_for(const std::string& state, const std::string& project, const std::string& cache) {
   return fmt::format("{}/caches/{}/{}", state, project_key(project), join(components(cache), "+"));
@@ -31,22 +23,16 @@ std::string shelf_for(const std::string& state, const std::string& project, cons
 }  // namespace
 
 bool is_cache(const std::string& path, const std::string& home) {
-  static const Strings kTraces = split(
-      ".cargo/.global-cache .cargo/.package-cache .cargo/.package-cache-mutate .gradle/daemon .gradle/.tmp "
-      ".gradle/notifications .gradle/workers .rustup/tmp .local/state/pnpm .config/configstore .config/go/telemetry "
-      ".config/chromium .config/google-chrome .pki .local/share/pki .java .lesshst .local/state/lesshst .wget-hsts "
-      ".viminfo .bash_history .zsh_history .python_history .node_repl_history .sqlite_history",
-      ' ');
   if (!within(path, home) || path == home) return false;
   const auto holds_it = [relative = path.substr(home.size() + 1)](const std::string& each) {
     return within(relative, each);
   };
-  return std::any_of(package_caches().begin(), package_caches().end(), holds_it) ||
-         std::any_of(kTraces.begin(), kTraces.end(), holds_it);
+  return std::any_of(toolchains().caches.begin(), toolchains().caches.end(), holds_it) ||
+         std::any_of(toolchains().traces.begin(), toolchains().traces.end(), holds_it);
 }
 
 void take_caches(const Layer& home, const std::string& state, const std::string& project) {
-  for (const auto& cache : package_caches()) {
+  for (const auto& cache : toolchains().caches) {
     const std::string shelf = shelf_for(state, project, cache);
     const std::string path = join_path(home.root(), cache);
     const auto is_in_the_way = [](const std::string& real) {
@@ -67,7 +53,7 @@ void take_caches(const Layer& home, const std::string& state, const std::string&
 }
 
 void hand_on_caches(const Layer& home, const std::string& state, const std::string& project) {
-  for (const auto& cache : package_caches()) {
+  for (const auto& cache : toolchains().caches) {
     const std::string own = home.upper_of(join_path(home.root(), cache));
     if (!S_ISDIR(examine(own).st_mode)) continue;
     const std::string shelf = shelf_for(state, project, cache);
@@ -88,34 +74,13 @@ PrivateCaches::PrivateCaches(const std::string& state, const std::string& projec
     directory = fmt::format("{}/{}", parent, slot);
     claim = lock_file(directory + ".lock", Lock::IfFree);
   }
-  // These two keep their settings beside their caches.
-  for (const std::string file : {"cargo/config.toml", "cargo/config", "gradle/init.d"}) {
-    const std::string real = fmt::format("{}/.{}", home, file);
+  for (const auto& link : toolchains().cache_links) {
+    const std::string& file = link.first;
+    const std::string real = join_path(home, link.second);
     if (exists(real) && !exists(join_path(directory, file)))
       put_file(join_path(directory, file), S_IFLNK, [&](const Sink& sink) { sink(real); });
   }
   make_directories(directory);
-}
-
-std::map<std::string, std::string> cache_variables(const std::string& directory) {
-  std::map<std::string, std::string> variables{{"XDG_CACHE_HOME", "cache"},
-                                               {"npm_config_cache", "npm"},
-                                               {"npm_config_devdir", "node-gyp"},
-                                               {"PNPM_HOME", "pnpm"},
-                                               {"YARN_CACHE_FOLDER", "yarn"},
-                                               {"YARN_GLOBAL_FOLDER", "yarn-global"},
-                                               {"BUN_INSTALL_CACHE_DIR", "bun"},
-                                               {"PIP_CACHE_DIR", "pip"},
-                                               {"UV_CACHE_DIR", "uv"},
-                                               {"CARGO_HOME", "cargo"},
-                                               {"GOCACHE", "go-build"},
-                                               {"GOMODCACHE", "go-mod"},
-                                               {"GRADLE_USER_HOME", "gradle"},
-                                               {"CCACHE_DIR", "ccache"},
-                                               {"CLANG_MODULE_CACHE_PATH", "clang"}};
-  for (auto& [name, value] : variables) value = join_path(directory, value);
-  variables["MAVEN_OPTS"] = "-Dmaven.repo.local=" + join_path(directory, "maven");
-  return variables;
 }
 
 }  // namespace cordon

@@ -21,7 +21,4 @@ struct PrivateCaches {
   Fd claim;
 };
 
-/// The variables that send tools to such a directory.
-std::map<std::string, std::string> cache_variables(const std::string& directory);
-
 }  // namespace cordon

@@ -32,12 +32,13 @@ class Classifier {
 
   void classify(Change& change) {
     const std::string& path = change.path;
-    const bool directory = S_ISDIR(change.new_mode == 0 ? change.old_mode : change.new_mode);
-    const Walk walk = Walk::to(policy_, path, Via::Command, directory);
+    const FileType type = type_of_mode(change.new_mode == 0 ? change.old_mode : change.new_mode);
+    const Walk walk = Walk::to(policy_, path, Via::Command, type);
     change.hidden = walk.view() == View::Hidden;
-    change.locked = walk.access().reason(true).locked || walk.access().write->locked;
+    change.locked = walk.rights().reason(Use::Write).locked || walk.rights().write->locked;
     // An empty one is where a mount covered the real file.
-    if (change.hidden && change.layer != nullptr && (directory || examine(change.source).st_size == 0)) {
+    if (change.hidden && change.layer != nullptr &&
+        (type == FileType::Directory || examine(change.source).st_size == 0)) {
       change.group = Group::Same;
       change.locked = true;
     }
@@ -45,12 +46,12 @@ class Classifier {
     if (change.layer == nullptr)
       return mark(change, "it is a protected name", walk.mark() != nullptr ? walk.marked_at() : path);
 
-    find_mark(change, walk, directory);
+    find_mark(change, walk, type);
     if (change.layer->root() == policy_.home && is_cache(path, policy_.home)) {
       change.group = Group::Cache;
     } else if (change.mark.empty() && is_in_git(path)) {
       change.group = Group::Git;
-    } else if (change.mark.empty() && is_ignored(change, directory)) {
+    } else if (change.mark.empty() && is_ignored(change, type)) {
       change.group = Group::Ignored;
     }
   }
@@ -61,12 +62,14 @@ class Classifier {
     change.marked_at = at;
   }
 
-  void find_mark(Change& change, const Walk& walk, bool directory) const {
+  void find_mark(Change& change, const Walk& walk, FileType type) const {
     const std::string& path = change.path;
     const std::string git = git_directory_of(path);
     const bool is_controlling =
         is_one_of(name_of(path), {".git", "config", "config.worktree", "commondir"}) || path.ends_with(".sample");
-    if (!git.empty() && change.old_mode == 0 && (directory || (is_controlling && is_harmless_file(change)))) return;
+    if (!git.empty() && change.old_mode == 0 &&
+        (type == FileType::Directory || (is_controlling && is_harmless_file(change))))
+      return;
     if (!git.empty() && name_of(path) == "config" && is_harmless_file(change)) return;
     const FileRule* rule = walk.mark();
     if (rule != nullptr && !(rule->vetted && is_among_git_references(walk.marked_at())))
@@ -77,11 +80,11 @@ class Classifier {
       return mark(change, "it is one of git's own files", git_part(path, git));
     if (search_path_.contains(parent_of(path)) || (S_ISLNK(change.new_mode) && leads_to_search_path(path)))
       return mark(change, "it is on your PATH", path);
-    find_mark_above(change, directory);
+    find_mark_above(change, type);
   }
 
   /// The policy knows only this project. Another one in the layer is judged as if it were this one.
-  void find_mark_above(Change& change, bool directory) const {
+  void find_mark_above(Change& change, FileType type) const {
     const std::string& path = change.path;
     const Layer& layer = *change.layer;
     for (std::string at = path; at != layer.root(); at = parent_of(at)) {
@@ -90,7 +93,7 @@ class Classifier {
       if (repository && is_git_control_name(name_of(at)))
         return mark(change, "git could take its directory for a repository", at);
       if (within(path, policy_.project) || name_of(at) == "HEAD" || is_in_git(path)) continue;
-      const Walk here = Walk::to(policy_, policy_.project + path.substr(above.size()), Via::Command, directory);
+      const Walk here = Walk::to(policy_, policy_.project + path.substr(above.size()), Via::Command, type);
       if (here.mark() != nullptr && here.marked_at() == join_path(policy_.project, name_of(at)))
         return mark(change, here.mark()->origin.text, at);
     }
@@ -114,7 +117,7 @@ class Classifier {
   }
 
   /// By the real project's rules: with the layer's, the agent could keep a change out of sight.
-  bool is_ignored(const Change& change, bool directory) {
+  bool is_ignored(const Change& change, FileType type) {
     if (change.layer->root() == policy_.home && change.path.starts_with(policy_.home + "/.")) return false;
     if (!rules_) rules_.emplace(scratch_);
     std::string at = change.layer->root();
@@ -124,10 +127,10 @@ class Classifier {
       at = join_path(at, name);
       if (at == change.path) break;
       const auto known = ignored_.try_emplace(at, false);
-      if (known.second) known.first->second = rules_->ignores(at, true);
+      if (known.second) known.first->second = rules_->ignores(at, FileType::Directory);
       if (known.first->second) return true;
     }
-    return rules_->ignores(change.path, directory);
+    return rules_->ignores(change.path, type);
   }
 
   const SessionState& record_;

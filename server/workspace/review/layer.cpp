@@ -12,6 +12,7 @@
 #include "os/platform.hpp"
 #include "os/process.hpp"
 #include "os/rewrite.hpp"
+#include "session/stored.hpp"
 
 namespace cordon {
 namespace {
@@ -38,7 +39,7 @@ Layer Layer::prepare(const SessionDir& session, const std::string& root) {
   for (const auto& path : {place.upper(), place.work(), place.view()}) make_directories(path);
   put_directory(place.upper(), mode);
   const Fd work = open_directory(place.work());
-  if (!set_opaque(work.get(), true) || !set_opaque(work.get(), false))
+  if (!make_opaque(work.get()) || !make_transparent(work.get()))
     fail_errno("the file system of Cordon's state cannot hold an overlay");
   const std::string file = place.directory + "/layer.json";
   if (!exists(file)) write_stored(file, {{"root", root}, {"created", now_ns()}});
@@ -128,7 +129,7 @@ void Layer::spell_out_deletions(int directory, const std::string& path, int64_t 
     const std::string real = join_path(path, entry.name);
     const mode_t mode = examine(directory, entry.name).st_mode;
     if (mode == 0) missing.push_back(entry.name);
-    if (S_ISDIR(mode) && !set_opaque(OpenDirectory(upper_of(real)).get(), true))
+    if (S_ISDIR(mode) && !make_opaque(OpenDirectory(upper_of(real)).get()))
       fail_errno("cannot change the layer at {}", escape_controls(real));
     added[real] = observe(real, since);
   }
@@ -138,7 +139,7 @@ void Layer::spell_out_deletions(int directory, const std::string& path, int64_t 
   for (const auto& name : missing) {
     if (!make_whiteout(directory, name)) fail_errno("cannot change the layer at {}", escape_controls(path));
   }
-  if (!set_opaque(directory, false)) fail_errno("cannot change the layer at {}", escape_controls(path));
+  if (!make_transparent(directory)) fail_errno("cannot change the layer at {}", escape_controls(path));
 }
 
 void Layer::drop(const std::string& path, const Bases& bases) const {

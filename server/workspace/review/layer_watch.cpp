@@ -41,8 +41,8 @@ Strings LayerWatch::drain_events() {
       if (event.change != Watcher::Change::Modified && within(event.directory, upper))
         paths.insert(join_path(layer.root() + event.directory.substr(upper.size()), event.name));
     }
-    if (everything) look_at(watched, layer.root(), true);
-    for (const auto& path : paths) look_at(watched, path, false);
+    if (everything) look_at(watched, layer.root(), Depth::All);
+    for (const auto& path : paths) look_at(watched, path, Depth::Unwatched);
     layer.save_bases(watched.added, watched.forgotten);
     watched.added.clear();
     watched.forgotten.clear();
@@ -51,7 +51,7 @@ Strings LayerWatch::drain_events() {
   return std::exchange(news_, {});
 }
 
-void LayerWatch::look_at(Watched& watched, const std::string& path, bool deep) {
+void LayerWatch::look_at(Watched& watched, const std::string& path, Depth depth) {
   const Layer& layer = watched.layer;
   if (layer.root() == home_ && is_cache(path, home_)) return;
   const std::string own = layer.upper_of(path);
@@ -71,10 +71,10 @@ void LayerWatch::look_at(Watched& watched, const std::string& path, bool deep) {
   if (const OpenDirectory directory{own, 0500}) {
     const auto watch = watcher_->add(directory.get(), own);
     everything_ = everything_ || watch == Watcher::Added::NoRoom;
-    if (!deep && watch == Watcher::Added::Known) return;
+    if (depth == Depth::Unwatched && watch == Watcher::Added::Known) return;
     for (auto& entry : list_directory(directory.get())) names.push_back(std::move(entry.name));
   }
-  for (const auto& name : names) look_at(watched, join_path(path, name), deep);
+  for (const auto& name : names) look_at(watched, join_path(path, name), depth);
 }
 
 }  // namespace cordon

@@ -27,7 +27,8 @@ class LayerWatch {
     Bases added = {};
     Strings forgotten = {};
   };
-  void look_at(Watched& watched, const std::string& path, bool deep);
+  enum class Depth { All, Unwatched };
+  void look_at(Watched& watched, const std::string& path, Depth depth);
 
   std::string home_;
   std::optional<Watcher> watcher_;

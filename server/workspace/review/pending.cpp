@@ -48,15 +48,15 @@ bool same_content(const std::string& a, const std::string& b) {
   return true;
 }
 
-/// Compares a layer's upper directory, or a held tree, with the real files.
+/// Compares a layer's upper directory, or a tree in quarantine, with the real files.
 class Comparison {
  public:
   Comparison(const Policy& policy, std::vector<Change>& changes) : policy_(policy), changes_(changes) {}
 
-  void of_layer(const Layer& layer, const Bases& bases, bool with_caches) {
+  void of_layer(const Layer& layer, const Bases& bases, Caches caches) {
     layer_ = &layer;
     bases_ = &bases;
-    skips_caches_ = !with_caches && layer.root() == policy_.home;
+    skips_caches_ = caches == Caches::LeftOut && layer.root() == policy_.home;
     for (const auto& name : names_in(layer.place().upper()))
       compare(join_path(layer.root(), name), join_path(layer.place().upper(), name), std::nullopt);
   }
@@ -105,7 +105,7 @@ class Comparison {
     changes_.push_back(std::move(change));
     if (opaque && !covered) covered = covered_since(*layer_, *bases_, path);
     for (const auto& name : was_directory&& covered&& layer_ != nullptr ? names_in(path) : Strings{}) {
-      if (!std::binary_search(names.begin(), names.end(), name)) add_deletion(join_path(path, name), *covered, false);
+      if (!std::binary_search(names.begin(), names.end(), name)) add_deletion(join_path(path, name), *covered);
     }
     for (const auto& name : names) compare(join_path(path, name), join_path(own, name), covered);
   }
@@ -121,9 +121,9 @@ class Comparison {
     return base->second.stamp != change.stamp && !(replaces && real.st_mode == 0);
   }
 
-  void add_deletion(const std::string& path, int64_t since, bool conflict) {
+  void add_deletion(const std::string& path, int64_t since, bool conflict = false) {
     const struct stat real = examine(path);
-    if (mode_of(real) == 0 || Walk::to(policy_, path, Via::Command, S_ISDIR(real.st_mode)).view() == View::Hidden)
+    if (mode_of(real) == 0 || Walk::to(policy_, path, Via::Command, type_of_mode(real.st_mode)).view() == View::Hidden)
       return;
     const Strings names = S_ISDIR(real.st_mode) ? names_in(path) : Strings{};
     Change change{path, "", mode_of(real), 0, layer_->stamp_of(path)};
@@ -131,7 +131,7 @@ class Comparison {
     change.implied = !names.empty();
     change.layer = layer_;
     changes_.push_back(std::move(change));
-    for (const auto& name : names) add_deletion(join_path(path, name), since, false);
+    for (const auto& name : names) add_deletion(join_path(path, name), since);
   }
 
   const Policy& policy_;
@@ -153,10 +153,10 @@ bool has_more_than_caches(const Layer& layer, const std::string& path, const std
 
 }  // namespace
 
-Pending::Pending(const SessionDir& session, const SessionState& record, const Policy& policy, bool with_caches)
+Pending::Pending(const SessionDir& session, const SessionState& record, const Policy& policy, Caches caches)
     : layers_(Layer::all(session)) {
   for (const Layer& layer : layers_)
-    Comparison(policy, changes_).of_layer(layer, bases_[&layer] = layer.load_bases(), with_caches);
+    Comparison(policy, changes_).of_layer(layer, bases_[&layer] = layer.load_bases(), caches);
   for (const QuarantineEntry& held : quarantine_entries(session.file("held")))
     Comparison(policy, changes_).of_quarantined(held);
   std::stable_sort(changes_.begin(), changes_.end(), [](const Change& a, const Change& b) { return a.path < b.path; });

@@ -12,34 +12,36 @@ namespace cordon {
 struct Change {
   enum class Group {
     Plain,
-    Git,      ///< objects, branches and the index, which move together
-    Ignored,  ///< by git
+    Git,      ///< Objects, branches and the index, which move together.
+    Ignored,  ///< git ignores it.
     Cache,
-    Same,  ///< the layer's version is no different from the real file
+    Same,  ///< The layer's version is no different from the real file.
   };
 
   std::string path;
-  std::string source;      ///< the new version; empty for a deletion
-  unsigned old_mode = 0;   ///< 0 if the name is new
-  unsigned new_mode = 0;   ///< 0 if it is deleted
-  std::string stamp = {};  ///< of the real file, when it was compared
+  std::string source;      ///< Where the new version is. It is empty for a deletion.
+  unsigned old_mode = 0;   ///< It is 0 if the name is new.
+  unsigned new_mode = 0;   ///< It is 0 if the name is deleted.
+  std::string stamp = {};  ///< The real file's stamp when it was compared.
   bool conflict = false;
-  bool implied = false;  ///< a directory that only comes or goes with its files
+  bool implied = false;  ///< It is a directory that only comes or goes with its files.
   const Layer* layer = nullptr;
-  std::string quarantined_in = {};  ///< its directory in the store of held names, if it is not in a layer
+  std::string quarantined_in = {};  ///< Its directory in the quarantine, if it is not in a layer.
 
   Group group = Group::Plain;
-  std::string mark = {};                   ///< why it could run outside the sandbox
-  std::string marked_at = {};              ///< the path that the human has to name, or go below
-  std::optional<std::string> vetted = {};  ///< the very content that was found harmless, and so the one that lands
+  std::string mark = {};       ///< Why it could run outside the sandbox. If set, it lands only when it is named.
+  std::string marked_at = {};  ///< The path that the human has to name, or go below.
+  std::optional<std::string> vetted = {};  ///< The very content that was found harmless, and so the one that lands.
   bool locked = false;
-  bool hidden = false;  ///< the real file must not be shown
+  bool hidden = false;  ///< The real file must not be shown.
 };
+
+/// Caches can be huge, so they are left out unless somebody asks for them.
+enum class Caches { LeftOut, Included };
 
 class Pending {
  public:
-  /// Caches are left out unless asked for, because they can be huge.
-  Pending(const SessionDir& session, const SessionState& record, const Policy& policy, bool with_caches);
+  Pending(const SessionDir& session, const SessionState& record, const Policy& policy, Caches caches);
   Pending(const Pending&) = delete;
   Pending& operator=(const Pending&) = delete;
 

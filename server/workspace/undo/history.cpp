@@ -39,14 +39,14 @@ std::vector<Checkpoint> list_checkpoints(const SessionDir& session, const std::s
   return read_checkpoints(own_directory(store_directory(session.state(), project), session.id()));
 }
 
-History::History(const SessionDir& session, const SessionState& record, bool watching)
+History::History(const SessionDir& session, const SessionState& record, Upkeep upkeep)
     : session_(session),
       record_(record),
-      watching_(watching),
+      upkeep_(upkeep),
       store_(store_directory(session.state(), record.project)),
       objects_(store_ + "/objects"),
       rules_(file("ignore")),
-      scanner_(objects_, rules_, watching) {}
+      scanner_(objects_, rules_, upkeep) {}
 
 std::string History::file(std::string_view name) const { return join_path(own_directory(store_, session_.id()), name); }
 
@@ -63,7 +63,7 @@ Strings History::record(const Strings& roots, const std::string& cause, Progress
     if (taken_over) scanner_.start_from(read_scan_state(store_));
     for (const auto& root : first ? roots : Strings{}) rules_.learn_above(root, record_.home);
     // Beside a live supervisor, whatever it has not listed is the user's own work.
-    const bool resumed = latest_stamp_.empty() && (watching_ || !supervisor_of(session_));
+    const bool resumed = latest_stamp_.empty() && (upkeep_ == Upkeep::Watching || !supervisor_of(session_));
     latest_stamp_.clear();
     result = scanner_.scan({roots, taken_over ? kFirstBudget : kLaterBudget, first, session_.state()}, progress);
     if (taken_over) write_scan_state(store_, scanner_.state());

@@ -14,7 +14,7 @@ struct Checkpoint {
   uint64_t number = 0;
   int64_t time = 0;
   TreeEntry top;
-  std::string before;  ///< what changed the project next
+  std::string before;  ///< What changed the project next.
 };
 
 /// The directories that a session's checkpoints cover. Empty if the project holds the home.
@@ -24,8 +24,7 @@ std::vector<Checkpoint> list_checkpoints(const SessionDir& session, const std::s
 
 class History {
  public:
-  /// A supervisor is `watching`; a verb is not.
-  History(const SessionDir& session, const SessionState& record, bool watching);
+  History(const SessionDir& session, const SessionState& record, Upkeep upkeep);
 
   bool may_have_changed(const Strings& roots) { return scanner_.may_have_changed(roots); }
   /// Records the project as it is now. If that differs from the last record, and there is a `cause`, the last one
@@ -50,7 +49,7 @@ class History {
 
   SessionDir session_;
   SessionState record_;
-  bool watching_;
+  Upkeep upkeep_;
   std::string store_;
   ObjectStore objects_;
   IgnoreRules rules_;

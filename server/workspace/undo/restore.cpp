@@ -61,7 +61,7 @@ class RestorePlanner {
 
   /// A job can get a protected file into a checkpoint before the monitor sees it, and an undo must not bring that back.
   void judge(RestoreStep& step, bool repository_leaves) const {
-    const Walk walk = Walk::to(scope_.policy, step.path, Via::Command, step.to.is_directory());
+    const Walk walk = Walk::to(scope_.policy, step.path, Via::Command, type_of_mode(step.to.mode));
     const bool redirects = S_ISLNK(step.to.mode) && walk.leads_to_protected();
     const bool branch = walk.mark() != nullptr && walk.mark()->vetted && is_git_reference(walk.marked_at());
     if ((walk.mark() == nullptr || branch) && !redirects) return;

@@ -26,8 +26,8 @@ bool is_passing(const std::string& path) { return name_of(path) == kDraftName ||
 
 }  // namespace
 
-Scanner::Scanner(ObjectStore& store, IgnoreRules& rules, bool watching) : store_(store), rules_(rules) {
-  if (watching) watcher_.emplace(Watcher::Scope::Contents);
+Scanner::Scanner(ObjectStore& store, IgnoreRules& rules, Upkeep upkeep) : store_(store), rules_(rules) {
+  if (upkeep == Upkeep::Watching) watcher_.emplace(Watcher::Scope::Contents);
 }
 
 void Scanner::start_from(ScanState state) {
@@ -36,7 +36,7 @@ void Scanner::start_from(ScanState state) {
 }
 
 void Scanner::drain_events() {
-  const Watcher::Batch batch = watcher_ ? watcher_->drain() : Watcher::Batch{{}, true};
+  const Watcher::Batch batch = watcher_ ? watcher_->drain() : Watcher::Batch{.events = {}, .overflowed = true};
   everything_ = everything_ || batch.overflowed || unwatched_;
   if (everything_) return;
   for (const auto& event : batch.events) {
@@ -101,13 +101,14 @@ TreeEntry Scanner::scan_directory(const std::string& path, unsigned mode, const 
   if (changed != nullptr && same && watch == Watcher::Added::Known) {
     tree = before;
     for (const auto& [name, below] : changed->below)
-      tree[name] = scan_name(directory.get(), join_path(path, name), before[name], false, &below);
+      tree[name] = scan_name(directory.get(), join_path(path, name), before[name], Times::Doubted, &below);
   } else {
     auto entries = list_directory(directory.get());
     // If the budget runs out, the user's own files have had theirs.
     std::partition(entries.begin(), entries.end(), [](const auto& entry) { return entry.name != ".git"; });
     for (const auto& entry : entries)
-      tree[entry.name] = scan_name(directory.get(), join_path(path, entry.name), before[entry.name], same, nullptr);
+      tree[entry.name] = scan_name(directory.get(), join_path(path, entry.name), before[entry.name],
+                                   same ? Times::Trusted : Times::Doubted, nullptr);
   }
   const auto is_nothing = [](const auto& each) { return each.second.mode == 0; };
   std::erase_if(tree, is_nothing);
@@ -115,7 +116,7 @@ TreeEntry Scanner::scan_directory(const std::string& path, unsigned mode, const 
   return {mode & (S_IFMT | 0777), old.is_directory() && tree == before ? old.id : store_.write_tree(tree)};
 }
 
-TreeEntry Scanner::scan_name(int parent, const std::string& path, const TreeEntry& old, bool trusted,
+TreeEntry Scanner::scan_name(int parent, const std::string& path, const TreeEntry& old, Times times,
                              const Changed* changed) {
   progress_->count();
   const struct stat info = examine(parent, name_of(path));
@@ -124,12 +125,12 @@ TreeEntry Scanner::scan_name(int parent, const std::string& path, const TreeEntr
   if (S_ISDIR(mode)) {
     // Asking is slow, and what the last scan of these roots kept is not ignored.
     const bool kept = old.is_directory() && roots_ == request_->roots;
-    return !kept && rules_.ignores(path, true) ? TreeEntry{} : scan_directory(path, mode, old, changed);
+    return !kept && rules_.ignores(path, FileType::Directory) ? TreeEntry{} : scan_directory(path, mode, old, changed);
   }
   if (S_ISLNK(mode)) return {S_IFLNK, store_.write_blob(link_target(parent, name_of(path)))};
   if (!S_ISREG(mode)) return {};
-  if (static_cast<uint64_t>(info.st_size) > kLargestIgnored && rules_.ignores(path, false)) return {};
-  if (trusted && old.mode == mode && change_time_ns(info) < state_.trusted_before) return old;
+  if (static_cast<uint64_t>(info.st_size) > kLargestIgnored && rules_.ignores(path, FileType::File)) return {};
+  if (times == Times::Trusted && old.mode == mode && change_time_ns(info) < state_.trusted_before) return old;
   return store_file(parent, path, info);
 }
 

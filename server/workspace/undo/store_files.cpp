@@ -9,6 +9,7 @@
 #include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
+#include "session/stored.hpp"
 
 namespace cordon {
 namespace {

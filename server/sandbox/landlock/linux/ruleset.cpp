@@ -6,6 +6,7 @@
 
 #include "os/error.hpp"
 #include "os/platform.hpp"
+#include "sandbox/system.hpp"
 
 namespace cordon {
 namespace {

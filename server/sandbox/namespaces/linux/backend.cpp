@@ -16,10 +16,8 @@
 #include "os/platform.hpp"
 #include "os/process.hpp"
 #include "policy/judge.hpp"
-#include "sandbox/landlock/linux/ruleset.hpp"
 #include "sandbox/linux/seccomp.hpp"
 #include "sandbox/namespaces/linux/init.hpp"
-#include "sandbox/namespaces/linux/mounts.hpp"
 #include "sandbox/namespaces/linux/network.hpp"
 #include "sandbox/namespaces/plan.hpp"
 
@@ -42,13 +40,17 @@ Strings bound_sockets() {
   return {paths.begin(), paths.end()};
 }
 
-/// A mount costs every call time, and /etc/shadow needs none unless the user is root.
-bool is_needless(const MountStep& step, const Policy& policy) {
-  struct stat info {};
-  const char* path = step.path.c_str();
-  return step.kind == MountStep::Kind::Hide && !step.create && lstat(path, &info) == 0 && info.st_uid != geteuid() &&
-         access(path, R_OK) != 0 && access(path, W_OK) != 0 && access(path, X_OK) != 0 &&
-         Walk::to(policy, parent_of(step.path)).view() == View::ReadOnly;
+std::set<std::string> forbidden_files(const Survey& survey) {
+  std::set<std::string> found;
+  const auto look = [&](const std::string& path) {
+    struct stat info {};
+    const auto refuses = [&](int mode) { return access(path.c_str(), mode) != 0; };
+    if (lstat(path.c_str(), &info) == 0 && info.st_uid != geteuid() && refuses(R_OK) && refuses(W_OK) && refuses(X_OK))
+      found.insert(path);
+  };
+  for (const auto& [path, type] : survey.files) look(path);
+  for (const auto& path : survey.host_sockets) look(path);
+  return found;
 }
 
 /// Returns the files that commands see another version of, each with the name of that version in `temp`.
@@ -76,38 +78,25 @@ std::map<std::string, std::string> write_own_system_files(const std::string& tem
 class NamespaceBackend : public Backend {
  public:
   explicit NamespaceBackend(std::string temp)
-      : init_(std::make_unique<NamespaceInit>()),
-        layout_{std::move(temp)},
-        replaced_(write_own_system_files(layout_.temp)) {}
+      : layout_{std::move(temp), landlock_abi()}, replaced_(write_own_system_files(layout_.temp)) {
+    for (const auto& path : init_->gpus()) layout_.gpus[path] = file_type(path);
+  }
 
-  std::string name() const override { return "linux"; }
-  bool signals_across_calls() const override { return true; }
+  const BackendKind& kind() const override { return kNamespaceBackend; }
+
+  Capabilities capabilities() const override {
+    Capabilities can = of_kind_;
+    if (can.sockets == SocketReach::LateOutsideHome && !layout_.overlay_home) can.sockets = SocketReach::LateAnywhere;
+    return can;
+  }
 
   std::string summary() const override {
-    return uses_landlock() ? fmt::format("namespaces, Landlock ABI {}, seccomp", abi_) : "namespaces and seccomp";
+    const int abi = layout_.landlock_abi;
+    return helps_mounts(abi) ? fmt::format("namespaces, Landlock ABI {}, seccomp", abi) : "namespaces and seccomp";
   }
 
-  std::vector<Gap> gaps() const override {
-    std::vector<Gap> gaps{
-        {"project-sockets", "a socket that a program of yours opens in a writable place may be within reach"}};
-    if (!uses_landlock()) {
-      gaps.push_back({"fifos",
-                      "without Landlock (ABI 2 or later), a command can write to a file given as its stdin and to "
-                      "the host's FIFOs, and a background job can use the grants of later calls"});
-    }
-    if (abi_ < kAbiUnixSockets) {
-      gaps.push_back(
-          {"late-sockets",
-           fmt::format("a host socket that appears after a call began is within that call's reach, unless it "
-                       "is in {}/run or a temp directory",
-                       layout_.overlay_home ? "the home, " : "")});
-    }
-    return gaps;
-  }
-
-  Json plan(const Policy& policy, Survey survey, CallId call) override {
-    const auto has = [&](const char* name) { return policy.features.contains(name); };
-    if (has(feature::kHostProcesses)) among_hosts_.insert(call);
+  LaunchPlan plan(const Policy& policy, Survey survey, CallId call) override {
+    if (policy.features.contains(Feature::HostProcesses)) among_hosts_.insert(call);
     if (!alive()) fail("the session's namespaces have ended; a new supervisor takes over in a moment");
     if (!layout_.layers.contains(policy.home) && !std::exchange(probed_, true)) probe_overlay(policy.home);
     survey.host_sockets = bound_sockets();
@@ -117,23 +106,14 @@ class NamespaceBackend : public Backend {
       if (file_type(path) == FileType::File) survey.replaced_files[path] = name;
     }
     if (planned_for_ == survey) return plan_;
-    auto steps = plan_mounts(policy, survey, layout_);
-    std::erase_if(steps, [&](const MountStep& step) { return is_needless(step, policy); });
-    for (const auto& path : has(feature::kGpu) ? Strings{} : init_->gpus())
-      steps.push_back({MountStep::Kind::Hide, path, "", file_type(path) == FileType::Directory});
-    LandlockRules landlock{uses_landlock() ? abi_ : 0};
-    landlock.paths = {{"/dev", Reach::Write}, {"/proc", Reach::Write}};
-    for (const MountStep& step : steps) {
-      if (step.kind == MountStep::Kind::Writable) landlock.paths.push_back({step.path, Reach::Write});
-    }
+    Survey complete = survey;
+    complete.forbidden_files = forbidden_files(survey);
+    plan_ = plan_namespaces(policy, complete, layout_);
+    plan_.filter.program = seccomp_filter(plan_.filter.options);
+    plan_.init = init_->pidfd();
+    plan_.terminals = init_->terminals();
     planned_for_ = std::move(survey);
-    const FilterOptions options{true, abi_, false, has(feature::kProfiling), has(feature::kNestedSandboxes)};
-    return plan_ = {{"backend", name()},
-                    {"layers", layout_.layers},
-                    {"mounts", steps},
-                    {"landlock", landlock},
-                    {"seccomp", Json::binary(seccomp_filter(options))},
-                    {"host_processes", has(feature::kHostProcesses)}};
+    return plan_;
   }
 
   void open_layer(const std::string& root, const LayerPlace& place) override {
@@ -152,19 +132,18 @@ class NamespaceBackend : public Backend {
 
   PrivateNetwork* private_network() override { return network_.get(); }
   bool alive() const override { return init_->alive(); }
-  std::vector<int> descriptors() const override { return {init_->pidfd(), init_->terminals()}; }
 
   // Holding the namespace also moves the cost of tearing it down out of the call.
-  void call_started(CallId call, std::vector<Fd>&& handles) override {
+  void call_started(CallId call, SharedFd mount_namespace) override {
     struct stat info {};
-    check(fstat(handles.at(0).get(), &info), "cannot examine a call's namespace");
-    namespaces_[call] = {std::move(handles.at(0)), info.st_ino};
+    check(fstat(mount_namespace ? mount_namespace->get() : -1, &info), "cannot examine a call's namespace");
+    namespaces_[call] = {std::move(mount_namespace), info.st_ino};
   }
 
   void plan_afresh() override { planned_for_.reset(); }
   // Closing the last handle waits for the kernel to tear the namespace down, and the next call must not wait with it.
   void forget(const std::vector<CallId>& calls) override {
-    std::vector<Fd> handles;
+    std::vector<SharedFd> handles;
     for (const CallId call : calls) {
       among_hosts_.erase(call);
       if (auto ended = namespaces_.extract(call)) handles.push_back(std::move(ended.mapped().handle));
@@ -178,7 +157,7 @@ class NamespaceBackend : public Backend {
       const FileType type = file_type(path);
       if (type == FileType::Missing || type == FileType::Symlink) continue;
       const Walk parent = Walk::to(policy, parent_of(path));
-      const View view = parent.into(name_of(path), type == FileType::Directory).view();
+      const View view = parent.into(name_of(path), type).view();
       if (view == View::Hidden && parent.view() != View::Hidden) {
         steps.push_back({MountStep::Kind::Hide, path, "", type == FileType::Directory, parent.view() == View::Layered});
       } else if (view == View::ReadOnly && parent.view() == View::Writable) {
@@ -193,7 +172,7 @@ class NamespaceBackend : public Backend {
     std::vector<MountStep> steps;
     for (const auto& path : paths) {
       if (S_ISSOCK(examine(path).st_mode) && !judge_socket(policy, path).allowed())
-        steps.push_back({MountStep::Kind::Hide, path, "", false});
+        steps.push_back({.kind = MountStep::Kind::Hide, .path = path, .source = "", .directory = false});
     }
     add_to_running(call, steps);
   }
@@ -222,20 +201,14 @@ class NamespaceBackend : public Backend {
 
  private:
   struct Namespace {
-    Fd handle;
+    SharedFd handle;
     ino_t inode = 0;
   };
-
-  // ABI 1 forbids every rename between directories, which costs more than it adds to the mounts.
-  bool uses_landlock() const { return abi_ >= kAbiRefer; }
 
   /// The kernel refuses an overlay of a directory with a mount below it, and of some network file systems.
   void probe_overlay(const std::string& home) {
     try {
-      run_forked([&] {
-        check(setns(init_->pidfd(), CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID), "cannot join the session");
-        run_forked([&] { overlay_of(home); });
-      });
+      init_->try_overlay(home);
     } catch (const Error&) {
       layout_.overlay_home = false;
     }
@@ -251,7 +224,8 @@ class NamespaceBackend : public Backend {
       for (const auto& entry : list_directory(open_files.get())) links.push_back(process.name + "/fd/" + entry.name);
       for (const auto& link : links) {
         const std::string path = link_target(init_->proc(), link);
-        const FileRule* layer = path.starts_with('/') ? Walk::to(policy, path, Via::Command, false).layer() : nullptr;
+        const FileRule* layer =
+            path.starts_with('/') ? Walk::to(policy, path, Via::Command, FileType::File).layer() : nullptr;
         struct stat seen {};
         if (layer == nullptr || fstatat(init_->proc(), link.c_str(), &seen, 0) != 0) continue;
         const struct stat real = examine(path);
@@ -265,19 +239,17 @@ class NamespaceBackend : public Backend {
 
   void add_to_running(CallId call, const std::vector<MountStep>& steps) {
     if (steps.empty() || !namespaces_.contains(call)) return;
-    run_forked([&] {
-      check(setns(init_->pidfd(), CLONE_NEWUSER | CLONE_NEWNS), "cannot join the session");
-      for (const auto& [root, view] : layout_.layers) refresh_layer(view);
-      check(setns(namespaces_.at(call).handle.get(), CLONE_NEWNS), "cannot join a running call");
-      add_guards(steps);
-    });
+    Strings views;
+    for (const auto& [root, view] : layout_.layers) views.push_back(view);
+    init_->guard_call(namespaces_.at(call).handle, views, steps);
   }
 
   std::vector<Job> jobs_among_hosts() const {
     std::vector<Job> found;
     for (const pid_t pid : among_hosts_.empty() ? std::vector<pid_t>{} : all_processes()) {
       const CallId call = call_of(AT_FDCWD, fmt::format("/proc/{}", pid));
-      if (among_hosts_.contains(call)) found.push_back({pid, call, join(process_arguments(pid), " "), true});
+      if (among_hosts_.contains(call))
+        found.push_back({.pid = pid, .call = call, .command = join(process_arguments(pid), " "), .among_hosts = true});
     }
     return found;
   }
@@ -297,16 +269,16 @@ class NamespaceBackend : public Backend {
     return join(split(line, '\0'), " ");
   }
 
-  int abi_ = landlock_abi();
-  std::unique_ptr<NamespaceInit> init_;
+  Capabilities of_kind_ = kNamespaceBackend.capabilities();
+  std::unique_ptr<NamespaceInit> init_ = std::make_unique<NamespaceInit>();
   std::unique_ptr<PrivateNetwork> network_ = network_of(*init_);
   Layout layout_;
   std::map<std::string, std::string> uppers_;
   bool probed_ = false;
-  std::set<CallId> among_hosts_;  ///< calls that stay in the host's pid namespace
+  std::set<CallId> among_hosts_;  ///< These calls stay in the machine's pid namespace.
   std::map<std::string, std::string> replaced_;
   std::optional<Survey> planned_for_;
-  Json plan_;
+  NamespacePlan plan_;
   std::map<CallId, Namespace> namespaces_;
 };
 

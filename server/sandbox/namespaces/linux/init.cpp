@@ -17,8 +17,10 @@
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
+#include "protocol/control.hpp"
 #include "sandbox/linux/devices.hpp"
 #include "sandbox/namespaces/linux/mounts.hpp"
+#include "sandbox/namespaces/plan.hpp"
 
 namespace cordon {
 namespace {
@@ -93,26 +95,92 @@ void raise_loopback() {
 
 Fd open_here(const char* path) { return Fd(check(open(path, O_RDONLY | O_DIRECTORY), "cannot open {}", path)); }
 
-Json failure(const Error& error) { return {{"error", error.what()}, {"errno", error.code}}; }
+struct Ready {
+  SharedFd proc;
+  SharedFd terminals;
+  CORDON_FIELDS(proc, terminals)
+};
+struct MakeSocket {
+  int family = 0;
+  int type = 0;
+  int protocol = 0;
+  CORDON_FIELDS(family, type, protocol)
+};
+struct SignalAll {
+  int number = 0;
+  CORDON_FIELDS(number)
+};
+struct MountLayer {
+  std::string root;
+  std::string directory;
+  CORDON_FIELDS(root, directory)
+};
+struct TryOverlay {
+  std::string directory;
+  CORDON_FIELDS(directory)
+};
+struct GuardCall {
+  SharedFd mount_namespace;
+  Strings layer_views;
+  std::vector<MountStep> steps;
+  CORDON_FIELDS(mount_namespace, layer_views, steps)
+};
+using InitRequest = std::variant<MakeSocket, SignalAll, MountLayer, TryOverlay, GuardCall>;
+using InitReply = std::variant<Failure, Ready, SharedFd, bool, Done>;
 
-void answer(const Channel& channel, const Json& request) {
-  if (request.is_number()) return channel.send(kill(-1, request.get<int>()) == 0);
-  Fd made;
+InitReply failure_of(const Error& error) { return Failure{error.what(), error.status, error.code}; }
+
+InitReply visit_call(const GuardCall& request, const Fd& own_mounts) {
+  for (const auto& view : request.layer_views) refresh_layer(view);
+  check(setns(request.mount_namespace->get(), CLONE_NEWNS), "cannot join a running call");
+  InitReply reply = Done{};
   try {
-    if (request.is_array()) {
-      made = Fd(check(socket(request.at(0).get<int>(), request.at(1).get<int>(), request.at(2).get<int>()),
-                      "cannot make a socket in the session's network"));
-    } else {
-      mount_layer(text_of(request, "root"), {text_of(request, "directory")});
-    }
+    add_guards(request.steps);
   } catch (const Error& error) {
-    return channel.send(failure(error));
+    reply = failure_of(error);
   }
-  channel.send(true, made ? std::vector{made.get()} : std::vector<int>{});
+  // Later calls start from the mounts that this process has.
+  if (setns(own_mounts.get(), CLONE_NEWNS) != 0) _exit(1);
+  return reply;
+}
+
+InitReply obey(const InitRequest& request, const Fd& own_mounts) {
+  const Cases cases{[](const MakeSocket& wanted) -> InitReply {
+                      return share(Fd(check(socket(wanted.family, wanted.type, wanted.protocol),
+                                            "cannot make a socket in the session's network")));
+                    },
+                    [](const SignalAll& all) -> InitReply { return kill(-1, all.number) == 0; },
+                    [](const MountLayer& layer) -> InitReply {
+                      mount_layer(layer.root, {layer.directory});
+                      return Done{};
+                    },
+                    [](const TryOverlay& trial) -> InitReply {
+                      overlay_of(trial.directory);
+                      return Done{};
+                    },
+                    [&](const GuardCall& call) { return visit_call(call, own_mounts); }};
+  try {
+    return std::visit(cases, request);
+  } catch (const Error& error) {
+    return failure_of(error);
+  }
+}
+
+InitReply await_reply(Channel& channel) {
+  const auto message = channel.receive();
+  if (!message) fail("the session's namespaces have ended");
+  auto reply = decode<InitReply>(*message);
+  if (const auto* failure = std::get_if<Failure>(&reply)) throw Error(failure->text, failure->status, failure->code);
+  return reply;
+}
+
+InitReply ask_init(Channel& channel, const InitRequest& request) {
+  channel.send(encode(request));
+  return await_reply(channel);
 }
 
 // It keeps its capabilities, which is what stops commands, who have none, from tracing it or reading its descriptors.
-[[noreturn]] void hold(Channel channel, uid_t user, gid_t group, const Strings& gpus) {
+[[noreturn]] void run_init(Channel channel, uid_t user, gid_t group, const Strings& gpus) {
   try {
     close_descriptors(STDERR_FILENO + 1, {channel.fd()});
     // pid 1 receives from inside only the signals that it has a handler for. Ignoring SIGCHLD reaps orphans.
@@ -123,10 +191,12 @@ void answer(const Channel& channel, const Json& request) {
     build_dev(gpus);
     raise_loopback();
     build_proc(user);
-    channel.send(Json::object(), {open_here("/proc").get(), open_here("/dev/pts").get()});
-    while (const auto request = channel.receive()) answer(channel, request->body);
+    const Fd own_mounts(check(open("/proc/self/ns/mnt", O_RDONLY), "cannot open the session's mount namespace"));
+    channel.send(encode(InitReply(Ready{share(open_here("/proc")), share(open_here("/dev/pts"))})));
+    while (const auto request = channel.receive())
+      channel.send(encode(obey(decode<InitRequest>(*request), own_mounts)));
   } catch (const Error& error) {
-    if (error.code != EPIPE) channel.send(failure(error));
+    if (error.code != EPIPE) channel.send(encode(failure_of(error)));
   }
   _exit(0);
 }
@@ -142,25 +212,26 @@ NamespaceInit::NamespaceInit() {
   const gid_t group = getegid();
   constexpr long kFlags = CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWNS | SIGCHLD;
   pid_ = static_cast<pid_t>(check(syscall(SYS_clone, kFlags, 0, 0, 0, 0), "cannot create namespaces"));
-  if (pid_ == 0) hold(Channel(std::move(theirs)), user, group, gpus_);
+  if (pid_ == 0) run_init(Channel(std::move(theirs)), user, group, gpus_);
   theirs.reset();
   channel_.emplace(std::move(ours));
   channel_->set_timeout(10);
-  auto ready = channel_->receive();
-  if (!ready || ready->body.contains("error")) {
+  try {
+    const auto ready = std::get<Ready>(await_reply(*channel_));
+    proc_ = ready.proc;
+    terminals_ = ready.terminals;
+  } catch (const Error&) {
+    kill(pid_, SIGKILL);
     waitpid(pid_, nullptr, 0);
-    if (!ready) fail("the process that holds the namespaces ended at once");
-    throw Error(text_of(ready->body, "error"), kExitNotConfined, ready->body.at("errno").get<int>());
+    throw;
   }
-  proc_ = std::move(ready->fds.at(0));
-  terminals_ = std::move(ready->fds.at(1));
-  pidfd_ = Fd(check(syscall(SYS_pidfd_open, pid_, 0), "cannot open the namespaces' process"));
+  pidfd_ = share(Fd(check(syscall(SYS_pidfd_open, pid_, 0), "cannot open the namespaces' process")));
 }
 
 NamespaceInit::~NamespaceInit() {
   kill(pid_, SIGKILL);
   // It ends only after every job has. Bounded, because a job's zombie may be waiting for a stopped parent outside.
-  pollfd ended{pidfd(), POLLIN, 0};
+  pollfd ended{pidfd_->get(), POLLIN, 0};
   poll(&ended, 1, 2000);
   waitpid(pid_, nullptr, WNOHANG);
 }
@@ -170,28 +241,21 @@ bool NamespaceInit::alive() const {
   return poll(&hung_up, 1, 0) == 0;
 }
 
-Message NamespaceInit::ask(const Json& request) {
-  channel_->send(request);
-  auto answer = channel_->receive();
-  if (!answer) fail("the session's namespaces have ended");
-  if (answer->body.contains("error"))
-    throw Error(text_of(answer->body, "error"), kExitNotConfined, answer->body.at("errno").get<int>());
-  return std::move(*answer);
+Fd NamespaceInit::socket(int family, int type, int protocol) {
+  return std::move(*std::get<SharedFd>(ask_init(*channel_, MakeSocket{family, type, protocol})));
 }
 
-Fd NamespaceInit::socket(int family, int type, int protocol) {
-  return std::move(ask(Json::array({family, type, protocol})).fds.at(0));
-}
+bool NamespaceInit::signal_all(int number) { return alive() && std::get<bool>(ask_init(*channel_, SignalAll{number})); }
 
 void NamespaceInit::mount_layer(const std::string& root, const LayerPlace& place) {
-  ask({{"root", root}, {"directory", place.directory}});
+  ask_init(*channel_, MountLayer{root, place.directory});
 }
 
-bool NamespaceInit::signal_all(int number) {
-  if (!alive()) return false;
-  channel_->send(number);
-  const auto answer = channel_->receive();
-  return answer && answer->body == true;
+void NamespaceInit::try_overlay(const std::string& directory) { ask_init(*channel_, TryOverlay{directory}); }
+
+void NamespaceInit::guard_call(const SharedFd& mount_namespace, const Strings& layer_views,
+                               const std::vector<MountStep>& steps) {
+  ask_init(*channel_, GuardCall{mount_namespace, layer_views, steps});
 }
 
 }  // namespace cordon

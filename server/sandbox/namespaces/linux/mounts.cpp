@@ -10,6 +10,7 @@
 #include "os/path.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
+#include "sandbox/namespaces/plan.hpp"
 
 // The system calls are made directly: glibc has wrappers only from 2.36.
 
@@ -74,9 +75,9 @@ Fd blank(bool directory) {
   return Fd(check(syscall(SYS_open_tree, AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), "cannot copy {}", path));
 }
 
-Fd make_place(const std::string& path, bool directory) {
+Fd make_place(const std::string& path, bool directory = true) {
   if (Fd place = open_place(path)) return place;
-  const Fd parent = make_place(parent_of(path), true);
+  const Fd parent = make_place(parent_of(path));
   const std::string name = name_of(path);
   const int made =
       directory ? mkdirat(parent.get(), name.c_str(), 0755) : mknodat(parent.get(), name.c_str(), S_IFREG | 0600, 0);
@@ -133,7 +134,7 @@ void hide(const MountStep& step) {
 void apply(const MountStep& step, const Fd& source) {
   if (step.kind == Kind::Hide) return hide(step);
   if (step.kind == Kind::Symlink) {
-    const Fd parent = make_place(parent_of(step.path), true);
+    const Fd parent = make_place(parent_of(step.path));
     if (symlinkat(step.source.c_str(), parent.get(), name_of(step.path).c_str()) != 0 && errno != EEXIST) {
       fail_errno("cannot make the symlink {}", escape_controls(step.path));
     }
@@ -197,7 +198,8 @@ void refresh_layer(const std::string& view) {
   check(syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0), "cannot refresh a layer");
 }
 
-void apply_mounts(const std::vector<MountStep>& steps, bool own_proc) {
+void apply_mounts(const NamespacePlan& plan) {
+  const std::vector<MountStep>& steps = plan.mounts;
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
   if (steps.size() + 64 > descriptors.rlim_cur) allow_many_descriptors();
@@ -218,7 +220,7 @@ void apply_mounts(const std::vector<MountStep>& steps, bool own_proc) {
   for (size_t i = 0; i < steps.size(); ++i) {
     if (steps[i].kind == Kind::Skeleton) make_read_only(sources[i]);
   }
-  if (!own_proc) set_attributes(AT_FDCWD, "/proc", kRecursive, MOUNT_ATTR_RDONLY);
+  if (plan.host_processes) set_attributes(AT_FDCWD, "/proc", kRecursive, MOUNT_ATTR_RDONLY);
   sources.clear();
   setrlimit(RLIMIT_NOFILE, &descriptors);
 }

@@ -3,14 +3,14 @@
 #include <vector>
 
 #include "os/fd.hpp"
+#include "protocol/launch_plan.hpp"
 #include "sandbox/layer_place.hpp"
-#include "sandbox/namespaces/mount_step.hpp"
 
 namespace cordon {
 
-/// Makes this process's mount namespace, which must be its own, read-only and then applies the steps.
+/// Makes this process's mount namespace, which must be its own, read-only and then applies the plan's steps.
 /// /proc stays writable only if it is the session's own.
-void apply_mounts(const std::vector<MountStep>& steps, bool own_proc);
+void apply_mounts(const NamespacePlan& plan);
 /// Applies Hide and ReadOnly steps to a namespace that is in use.
 void add_guards(const std::vector<MountStep>& steps);
 

@@ -2,16 +2,15 @@
 
 #include <arpa/inet.h>
 #include <libmnl/libmnl.h>
-#include <libnftnl/chain.h>
-#include <libnftnl/expr.h>
-#include <libnftnl/rule.h>
-#include <libnftnl/table.h>
 #include <linux/inet_diag.h>
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_tables.h>
+#include <linux/netfilter/nfnetlink.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
+#include <netinet/ip.h>
 #include <netinet/tcp.h>
+#include <netinet/udp.h>
 
 #include <array>
 #include <functional>
@@ -26,7 +25,7 @@ namespace {
 
 constexpr uint32_t kLoopbackInterface = 1;
 constexpr int kOriginalDestination = 80;  // SO_ORIGINAL_DST, from a header that clashes with libc's
-constexpr int kDestinationNat = -100;
+constexpr auto kDestinationNat = static_cast<uint32_t>(-100);
 constexpr const char* kName = "cordon";
 
 struct alignas(nlmsghdr) Buffer : std::array<char, 16384> {};
@@ -51,51 +50,101 @@ void exchange(const Fd& socket, const void* requests, size_t size, const char* w
 }
 
 template <typename Payload>
-nlmsghdr* start_request(Buffer& buffer, uint16_t type, uint16_t flags, const Payload& payload) {
-  nlmsghdr* request = mnl_nlmsg_put_header(buffer.data());
+nlmsghdr* start_request(char* buffer, uint16_t type, uint16_t flags, const Payload& payload) {
+  nlmsghdr* request = mnl_nlmsg_put_header(buffer);
   request->nlmsg_type = type;
   request->nlmsg_flags = NLM_F_REQUEST | flags;
   *static_cast<Payload*>(mnl_nlmsg_put_extra_header(request, sizeof payload)) = payload;
   return request;
 }
 
-/// One nftables rule of the form "these fields have these values: redirect to that port".
-class Redirect {
+/// An nftables transaction: one table, with one chain of rules of the form "these fields have these values: redirect
+/// to that port". Numbers in its attributes are big-endian.
+class NatBatch {
  public:
-  explicit Redirect(uint8_t protocol) {
-    nftnl_rule_set_str(rule(), NFTNL_RULE_TABLE, kName);
-    nftnl_rule_set_str(rule(), NFTNL_RULE_CHAIN, kName);
-    constexpr uint32_t kProtocolOffset = 9;
-    require(NFT_PAYLOAD_NETWORK_HEADER, kProtocolOffset, NFT_CMP_EQ, protocol);
+  NatBatch() {
+    start(NFNL_MSG_BATCH_BEGIN, 0, {AF_UNSPEC, NFNETLINK_V0, htons(NFNL_SUBSYS_NFTABLES)});
+    start_object(NFT_MSG_NEWTABLE, 0);
+    mnl_attr_put_strz(message_, NFTA_TABLE_NAME, kName);
+    start_object(NFT_MSG_NEWCHAIN, 0);
+    mnl_attr_put_strz(message_, NFTA_CHAIN_TABLE, kName);
+    mnl_attr_put_strz(message_, NFTA_CHAIN_NAME, kName);
+    mnl_attr_put_strz(message_, NFTA_CHAIN_TYPE, "nat");
+    nest(NFTA_CHAIN_HOOK, [&] {
+      put({{NFTA_HOOK_HOOKNUM, NF_INET_LOCAL_OUT}, {NFTA_HOOK_PRIORITY, kDestinationNat}});
+    });
   }
 
-  template <typename Value>
-  void require(uint32_t header, uint32_t offset, uint32_t comparison, Value value) {
-    add("payload", {{NFTNL_EXPR_PAYLOAD_BASE, header},
-                    {NFTNL_EXPR_PAYLOAD_OFFSET, offset},
-                    {NFTNL_EXPR_PAYLOAD_LEN, sizeof value},
-                    {NFTNL_EXPR_PAYLOAD_DREG, NFT_REG_1}});
-    nftnl_expr_set(add("cmp", {{NFTNL_EXPR_CMP_SREG, NFT_REG_1}, {NFTNL_EXPR_CMP_OP, comparison}}), NFTNL_EXPR_CMP_DATA,
-                   &value, sizeof value);
+  /// A field of a packet's header, compared with bytes in network order.
+  struct Condition {
+    uint32_t header;
+    uint32_t offset;
+    uint32_t comparison;
+    std::string bytes;
+  };
+
+  void redirect(const std::vector<Condition>& conditions, uint16_t port, uint16_t flags = 0) {
+    start_object(NFT_MSG_NEWRULE, flags);
+    mnl_attr_put_strz(message_, NFTA_RULE_TABLE, kName);
+    mnl_attr_put_strz(message_, NFTA_RULE_CHAIN, kName);
+    nest(NFTA_RULE_EXPRESSIONS, [&] {
+      for (const Condition& each : conditions) {
+        expression("payload", {{NFTA_PAYLOAD_DREG, NFT_REG_1},
+                               {NFTA_PAYLOAD_BASE, each.header},
+                               {NFTA_PAYLOAD_OFFSET, each.offset},
+                               {NFTA_PAYLOAD_LEN, static_cast<uint32_t>(each.bytes.size())}});
+        expression("cmp", {{NFTA_CMP_SREG, NFT_REG_1}, {NFTA_CMP_OP, each.comparison}}, NFTA_CMP_DATA, each.bytes);
+      }
+      expression("immediate", {{NFTA_IMMEDIATE_DREG, NFT_REG_1}}, NFTA_IMMEDIATE_DATA, bytes_of(htons(port)));
+      expression("redir", {{NFTA_REDIR_REG_PROTO_MIN, NFT_REG_1}});
+    });
   }
 
-  nftnl_rule* to(uint16_t port) {
-    nftnl_expr_set_u16(add("immediate", {{NFTNL_EXPR_IMM_DREG, NFT_REG_1}}), NFTNL_EXPR_IMM_DATA, htons(port));
-    add("redir", {{NFTNL_EXPR_REDIR_REG_PROTO_MIN, NFT_REG_1}});
-    return rule();
+  void commit(const Fd& socket) {
+    start(NFNL_MSG_BATCH_END, 0, {AF_UNSPEC, NFNETLINK_V0, htons(NFNL_SUBSYS_NFTABLES)});
+    exchange(socket, buffer_.data(), size_ + message_->nlmsg_len, "offer nftables NAT");
+  }
+
+  template <typename Number>
+  static std::string bytes_of(Number number) {
+    return {reinterpret_cast<const char*>(&number), sizeof number};
   }
 
  private:
-  nftnl_rule* rule() const { return rule_.get(); }
+  using Numbers = std::initializer_list<std::pair<uint16_t, uint32_t>>;
 
-  nftnl_expr* add(const char* kind, std::initializer_list<std::pair<uint16_t, uint32_t>> attributes) {
-    nftnl_expr* expression = nftnl_expr_alloc(kind);
-    for (const auto& [key, value] : attributes) nftnl_expr_set_u32(expression, key, value);
-    nftnl_rule_add_expr(rule(), expression);
-    return expression;
+  void start(uint16_t type, uint16_t flags, const nfgenmsg& header) {
+    if (message_ != nullptr) size_ += message_->nlmsg_len;
+    message_ = start_request(buffer_.data() + size_, type, flags, header);
   }
 
-  std::unique_ptr<nftnl_rule, void (*)(const nftnl_rule*)> rule_{nftnl_rule_alloc(), nftnl_rule_free};
+  void start_object(uint16_t type, uint16_t flags) {
+    start(NFNL_SUBSYS_NFTABLES << 8 | type, NLM_F_CREATE | flags, {NFPROTO_IPV4, NFNETLINK_V0, 0});
+  }
+
+  void put(Numbers numbers) {
+    for (const auto& [type, value] : numbers) mnl_attr_put_u32(message_, type, htonl(value));
+  }
+
+  void nest(uint16_t type, const std::function<void()>& fill) {
+    nlattr* opened = mnl_attr_nest_start(message_, type);
+    fill();
+    mnl_attr_nest_end(message_, opened);
+  }
+
+  void expression(const char* name, Numbers numbers, uint16_t data_type = 0, const std::string& data = "") {
+    nest(NFTA_LIST_ELEM, [&] {
+      mnl_attr_put_strz(message_, NFTA_EXPR_NAME, name);
+      nest(NFTA_EXPR_DATA, [&] {
+        put(numbers);
+        if (!data.empty()) nest(data_type, [&] { mnl_attr_put(message_, NFTA_DATA_VALUE, data.size(), data.data()); });
+      });
+    });
+  }
+
+  Buffer buffer_{};
+  size_t size_ = 0;  ///< The bytes before the message that is being written.
+  nlmsghdr* message_ = nullptr;
 };
 
 class NamespaceNetwork : public PrivateNetwork {
@@ -123,7 +172,7 @@ class NamespaceNetwork : public PrivateNetwork {
     std::vector<Endpoint> found;
     for (const uint8_t family : {uint8_t{AF_INET}, uint8_t{AF_INET6}}) {
       Buffer buffer;
-      const nlmsghdr* request = start_request(buffer, SOCK_DIAG_BY_FAMILY, NLM_F_DUMP,
+      const nlmsghdr* request = start_request(buffer.data(), SOCK_DIAG_BY_FAMILY, NLM_F_DUMP,
                                               inet_diag_req_v2{family, IPPROTO_TCP, 0, 0, 1U << TCP_LISTEN, {}});
       exchange(diagnostics_, request, request->nlmsg_len, "list the session's servers", [&](const nlmsghdr* message) {
         const auto& id = static_cast<const inet_diag_msg*>(mnl_nlmsg_get_payload(message))->id;
@@ -140,49 +189,33 @@ class NamespaceNetwork : public PrivateNetwork {
   }
 
   void add_redirects(uint16_t tcp_port, uint16_t dns_port) {
-    constexpr uint32_t kDestinationAddress = 16;
-    constexpr uint32_t kDestinationPort = 2;
-    Redirect tcp(IPPROTO_TCP);
-    tcp.require(NFT_PAYLOAD_NETWORK_HEADER, kDestinationAddress, NFT_CMP_NEQ, uint8_t{IN_LOOPBACKNET});
-    tcp.require(NFT_PAYLOAD_NETWORK_HEADER, kDestinationAddress, NFT_CMP_NEQ, htonl(kSessionAddress));
-    Redirect dns(IPPROTO_UDP);
-    dns.require(NFT_PAYLOAD_TRANSPORT_HEADER, kDestinationPort, NFT_CMP_EQ, htons(53));
-
-    const std::unique_ptr<nftnl_table, void (*)(const nftnl_table*)> table(nftnl_table_alloc(), nftnl_table_free);
-    nftnl_table_set_str(table.get(), NFTNL_TABLE_NAME, kName);
-    const std::unique_ptr<nftnl_chain, void (*)(const nftnl_chain*)> chain(nftnl_chain_alloc(), nftnl_chain_free);
-    nftnl_chain_set_str(chain.get(), NFTNL_CHAIN_TABLE, kName);
-    nftnl_chain_set_str(chain.get(), NFTNL_CHAIN_NAME, kName);
-    nftnl_chain_set_str(chain.get(), NFTNL_CHAIN_TYPE, "nat");
-    nftnl_chain_set_u32(chain.get(), NFTNL_CHAIN_HOOKNUM, NF_INET_LOCAL_OUT);
-    nftnl_chain_set_s32(chain.get(), NFTNL_CHAIN_PRIO, kDestinationNat);
-
-    Buffer batch{};
-    size_t size = nftnl_batch_begin(batch.data(), 0)->nlmsg_len;
-    const auto add = [&](uint16_t type, uint16_t flags, auto fill, auto* object) {
-      nlmsghdr* message = nftnl_nlmsg_build_hdr(batch.data() + size, type, NFPROTO_IPV4, NLM_F_CREATE | flags, 0);
-      fill(message, object);
-      size += message->nlmsg_len;
+    const auto protocol = [](uint8_t number) {
+      return NatBatch::Condition{NFT_PAYLOAD_NETWORK_HEADER, offsetof(iphdr, protocol), NFT_CMP_EQ,
+                                 NatBatch::bytes_of(number)};
     };
-    add(NFT_MSG_NEWTABLE, 0, nftnl_table_nlmsg_build_payload, table.get());
-    add(NFT_MSG_NEWCHAIN, 0, nftnl_chain_nlmsg_build_payload, chain.get());
-    add(NFT_MSG_NEWRULE, 0, nftnl_rule_nlmsg_build_payload, tcp.to(tcp_port));
-    add(NFT_MSG_NEWRULE, NLM_F_ACK, nftnl_rule_nlmsg_build_payload, dns.to(dns_port));
-    size += nftnl_batch_end(batch.data() + size, 0)->nlmsg_len;
+    const auto not_to = [](auto start) {
+      return NatBatch::Condition{NFT_PAYLOAD_NETWORK_HEADER, offsetof(iphdr, daddr), NFT_CMP_NEQ,
+                                 NatBatch::bytes_of(start)};
+    };
+    const NatBatch::Condition to_dns{NFT_PAYLOAD_TRANSPORT_HEADER, offsetof(udphdr, dest), NFT_CMP_EQ,
+                                     NatBatch::bytes_of(htons(53))};
+    NatBatch batch;
+    batch.redirect({protocol(IPPROTO_TCP), not_to(uint8_t{IN_LOOPBACKNET}), not_to(htonl(kSessionAddress))}, tcp_port);
+    batch.redirect({protocol(IPPROTO_UDP), to_dns}, dns_port, NLM_F_ACK);
     // Kept open, because closing it waits several milliseconds for the kernel.
     netfilter_ = init_.socket(AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER);
-    exchange(netfilter_, batch.data(), size, "offer nftables NAT");
+    batch.commit(netfilter_);
   }
 
   // getaddrinfo, asked with AI_ADDRCONFIG, also wants to see an address other than 127.0.0.1.
   void add_default_route() {
     const Fd routes = init_.socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
     Buffer buffer;
-    nlmsghdr* request = start_request(buffer, RTM_NEWADDR, NLM_F_CREATE | NLM_F_ACK,
+    nlmsghdr* request = start_request(buffer.data(), RTM_NEWADDR, NLM_F_CREATE | NLM_F_ACK,
                                       ifaddrmsg{AF_INET, 32, 0, RT_SCOPE_UNIVERSE, kLoopbackInterface});
     mnl_attr_put_u32(request, IFA_LOCAL, htonl(kSessionAddress));
     exchange(routes, request, request->nlmsg_len, "add the session's address");
-    request = start_request(buffer, RTM_NEWROUTE, NLM_F_CREATE | NLM_F_ACK,
+    request = start_request(buffer.data(), RTM_NEWROUTE, NLM_F_CREATE | NLM_F_ACK,
                             rtmsg{AF_INET, 0, 0, 0, RT_TABLE_MAIN, RTPROT_STATIC, RT_SCOPE_LINK, RTN_UNICAST, 0});
     mnl_attr_put_u32(request, RTA_OIF, kLoopbackInterface);
     mnl_attr_put_u32(request, RTA_PREFSRC, htonl(kSessionAddress));

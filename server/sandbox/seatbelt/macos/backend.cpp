@@ -1,3 +1,5 @@
+#include "sandbox/seatbelt/macos/backend.hpp"
+
 #include <libproc.h>
 #include <netinet/in.h>
 #include <sys/proc_info.h>
@@ -9,7 +11,7 @@
 #include "policy/address.hpp"
 #include "policy/judge.hpp"
 #include "sandbox/seatbelt/macos/tags.hpp"
-#include "sandbox/seatbelt/profile.hpp"
+#include "sandbox/seatbelt/plan.hpp"
 #include "sandbox/tagged_backend.hpp"
 
 namespace cordon {
@@ -45,32 +47,14 @@ class SeatbeltBackend : public TaggedBackend {
     }
   }
 
-  std::string name() const override { return "seatbelt"; }
+  const BackendKind& kind() const override { return kSeatbeltBackend; }
   std::string summary() const override { return "sandbox-exec, log tag \"" + session_.session + "\""; }
-  bool signals_across_calls() const override { return false; }
 
-  std::vector<Gap> gaps() const override {
-    return {{"git-config",
-             "an existing repository's configuration is read-only, so `git remote add` and `git push -u` need "
-             "/cordon:exec or a grant"},
-            {"shared-temp", "/tmp and the per-user temp directory are shared with your other programs"},
-            {"hidden-metadata", "the existence, size and times of hidden files are visible"},
-            {"loopback",
-             "a command can connect only to loopback ports that the session's jobs listened on when it "
-             "began, or that you allow; a server that it starts may be reachable from the local network"},
-            {"shared-ports",
-             "a job that listens on the port of another user's service, or of one that starts later, opens that port "
-             "to later calls; servers appear on the host even under \"publish\": false"},
-            {"proxy-only", "only programs that obey HTTPS_PROXY reach allowed hosts"},
-            {"project-sockets", "a socket that a program of yours opens inside the project is within reach"},
-            {"running-jobs", "a running job keeps the file rules that it started with"}};
-  }
-
-  Json plan(const Policy& policy, Survey survey, CallId id) override {
+  LaunchPlan plan(const Policy& policy, Survey survey, CallId id) override {
     SeatbeltCall call = session_;
     call.call = id;
     std::set<uint16_t> ports = ports_of_jobs(policy);
-    ports.insert(gateway_port_);
+    ports.insert(survey.gateway_port);
     for (const NetRule& rule : policy.net) {
       const Endpoint local{"localhost", rule.pattern.port};
       if (is_localhost(rule.pattern.host) && local.port != 0 && judge_host(policy, local).allowed())
@@ -78,14 +62,8 @@ class SeatbeltBackend : public TaggedBackend {
     }
     for (const uint16_t port : survey.closed_ports) ports.erase(port);
     call.loopback_ports.assign(ports.begin(), ports.end());
-    const SeatbeltProfile profile = seatbelt_profile(policy, survey, call);
     calls_[id] = call.call_tag();
-    return {{"backend", name()}, {"profile", profile.text}, {"parameters", profile.parameters}};
-  }
-
-  bool admit_gateway(uint16_t port) override {
-    gateway_port_ = port;
-    return true;
+    return plan_seatbelt(policy, survey, call);
   }
 
   void forget(const std::vector<CallId>& calls) override {
@@ -121,17 +99,13 @@ class SeatbeltBackend : public TaggedBackend {
     return ours;
   }
 
-  uint16_t gateway_port_ = 0;
   SeatbeltCall session_;
   std::map<CallId, std::string> calls_;
 };
 
 }  // namespace
 
-std::string native_backend() { return "seatbelt"; }
-
-std::unique_ptr<Backend> start_backend(const std::string& /*required*/, const std::string& temp,
-                                       const std::string& identity) {
+std::unique_ptr<Backend> start_seatbelt_backend(const std::string& temp, const std::string& identity) {
   return std::make_unique<SeatbeltBackend>(temp, identity);
 }
 

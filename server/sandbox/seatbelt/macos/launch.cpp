@@ -22,15 +22,14 @@ std::string own_terminal() {
 
 }  // namespace
 
-void join_session(const Message& /*grant*/) {}
+void join_session(const LaunchPlan& /*plan*/) {}
 
-void enter_sandbox(const Message& grant, const std::string& /*directory*/, const Strings& command,
-                   const Strings& environment, const ReportStart& report, int confined_fd) {
-  const Json& plan = grant.body.at("plan");
-  Strings arguments{"/usr/bin/sandbox-exec", "-p", text_of(plan, "profile"), "-DTERMINAL=" + own_terminal()};
-  for (const Json& pair : plan.at("parameters")) {
-    arguments.push_back(fmt::format("-D{}={}", pair.at(0).get<std::string>(), pair.at(1).get<std::string>()));
-  }
+void enter_sandbox(const LaunchPlan& plan, const Launch& launch) {
+  const auto* own = std::get_if<SeatbeltPlan>(&plan);
+  if (own == nullptr) fail("macOS cannot carry out a plan for Linux");
+  const auto& [directory, command, environment, report, confined_fd] = launch;
+  Strings arguments{"/usr/bin/sandbox-exec", "-p", own->text, "-DTERMINAL=" + own_terminal()};
+  for (const auto& [name, value] : own->parameters) arguments.push_back(fmt::format("-D{}={}", name, value));
   // sandbox-exec's own failures look like a command's exit status, so a second stage reports from inside.
   arguments.insert(arguments.end(), {"--", sibling_program("cordon-hook"), "inside", std::to_string(confined_fd)});
   // The system's programs lose their DYLD_ variables, so these travel as arguments.
@@ -40,7 +39,7 @@ void enter_sandbox(const Message& grant, const std::string& /*directory*/, const
   arguments.emplace_back("--");
   arguments.insert(arguments.end(), command.begin(), command.end());
 
-  report({});
+  report(nullptr);
   close_descriptors(STDERR_FILENO + 1, {confined_fd});
   check(fcntl(confined_fd, F_SETFD, 0), "cannot keep a descriptor open");
   execve(arguments[0].c_str(), c_strings(arguments).data(), c_strings(environment).data());
@@ -49,7 +48,7 @@ void enter_sandbox(const Message& grant, const std::string& /*directory*/, const
 
 bool is_confined() { return may_look_up(getpid(), "cordon.confined") && !may_look_up(getpid(), "cordon.nobody"); }
 
-PseudoTerminal open_pseudo_terminal(const Message& /*grant*/) {
+PseudoTerminal open_pseudo_terminal(const LaunchPlan& /*plan*/) {
   Fd master(posix_openpt(O_RDWR | O_NOCTTY));
   if (!master || grantpt(master.get()) != 0 || unlockpt(master.get()) != 0) fail_errno("cannot open a pseudo-terminal");
   const char* name = ptsname(master.get());

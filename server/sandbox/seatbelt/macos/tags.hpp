@@ -12,7 +12,7 @@ extern const int SANDBOX_CHECK_NO_REPORT;
 
 namespace cordon {
 
-/// A profile marks its processes by letting them look up Mach services that do not exist.
+/// A profile tags its processes by letting them look up Mach services that do not exist.
 inline bool may_look_up(pid_t pid, const std::string& service) {
   constexpr int kGlobalNameFilter = 2;
   return sandbox_check(pid, "mach-lookup", kGlobalNameFilter | SANDBOX_CHECK_NO_REPORT, service.c_str()) == 0;

@@ -1,0 +1,84 @@
+#include "hooks/agents.hpp"
+#include "hooks/claude_code/settings.hpp"
+#include "hooks/setup_tools.hpp"
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/path.hpp"
+#include "session/locations.hpp"
+
+namespace cordon::claude_code {
+namespace {
+
+// The version that the tests drive. An older one may lack "onFailure", and then runs a tool when its hook fails.
+constexpr const char* kOldestClient = "2.1.358";
+
+std::string plugin_directory() {
+  const std::string above = parent_of(parent_of(sibling_program("cordon")));
+  for (const auto& candidate : {above + "/share/cordon/claude-code", above}) {
+    if (exists(candidate + "/.claude-plugin/marketplace.json")) return candidate;
+  }
+  fail("the plugin is not installed beside this program; run ./install.sh or `cmake --install`");
+}
+
+std::vector<int64_t> version_numbers(std::string_view text) {
+  std::vector<int64_t> numbers;
+  for (const auto& part : split(text.substr(0, text.find_first_not_of("0123456789.")), '.'))
+    numbers.push_back(parse_number(part).value_or(0));
+  return numbers;
+}
+
+class ClaudeCodeSetup : public AgentSetup {
+ public:
+  std::string attach() const override {
+    const std::string client = required_client();
+    require_client(client, {"plugin", "marketplace", "add", plugin_directory()});
+    require_client(client, {"plugin", "install", "cordon@cordon"});
+    return kTryStatus;
+  }
+
+  void detach() const override {
+    const std::string client = required_client();
+    // Each fails if there is nothing to remove, so the result is checked instead.
+    run_client(client, {"plugin", "uninstall", "cordon@cordon"});
+    run_client(client, {"plugin", "marketplace", "remove", "cordon"});
+    if (contains(run_client(client, {"plugin", "list"}).text, "cordon@cordon"))
+      throw Error("`claude plugin uninstall cordon@cordon` failed", 1);
+  }
+
+  std::vector<SetupCheck> check() const override {
+    const std::string client = find_client("claude");
+    if (client.empty()) return {};
+    const std::string version(trim(run_client(client, {"--version"}).text));
+    const ClaudeSettings settings(Locations::from_environment().home, current_directory());
+    const auto hooks_off = settings.file_that_enables("/disableAllHooks");
+    const auto managed_only = settings.file_that_enables("/allowManagedHooksOnly");
+    const auto own_sandbox = settings.file_that_enables("/sandbox/enabled");
+    return {{"Claude Code is recent enough", version_numbers(version) >= version_numbers(kOldestClient),
+             fmt::format("it is {}; `claude update` brings {} or later", escape_controls(version.substr(0, 60)),
+                         kOldestClient)},
+            {"the plugin is enabled", settings.file_that_enables("/enabledPlugins/cordon@cordon").has_value(),
+             "run `cordon setup claude-code`"},
+            {"plugins' hooks are switched on", !hooks_off && !managed_only,
+             hooks_off ? "remove disableAllHooks from " + *hooks_off
+                       : "allowManagedHooksOnly is set in " + managed_only.value_or("")},
+            {"Claude Code's own sandbox is off", !own_sandbox,
+             "Cordon cannot start inside it; switch it off with /sandbox, or in " + own_sandbox.value_or("")}};
+  }
+
+ private:
+  static std::string required_client() {
+    std::string client = find_client("claude");
+    if (client.empty())
+      reject("there is no `claude` on your PATH; install Claude Code, then run `cordon setup claude-code`");
+    return client;
+  }
+};
+
+}  // namespace
+
+const AgentSetup& setup() {
+  static const ClaudeCodeSetup kSetup;
+  return kSetup;
+}
+
+}  // namespace cordon::claude_code

@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "hooks/agents.hpp"
+#include "hooks/rewriting/file_setup.hpp"
+#include "hooks/setup_tools.hpp"
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/hostile.hpp"
+#include "os/path.hpp"
+#include "os/resolve.hpp"
+
+namespace cordon::codex {
+namespace {
+
+using OrderedJson = nlohmann::ordered_json;
+
+/// The user's own hooks keep their places, by which Codex remembers that it trusts them.
+/// With a null group, Cordon's are taken out.
+void edit_hooks(const std::string& file, const OrderedJson& wanted) {
+  const bool remove = wanted.is_null();
+  const auto old = read_file(file);
+  OrderedJson content = OrderedJson::parse(old.value_or("{}"), nullptr, false);
+  try {
+    for (const char* event : {"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"}) {
+      OrderedJson& groups = content["hooks"][event];
+      const auto ours = std::find_if(groups.begin(), groups.end(), [](const OrderedJson& group) {
+        return wildcard_match("*/cordon-hook* codex --seconds *", group.dump());
+      });
+      if (remove && ours != groups.end()) groups.erase(ours);
+      if (!remove && ours != groups.end()) *ours = wanted;
+      if (!remove && ours == groups.end()) groups.push_back(wanted);
+      if (groups.empty()) content["hooks"].erase(event);
+    }
+  } catch (const Json::exception&) {
+    reject("nothing was changed: {} is not a valid hooks file; repair it first", file);
+  }
+  if (content.size() == 1 && content["hooks"].empty()) return void(unlink(file.c_str()));
+  make_directories(parent_of(file));
+  // It may be a symlink into the user's dotfiles.
+  replace_file(resolve(file).path, content.dump(2) + "\n", old ? examine(resolve(file).path).st_mode & 0777 : 0600);
+}
+
+class CodexSetup : public FileSetup {
+ public:
+  using FileSetup::FileSetup;
+
+  std::string attach() const override {
+    const std::string client = find_client("codex");
+    if (client.empty()) reject("there is no `codex` on your PATH; install it, then run `cordon setup codex`");
+    OrderedJson group;
+    group["hooks"][0] = {{"type", "command"}, {"command", hook_line()}, {"timeout", kAgentSeconds}};
+    edit_hooks(directory() + "/hooks.json", group);
+    Strings arguments{"mcp", "add", "cordon"};
+    // Codex passes a server hardly any variables.
+    for (const std::string name : {"XDG_STATE_HOME", "XDG_CONFIG_HOME"}) {
+      if (const std::string value = environment_value(name.c_str()); !value.empty())
+        arguments.insert(arguments.end(), {"--env", name + "=" + value});
+    }
+    arguments.insert(arguments.end(), {"--", sibling_program("cordon"), "mcp"});
+    require_client(client, arguments);
+    FileSetup::attach();
+    return "Start `codex` and trust the new hooks: until then it runs without them. Then type cordon:status there.";
+  }
+
+  void detach() const override {
+    edit_hooks(directory() + "/hooks.json", nullptr);
+    const std::string client = find_client("codex");
+    if (!client.empty() && exists(directory())) run_client(client, {"mcp", "remove", "cordon"});
+    FileSetup::detach();
+  }
+
+  std::vector<SetupCheck> check() const override {
+    std::vector<SetupCheck> checks = FileSetup::check();
+    if (checks.empty()) return checks;
+    checks[0].good = checks[0].good && file_holds("hooks.json", to_text(hook_line()));
+    checks.push_back({"Codex has been told to trust hooks", file_holds("config.toml", "hooks.json:pre_tool_use"),
+                      "start `codex`, and trust them"});
+    return checks;
+  }
+
+ protected:
+  Variables own_files() const override {
+    return {{"rules/cordon.rules",
+             fmt::format("# Cordon's wrapper cannot start inside Codex's sandbox, and brings its own.\n"
+                         "prefix_rule(pattern = [{}, \"shell\"], decision = \"allow\")\n",
+                         to_text(sibling_program("cordon-hook")))}};
+  }
+};
+
+}  // namespace
+
+const AgentSetup& setup() {
+  static const CodexSetup kSetup(dynamic_cast<const RewritingAgent&>(agent()));
+  return kSetup;
+}
+
+}  // namespace cordon::codex

@@ -1,0 +1,18 @@
+#pragma once
+
+// What the agents' set-up shares.
+
+#include "hooks/agent.hpp"
+#include "os/process.hpp"
+
+namespace cordon {
+
+/// An agent's own program. Empty if it is not on the PATH.
+std::string find_client(const std::string& name);
+Output run_client(const std::string& client, Strings arguments);
+/// Throws if it fails.
+void require_client(const std::string& client, const Strings& arguments);
+
+constexpr const char* kTryStatus = "New sessions are confined; try /cordon:status there.";
+
+}  // namespace cordon

@@ -1,0 +1,55 @@
+#include "hooks/slash_verbs.hpp"
+
+#include <algorithm>
+
+#include "os/error.hpp"
+#include "os/process.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr std::array kVerbsThatShow{"status", "why", "log", "diff", "learn", "dashboard"};
+constexpr std::array kVerbsThatChange{"allow", "deny",  "revoke",  "profile", "trust",  "accept",
+                                      "exec",  "apply", "discard", "undo",    "untaint"};
+
+}  // namespace
+
+Strings verb_names() {
+  Strings names(kVerbsThatShow.begin(), kVerbsThatShow.end());
+  names.insert(names.end(), kVerbsThatChange.begin(), kVerbsThatChange.end());
+  return names;
+}
+
+std::string misplaced_verb_in(const std::string& message, const std::string& prefix) {
+  for (const char* verb : kVerbsThatChange) {
+    if (contains(message, prefix + verb)) return verb;
+  }
+  return "";
+}
+
+std::string run_verb(const SessionDir& session, const TypedVerb& typed) {
+  const auto& [verb, arguments] = typed;
+  const Strings known = verb_names();
+  if (std::count(known.begin(), known.end(), verb) == 0) {
+    reject("\"{}\" is not a verb; they are {}", escape_controls(verb), join(known, ", "));
+  }
+  // An apostrophe in a path is no reason to refuse it.
+  const Strings words =
+      verb == "exec" ? Strings{"--", arguments} : shell_split(arguments).value_or(split(arguments, ' '));
+  Command command{{sibling_program("cordon"), verb, "--session", session.id(), "--from-host"},
+                  current_environment(),
+                  session.load().project};
+  command.arguments.insert(command.arguments.end(), words.begin(), words.end());
+  // A library path may lead into the project.
+  std::erase_if(command.environment,
+                [](const std::string& entry) { return entry.starts_with("LD_") || entry.starts_with("DYLD_"); });
+  const Output output = capture(command);
+  std::string text = output.text.substr(0, output.text.find_last_not_of('\n') + 1);
+  if (verb != "exec") return text;
+  Strings lines = split(text.substr(0, 30'000), '\n');
+  std::transform(lines.begin(), lines.end(), lines.begin(), escape_controls);
+  lines.push_back(fmt::format("[exit status {}]", output.status));
+  return join(lines, "\n");
+}
+
+}  // namespace cordon

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "gateway/upstream.hpp"
+#include "loop/workers.hpp"
+#include "os/fd.hpp"
+#include "policy/judge.hpp"
+
+namespace cordon {
+
+/// Reaches servers. It judges nothing.
+class Dialer {
+ public:
+  /// Nothing if the answer takes longer than that.
+  Async<std::optional<std::vector<Address>>> addresses_of(std::string host, Duration patience);
+
+  struct Line {
+    Fd socket;
+    std::string address;
+  };
+  /// Both throw if there is no way through.
+  static Async<Line> connect(std::vector<Address> addresses, uint16_t port);
+  /// For port 80 it asks for no tunnel, because proxies seldom allow one. The requests are passed on instead.
+  Async<Fd> connect_through(UpstreamProxy proxy, Endpoint target);
+
+ private:
+  Workers resolvers_{8};  ///< One slow name must not hold up the others.
+};
+
+constexpr auto kDialPatience = std::chrono::seconds(30);
+
+}  // namespace cordon

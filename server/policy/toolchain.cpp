@@ -1,0 +1,51 @@
+#include "policy/toolchain.hpp"
+
+#include "assets/assets.hpp"
+#include "policy/document.hpp"
+
+namespace cordon {
+namespace {
+
+void add_toolchain(Toolchains& all, const Section& section) {
+  for (const auto& [key, list] : {std::pair{"variables", &all.variables},
+                                  {"certificate_variables", &all.certificate_variables},
+                                  {"caches", &all.caches},
+                                  {"traces", &all.traces}}) {
+    for (const auto& item : section.list(key)) list->push_back(list == &all.variables ? lower(item) : item);
+  }
+  for (const auto& [key, table] : {std::pair{"registry_files", &all.registry_files},
+                                   {"config_variables", &all.config_variables},
+                                   {"cache_variables", &all.cache_variables},
+                                   {"cache_links", &all.cache_links},
+                                   {"temp_caches", &all.temp_caches},
+                                   {"documents", &all.documents}}) {
+    const Section entries = section.section(key);
+    for (const auto& name : entries.keys()) (*table)[name] = entries.text(name);
+  }
+  for (const Section& source : section.sections(
+           "registries", {"variable", "file", "command", "keys", "element", "member", "depends_on", "main_for"})) {
+    all.registries.push_back({source.text("variable"), source.text("file"), source.list("command"), source.list("keys"),
+                              source.text("element"), source.text("member"), source.list("depends_on"),
+                              source.text("main_for")});
+    if (!source.text("variable").empty()) all.variables.push_back(lower(source.text("variable")));
+  }
+}
+
+}  // namespace
+
+const Toolchains& toolchains() {
+  static const Toolchains kAll = [] {
+    const Strings keys{"variables", "registries", "registry_files",  "config_variables", "certificate_variables",
+                       "caches",    "traces",     "cache_variables", "cache_links",      "temp_caches",
+                       "documents"};
+    Toolchains all;
+    for (const auto& [file, text] : shipped_files()) {
+      if (file.ends_with(".json") && !contains(file, "/") && contains(text, "\"toolchain\":"))
+        add_toolchain(all, Section::parse(text, file, {}).section("toolchain", keys));
+    }
+    return all;
+  }();
+  return kAll;
+}
+
+}  // namespace cordon

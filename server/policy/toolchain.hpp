@@ -1,0 +1,43 @@
+#pragma once
+
+// What Cordon knows of toolchains: the "toolchain" sections of the shipped profiles, taken together. They apply
+// whichever profiles a session uses. docs/profiles.md explains the keys.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "os/text.hpp"
+
+namespace cordon {
+
+/// One place that may name package registries. Exactly one of `variable`, `file` and `command` is set.
+struct RegistrySource {
+  std::string variable;
+  std::string file;
+  Strings command;
+  Strings keys;         ///< In a file, only the lines whose key matches one of these count.
+  std::string element;  ///< In a file, only the XML elements of this name count.
+  std::string member;   ///< Of a command's JSON, only this member counts.
+  Strings depends_on;   ///< The command runs again when one of these files has changed.
+  /// The first source with this name that gives an answer names the tool's main registry, and the others are left out.
+  std::string main_for;
+};
+
+struct Toolchains {
+  Strings variables;  ///< Patterns, in lower case, for the variables that a session notes when it starts.
+  std::vector<RegistrySource> registries;
+  Variables registry_files;    ///< For a `main_for` variable, the hidden file in the home that it makes up for.
+  Variables config_variables;  ///< For the end of a redacted file's path, the variable that names another such file.
+  Strings certificate_variables;
+  Strings caches;             ///< Paths below the home that are handed on to the project's next session.
+  Strings traces;             ///< Paths below the home that tools write unasked, and that are not worth a notice.
+  Variables cache_variables;  ///< Their values for a home without a layer. $CACHES stands for the private directory.
+  Variables cache_links;      ///< Settings that lie beside caches: a name in that directory, and the home's file.
+  Variables temp_caches;      ///< For a variable, the cache in the home without which its tool gives up.
+  Variables documents;        ///< For a directory at the top of the home, the only part that holds the user's work.
+};
+
+const Toolchains& toolchains();
+
+}  // namespace cordon

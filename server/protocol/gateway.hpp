@@ -1,0 +1,187 @@
+#pragma once
+
+// What the supervisor and the gateway say to each other. The gateway holds no policy and can open nothing: it parses
+// what commands send, and asks. The supervisor judges, dials, journals, and hands over sockets.
+
+#include "policy/secret.hpp"
+#include "protocol/control.hpp"
+
+namespace cordon {
+
+using ConnectionId = uint64_t;
+
+/// The ways in which the gateway turns a client away. Each has its HTTP status.
+enum class Rebuff { BadRequest, Forbidden, LoginNeeded, Unreachable };
+CORDON_WORDS(Rebuff, "400", "403", "407", "502")
+
+/// It is also thrown, inside both processes.
+struct TurnedAway {
+  Rebuff why = Rebuff::Forbidden;
+  std::string text;
+  CORDON_FIELDS(why, text)
+};
+
+[[noreturn]] inline void turn_away(Rebuff why, std::string text) { throw TurnedAway{why, std::move(text)}; }
+
+/// A connection that the supervisor has judged, dialled and journalled.
+struct Route {
+  Endpoint target;
+  std::string address = {};  ///< The one that was dialled. It is empty if the way leads through the user's proxy.
+  /// If set, the server is the user's proxy, which takes plain requests with this Proxy-Authorization.
+  std::optional<std::string> proxy_login = {};
+  SharedFd server = {};
+  CORDON_FIELDS(target, address, proxy_login, server)
+
+  Scope scope() const { return address.empty() ? Scope::Public : scope_of(address); }
+};
+
+// The gateway's questions. In place of its Reply, each can get a TurnedAway.
+
+struct NameAddress {
+  std::optional<uint32_t> address;  ///< With none, the name does not exist.
+  CORDON_FIELDS(address)
+};
+
+struct LookUpName {
+  using Reply = NameAddress;
+  std::string name;
+  bool wants_ipv4 = false;
+  CORDON_FIELDS(name, wants_ipv4)
+};
+
+/// A proxy client has said where it wants to go.
+struct Dial {
+  using Reply = Route;
+  ConnectionId connection = 0;
+  Endpoint target;
+  CORDON_FIELDS(connection, target)
+};
+
+/// A client has named another host than its route's, or none, in its Host header or TLS greeting.
+struct NameServer {
+  using Reply = Done;
+  ConnectionId connection = 0;
+  std::optional<std::string> host;
+  CORDON_FIELDS(connection, host)
+};
+
+/// The gateway is about to send a request with these secrets in it.
+struct SpendSecrets {
+  using Reply = Done;
+  ConnectionId connection = 0;
+  Strings names;
+  std::string request;
+  CORDON_FIELDS(connection, names, request)
+};
+
+struct SshReply {
+  std::string message;
+  CORDON_FIELDS(message)
+};
+
+struct ListSshKeys {
+  using Reply = SshReply;
+};
+
+struct SignWithSsh {
+  using Reply = SshReply;
+  std::string request;  ///< What follows the type of the ssh agent's message.
+  std::string key;      ///< Its fingerprint, as ssh-add prints it.
+  std::string purpose;  ///< In words, part of which the agent chose.
+  CORDON_FIELDS(request, key, purpose)
+};
+
+struct GatewayQuestion {
+  uint64_t ticket = 0;
+  std::variant<LookUpName, Dial, NameServer, SpendSecrets, ListSshKeys, SignWithSsh> about;
+  CORDON_FIELDS(ticket, about)
+};
+
+struct ConnectionClosed {
+  ConnectionId connection = 0;
+  bool relayed = false;  ///< It got past the checks of its first bytes.
+  uint64_t sent = 0;
+  uint64_t received = 0;
+  CORDON_FIELDS(connection, relayed, sent, received)
+};
+
+/// The gateway has not sent a request on to a secret's host.
+struct RequestRefused {
+  ConnectionId connection = 0;
+  std::string request;
+  std::string rule;
+  CORDON_FIELDS(connection, request, rule)
+};
+
+/// The gateway sends it back once it has obeyed all that came before.
+struct Sync {
+  uint64_t ticket = 0;
+  CORDON_FIELDS(ticket)
+};
+
+/// A Failure says why the gateway could not start.
+using FromGateway = std::variant<Failure, GatewayQuestion, ConnectionClosed, RequestRefused, Sync>;
+
+/// The first message.
+struct GatewaySetup {
+  SharedFd resolver;        ///< The socket at which commands' DNS questions arrive, if they do.
+  std::string credentials;  ///< What a proxy client has to give. It is empty where only the session reaches the port.
+  CORDON_FIELDS(resolver, credentials)
+};
+
+struct LiveSecret {
+  Secret secret;
+  std::string placeholder;
+  std::string value;  ///< It is empty until the source has been read.
+  CORDON_FIELDS(secret, placeholder, value)
+};
+
+/// These are switched on from now on, and no others.
+struct SetSecrets {
+  std::vector<LiveSecret> secrets;
+  CORDON_FIELDS(secrets)
+};
+
+/// Both are PEM.
+struct SetCertificates {
+  std::string session_ca;  ///< The key and the certificate with which the gateway answers for a secret's host.
+  std::string trusted;     ///< The authorities that may vouch for that host.
+  CORDON_FIELDS(session_ca, trusted)
+};
+
+/// A connection from inside. Without a route, the client speaks one of the proxy protocols.
+struct ServeClient {
+  ConnectionId connection = 0;
+  SharedFd client;
+  std::optional<Route> route;
+  CORDON_FIELDS(connection, client, route)
+};
+
+/// A connection from the machine's loopback to one of the session's servers.
+struct ServeVisitor {
+  ConnectionId connection = 0;
+  SharedFd visitor;
+  SharedFd server;
+  CORDON_FIELDS(connection, visitor, server)
+};
+
+struct ServeSshClient {
+  SharedFd client;
+  CORDON_FIELDS(client)
+};
+
+struct CutConnections {
+  std::vector<ConnectionId> connections;
+  CORDON_FIELDS(connections)
+};
+
+struct GatewayAnswer {
+  uint64_t ticket = 0;
+  std::variant<TurnedAway, Done, NameAddress, Route, SshReply> reply;
+  CORDON_FIELDS(ticket, reply)
+};
+
+using ToGateway = std::variant<GatewaySetup, SetSecrets, SetCertificates, ServeClient, ServeVisitor, ServeSshClient,
+                               CutConnections, GatewayAnswer, Sync>;
+
+}  // namespace cordon

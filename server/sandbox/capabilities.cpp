@@ -1,0 +1,57 @@
+#include "sandbox/capabilities.hpp"
+
+#include "os/error.hpp"
+
+namespace cordon {
+
+std::vector<Gap> gaps_of(const Capabilities& can) {
+  std::vector<Gap> gaps;
+  const auto add = [&](bool applies, GapId id, std::string text) {
+    if (applies) gaps.push_back({id, std::move(text)});
+  };
+  add(!can.guards_inside_writable, GapId::ProtectedFiles,
+      "protected files in the project (git hooks, .claude) can be changed, so the agent could switch Cordon off; "
+      "changes are reported after each call");
+  add(can.guards_inside_writable && !can.mounts_files, GapId::GitConfig,
+      "an existing repository's configuration is read-only, so `git remote add` and `git push -u` need /cordon:exec or "
+      "a grant");
+  add(!can.guards_metadata, GapId::Metadata, "modes, times and attributes of your files can be changed anywhere");
+  add(can.hidden_files_leak == Leak::Name, GapId::Names,
+      "the names of hidden files, and the host's process list, are visible");
+  add(can.hidden_files_leak == Leak::Metadata, GapId::HiddenMetadata,
+      "the existence, size and times of hidden files are visible");
+  add(can.temp == TempSupport::Elsewhere, GapId::PrivatePlaces,
+      "there is no loopback network, /tmp (use $TMPDIR), /dev/shm or new pseudo-terminal");
+  add(can.temp == TempSupport::Shared, GapId::SharedTemp,
+      "/tmp and the per-user temp directory are shared with your other programs");
+  add(!can.updates_running_jobs, GapId::RunningJobs, "a running job keeps the file rules that it started with");
+  add(can.sockets == SocketReach::NoneAtAll, GapId::OwnSockets, "Unix sockets are closed, also inside the project");
+  add(can.sockets != SocketReach::NoneAtAll, GapId::ProjectSockets,
+      "a socket that a program of yours opens in a writable place may be within reach");
+  add(!can.guards_fifos, GapId::Fifos,
+      "without Landlock (ABI 2 or later), a command can write to a file given as its stdin and to the host's FIFOs, "
+      "and a "
+      "background job can use the grants of later calls");
+  add(can.sockets > SocketReach::InWritable, GapId::LateSockets,
+      fmt::format("a host socket that appears after a call began is within that call's reach, unless it is in {}/run "
+                  "or a temp directory",
+                  can.sockets == SocketReach::LateOutsideHome ? "the home, " : ""));
+  const NetworkSupport network = can.network;
+  add(network == NetworkSupport::Closed, GapId::NoNetwork, "the network is closed, whatever is allowed");
+  add(network == NetworkSupport::ProxyPort || network == NetworkSupport::SharedLoopback, GapId::ProxyOnly,
+      "only programs that obey HTTPS_PROXY reach allowed hosts");
+  add(network == NetworkSupport::ProxyPort, GapId::GatewayPort,
+      "while any host is allowed, a command can also reach every other host on the one port number that the gateway "
+      "uses, and may accept connections on a random port");
+  add(network == NetworkSupport::SharedLoopback, GapId::Loopback,
+      "a command can connect only to loopback ports that the session's jobs listened on when it began, or that you "
+      "allow; a server that it starts may be reachable from the local network");
+  add(network == NetworkSupport::SharedLoopback, GapId::SharedPorts,
+      "a job that listens on the port of another user's service, or of one that starts later, opens that port to later "
+      "calls; servers appear on the host even under \"publish\": false");
+  add(!can.guards_processes, GapId::Signals, "commands can signal your other processes, Cordon's included");
+  add(!can.renames, GapId::Renames, "files cannot be renamed or linked from one directory to another");
+  return gaps;
+}
+
+}  // namespace cordon

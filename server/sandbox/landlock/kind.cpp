@@ -1,0 +1,46 @@
+#include "sandbox/landlock/plan.hpp"
+#include "sandbox/system.hpp"
+
+namespace cordon {
+namespace {
+
+Capabilities landlock_capabilities() {
+  const int abi = landlock_abi();
+  return Capabilities{
+      .guards_inside_writable = false,
+      .guards_new_names = false,
+      .guards_metadata = false,
+      .guards_fifos = true,
+      .guards_processes = abi >= kAbiScopes,
+      .updates_running_jobs = false,
+      .mounts_files = false,
+      .renames = abi >= kAbiRefer,
+      .folds_case = false,
+      .signals_across_calls = abi < kAbiScopes,
+      .nests = false,
+      .limits_memory = true,
+      .counts_own_processes = false,
+      .sets_trusted_authorities = true,
+      .hidden_files_leak = Leak::Name,
+      .temp = TempSupport::Elsewhere,
+      .sockets = abi >= kAbiUnixSockets ? SocketReach::InWritable : SocketReach::NoneAtAll,
+      .network = abi >= kAbiTcp ? NetworkSupport::ProxyPort : NetworkSupport::Closed,
+      .why_no_layers = "overlays need user namespaces",
+  };
+}
+
+std::vector<BuiltinRule> landlock_rules(const std::string& temp) {
+  std::vector<BuiltinRule> rules = rules_for_own_temp(temp);
+  rules.push_back({Effect::Hide, "/tmp", kSharedTempRule});
+  return rules;
+}
+
+LaunchPlan landlock_example(const Policy& policy, const Survey& survey, const std::string& /*temp*/) {
+  return plan_landlock(policy, survey, {.abi = landlock_abi()});
+}
+
+}  // namespace
+
+const BackendKind kLandlockBackend{"landlock", landlock_capabilities, landlock_rules, landlock_example};
+
+}  // namespace cordon

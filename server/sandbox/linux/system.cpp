@@ -1,0 +1,43 @@
+#include "sandbox/system.hpp"
+
+#include <array>
+
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "os/process.hpp"
+#include "sandbox/landlock/linux/backend.hpp"
+#include "sandbox/namespaces/linux/backend.hpp"
+
+namespace cordon {
+
+const BackendKind& strongest_backend() { return kNamespaceBackend; }
+
+std::unique_ptr<Backend> start_backend(const BackendKind* required, const std::string& temp,
+                                       const std::string& identity) {
+  if (required == &kSeatbeltBackend) fail("Seatbelt is macOS's sandbox");
+  if (required == &kLandlockBackend) return start_landlock_backend(identity, "this session started without them");
+  try {
+    return start_namespace_backend(temp);
+  } catch (const Error& error) {
+    // A shortage of memory or descriptors is no reason to settle for less, nor is a limit that arrives mid-session.
+    constexpr std::array kForbidden{EPERM, EACCES, ENOSPC, EUSERS, EINVAL, ENOSYS};
+    if (required != nullptr || std::count(kForbidden.begin(), kForbidden.end(), error.code) == 0) throw;
+    return start_landlock_backend(identity,
+                                  error.code == ENOSPC ? "user.max_user_namespaces forbids them" : error.what());
+  }
+}
+
+std::string how_to_get_strongest_backend() {
+  const std::string bin = parent_of(sibling_program("cordon"));
+  const std::string profile =
+      normalize(bin + (name_of(bin) == "libexec" ? "/../../apparmor.sh" : "/../share/cordon/apparmor.sh"));
+  return fmt::format(
+      "To get the full backend, allow Cordon to use user namespaces:\n"
+      "  Ubuntu 24.04 and later:  sudo {}\n"
+      "  other distributions:     sudo sysctl user.max_user_namespaces=15000\n"
+      "  Docker:                  --security-opt seccomp=unconfined --security-opt apparmor=unconfined "
+      "--security-opt systempaths=unconfined",
+      shell_quote(profile));
+}
+
+}  // namespace cordon

@@ -1,0 +1,178 @@
+#include "supervisor/call_runner.hpp"
+
+#include <csignal>
+
+#include "os/error.hpp"
+#include "session/dashboard_ports.hpp"
+#include "session/journal.hpp"
+#include "supervisor/environment.hpp"
+#include "supervisor/explainer.hpp"
+#include "supervisor/housekeeping.hpp"
+#include "supervisor/temp.hpp"
+
+namespace cordon {
+namespace {
+
+/// Nothing says which paths a command will touch, so it uses up every --once grant that it could.
+bool is_spent_by_a_call(const Grant& grant) {
+  return grant.once && !is<UseTool>(grant.access) && !is_ssh_signature(grant.access);
+}
+
+}  // namespace
+
+Async<CallRunner::Begun> CallRunner::begin(BeginCall request, Progress::Report report) {
+  const auto starting = parts_.calls.note_starting();
+  try {
+    co_await get_ready(request, report);
+    co_return permit(request);
+  } catch (const Error& error) {
+    if (!parts_.ending)
+      journal_if_possible(parts_.session, RefusalEvent{"shell", RefusalKind::Command, request.command, error.what()});
+    throw;
+  }
+}
+
+/// The human may change anything during a wait, so each is followed by a new round. The last round waits for nothing.
+Async<> CallRunner::get_ready(const BeginCall& request, const Progress::Report& report) {
+  bool needs_checkpoint = request.purpose == CallPurpose::Command;
+  for (bool waited = true; waited;) {
+    if (parts_.ending)
+      throw Error("the session's supervisor has ended; the next call starts a new one", kExitNotConfined, EPIPE);
+    const PolicyPtr policy = parts_.policy.current().policy;
+    if (const auto obstacle = obstacle_to_calls(parts_.cache.record(), *policy, parts_.backend.capabilities());
+        !obstacle.empty())
+      throw Error(obstacle);
+    if (parts_.policy.lacks_registries()) {
+      co_await parts_.policy.learn_registries();
+    } else if (!parts_.self_test.has_passed()) {
+      co_await parts_.self_test.run();
+    } else {
+      prepare_files();
+      waited = false;
+      if (std::exchange(needs_checkpoint, false)) waited = co_await parts_.checkpointer.before(request.command, report);
+    }
+  }
+}
+
+void CallRunner::prepare_files() {
+  const std::string& temp = parts_.cache.record().temp;
+  if (prepare_temp(temp) != temp)
+    fail("the session's temp directory is gone; `cordon session stop {}` starts afresh", parts_.session.id());
+  parts_.guard.make_placeholders();
+  parts_.policy.sweep(parts_.guard.monitor().scanning() ? Thoroughness::Thorough : Thoroughness::EventsOnly);
+  drain_events(parts_);
+}
+
+Survey CallRunner::survey() {
+  const Policy& policy = *parts_.cache.loaded().policy;
+  Survey survey = parts_.guard.survey();
+  survey.gateway_port = parts_.egress.port();
+  if (parts_.backend.capabilities().network == NetworkSupport::SharedLoopback)
+    survey.closed_ports = dashboard_ports(parts_.session.state());
+  parts_.redacted.add_to(survey, policy);
+  parts_.git.add_to(survey, policy);
+  return survey;
+}
+
+LaunchPlan CallRunner::next_plan() {
+  const PolicyPtr policy = parts_.policy.current().policy;
+  return parts_.backend.plan(*policy, survey(), parts_.calls.latest_id() + 1);
+}
+
+CallRunner::Begun CallRunner::permit(const BeginCall& request) {
+  const LoadedPolicy& loaded = parts_.cache.loaded();
+  const PolicyPtr policy = loaded.policy;
+  const SessionState& record = parts_.cache.record();
+  const Capabilities can = parts_.backend.capabilities();
+  const CallId id = parts_.calls.next_id();
+  Survey seen = survey();
+  CallPermit permit;
+  permit.context = call_context(record, can);
+  permit.environment = call_environment({parts_.session.id(), record, *policy, can, parts_.egress.proxy_url(),
+                                         parts_.egress.transparent(), seen.redacted_files},
+                                        request.variables);
+  permit.plan = parts_.backend.plan(*policy, std::move(seen), id);
+  permit.limits = parts_.limiter.for_call();
+  permit.warnings = loaded.warnings;
+  if (!can.guards_inside_writable) {
+    permit.warnings.emplace_back(
+        "this system forbids user namespaces, so protected files inside the project can be "
+        "changed; `cordon doctor` lists the limits and the fix");
+  }
+  journal(parts_.session, CallEvent{id, request.command, request.directory});
+  try {
+    enter(id, loaded);
+    for (const auto& [name, value] : parts_.egress.furnish(*policy, permit.context.temp_inside))
+      permit.environment.set[name] = value;
+  } catch (const Error&) {
+    parts_.calls.all().erase(id);
+    parts_.cache.invalidate();
+    throw;
+  }
+  Strings sources;
+  for (const auto& [name, secret] : policy->secrets) {
+    if (request.variables.contains(secret.from_env)) sources.push_back(secret.from_env);
+  }
+  if (!sources.empty() || parts_.egress.secrets().any_on()) permit.secret_sources = sources;
+  return {id, std::move(permit)};
+}
+
+void CallRunner::enter(CallId id, const LoadedPolicy& loaded) {
+  Call call{loaded.policy};
+  if (!parts_.backend.capabilities().guards_inside_writable)
+    call.protected_files = fingerprint_protected(*loaded.policy, parts_.guard.monitor().present());
+  Strings once;
+  for (const Grant& grant : loaded.grants) {
+    if (grant.allows()) call.grants.push_back(grant.access);
+    if (is_spent_by_a_call(grant)) once.push_back(grant.id);
+  }
+  parts_.cache.spend(once);
+  call.holds_more = !once.empty();
+  call.notices = parts_.notifier.take_undelivered();
+  parts_.calls.add(id, std::move(call));
+  if (!once.empty()) parts_.policy.update_egress();
+}
+
+void CallRunner::started(CallId id, SharedFd mount_namespace) {
+  Call& call = parts_.calls.all().at(id);
+  parts_.backend.call_started(id, std::move(mount_namespace));
+  call.confined = true;
+  parts_.guard.guard_again(id, call);
+}
+
+Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
+  const std::vector<CallId> own{id};
+  if (!status) co_await parts_.calls.stop(own);
+  if (status == kExitNotConfined) parts_.backend.plan_afresh();
+  journal_if_possible(parts_.session, ExitEvent{id, status.value_or(128 + SIGKILL)});
+  Call& call = parts_.calls.all().at(id);
+  call.open = false;
+  const auto notices = std::make_shared<Strings>(std::move(call.notices));
+  parts_.notifier.collect_into(notices);
+  try {
+    if (call.holds_more) {
+      parts_.policy.current();
+      parts_.policy.update_egress();
+    }
+    retire_calls(parts_, Thoroughness::Thorough);
+    co_await parts_.limiter.enforce(Thoroughness::Thorough);
+    for (auto& text : parts_.limiter.explain("")) notices->push_back(std::move(text));
+  } catch (const Error& error) {
+    notices->emplace_back(error.what());
+  }
+  co_return *notices;
+}
+
+Strings CallRunner::explain(const FailedCommand& failed) {
+  Strings texts;
+  const PolicyPtr policy = parts_.cache.loaded().policy;
+  if (!policy || failed.output.empty()) return texts;
+  std::set<uint16_t> own_ports;
+  for (const auto& [inside, outside] : parts_.egress.published_ports()) own_ports.insert(outside);
+  for (const Refusal& refusal : refusals_behind(failed, *policy, parts_.backend.capabilities(), own_ports))
+    texts.push_back(report_refusal(parts_.session, policy->home, refusal));
+  for (auto& text : parts_.limiter.explain(failed.output)) texts.push_back(std::move(text));
+  return texts;
+}
+
+}  // namespace cordon

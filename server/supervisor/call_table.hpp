@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "guard/fingerprint.hpp"
+#include "guard/monitor.hpp"
+#include "loop/asio.hpp"
+#include "os/process.hpp"
+#include "sandbox/backend.hpp"
+
+namespace cordon {
+
+/// A call, from its permit until its last process has ended.
+struct Call {
+  PolicyPtr policy;
+  std::vector<Access> grants = {};
+  Fingerprints protected_files = {};
+  int64_t began = now_ms();
+  bool open = true;                  ///< Its caller still waits for the command.
+  bool confined = false;             ///< Its mounts are in place.
+  bool holds_more = false;           ///< While it is open, it may do more than the policy allows now.
+  PolicyPtr withdrawn_by = nullptr;  ///< A later policy that takes its sockets away.
+  Strings unguarded = {};            ///< These files were replaced before the call could be reached.
+  Strings notices = {};
+};
+
+enum class Activity { Idle, JobsRemain, CallsOpen };
+
+/// Which calls there are, and which of them may still have processes.
+class CallTable {
+ public:
+  CallTable(Backend& backend, CallId last) : backend_(backend), last_(last) {}
+
+  /// A call counts as open for as long as the result lasts, although it has no permit yet.
+  std::shared_ptr<void> note_starting();
+  CallId next_id() { return ++last_; }
+  Call& add(CallId id, Call call);
+  std::map<CallId, Call>& all() { return calls_; }
+
+  CallId latest_id() const { return last_; }
+  /// Rises with every call that is asked for, even one that is refused.
+  uint64_t begun() const { return begun_; }
+  /// Whether anything confined may be running.
+  bool busy() const { return !calls_.empty(); }
+  Activity activity() const;
+  ActivePolicies active_policies() const;
+  std::vector<JobStatus> jobs(const PolicyPtr& current);
+
+  struct Census {
+    bool idle = false;
+    std::optional<std::set<CallId>> with_jobs = {};  ///< It is empty if the listing was unclear.
+  };
+  Census take_census();
+  /// Drops the calls that the census found over. Nothing may have been awaited in between.
+  void retire(const Census& census);
+  /// Lets the backend release what it kept for those. That is slow, so no caller waits for it.
+  void release_retired() { backend_.forget(std::exchange(retired_, {})); }
+
+  /// False if they had no process left.
+  bool kill_jobs(const std::vector<CallId>& ids);
+  /// Kills again and again, because a job can fork between the listing and the signal.
+  Async<> stop(std::vector<CallId> ids);
+
+ private:
+  size_t open_count() const;
+
+  Backend& backend_;
+  std::map<CallId, Call> calls_;
+  std::vector<CallId> retired_;
+  std::vector<PolicyPtr> since_idle_;
+  std::shared_ptr<void> starting_ = std::make_shared<int>();
+  CallId last_;
+  uint64_t begun_ = 0;
+};
+
+}  // namespace cordon

@@ -1,0 +1,157 @@
+#include "supervisor/client.hpp"
+
+#include "loop/background.hpp"
+#include "os/error.hpp"
+#include "supervisor/housekeeping.hpp"
+#include "supervisor/status.hpp"
+
+namespace cordon {
+namespace {
+
+class Client {
+ public:
+  Client(Services services, std::shared_ptr<AsyncChannel> channel)
+      : services_(std::move(services)), parts_(services_.parts), runner_(parts_), channel_(std::move(channel)) {}
+
+  Async<> run() {
+    try {
+      while (true) {
+        const auto message = co_await channel_->receive();
+        if (!message) break;
+        Decoder decoder(*message);
+        if (decoder.next<uint32_t>() != kProtocolVersion) break;
+        const auto request = decoder.last<ControlRequest>();
+        if (parts_.ending && !std::holds_alternative<StopSession>(request)) break;
+        Async<> response = std::visit([this](const auto& each) { return respond(each); }, request);
+        co_await std::move(response);
+      }
+    } catch (const std::exception& error) {
+      log_error(error.what());
+    }
+    if (call_ && !parts_.ending) co_await runner_.end(*call_, std::nullopt);
+  }
+
+ private:
+  Async<> respond(const CallStarted& request) {
+    runner_.started(call_.value(), request.mount_namespace);
+    co_return;
+  }
+
+  template <typename Request>
+  Async<> respond(const Request& request) {
+    Message answer;
+    try {
+      auto reply = co_await handle(request);
+      answer = encode(Answer<typename Request::Reply>(std::move(reply)));
+    } catch (const Error& error) {
+      answer = encode(Answer<Done>(Failure{error.what(), error.status, parts_.ending ? EPIPE : 0}));
+    }
+    co_await send(std::move(answer));
+  }
+
+  /// Whatever a request has taken away is gone before its answer goes out.
+  Async<> send(Message answer) {
+    co_await parts_.egress.enforced();
+    channel_->send(std::move(answer));
+    // Nobody waits for this, unless the next call comes at once.
+    if (std::exchange(checkpoint_due_, false)) in_background(parts_.io, parts_.checkpointer.after(nullptr));
+  }
+
+  Async<CallPermit> handle(const BeginCall& request) {
+    if (call_) fail("this connection has a call already");
+    CallRunner::Begun begun = co_await runner_.begin(request, report_);
+    call_ = begun.id;
+    services_.on_call();
+    co_return std::move(begun.permit);
+  }
+
+  Async<Done> handle(const OfferSecrets& request) {
+    const Strings path =
+        safe_search_path(*parts_.calls.all().at(call_.value()).policy, parts_.cache.record().search_path);
+    co_await parts_.egress.secrets().load(request.values, path);
+    co_return Done{};
+  }
+
+  Async<Notices> handle(const EndCall& request) {
+    Notices notices;
+    notices.lines = co_await runner_.end(std::exchange(call_, std::nullopt).value(), request.status);
+    for (auto& text : runner_.explain(request.failed)) notices.lines.push_back(std::move(text));
+    checkpoint_due_ = true;
+    co_return notices;
+  }
+
+  Async<Notices> handle(const Explain& request) { co_return Notices{runner_.explain(request.failed)}; }
+
+  Async<Done> handle(const PageFetched& request) {
+    const auto source = parse_endpoint(request.url).value_or(Endpoint{});
+    if (!is_trusted(*parts_.policy.current().policy, source))
+      parts_.policy.take_in(TaintSource::Web, "content from " + source.host);
+    co_return Done{};
+  }
+
+  Async<ToolVerdict> handle(const JudgeTool& request) { return services_.gate.judge(request, report_); }
+
+  Async<ToolRecheck> handle(const RecheckTool& request) {
+    checkpoint_due_ = request.moment == Moment::Finished;
+    co_return services_.gate.recheck(request);
+  }
+
+  Async<SupervisorStatus> handle(const GetStatus& /*request*/) { return status_of(parts_); }
+
+  Async<SupervisorStatus> handle(const Greet& /*request*/) {
+    parts_.cache.invalidate();
+    const SupervisorStatus status = co_await status_of(parts_);
+    if (parts_.calls.activity() == Activity::Idle) in_background(parts_.io, first_checkpoint(parts_));
+    co_return status;
+  }
+
+  static Async<> first_checkpoint(SessionParts& parts) { co_await parts.checkpointer.before("", nullptr); }
+
+  Async<SupervisorStatus> handle(const PolicyChanged& /*request*/) {
+    parts_.cache.invalidate();
+    return status_of(parts_);
+  }
+
+  Async<SupervisorStatus> handle(const Flush& /*request*/) {
+    retire_calls(parts_, parts_.guard.due());
+    drain_events(parts_);
+    co_await parts_.checkpointer.after(report_);
+    co_return co_await status_of(parts_);
+  }
+
+  Async<Done> handle(const ExpectWrites& request) {
+    for (const auto& path : request.paths) parts_.guard.expect_write(path);
+    co_return Done{};
+  }
+
+  Async<Done> handle(const StopCalls& request) {
+    co_await parts_.calls.stop(request.calls);
+    co_return Done{};
+  }
+
+  Async<LaunchPlan> handle(const ShowPlan& /*request*/) { co_return runner_.next_plan(); }
+
+  Async<Done> handle(const StopSession& /*request*/) {
+    co_await services_.stop(report_);
+    co_return Done{};
+  }
+
+  Services services_;
+  SessionParts& parts_;
+  CallRunner runner_;
+  std::shared_ptr<AsyncChannel> channel_;
+  Progress::Report report_ = [this](const std::string& text) {
+    channel_->send(encode(Answer<Done>(ProgressNote{text})));
+  };
+  std::optional<CallId> call_;
+  bool checkpoint_due_ = false;
+};
+
+}  // namespace
+
+Async<> serve_client(Services services, std::shared_ptr<AsyncChannel> channel) {
+  Client client(std::move(services), std::move(channel));
+  co_await client.run();
+}
+
+}  // namespace cordon

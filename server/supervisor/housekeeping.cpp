@@ -1,0 +1,64 @@
+#include "supervisor/housekeeping.hpp"
+
+#include <csignal>
+
+#include "loop/background.hpp"
+#include "os/hostile.hpp"
+#include "workspace/retention.hpp"
+
+namespace cordon {
+
+void drain_events(SessionParts& parts) {
+  const PolicyPtr policy = parts.cache.loaded().policy;
+  if (!policy) return;
+  parts.git.drain_events(*policy, parts.guard.monitor().present());
+  parts.layers.drain_events(*policy);
+}
+
+void retire_calls(SessionParts& parts, Thoroughness thoroughness) {
+  if (!parts.calls.busy()) return;
+  // The census comes first, so that whatever the last process did is swept while its call still counts as active.
+  const CallTable::Census census = parts.calls.take_census();
+  parts.policy.sweep(census.idle ? Thoroughness::Thorough : thoroughness);
+  drain_events(parts);
+  parts.calls.retire(census);
+  if (census.idle) parts.egress.withdraw_ports();
+}
+
+void tick(SessionParts& parts) {
+  parts.calls.release_retired();
+  if (!parts.calls.busy()) return;
+  retire_calls(parts, parts.guard.due());
+  in_background(parts.io, parts.limiter.enforce(Thoroughness::EventsOnly));
+  parts.egress.publish_ports();
+  parts.policy.current();
+  if (!parts.calls.busy()) in_background(parts.io, parts.checkpointer.after(nullptr));
+}
+
+bool is_live(SessionParts& parts) {
+  if (!parts.session.exists() || !parts.backend.alive()) return false;
+  parts.cache.glance_at_record();
+  const SessionState& record = parts.cache.record();
+  return parts.session.is_live(record) ||
+         (record.owners.empty() && !record.stopped && parts.calls.activity() != Activity::Idle);
+}
+
+Async<> shut_down(SessionParts& parts, Progress::Report report) {
+  parts.ending = true;
+  parts.backend.signal_all(SIGTERM);
+  for (int waited_ms = 0; waited_ms < 3000 && !parts.backend.idle(); waited_ms += 5) {
+    if (waited_ms >= 1000) parts.backend.signal_all(SIGKILL);
+    co_await pause_for(std::chrono::milliseconds(5));
+  }
+  parts.policy.sweep(Thoroughness::Thorough);
+  drain_events(parts);
+  co_await parts.checkpointer.finish(std::move(report));
+  parts.layers.finish();
+  parts.limiter.finish();
+  const SessionState& record = parts.cache.record();
+  remove_tree(record.temp);
+  remove_tree(parts.session.stage());
+  if (record.single_use) forget_unless_needed(parts.session);
+}
+
+}  // namespace cordon

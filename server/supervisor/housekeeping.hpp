@@ -1,0 +1,19 @@
+#pragma once
+
+// The work that keeps a session in order between requests.
+
+#include "supervisor/parts.hpp"
+
+namespace cordon {
+
+/// Brings layers and copies of git's configuration up to date.
+void drain_events(SessionParts& parts);
+/// Notices jobs that have ended, and sweeps up after them.
+void retire_calls(SessionParts& parts, Thoroughness thoroughness);
+/// What no request prompts: grants that expire, limits, jobs that have ended, servers that have started.
+void tick(SessionParts& parts);
+bool is_live(SessionParts& parts);
+/// Ends every job, makes the last checkpoint and removes the temp directory.
+Async<> shut_down(SessionParts& parts, Progress::Report report);
+
+}  // namespace cordon

@@ -1,0 +1,62 @@
+#include "supervisor/layers.hpp"
+
+#include <algorithm>
+
+#include "git/names.hpp"
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "policy/judge.hpp"
+
+namespace cordon {
+
+void Layers::provide(const Policy& policy) {
+  const SessionDir& session = cache_.session();
+  for (const auto& root : policy.layers) {
+    if (watch_.find(root) != nullptr) continue;
+    try {
+      Layer layer = Layer::prepare(session, root);
+      if (root == policy.home && !cache_.record().scratch) take_caches(layer, session.state(), policy.project);
+      backend_.open_layer(root, layer.place());
+      watch_.add(std::move(layer));
+    } catch (const Error& error) {
+      return cache_.update([&](SessionState& record) { record.failed_layers[root] = error.what(); });
+    }
+  }
+  if (policy.no_home_layer.empty() || caches_) return;
+  const PrivateCaches& caches = caches_.emplace(session.state(), policy.project, policy.home);
+  cache_.update([&](SessionState& record) { record.caches = caches.directory; });
+}
+
+void Layers::drain_events(const Policy& policy) {
+  Strings paths;
+  for (const auto& path : watch_.drain_events()) {
+    // With the project or a repository in a layer, all work there is held, and once is enough to say so.
+    const std::string whole =
+        within(path, policy.project) ? policy.project : (is_in_git(path) ? parent_of(git_directory_of(path)) : path);
+    if (whole == path || told_of_.insert(whole).second) paths.push_back(whole);
+  }
+  if (paths.empty()) return;
+  const std::string text = fmt::format(
+      "changes to {} are held in a layer: the sandbox sees them, and the real files are "
+      "unchanged until the user types /cordon:apply. /cordon:diff shows them",
+      display_paths(policy, paths));
+  paths.resize(std::min<size_t>(paths.size(), 20));
+  notifier_.announce(LayeredEvent{paths}, text);
+}
+
+bool Layers::differs_at(const Policy& policy, const std::string& path) const {
+  const FileRule* own = Walk::to(policy, path, Via::Tool).layer();
+  if (own != nullptr && watch_.find(own->path)->differs_at(path)) return true;
+  return std::any_of(policy.layers.begin(), policy.layers.end(), [&](const std::string& root) {
+    return root != path && within(root, path) && watch_.find(root)->differs_at(root);
+  });
+}
+
+void Layers::finish() {
+  const SessionState& record = cache_.record();
+  const Layer* home = watch_.find(record.home);
+  if (home != nullptr && !record.scratch) hand_on_caches(*home, cache_.session().state(), record.project);
+  caches_.reset();
+}
+
+}  // namespace cordon

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "supervisor/notifier.hpp"
+#include "supervisor/policy_cache.hpp"
+#include "workspace/review/caches.hpp"
+#include "workspace/review/layer_watch.hpp"
+
+namespace cordon {
+
+/// What commands write instead of the real files: the layers, or private caches where the home cannot have one.
+class Layers {
+ public:
+  Layers(PolicyCache& cache, Backend& backend, Notifier& notifier)
+      : cache_(cache), backend_(backend), notifier_(notifier), watch_(cache.record().home) {}
+
+  /// Sets up what the policy needs. If that changes the record, the cache is invalidated.
+  void provide(const Policy& policy);
+  /// Notes and announces what the layers have taken up.
+  void drain_events(const Policy& policy);
+  /// Whether commands may see something else than the real files at or below a path.
+  bool differs_at(const Policy& policy, const std::string& path) const;
+  /// Hands the caches on. No job may be left.
+  void finish();
+
+ private:
+  PolicyCache& cache_;
+  Backend& backend_;
+  Notifier& notifier_;
+  LayerWatch watch_;
+  std::optional<PrivateCaches> caches_;
+  std::set<std::string> told_of_;  ///< The layered places that are announced only once.
+};
+
+}  // namespace cordon

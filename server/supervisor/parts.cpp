@@ -1,0 +1,49 @@
+#include "supervisor/parts.hpp"
+
+#include "session/journal.hpp"
+
+namespace cordon {
+
+SessionParts::SessionParts(asio::io_context& loop, const SessionDir& directory, Backend& started)
+    : io(loop),
+      session(directory),
+      backend(started),
+      cache(session),
+      calls(backend, last_call_in_journal(session)),
+      notifier(session, cache.record().starter, calls),
+      self_test(session, cache.record(), backend),
+      guard(io, cache, calls, backend, notifier),
+      layers(cache, backend, notifier),
+      redacted(cache.record().temp),
+      git(session, cache.record(), backend.capabilities(), notifier),
+      checkpointer(session, calls, notifier),
+      limiter(session, cache.record().temp, backend, notifier),
+      egress(io, egress_owner(), backend.private_network()),
+      policy({cache, backend, calls, notifier, guard, layers, checkpointer, limiter, egress}) {}
+
+EgressOwner SessionParts::egress_owner() {
+  const auto on_connect = [this](const Endpoint& endpoint) {
+    const Policy& loaded = *cache.loaded().policy;
+    if (!loaded.taint.by.empty() && !is_trusted(loaded, endpoint))
+      policy.take_in(TaintSource::Network, "content from " + endpoint.host, endpoint.host);
+  };
+  return {.session = session,
+          .record = cache.record(),
+          .tell_model = [this](const std::string& text) { notifier.tell_model(text); },
+          .tell_both = [this](const std::string& text) { notifier.tell_both(text); },
+          .on_connect = on_connect,
+          .current_policy = [this] { return policy.current().policy; },
+          .spend = [this](const Strings& grants) { cache.spend(grants); }};
+}
+
+void record_backend(const SessionDir& session, const BackendKind& kind, const std::string& temp) {
+  session.update([&](SessionState& record) {
+    record.backend = kind.name;
+    record.temp = temp;
+    record.backend_rules = backend_rules(kind, temp);
+    record.failed_layers.clear();
+    record.caches.clear();
+  });
+}
+
+}  // namespace cordon

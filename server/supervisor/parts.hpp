@@ -1,0 +1,39 @@
+#pragma once
+
+#include "supervisor/admission.hpp"
+#include "supervisor/git_upkeep.hpp"
+#include "supervisor/live_policy.hpp"
+#include "supervisor/redacted_copies.hpp"
+
+namespace cordon {
+
+/// Everything that a live session consists of. Each part uses only those above it.
+struct SessionParts {
+  /// The session's record names this backend and its temp directory already.
+  SessionParts(asio::io_context& loop, const SessionDir& directory, Backend& started);
+
+  asio::io_context& io;
+  SessionDir session;
+  Backend& backend;
+  PolicyCache cache;
+  CallTable calls;
+  Notifier notifier;
+  SelfTest self_test;
+  PathGuard guard;
+  Layers layers;
+  RedactedCopies redacted;
+  GitUpkeep git;
+  Checkpointer checkpointer;
+  Limiter limiter;
+  Egress egress;  ///< It also calls back into the policy, to taint the session.
+  LivePolicy policy;
+  bool ending = false;
+
+ private:
+  EgressOwner egress_owner();
+};
+
+/// Stores that the session runs on this backend, with this temp directory.
+void record_backend(const SessionDir& session, const BackendKind& kind, const std::string& temp);
+
+}  // namespace cordon

@@ -1,0 +1,167 @@
+#include "supervisor/path_guard.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "loop/background.hpp"
+#include "os/error.hpp"
+#include "os/hostile.hpp"
+#include "os/path.hpp"
+#include "policy/judge.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr int64_t kExpectedMs = 10'000;
+constexpr int64_t kThoroughEveryMs = 2000;
+
+}  // namespace
+
+PathGuard::PathGuard(asio::io_context& io, PolicyCache& cache, CallTable& calls, Backend& backend, Notifier& notifier)
+    : io_(io),
+      cache_(cache),
+      calls_(calls),
+      backend_(backend),
+      notifier_(notifier),
+      monitor_(cache.session().file("held")),
+      git_setup_(cache.record().project, cache.record().home) {}
+
+void PathGuard::expect_write(const std::string& path) { expected_[path] = now_ms() + kExpectedMs; }
+
+ActivePolicies PathGuard::active() {
+  ActivePolicies active = calls_.active_policies();
+  std::erase_if(expected_, [now = now_ms()](const auto& each) { return each.second < now; });
+  for (const auto& [path, until] : expected_) active.cleared.push_back(path);
+  return active;
+}
+
+Thoroughness PathGuard::due() const {
+  return now_ms() - last_thorough_ > kThoroughEveryMs ? Thoroughness::Thorough : Thoroughness::EventsOnly;
+}
+
+void PathGuard::sweep(Thoroughness thoroughness) {
+  try {
+    const MonitorFindings found = monitor_.sweep(active(), thoroughness);
+    // Rules follow symlinks when they are compiled.
+    for (const auto& path : found.renewed) {
+      if (file_type(path) == FileType::Symlink) cache_.invalidate();
+    }
+    act_on(found);
+  } catch (const Error& error) {
+    if (!calls_.busy() || backend_.idle()) throw;
+    // Jobs must not go on where nobody sees what they leave behind.
+    backend_.signal_all(SIGKILL);
+    notifier_.announce(
+        StoppedEvent{calls_.latest_id(), error.what()},
+        fmt::format("stopped the session's jobs, because the project could not be checked: {}", error.what()));
+    throw;
+  }
+  if (thoroughness == Thoroughness::EventsOnly) return;
+  last_thorough_ = now_ms();
+  announce_changed_files();
+}
+
+void PathGuard::announce_changed_files() {
+  Strings changed;
+  for (auto& [id, call] : calls_.all()) {
+    for (const auto& path : changed_since(*call.policy, call.protected_files)) add_once(changed, path);
+  }
+  for (const auto& path : changed) {
+    notifier_.announce(
+        ChangedEvent{path},
+        fmt::format("the protected {} changed while a command ran, and this backend cannot prevent that. Check it "
+                    "before anything outside the sandbox uses it",
+                    display_path(*cache_.loaded().policy, path)));
+  }
+}
+
+void PathGuard::act_on(const MonitorFindings& findings) {
+  for (const QuarantinedFile& file : findings.quarantined) announce_quarantined(file);
+  for (auto& [id, call] : calls_.all()) {
+    call.unguarded.insert(call.unguarded.end(), findings.renewed.begin(), findings.renewed.end());
+    guard_again(id, call);
+  }
+  note_repositories(findings.repositories);
+}
+
+void PathGuard::announce_quarantined(const QuarantinedFile& file) {
+  const Policy& policy = *cache_.loaded().policy;
+  const std::string path = display_path(policy, file.path);
+  std::string text = file.kept_at.empty()
+                         ? fmt::format("could not take away the new {} ({}); remove it by hand", path, file.why)
+                         : fmt::format("took away the new {} ({}); it is kept at {}", path, file.why,
+                                       display_path(policy, file.kept_at));
+  if (const auto remedy = judge_file(policy, file.path, Use::Write, Via::Command, FileType::File).remedy)
+    text += ". To allow it, the user can type: /cordon:allow " + describe(*remedy, policy.home);
+  notifier_.announce(HeldEvent{file.path, file.why, file.kept_at}, text);
+  notifier_.tell_other_sessions(file.path, text);
+}
+
+void PathGuard::note_repositories(const Strings& found) {
+  const Strings& known = cache_.record().repositories;
+  if (std::all_of(found.begin(), found.end(),
+                  [&](const auto& path) { return std::count(known.begin(), known.end(), path) > 0; }))
+    return;
+  try {
+    cache_.update([&](SessionState& record) {
+      std::erase_if(record.repositories, [](const auto& path) { return !exists(path); });
+      for (const auto& path : found) add_once(record.repositories, path);
+    });
+  } catch (const Error&) {
+    // The next call has to find them again, and is refused in turn.
+    monitor_.look_again();
+    throw;
+  }
+}
+
+void PathGuard::follow_git_setup() {
+  const auto rules = git_setup_.missing_rules(cache_.record().rules, monitor_.present());
+  if (rules.empty()) return;
+  cache_.update([&](SessionState& record) {
+    for (const auto& rule : rules) record.add_rule(rule);
+  });
+}
+
+void PathGuard::guard_again(CallId id, Call& call) {
+  if (!call.confined || call.unguarded.empty()) return;
+  try {
+    const Strings paths = std::exchange(call.unguarded, {});
+    backend_.guard_again(id, *call.policy, paths);
+    if (call.withdrawn_by) backend_.withdraw_sockets(id, *std::exchange(call.withdrawn_by, nullptr), paths);
+  } catch (const Error& error) {
+    calls_.kill_jobs({id});
+    in_background(io_, calls_.stop({id}));
+    notifier_.announce(StoppedEvent{id, error.what()},
+                       fmt::format("stopped a running command: a guarded file was replaced, and {}", error.what()));
+  }
+}
+
+void PathGuard::make_placeholders() {
+  if (!backend_.capabilities().mounts_files) return;
+  for (const auto& root : cache_.loaded().roots) {
+    for (const auto& name : cache_.record().placeholders) {
+      const std::string path = join_path(root, name);
+      if (exists(path) || Walk::to(*cache_.loaded().policy, root).view() != View::Writable) continue;
+      if (mkdirat(open_directory(root).get(), name.c_str(), 0755) == 0) {
+        monitor_.adopt(path);
+      } else if (errno == ENOSPC || errno == EDQUOT) {
+        fail_errno("cannot create {}", escape_controls(path));
+      }
+    }
+  }
+}
+
+Survey PathGuard::survey() {
+  Survey survey = take_survey(*cache_.loaded().policy, monitor_.present(), monitor_.vetted(), types_);
+  for (const auto& root : cache_.loaded().roots) {
+    for (const auto& name : cache_.record().placeholders) {
+      const std::string path = join_path(root, name);
+      if (file_type(path) == FileType::Directory && list_names(path).empty()) survey.empty_placeholders.insert(path);
+    }
+  }
+  return survey;
+}
+
+}  // namespace cordon

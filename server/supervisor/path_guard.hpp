@@ -1,0 +1,52 @@
+#pragma once
+
+#include "git/discovery.hpp"
+#include "guard/monitor.hpp"
+#include "sandbox/survey.hpp"
+#include "supervisor/notifier.hpp"
+#include "supervisor/policy_cache.hpp"
+
+namespace cordon {
+
+/// Keeps protected paths guarded while files come and go. What calls for new rules invalidates the cache.
+class PathGuard {
+ public:
+  PathGuard(asio::io_context& io, PolicyCache& cache, CallTable& calls, Backend& backend, Notifier& notifier);
+
+  const ProtectedPathMonitor& monitor() const { return monitor_; }
+  void set_policy(PolicyPtr policy) { act_on(monitor_.set_policy(std::move(policy), active())); }
+  /// Stops all jobs, and throws, if the project cannot be checked.
+  void sweep(Thoroughness thoroughness);
+  /// A thorough sweep is due every two seconds.
+  Thoroughness due() const;
+  /// Adds rules for what git's hooks and configuration have come to point at.
+  void follow_git_setup();
+
+  /// A file tool is about to write this path with the policy's consent, or a verb with the human's.
+  void expect_write(const std::string& path);
+  /// Creates the empty directories that a mount has to guard.
+  void make_placeholders();
+  /// Brings a running call's guards up to date, or stops it.
+  void guard_again(CallId id, Call& call);
+  Survey survey();
+
+ private:
+  ActivePolicies active();
+  void act_on(const MonitorFindings& findings);
+  void announce_quarantined(const QuarantinedFile& file);
+  void announce_changed_files();
+  void note_repositories(const Strings& found);
+
+  asio::io_context& io_;
+  PolicyCache& cache_;
+  CallTable& calls_;
+  Backend& backend_;
+  Notifier& notifier_;
+  ProtectedPathMonitor monitor_;
+  GitSetupWatch git_setup_;
+  TypeCache types_;
+  std::map<std::string, int64_t> expected_;
+  int64_t last_thorough_ = 0;
+};
+
+}  // namespace cordon

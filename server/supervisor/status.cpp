@@ -1,0 +1,36 @@
+#include "supervisor/status.hpp"
+
+#include "os/error.hpp"
+#include "supervisor/housekeeping.hpp"
+
+namespace cordon {
+
+Async<SupervisorStatus> status_of(SessionParts& parts) {
+  retire_calls(parts, parts.guard.due());
+  SupervisorStatus status;
+  try {
+    co_await parts.policy.learn_registries();
+    status.obstacle =
+        obstacle_to_calls(parts.cache.record(), *parts.cache.loaded().policy, parts.backend.capabilities());
+    status.warnings = parts.cache.loaded().warnings;
+  } catch (const Error& error) {
+    status.obstacle = error.what();
+  }
+  status.mechanisms = parts.backend.summary();
+  status.gaps = gaps_of(parts.backend.capabilities());
+  for (auto& problem : parts.egress.problems()) status.gaps.push_back({GapId::Gateway, std::move(problem)});
+  if (parts.guard.monitor().scanning()) {
+    status.gaps.push_back(
+        {GapId::Scanning,
+         "the system is out of file watches, so the project is scanned on every call; on Linux, raise "
+         "fs.inotify.max_user_watches"});
+  }
+  if (std::string limit = parts.checkpointer.limit(); !limit.empty())
+    status.gaps.push_back({GapId::Checkpoints, std::move(limit)});
+  status.limits = parts.limiter.status();
+  status.ports = parts.egress.published_ports();
+  status.jobs = parts.calls.jobs(parts.cache.loaded().policy);
+  co_return status;
+}
+
+}  // namespace cordon

@@ -1,0 +1,56 @@
+#include "guard/git_config_mirror.hpp"
+#include "os/error.hpp"
+#include "os/path.hpp"
+#include "policy/address.hpp"
+#include "verbs/snapshot.hpp"
+#include "verbs/verbs.hpp"
+
+namespace cordon {
+namespace {
+
+std::string notes_on_file(const SessionSnapshot& live, const Policy& policy, const Access& access,
+                          const Verdict& verdict) {
+  const std::string& path = target_of(access);
+  const Use use = is<WriteFile>(access) ? Use::Write : Use::Read;
+  std::string text;
+  if (use == Use::Write && Walk::to(policy, path).view() == View::Layered)
+    text += "\nThe write goes to a layer. For the real file: /cordon:allow write " + display_path(policy, path);
+  if (use == Use::Write && live.capabilities().mounts_files && name_of(path) == "config" &&
+      takes_harmless_changes(policy, path))
+    text += "\nHarmless keys that a command sets, such as remotes and tracking, do reach it.";
+  if (verdict.allowed()) return text;
+  if (const Verdict for_tools = judge_file(policy, path, use, Via::Tool, file_type(path)); for_tools.allowed())
+    text += "\nThe host's file tools may do it (" + for_tools.rule.text + ").";
+  if (live.status.has_gap(GapId::ProtectedFiles) && within(path, policy.project) &&
+      Walk::to(policy, policy.project).view() == View::Writable)
+    text += "\nThis backend enforces that only for file tools.";
+  return text;
+}
+
+}  // namespace
+
+Reply explain(const SessionDir& session, const Strings& words) {
+  const SessionSnapshot live(session);
+  const Access access = parse_target("why", words, live.record.home).access;
+  const PolicyPtr policy = live.policy().policy;
+  const Verdict verdict = judge_on_disk(*policy, access);
+  const char* word = verdict.allowed() ? "allowed" : (verdict.decision == Decision::Ask ? "asked about" : "refused");
+  std::string text = fmt::format("{} is {} ({})", describe(access, policy->home), word, verdict.rule.text);
+  if (is<PassVariable>(access) && verdict.by_default)
+    text += "\nIt is dropped all the same if its value is a URL with a password.";
+  if (is<Connect>(access) && verdict.by_default && policy->unlisted_fetch &&
+      looks_public(parse_host_pattern(target_of(access))->host))
+    text += "\nA fetch tool may still read it, if the host's own prompt allows.";
+  if (is_file(access)) text += notes_on_file(live, *policy, access, verdict);
+  const std::string remedy = verdict.remedy ? "/cordon:allow " + describe(*verdict.remedy, policy->home) : "";
+  if (!verdict.allowed()) text += remedy.empty() ? "\nNo grant can allow it." : "\nTo allow it: " + remedy;
+  return {text,
+          {{"kind", word_for(kind_of(access))},
+           {"target", target_of(access)},
+           {"allowed", verdict.allowed()},
+           {"rule", verdict.rule.text},
+           {"remedy", remedy.empty() ? Json() : Json(remedy)}},
+          verdict.allowed() ? 0 : 1};
+}
+
+}  // namespace cordon
