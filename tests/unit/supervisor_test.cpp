@@ -110,7 +110,7 @@ TEST_CASE("a notice goes to the call that is under way, or else waits for the ne
   const CallId id = live.begin("true").result().id;
   live.parts->notifier.tell_both("late");
   CHECK(live.end(id) == Strings{"early", "late"});
-  CHECK(take_notices(live.session, Audience::User) == "late\n");
+  CHECK(take_notices(live.session, Audience::User) == "late");
 }
 
 TEST_CASE("while a call waits for a checkpoint, status, reads and the guard on protected names go on") {
