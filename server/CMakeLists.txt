@@ -50,5 +50,6 @@ add_executable(cordon-hook "${PROJECT_SOURCE_DIR}/hooks/main.cpp")
 target_link_libraries(cordon-hook PRIVATE cordon_hooks)
 if(NOT APPLE AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_target_properties(cordon-hook PROPERTIES CORDON_STATIC ON)
-  target_link_options(cordon-hook PRIVATE -static-pie)
+  # As a link option it would come before CMake's own -pie, which would then undo it.
+  target_link_libraries(cordon-hook PRIVATE -static-pie)
 endif()

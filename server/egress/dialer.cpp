@@ -12,6 +12,7 @@ namespace {
 
 // An address that drops packets, as IPv6 often does, must leave time for the next.
 constexpr auto kAddressPatience = std::chrono::seconds(3);
+constexpr uint64_t kBurstMs = 100;
 constexpr size_t kLongestProxyHead = 16'384;
 
 /// Reads byte by byte, because what follows the head is the server's.
@@ -30,6 +31,7 @@ Async<std::string> status_line_from(int proxy) {
 }  // namespace
 
 Async<std::optional<std::vector<Address>>> Dialer::addresses_of(std::string host, Duration patience) {
+  if (host == latest_.host && static_cast<uint64_t>(now_ms() - latest_.time) < kBurstMs) co_return latest_.addresses;
   const auto found = std::make_shared<std::vector<Address>>();
   const std::function<void()> work = [host, found] {
     for (const auto& text : look_up(host))
@@ -41,6 +43,7 @@ Async<std::optional<std::vector<Address>>> Dialer::addresses_of(std::string host
     const bool in_time = co_await resolvers_.run(work, patience);
     if (!in_time) co_return std::nullopt;
   }
+  if (!found->empty()) latest_ = {host, *found, now_ms()};
   co_return *found;
 }
 

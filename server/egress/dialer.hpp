@@ -26,6 +26,13 @@ class Dialer {
   Async<Fd> connect_through(UpstreamProxy proxy, Endpoint target);
 
  private:
+  struct Answer {
+    std::string host;
+    std::vector<Address> addresses;
+    int64_t time = 0;
+  };
+
+  Answer latest_;         ///< Package managers open connections to one host in bursts, which need only one look-up.
   Workers resolvers_{8};  ///< One slow name must not hold up the others.
 };
 

@@ -9,6 +9,7 @@ namespace cordon {
 namespace {
 
 constexpr auto kConfirmPatience = std::chrono::seconds(2);
+constexpr size_t kLongestMessage = size_t{512} << 10;
 // A command that can make the gateway crash must not get to try at full speed.
 constexpr size_t kMaxStarts = 5;
 constexpr int64_t kStartWindowMs = 10'000;
@@ -33,6 +34,7 @@ bool GatewayProcess::start() {
     return false;
   }
   problem_.clear();
+  confined_ = false;
   in_background(io_, listen(channel_));
   events_.started();
   return true;
@@ -66,6 +68,7 @@ Async<> GatewayProcess::listen(std::shared_ptr<AsyncChannel> channel) {
     while (true) {
       const auto message = co_await channel->receive();
       if (!message) break;
+      if (message->bytes.size() > kLongestMessage) fail("its message is too long");
       take(decode<FromGateway>(*message));
     }
   } catch (const std::exception& error) {
@@ -75,9 +78,11 @@ Async<> GatewayProcess::listen(std::shared_ptr<AsyncChannel> channel) {
 }
 
 void GatewayProcess::take(FromGateway message) {
-  if (const auto* failure = std::get_if<Failure>(&message)) {
-    problem_ = escape_controls(failure->text.substr(0, 300));
-    throw Error(problem_);
+  if (!std::exchange(confined_, true)) {
+    // It has read nothing yet, so these words are its own.
+    problem_ = std::get<GatewayStarted>(message).problem;
+    if (!problem_.empty()) throw Error(problem_);
+    return;
   }
   if (const auto* sync = std::get_if<Sync>(&message)) {
     if (unconfirmed_.empty() || unconfirmed_.begin()->first != sync->ticket) fail("it confirmed what it was not told");

@@ -29,7 +29,9 @@ class GatewayProcess {
   bool start();
   /// Does nothing while there is no gateway.
   void send(const ToGateway& message);
-  /// Likewise for a message that takes something away. A gateway that does not confirm it in time is killed.
+  /// False while messages wait that it has not read.
+  bool keeps_up() const { return channel_ && !channel_->has_backlog(); }
+  /// Sends a message that takes something away. A gateway that does not confirm it in time is killed.
   void enforce(const ToGateway& message);
   /// Returns once all such messages so far are in force.
   Async<> enforced();
@@ -50,6 +52,7 @@ class GatewayProcess {
   std::map<uint64_t, std::shared_ptr<Latch>> unconfirmed_;
   uint64_t last_ticket_ = 0;
   std::string problem_;
+  bool confined_ = false;
 };
 
 }  // namespace cordon

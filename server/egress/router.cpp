@@ -114,7 +114,11 @@ Async<Route> Router::route(Passage& passage) {
     if (!allows(passage)) turn_away(Rebuff::Forbidden, "the rules changed while the server was being reached");
     passage.stage = Passage::Stage::Routed;
     co_return found;
+  } catch (const TurnedAway&) {
+    passage.stage = Passage::Stage::Refused;
+    throw;
   } catch (const Error& error) {
+    passage.stage = Passage::Stage::Refused;
     turn_away(Rebuff::Unreachable, error.what());
   }
 }
@@ -177,16 +181,16 @@ void Router::answer(const NameServer& question) {
 
 const Endpoint& Router::target_of(ConnectionId id) const {
   const auto known = passages_.find(id);
-  if (known == passages_.end() || known->second->target.host.empty())
-    fail("it spoke of a connection that has no route");
+  if (known == passages_.end() || !known->second->has_route()) fail("it spoke of a connection that has no route");
   return known->second->target;
 }
 
 void Router::note(const ConnectionClosed& closed) {
   const auto known = passages_.extract(closed.connection);
-  if (known.empty()) fail("it closed a connection that it did not have");
+  if (known.empty() || known.mapped()->stage == Passage::Stage::Dialling)
+    fail("it closed a connection that it did not have");
   const Endpoint& target = known.mapped()->target;
-  if (closed.relayed && !target.host.empty())
+  if (closed.relayed && known.mapped()->has_route())
     journal_if_possible(owner_.session, CloseEvent{target.host, target.port, closed.sent, closed.received});
 }
 

@@ -40,11 +40,13 @@ class Router {
 
  private:
   struct Passage {
-    enum class Stage { Greeting, Dialling, Routed, Visiting, Cut };
+    enum class Stage { Greeting, Dialling, Refused, Routed, Visiting, Cut };
     Stage stage = Stage::Greeting;
     Endpoint target = {};
     std::vector<Address> addresses = {};  ///< The one that was dialled, or all that the user's proxy may have.
     std::string server_name = {};
+
+    bool has_route() const { return !target.host.empty() && (stage == Stage::Routed || stage == Stage::Cut); }
   };
 
   Async<> hand_over(Fd client, Endpoint target);

@@ -86,6 +86,7 @@ Async<> Secrets::load(Variables offered, Strings search_path) {
   for (const auto& [name, value] : offered) offered_[name] = value;
   const SetSecrets due = message();
   for (const LiveSecret& entry : due.secrets) {
+    if (!on_.contains(entry.secret.name)) continue;
     std::string value;
     try {
       const std::string text = co_await read_source(entry, search_path);
@@ -134,7 +135,8 @@ Variables Secrets::variables(const std::string& temp_inside) {
 
 void Secrets::spend(const SpendSecrets& question, const Endpoint& target) {
   for (const auto& name : question.names) {
-    if (!on_.contains(name)) turn_away(Rebuff::Forbidden, "its secret has just been switched off");
+    if (!on_.contains(name) || question.names.size() > on_.size())
+      turn_away(Rebuff::Forbidden, "its secret has just been switched off");
     const int64_t most = on_.at(name).secret.max_requests;
     if (most == 0) continue;
     // The count is one byte for each use, in a file, so that a new supervisor does not start it again.

@@ -26,7 +26,7 @@ Variables SshForwarder::variables(const Policy& policy, const std::string& temp_
   if (!listener_ || !S_ISSOCK(examine(path).st_mode)) {
     remove_tree(path);
     listener_.emplace(io_, listen_unix(path), [this](Fd client) {
-      if (gateway_.start()) gateway_.send(ServeSshClient{share(std::move(client))});
+      if (gateway_.start() && gateway_.keeps_up()) gateway_.send(ServeSshClient{share(std::move(client))});
     });
   }
   return {{"SSH_AUTH_SOCK", temp_inside + kAgentSocket}};

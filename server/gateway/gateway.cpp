@@ -27,9 +27,10 @@ class Gateway {
       OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, nullptr);
       confine_to_descriptors();
     } catch (const Error& error) {
-      context_.supervisor.tell(Failure{error.what()});
+      context_.supervisor.tell(GatewayStarted{error.what()});
       co_return;
     }
+    context_.supervisor.tell(GatewayStarted{});
     while (true) {
       auto message = co_await context_.supervisor.receive();
       if (!message) co_return;

@@ -136,11 +136,12 @@ Async<> relay(std::shared_ptr<Tunnel> tunnel) {
     socket->set_option(Tcp::no_delay(true), error);
     socket->set_option(Tcp::socket::keep_alive(true), error);
   }
-  const auto upward = std::make_shared<Latch>();
-  asio::co_spawn(tunnel->near.get_executor(), pump(tunnel, &tunnel->near, &tunnel->far, &tunnel->sent),
-                 [upward](const std::exception_ptr&) { upward->open(); });
-  co_await pump(tunnel, &tunnel->far, &tunnel->near, &tunnel->received);
-  co_await upward->wait();
+  // Clients mostly speak first, so their direction starts at once.
+  const auto downward = std::make_shared<Latch>();
+  asio::co_spawn(tunnel->near.get_executor(), pump(tunnel, &tunnel->far, &tunnel->near, &tunnel->received),
+                 [downward](const std::exception_ptr&) { downward->open(); });
+  co_await pump(tunnel, &tunnel->near, &tunnel->far, &tunnel->sent);
+  co_await downward->wait();
 }
 
 }  // namespace cordon

@@ -128,6 +128,7 @@ void ProtectedPathMonitor::visit(const Walk& directory, Depth depth) {
     opened = open_without_links(path, O_RDONLY | O_DIRECTORY);
     return opened && (watch = watcher_.add(opened.get(), path)) != Watcher::Added::NoRoom;
   });
+  if (!opened && (errno == EMFILE || errno == ENFILE)) fail_errno("cannot look into {}", escape_controls(path));
   scanning_ = scanning_ || watch == Watcher::Added::NoRoom;
   if (depth == Depth::IfNew && watch == Watcher::Added::Known) return;
   const Depth below = depth == Depth::Entries ? Depth::IfNew : Depth::All;

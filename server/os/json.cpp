@@ -7,7 +7,7 @@ std::string to_text(const Json& value, int indent) {
 }
 
 Json parse_json(std::string_view text) {
-  constexpr size_t kMaxDepth = 200;
+  constexpr size_t kMaxJsonDepth = 200;
   // Neither parsing nor destroying recurses. With a callback to count the depth, the parser would search an array
   // again after each object in it.
   Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
@@ -16,7 +16,7 @@ Json parse_json(std::string_view text) {
     const auto [next, depth] = pending.back();
     pending.pop_back();
     if (!next->is_structured()) continue;
-    if (depth >= kMaxDepth) return Json::value_t::discarded;
+    if (depth >= kMaxJsonDepth) return Json::value_t::discarded;
     for (const Json& child : *next) pending.emplace_back(&child, depth + 1);
   }
   return value;

@@ -30,8 +30,8 @@ Json json_of(const T& value) {
     return value.or_null.empty() ? Json() : Json(value.or_null);
   } else {
     Json object = Json::object();
-    const Strings names = field_names<T>();
-    auto name = names.begin();
+    static const Strings kNames = field_names<T>();
+    auto name = kNames.begin();
     for_each_field(value, [&]<typename Member>(const Member& member) {
       if constexpr (kIsA<Member, std::optional>) {
         if (member) object[*name] = json_of(*member);
@@ -58,8 +58,8 @@ void read_json(const Json& json, T& value) {
   } else if constexpr (requires { value.or_null; }) {
     if (!json.is_null()) json.get_to(value.or_null);
   } else {
-    const Strings names = field_names<T>();
-    auto name = names.begin();
+    static const Strings kNames = field_names<T>();
+    auto name = kNames.begin();
     for_each_field(value, [&]<typename Member>(Member& member) {
       if constexpr (kIsA<Member, std::optional>) {
         if (json.contains(*name)) read_json(json.at(*name), member.emplace());

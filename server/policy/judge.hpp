@@ -31,7 +31,7 @@ struct Address {
 };
 
 /// Whether a connection to `endpoint` may go there.
-Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const Address& address);
+Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const Address& resolved);
 /// The allow rules that no deny rule overrides as a whole.
 Strings allowed_hosts(const Policy& policy);
 /// Whether the name is allowed on any port.

@@ -53,7 +53,11 @@ bool Channel::send_some(Outgoing& outgoing) const {
         std::memcpy(CMSG_DATA(rights) + i * sizeof number, &number, sizeof number);
       }
     }
-    const ssize_t count = retry([&] { return sendmsg(fd(), &header, MSG_NOSIGNAL); });
+    // The gateway is not allowed sendmsg.
+    const ssize_t count = retry([&] {
+      return header.msg_control == nullptr ? ::send(fd(), rest.iov_base, rest.iov_len, MSG_NOSIGNAL)
+                                           : sendmsg(fd(), &header, MSG_NOSIGNAL);
+    });
     if (count < 0 && errno == EAGAIN) return false;
     outgoing.sent += static_cast<size_t>(check(count, "cannot send a message"));
   }

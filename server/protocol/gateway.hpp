@@ -119,8 +119,13 @@ struct Sync {
   CORDON_FIELDS(ticket)
 };
 
-/// A Failure says why the gateway could not start.
-using FromGateway = std::variant<Failure, GatewayQuestion, ConnectionClosed, RequestRefused, Sync>;
+/// The gateway's first message, sent before it reads any.
+struct GatewayStarted {
+  std::string problem;  ///< Why it could not confine itself. It is empty if it could.
+  CORDON_FIELDS(problem)
+};
+
+using FromGateway = std::variant<GatewayStarted, GatewayQuestion, ConnectionClosed, RequestRefused, Sync>;
 
 /// The first message.
 struct GatewaySetup {

@@ -147,20 +147,22 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
   journal_if_possible(parts_.session, ExitEvent{id, status.value_or(128 + SIGKILL)});
   Call& call = parts_.calls.all().at(id);
   call.open = false;
-  const auto notices = std::make_shared<Strings>(std::move(call.notices));
-  parts_.notifier.collect_into(notices);
+  Strings notices = std::move(call.notices);
   try {
-    if (call.holds_more) {
-      parts_.policy.current();
-      parts_.policy.update_egress();
-    }
-    retire_calls(parts_, Thoroughness::Thorough);
-    co_await parts_.limiter.enforce(Thoroughness::Thorough);
-    for (auto& text : parts_.limiter.explain("")) notices->push_back(std::move(text));
+    parts_.notifier.collect_into(notices, [&] {
+      if (call.holds_more) {
+        parts_.policy.current();
+        parts_.policy.update_egress();
+      }
+      retire_calls(parts_, Thoroughness::Thorough);
+    });
+    const std::string stopped = co_await parts_.limiter.enforce(Thoroughness::Thorough);
+    if (!stopped.empty()) parts_.notifier.collect_into(notices, [&] { parts_.notifier.tell_both(stopped); });
+    for (auto& text : parts_.limiter.explain("")) notices.push_back(std::move(text));
   } catch (const Error& error) {
-    notices->emplace_back(error.what());
+    notices.emplace_back(error.what());
   }
-  co_return *notices;
+  co_return notices;
 }
 
 Strings CallRunner::explain(const FailedCommand& failed) {

@@ -50,6 +50,10 @@ Async<bool> Checkpointer::before(std::string cause, Progress::Report report) {
   co_return queued || recorded;
 }
 
+Async<> Checkpointer::prepare() {
+  if (turn_.is_free() && cause_.empty() && calls_.activity() == Activity::Idle) co_await before("", nullptr);
+}
+
 Async<> Checkpointer::after(Progress::Report report) {
   const auto listening = listen(std::move(report));
   const uint64_t asked_at = causes_set_;

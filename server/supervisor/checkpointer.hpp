@@ -18,6 +18,8 @@ class Checkpointer {
   /// `cause` is what the list will show if the project changes from here on. True if other work ran meanwhile, so that
   /// the caller has to judge again.
   Async<bool> before(std::string cause, Progress::Report report);
+  /// Gets the work of the next checkpoint done early, if nothing else is going on.
+  Async<> prepare();
   /// Waits for a checkpoint that is being made. Then records what has changed, unless a call is open.
   Async<> after(Progress::Report report);
   /// No job may be left.

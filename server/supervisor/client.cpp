@@ -101,11 +101,9 @@ class Client {
   Async<SupervisorStatus> handle(const Greet& /*request*/) {
     parts_.cache.invalidate();
     const SupervisorStatus status = co_await status_of(parts_);
-    if (parts_.calls.activity() == Activity::Idle) in_background(parts_.io, first_checkpoint(parts_));
+    in_background(parts_.io, parts_.checkpointer.prepare());
     co_return status;
   }
-
-  static Async<> first_checkpoint(SessionParts& parts) { co_await parts.checkpointer.before("", nullptr); }
 
   Async<SupervisorStatus> handle(const PolicyChanged& /*request*/) {
     parts_.cache.invalidate();

@@ -7,6 +7,14 @@
 #include "workspace/retention.hpp"
 
 namespace cordon {
+namespace {
+
+Async<> watch_limits(SessionParts& parts) {
+  const std::string stopped = co_await parts.limiter.enforce(Thoroughness::EventsOnly);
+  if (!stopped.empty()) parts.notifier.tell_both(stopped);
+}
+
+}  // namespace
 
 void drain_events(SessionParts& parts) {
   const PolicyPtr policy = parts.cache.loaded().policy;
@@ -29,7 +37,7 @@ void tick(SessionParts& parts) {
   parts.calls.release_retired();
   if (!parts.calls.busy()) return;
   retire_calls(parts, parts.guard.due());
-  in_background(parts.io, parts.limiter.enforce(Thoroughness::EventsOnly));
+  in_background(parts.io, watch_limits(parts));
   parts.egress.publish_ports();
   parts.policy.current();
   if (!parts.calls.busy()) in_background(parts.io, parts.checkpointer.after(nullptr));

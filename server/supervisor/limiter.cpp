@@ -87,7 +87,7 @@ std::string Limiter::report(LimitKind limit, const std::string& outcome) {
                      what);
 }
 
-Async<> Limiter::enforce(Thoroughness thoroughness) {
+Async<std::string> Limiter::enforce(Thoroughness thoroughness) {
   std::optional<LimitKind> exceeded;
   if (enforcer_of(LimitKind::Processes) == Enforcer::Watching && std::ssize(backend_.jobs()) > limits_.processes) {
     exceeded = LimitKind::Processes;
@@ -96,9 +96,9 @@ Async<> Limiter::enforce(Thoroughness thoroughness) {
     const bool too_large = co_await temp_has_grown_too_large();
     if (too_large) exceeded = LimitKind::Temp;
   }
-  if (!exceeded) co_return;
+  if (!exceeded) co_return "";
   backend_.signal_all(SIGKILL);
-  notifier_.tell_both(report(*exceeded, ", and stopped the session's jobs"));
+  co_return report(*exceeded, ", and stopped the session's jobs");
 }
 
 Async<bool> Limiter::temp_has_grown_too_large() {

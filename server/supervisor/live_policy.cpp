@@ -15,9 +15,9 @@ const LoadedPolicy& LivePolicy::current() {
 }
 
 void LivePolicy::sweep(Thoroughness thoroughness) {
-  const bool was_valid = !parts_.cache.is_invalidated();
   parts_.guard.sweep(thoroughness);
-  if (was_valid && parts_.cache.is_invalidated()) reload();
+  // This cannot wait: once the call is retired, what it left behind would pass for the user's.
+  if (parts_.guard.needs_new_rules()) reload();
 }
 
 void LivePolicy::reload(const std::string& spared_host) {
@@ -57,6 +57,8 @@ bool LivePolicy::lacks_registries() const {
 }
 
 Async<> LivePolicy::learn_registries() {
+  current();
+  if (!lacks_registries()) co_return;
   const Turn::Held turn = co_await learning_.take();
   const PolicyPtr policy = current().policy;
   if (!lacks_registries()) co_return;

@@ -14,8 +14,14 @@ constexpr size_t kMaxNotices = 20;
 
 }  // namespace
 
+void Notifier::collect_into(Strings& output, const std::function<void()>& work) {
+  collector_ = &output;
+  const std::shared_ptr<void> until_return(nullptr, [this](void*) { collector_ = nullptr; });
+  work();
+}
+
 Strings* Notifier::output_for_model() {
-  if (const auto ending = collector_.lock()) return ending.get();
+  if (collector_ != nullptr) return collector_;
   auto& calls = calls_.all();
   const auto open = std::find_if(calls.rbegin(), calls.rend(), [](const auto& entry) { return entry.second.open; });
   if (open != calls.rend()) return &open->second.notices;

@@ -23,8 +23,8 @@ class Notifier {
 
   /// What came up while there was no call, in a session without an agent's events.
   Strings take_undelivered() { return std::exchange(undelivered_, {}); }
-  /// For a call that is ending: the model's notices go into `output` for as long as that lasts.
-  void collect_into(const std::shared_ptr<Strings>& output) { collector_ = output; }
+  /// For a call that is ending: what `work` has for the model goes into `output`.
+  void collect_into(Strings& output, const std::function<void()>& work);
 
  private:
   Strings* output_for_model();
@@ -33,7 +33,7 @@ class Notifier {
   Starter starter_;
   CallTable& calls_;
   Strings undelivered_;
-  std::weak_ptr<Strings> collector_;
+  Strings* collector_ = nullptr;
 };
 
 }  // namespace cordon

@@ -17,7 +17,7 @@ SessionParts::SessionParts(asio::io_context& loop, const SessionDir& directory, 
       redacted(cache.record().temp),
       git(session, cache.record(), backend.capabilities(), notifier),
       checkpointer(session, calls, notifier),
-      limiter(session, cache.record().temp, backend, notifier),
+      limiter(session, cache.record().temp, backend),
       egress(io, egress_owner(), backend.private_network()),
       policy({cache, backend, calls, notifier, guard, layers, checkpointer, limiter, egress}) {}
 

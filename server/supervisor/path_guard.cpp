@@ -28,6 +28,12 @@ PathGuard::PathGuard(asio::io_context& io, PolicyCache& cache, CallTable& calls,
       monitor_(cache.session().file("held")),
       git_setup_(cache.record().project, cache.record().home) {}
 
+void PathGuard::set_policy(PolicyPtr policy) {
+  const MonitorFindings found = monitor_.set_policy(std::move(policy), active());
+  needs_new_rules_ = false;
+  act_on(found);
+}
+
 void PathGuard::expect_write(const std::string& path) { expected_[path] = now_ms() + kExpectedMs; }
 
 ActivePolicies PathGuard::active() {
@@ -104,6 +110,7 @@ void PathGuard::note_repositories(const Strings& found) {
   if (std::all_of(found.begin(), found.end(),
                   [&](const auto& path) { return std::count(known.begin(), known.end(), path) > 0; }))
     return;
+  needs_new_rules_ = true;
   try {
     cache_.update([&](SessionState& record) {
       std::erase_if(record.repositories, [](const auto& path) { return !exists(path); });

@@ -14,9 +14,11 @@ class PathGuard {
   PathGuard(asio::io_context& io, PolicyCache& cache, CallTable& calls, Backend& backend, Notifier& notifier);
 
   const ProtectedPathMonitor& monitor() const { return monitor_; }
-  void set_policy(PolicyPtr policy) { act_on(monitor_.set_policy(std::move(policy), active())); }
+  void set_policy(PolicyPtr policy);
   /// Stops all jobs, and throws, if the project cannot be checked.
   void sweep(Thoroughness thoroughness);
+  /// Whether a sweep has found something that the monitor's policy has no rules for yet.
+  bool needs_new_rules() const { return needs_new_rules_; }
   /// A thorough sweep is due every two seconds.
   Thoroughness due() const;
   /// Adds rules for what git's hooks and configuration have come to point at.
@@ -47,6 +49,7 @@ class PathGuard {
   TypeCache types_;
   std::map<std::string, int64_t> expected_;
   int64_t last_thorough_ = 0;
+  bool needs_new_rules_ = false;
 };
 
 }  // namespace cordon

@@ -6,9 +6,9 @@
 namespace cordon {
 
 Async<SupervisorStatus> status_of(SessionParts& parts) {
-  retire_calls(parts, parts.guard.due());
   SupervisorStatus status;
   try {
+    retire_calls(parts, parts.guard.due());
     co_await parts.policy.learn_registries();
     status.obstacle =
         obstacle_to_calls(parts.cache.record(), *parts.cache.loaded().policy, parts.backend.capabilities());

@@ -1,6 +1,7 @@
 // What a call costs, under `default`, in a home with the usual secrets.
 
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ClaudeWorld } from '../hosts/support/claude.js';
@@ -123,9 +124,44 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
     sh('cordon session stop work');
   },
 
+  async stalls() {
+    const directory = project('stalls');
+    start('stalls', directory);
+    // The job times how long each protected name lasts that it is asked to make.
+    fs.writeFileSync(`${directory}/plant.py`, `import os, sys, time
+for line in sys.stdin:
+    open('.envrc', 'w').close()
+    began = time.perf_counter()
+    while os.path.lexists('.envrc'): time.sleep(0.0001)
+    print((time.perf_counter() - began) * 1000, flush=True)`);
+    const job = spawn('sh', ['-c', call('stalls', 'python3 plant.py')], { cwd: directory, stdio: ['pipe', 'pipe', 'ignore'] });
+    const sample = async () => {
+      job.stdin.write('\n');
+      const planted = Number((await once(job.stdout, 'data'))[0]);
+      const began = performance.now();
+      sh('cordon status --session stalls');
+      const asked = performance.now() - began;
+      await sleep(300);
+      return [planted, asked];
+    };
+    const atRest = [];
+    while (atRest.length < 30) atRest.push(await sample());
+    sh('for i in 1 2 3 4 5 6 7 8; do head -c 125000000 /dev/urandom > big$i; done', directory);
+    const waiting = spawn('sh', ['-c', call('stalls')], { cwd: directory, stdio: 'ignore' });
+    const during = [];
+    await sleep(300);
+    while (waiting.exitCode === null) during.push(await sample());
+    job.stdin.end();
+    for (const [index, what] of ['a protected name lasts', '`cordon status`'].entries()) {
+      const of = (samples) => median(samples.map((each) => each[index]));
+      report(`while 1 GB is checkpointed: ${what}`, of(during), 'at rest', of(atRest), 1.5);
+    }
+    sh(`cordon session stop stalls; rm -rf ${directory}`);
+  },
+
   async idle() {
     const { supervisor } = JSON.parse(sh('cordon session list --json')).find(({ session }) => session === 'small');
-    const processes = [supervisor, sh(`cat /proc/${supervisor}/task/${supervisor}/children`)];
+    const processes = [supervisor, ...sh(`cat /proc/${supervisor}/task/${supervisor}/children`).split(' ').filter(Boolean)];
     const sum = (file, pattern) => processes.reduce((total, pid) => total + Number(pattern.exec(fs.readFileSync(`/proc/${pid}/${file}`, 'utf8'))[1]), 0);
     await sleep(2000);
     const before = sum('schedstat', /(\d+)/);

@@ -7,7 +7,7 @@ import { test } from 'node:test';
 import { ClaudeWorld, assertWorked } from './support/claude.js';
 import { networkWorld } from './support/network.js';
 import { certificate, echoServer, postgresServer, serve, serveNames, sshServer } from './support/servers.js';
-import { World, eventually } from './support/world.js';
+import { eventually } from './support/world.js';
 
 const hello = (request, response) => response.end(`HELLO ${request.headers.host}`);
 

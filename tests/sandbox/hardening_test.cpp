@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "os/path.hpp"
 #include "os/socket.hpp"
 #include "sandbox/system.hpp"
 #include "support/environment.hpp"
@@ -65,6 +66,7 @@ TEST_CASE("both programs are built with the usual hardening, and with no library
     for (const char* part : {"GNU_RELRO", "NOW PIE"}) CHECK_SAYS(headers, part);
     CHECK(box.out("readelf -Wl " + program + " | grep 'GNU_STACK.* RW '"));
     CHECK_FALSE(headers.says("nftnl"));
+    CHECK((!optimised || headers.says("NEEDED") == (name_of(program) == "cordon")));
     // The C library has these symbols anyway, so they are looked for where Cordon's own functions call them.
     const Result calls =
         box.out("objdump -d " + program +

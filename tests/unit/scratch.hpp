@@ -38,7 +38,8 @@ class Started {
 
   /// Throws what it has thrown.
   auto result() {
-    for (const int64_t deadline = now_ms() + 30'000; waits() && now_ms() < deadline;) io_.run_one_for(std::chrono::milliseconds(10));
+    for (const int64_t deadline = now_ms() + 30'000; waits() && now_ms() < deadline;)
+      io_.run_one_for(std::chrono::milliseconds(10));
     if (!state_->done) throw std::runtime_error("it never ended");
     if (state_->failure) std::rethrow_exception(state_->failure);
     return state_->result;

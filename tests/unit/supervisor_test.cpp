@@ -218,9 +218,8 @@ TEST_CASE("where the kernel cannot count processes, too many of them stop the se
   live.start(limiter.enforce(Thoroughness::Thorough)).result();
   CHECK(live.backend.running.size() == 2);
   live.backend.running.push_back({12, 1, "c"});
-  live.start(limiter.enforce(Thoroughness::Thorough)).result();
+  CHECK(contains(live.start(limiter.enforce(Thoroughness::Thorough)).result(), "more than 2 processes"));
   CHECK(live.backend.running.empty());
-  CHECK(contains(take_notices(live.session, Audience::User), "more than 2 processes"));
 }
 
 TEST_CASE("a backend that cannot guard files runs no profile that needs it to, whatever that is called") {
@@ -239,6 +238,22 @@ TEST_CASE("a policy that cannot be loaded refuses calls, and there is no falling
   CHECK(contains(complaint([&] { live.begin("next").result(); }), "missing"));
   CHECK(contains(live.start(status_of(*live.parts)).result().obstacle, "missing"));
   CHECK(live.backend.planned.size() == 1);
+}
+
+TEST_CASE("a repository that a job plants just after a grant was spent is not taken for the user's") {
+  FakeSession live;
+  const CallId job = live.begin("job &").result().id;
+  live.backend.running = {{10, job, "job"}};
+  live.end(job);
+  live.parts->cache.invalidate();
+  for (const char* name : {"objects", "refs", "hooks"}) make_directories(live.project + "/bare/" + name);
+  replace_file(live.project + "/bare/HEAD", "ref: refs/heads/main\n");
+  replace_file(live.project + "/bare/hooks/post-update", "#!/bin/sh\n", 0700);
+  live.backend.running.clear();
+  retire_calls(*live.parts, Thoroughness::EventsOnly);
+  live.parts->policy.current();
+  CHECK(exists(live.project + "/bare/HEAD"));
+  CHECK_FALSE(exists(live.project + "/bare/hooks/post-update"));
 }
 
 }  // namespace cordon::test

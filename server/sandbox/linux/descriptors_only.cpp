@@ -45,9 +45,8 @@ void confine_to_descriptors() {
         "rt_sigprocmask", "restart_syscall", "exit",   "exit_group"})
     allow(call);
   for (const char* call : {"mmap", "mprotect"}) allow(call, {lacks(2, PROT_EXEC)});
-  // With this flag, sending would also connect.
+  // With this flag, sending would also connect. There is no sendmsg, which could pass descriptors on.
   allow("sendto", {lacks(3, MSG_FASTOPEN)});
-  allow("sendmsg", {lacks(2, MSG_FASTOPEN)});
   allow("ioctl", {is(1, FIONBIO)});
   for (const uint64_t command : {F_SETFD, F_SETPIPE_SZ}) allow("fcntl", {is(1, command)});
   for (const uint64_t option : {SO_KEEPALIVE, SO_LINGER}) allow("setsockopt", {is(1, SOL_SOCKET), is(2, option)});
