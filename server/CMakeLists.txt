@@ -32,6 +32,8 @@ cordon_folder(guard USES session)
 cordon_folder(workspace USES guard sandbox)
 cordon_folder(loop USES protocol)
 target_link_libraries(cordon_loop PRIVATE spdlog::spdlog)
+# Once it has inlined Asio's allocator for coroutines, GCC takes that for a mismatch.
+target_compile_options(cordon_loop PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
 cordon_folder(gateway USES loop sandbox LIBRARIES OpenSSL::SSL)
 cordon_folder(egress USES gateway)
 cordon_folder(supervisor USES egress workspace)
