@@ -75,8 +75,9 @@ Survey CallRunner::survey() {
 }
 
 LaunchPlan CallRunner::next_plan() {
-  const PolicyPtr policy = parts_.policy.current().policy;
-  return parts_.backend.plan(*policy, survey(), parts_.calls.latest_id() + 1);
+  parts_.policy.current();
+  prepare_files();
+  return parts_.backend.plan(*parts_.cache.loaded().policy, survey(), parts_.calls.latest_id() + 1);
 }
 
 CallRunner::Begun CallRunner::permit(const BeginCall& request) {

@@ -163,7 +163,8 @@ test('large bodies and event streams pass in under 50 MB', async (t) => {
   events.end();
   await listening;
   const { supervisor } = JSON.parse(world.must('cordon session list --json'))[0];
-  const peak = Number(/VmHWM:\s+(\d+)/.exec(world.read(`/proc/${supervisor}/status`))[1]) / 1024;
-  t.diagnostic(`the supervisor's peak: ${peak.toFixed(0)} MB`);
+  const gateway = world.must(`pgrep -x -P ${supervisor} cordon-gateway`);
+  const peak = [supervisor, gateway].reduce((sum, pid) => sum + Number(/VmHWM:\s+(\d+)/.exec(world.read(`/proc/${pid}/status`))[1]) / 1024, 0);
+  t.diagnostic(`the supervisor's and the gateway's peak: ${peak.toFixed(0)} MB`);
   if (process.env.CORDON_TEST_PRESET !== 'sanitize') assert.ok(peak < 50);
 });
