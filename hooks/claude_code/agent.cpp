@@ -16,7 +16,7 @@ constexpr std::string_view kCommandPrefix = "cordon:";
 
 std::string name_of_event(const Json& event) { return text_of(event, "hook_event_name"); }
 
-/// These events come from the plugin's module, hooks/module.js.
+/// These events come from the plugin's module, register.js.
 bool is_from_module(const Json& event) { return name_of_event(event).starts_with("Cordon"); }
 
 void peek(Visit& visit, HookOutcome& outcome) {

@@ -12,11 +12,11 @@
 namespace cordon {
 
 struct GitSetting {
-  std::string section;  ///< lower case, as is `key`
+  std::string section;  ///< It is in lower case, and so is `key`.
   std::optional<std::string> subsection;
   std::string key;
   std::string value;
-  size_t begin = 0;  ///< where it stands in the text
+  size_t begin = 0;  ///< Where the setting stands in the text.
   size_t end = 0;
 
   std::string name() const;

@@ -94,7 +94,7 @@ class SetupReader {
   }
 
   std::vector<BuiltinRule> rules;
-  std::map<std::string, std::string> stamps;  ///< of all that was read, from before the reading
+  std::map<std::string, std::string> stamps;  ///< Each file that was read has one, taken before the reading.
 
  private:
   /// A hook is often a symlink to a script in the project.

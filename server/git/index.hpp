@@ -7,8 +7,8 @@
 namespace cordon {
 
 struct IndexEntry {
-  std::string path;  ///< from the top of the checkout
-  std::string blob;  ///< its id, as raw bytes
+  std::string path;  ///< It starts at the top of the checkout.
+  std::string blob;  ///< The blob's id, as raw bytes.
   unsigned mode = 0;
   size_t size = 0;
 };

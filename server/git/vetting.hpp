@@ -11,9 +11,9 @@
 namespace cordon {
 
 struct GitFinding {
-  Strings harmful;  ///< the paths to hold; empty if all is well
+  Strings harmful;  ///< The paths to quarantine. There are none if all is well.
   std::string detail = {};
-  std::optional<std::string> harmless_part = {};  ///< of a configuration file, to put back in its place
+  std::optional<std::string> harmless_part = {};  ///< What to put back in the place of a configuration file.
 };
 
 GitFinding vet_git_file(const Policy& policy, const std::string& path);

@@ -43,7 +43,7 @@ struct Command {
 
 struct Output {
   int status = 0;
-  std::string text;  ///< stdout and stderr together
+  std::string text;  ///< It has stdout and stderr together.
 };
 
 /// Runs a program, and waits for it but not for what it leaves in the background. The supervisor, which must not wait,

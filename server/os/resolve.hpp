@@ -17,8 +17,8 @@ struct Link {
 
 struct Resolved {
   std::string path;
-  std::vector<Link> links;  ///< the symlinks that were followed
-  Strings visited;          ///< every name that the result depends on
+  std::vector<Link> links;  ///< The symlinks that were followed.
+  Strings visited;          ///< Every name that the result depends on.
   bool operator==(const Resolved&) const = default;
 };
 

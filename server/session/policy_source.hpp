@@ -23,7 +23,7 @@ struct LoadedPolicy {
   /// False once a file behind it has changed, a grant has expired, or the home has gained or lost a directory.
   bool is_current();
 
-  Strings documents;  ///< see Surroundings
+  Strings documents;  ///< See CompileInputs.
   std::string home_stamp;
 };
 

@@ -7,8 +7,8 @@ namespace cordon {
 
 /// Which changes a verb is about.
 struct Selection {
-  Strings paths;     ///< with none, every change
-  bool all = false;  ///< also git-ignored files and caches that are not named
+  Strings paths;     ///< With none, every change is selected.
+  bool all = false;  ///< It also selects git-ignored files and caches that are not named.
 
   bool covers(const Change& change) const;
   /// Whether the human has named a marked file itself, and not just a directory far above it.

@@ -11,7 +11,7 @@ namespace cordon {
 
 /// What a real file was like when the layer first had its own version. If it is no longer so, they conflict.
 struct Base {
-  int64_t since = 0;  ///< nanoseconds; the layer's version is no older
+  int64_t since = 0;  ///< The layer's version is no older than this, in nanoseconds.
   std::string stamp;
 };
 

@@ -98,7 +98,7 @@ class RestorePlanner {
 
   const ObjectStore& objects_;
   const RestoreScope& scope_;
-  Strings leaving_;  ///< repositories that did not exist yet
+  Strings leaving_;  ///< The repositories that did not exist yet.
   std::vector<RestoreStep> steps_;
 };
 

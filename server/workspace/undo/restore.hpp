@@ -13,16 +13,16 @@ struct RestoreStep {
   std::string path;
   TreeEntry from;
   TreeEntry to;
-  bool guarded = false;     ///< it is protected or hidden
-  std::string left = {};    ///< why it stays as it is
-  std::string failed = {};  ///< filled in by restore()
+  bool guarded = false;     ///< The path is protected or hidden.
+  std::string left = {};    ///< Why the path stays as it is.
+  std::string failed = {};  ///< Why restore() could not change it.
 };
 
 struct RestoreScope {
   const Policy& policy;
-  TreeEntry first;          ///< the session's first checkpoint, in which nothing can be the agent's work
-  Strings shared;           ///< paths that belong to other worktrees of the repository
-  bool guards_hold = true;  ///< whether the backend keeps the agent from changing protected files
+  TreeEntry first;          ///< The session's first checkpoint, in which nothing can be the agent's work.
+  Strings shared;           ///< The paths that belong to other worktrees of the repository.
+  bool guards_hold = true;  ///< The backend keeps the agent from changing protected files.
 };
 
 /// Parents come before their children.
