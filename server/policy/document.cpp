@@ -81,6 +81,7 @@ Section Section::section(const std::string& key, const Strings& keys) const {
 }
 
 std::vector<Section> Section::sections(const std::string& key, const Strings& keys) const {
+  if (value_.contains(key) && !is_list(key)) complain(key, "must be a list in [brackets]");
   std::vector<Section> items;
   for (const Json& item : member(value_, key.c_str()))
     items.push_back({item, file_, fmt::format("{}[{}]", place_of(key), items.size()), keys});

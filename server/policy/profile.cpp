@@ -8,6 +8,7 @@
 #include "os/path.hpp"
 #include "policy/document.hpp"
 #include "policy/host.hpp"
+#include "policy/toolchain.hpp"
 
 namespace cordon {
 namespace {
@@ -172,6 +173,7 @@ Profile parse_profile(std::string_view text, const std::string& name, const std:
   const Section secrets = top.section("secrets");
   for (const auto& variable : secrets.keys()) profile.secrets.push_back(parse_secret(secrets, variable));
   parse_system(top, profile);
+  check_toolchain(top);
   profile.ignored_toolchain = !top.section("toolchain").keys().empty();
   return profile;
 }

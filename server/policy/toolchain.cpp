@@ -6,7 +6,10 @@
 namespace cordon {
 namespace {
 
-void add_toolchain(Toolchains& all, const Section& section) {
+void add_toolchain(Toolchains& all, const Section& profile) {
+  const Section section = profile.section(
+      "toolchain", {"variables", "registries", "registry_files", "config_variables", "certificate_variables", "caches",
+                    "traces", "cache_variables", "cache_links", "temp_caches", "documents"});
   for (const auto& [key, list] : {std::pair{"variables", &all.variables},
                                   {"certificate_variables", &all.certificate_variables},
                                   {"caches", &all.caches},
@@ -33,15 +36,17 @@ void add_toolchain(Toolchains& all, const Section& section) {
 
 }  // namespace
 
+void check_toolchain(const Section& profile) {
+  Toolchains unused;
+  add_toolchain(unused, profile);
+}
+
 const Toolchains& toolchains() {
   static const Toolchains kAll = [] {
-    const Strings keys{"variables", "registries", "registry_files",  "config_variables", "certificate_variables",
-                       "caches",    "traces",     "cache_variables", "cache_links",      "temp_caches",
-                       "documents"};
     Toolchains all;
     for (const auto& [file, text] : shipped_files()) {
       if (file.ends_with(".json") && !contains(file, "/") && contains(text, "\"toolchain\":"))
-        add_toolchain(all, Section::parse(text, file, {}).section("toolchain", keys));
+        add_toolchain(all, Section::parse(text, file, {}));
     }
     return all;
   }();

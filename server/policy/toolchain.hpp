@@ -40,4 +40,8 @@ struct Toolchains {
 
 const Toolchains& toolchains();
 
+class Section;
+/// Throws if the "toolchain" section of a profile is malformed.
+void check_toolchain(const Section& profile);
+
 }  // namespace cordon

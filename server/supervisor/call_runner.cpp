@@ -147,6 +147,13 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
   if (status == kExitNotConfined) parts_.backend.plan_afresh();
   journal_if_possible(parts_.session, ExitEvent{id, status.value_or(128 + SIGKILL)});
   Call& call = parts_.calls.all().at(id);
+  // The call stays open for this, so that it also hears of a limit which a measurement under way finds exceeded.
+  try {
+    const std::string stopped = co_await parts_.limiter.enforce(Thoroughness::Thorough);
+    if (!stopped.empty()) parts_.notifier.collect_into(call.notices, [&] { parts_.notifier.tell_both(stopped); });
+  } catch (const Error& error) {
+    call.notices.emplace_back(error.what());
+  }
   call.open = false;
   Strings notices = std::move(call.notices);
   try {
@@ -157,8 +164,6 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
       }
       retire_calls(parts_, Thoroughness::Thorough);
     });
-    const std::string stopped = co_await parts_.limiter.enforce(Thoroughness::Thorough);
-    if (!stopped.empty()) parts_.notifier.collect_into(notices, [&] { parts_.notifier.tell_both(stopped); });
     for (auto& text : parts_.limiter.explain("")) notices.push_back(std::move(text));
   } catch (const Error& error) {
     notices.emplace_back(error.what());

@@ -123,8 +123,10 @@ test('with every agent, a command that did not go through the wrapper is noticed
 
 test('an event with a million objects in one array is judged like any other', (t) => {
   const world = new World(t);
-  const { send, decide } = hookIn(world, 'pi');
+  const { send, raw } = hookIn(world, 'pi');
   send({ hook_event_name: 'SessionStart' });
   // The hook refuses by itself when it runs out of time, as it would if the cost grew with the square.
-  assert.equal(decide('edit', { path: world.path('file') }, { padding: Array(1_000_000).fill({}) }), 'pass');
+  const { status, out } = raw({ hook_event_name: 'PreToolUse', tool_name: 'read', tool_input: { path: '~/.ssh/id_test' }, padding: Array(1_000_000).fill({}) });
+  assert.equal(status, 0);
+  assert.match(out, /refused to read/);
 });

@@ -256,4 +256,13 @@ TEST_CASE("a repository that a job plants just after a grant was spent is not ta
   CHECK_FALSE(exists(live.project + "/bare/hooks/post-update"));
 }
 
+TEST_CASE("a call hears of a limit that a measurement under way at its end finds exceeded") {
+  FakeSession live;
+  const CallId id = live.begin("fill").result().id;
+  live.parts->limiter.set_limits({.temp_mb = 1});
+  replace_file(live.root + "/temp/tmp/big", std::string(size_t{2} << 20, 'x'));
+  tick(*live.parts);
+  CHECK(contains(join(live.end(id), "\n"), "more than 1 MiB of temp space"));
+}
+
 }  // namespace cordon::test

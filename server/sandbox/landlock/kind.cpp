@@ -36,7 +36,8 @@ std::vector<BuiltinRule> landlock_rules(const std::string& temp) {
 }
 
 LaunchPlan landlock_example(const Policy& policy, const Survey& survey, const std::string& /*temp*/) {
-  return plan_landlock(policy, survey, {.abi = landlock_abi()});
+  // A kernel without Landlock gets the example of a recent one.
+  return plan_landlock(policy, survey, {.abi = landlock_abi() == 0 ? kAbiScopes : landlock_abi()});
 }
 
 }  // namespace
