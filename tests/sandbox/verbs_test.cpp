@@ -156,6 +156,10 @@ TEST_CASE("policy check and policy show") {
   CHECK_SAYS(box.out("cordon policy show --backend linux"), "read-only " + box.project + "/.git/hooks");
   CHECK_SAYS(box.out("cordon policy show --backend landlock"), "write     " + box.project);
   CHECK_SAYS(box.out("cordon policy show --backend seatbelt"), "(subpath \"" + box.project + "/.git/hooks\")");
+}
+
+TEST_CASE("sandbox-exec takes the profile that policy show prints") {
+  const Sandbox box;
   SKIP_IF(on_linux());
   box.must("cordon policy show > $OUTSIDE/p.sb");
   CHECK(box.out("sandbox-exec -f $OUTSIDE/p.sb touch fine"));
