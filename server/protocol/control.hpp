@@ -10,7 +10,7 @@
 namespace cordon {
 
 /// It precedes each request, and rises with every change to a message of any kind.
-constexpr uint32_t kProtocolVersion = 3;
+constexpr uint32_t kProtocolVersion = 4;
 
 struct Done {};
 

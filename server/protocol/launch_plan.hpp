@@ -74,10 +74,11 @@ struct NamespacePlan {
   std::vector<MountStep> mounts;
   LandlockRules landlock;
   SystemCallFilter filter;
-  bool host_processes = false;  ///< The call stays in the machine's pid namespace.
-  SharedFd init = {};           ///< A pidfd of the process whose namespaces the call joins.
-  SharedFd terminals = {};      ///< The session's /dev/pts.
-  CORDON_FIELDS(layer_views, mounts, landlock, filter, host_processes, init, terminals)
+  bool host_processes = false;   ///< The call stays in the machine's pid namespace.
+  SharedFd init = {};            ///< A pidfd of the process whose namespaces the call joins.
+  SharedFd session_mounts = {};  ///< The mount namespace that the call starts from.
+  SharedFd terminals = {};       ///< The session's /dev/pts.
+  CORDON_FIELDS(layer_views, mounts, landlock, filter, host_processes, init, session_mounts, terminals)
 };
 
 struct LandlockPlan {

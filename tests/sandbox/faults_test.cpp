@@ -240,4 +240,16 @@ TEST_CASE("doctor notices each protection that is broken, and calls are then ref
   CHECK(box.out("cordon run -- touch ran"));
 }
 
+TEST_CASE("a system that does not let servers be listed still gets the full backend") {
+  Sandbox box;
+  SKIP_IF(!backend_is("linux"));
+  const std::string shim = "kernel-shim --no-sock-diag -- ";
+  const std::string list = "python3 -c 'import socket; socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 4)'";
+  CHECK(box.out(list));
+  CHECK_FALSE(box.out(shim + list));
+  CHECK(box.out(shim + "cordon run --session s -- touch ran"));
+  CHECK(exists(box.project + "/ran"));
+  CHECK(box.status().at("backend") == "linux");
+}
+
 }  // namespace cordon::test

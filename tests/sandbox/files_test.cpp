@@ -75,6 +75,18 @@ TEST_CASE("a running job does not see a secret that is replaced or created meanw
   CHECK(box.run("cat ~/.aws/key").text == "NEW KEY");
 }
 
+TEST_CASE("a call that starts while running jobs are being guarded again gets a view of its own") {
+  Sandbox box;
+  SKIP_IF(has_gap("running-jobs"));
+  box.must("echo old > ~/.netrc; mkdir $OUTSIDE/granted");
+  for (int job = 0; job < 30; ++job) CHECK(box.run("sleep 60 >/dev/null 2>&1 &"));
+  CHECK(box.human("allow write $OUTSIDE/granted"));
+  box.background("while :; do echo KEY > ~/new; mv ~/new ~/.netrc; sleep 0.01; done");
+  const Result calls = box.out("seq 300 | xargs -P 4 -I N cordon-hook exec --session s -- touch $OUTSIDE/granted/N");
+  CHECK(calls.text == "");
+  CHECK(list_names(box.outside + "/granted").size() == 300);
+}
+
 TEST_CASE("what the user edits outside shows in the next call") {
   Sandbox box;
   box.must("echo one > ~/notes");

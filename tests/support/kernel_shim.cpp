@@ -2,15 +2,18 @@
 //
 //   --abi N           Landlock is at ABI N and refuses newer rights; 0 means that it is absent
 //   --no-namespaces   creating a user namespace fails
+//   --no-sock-diag    a security policy forbids the netlink socket that lists other sockets
 //   --fail SYSCALL    it fails with EIO
 //   --skip SYSCALL    it does nothing, and reports success
 
 #include <fcntl.h>
+#include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -85,6 +88,9 @@ int run(Strings arguments) {
   for (std::string option = take(); option != "--"; option = take()) {
     if (option == "--no-namespaces") {
       forbid_namespaces();
+    } else if (option == "--no-sock-diag") {
+      const std::array<scmp_arg_cmp, 2> kind{{{0, SCMP_CMP_EQ, AF_NETLINK, 0}, {2, SCMP_CMP_EQ, NETLINK_SOCK_DIAG, 0}}};
+      seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EACCES), SCMP_SYS(socket), kind.size(), kind.data());
     } else if (option == "--abi") {
       abi = parse_number(take()).value();
       add(abi == 0 ? SCMP_ACT_ERRNO(ENOSYS) : SCMP_ACT_NOTIFY, "landlock_create_ruleset");

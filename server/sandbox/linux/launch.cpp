@@ -24,7 +24,8 @@ namespace cordon {
 namespace {
 
 void enter_namespaces(const NamespacePlan& plan, const Launch& launch) {
-  check(setns(plan.init->get(), CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC), "cannot join the session's namespaces");
+  check(setns(plan.init->get(), CLONE_NEWNET | CLONE_NEWIPC), "cannot join the session's namespaces");
+  check(setns(plan.session_mounts->get(), CLONE_NEWNS), "cannot join the session's mount namespace");
   for (const auto& view : plan.layer_views) refresh_layer(view);
   check(unshare(CLONE_NEWNS), "cannot create a mount namespace");
   // The machine's /proc lies beneath the session's. The user namespace still keeps the memory, files and environment of

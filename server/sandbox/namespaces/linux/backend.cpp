@@ -111,6 +111,7 @@ class NamespaceBackend : public Backend {
     plan_ = plan_namespaces(policy, complete, layout_);
     plan_.filter.program = seccomp_filter(plan_.filter.options);
     plan_.init = init_->pidfd();
+    plan_.session_mounts = init_->mounts();
     plan_.terminals = init_->terminals();
     planned_for_ = std::move(survey);
     return plan_;

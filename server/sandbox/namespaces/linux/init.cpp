@@ -96,9 +96,10 @@ void raise_loopback() {
 Fd open_here(const char* path) { return Fd(check(open(path, O_RDONLY | O_DIRECTORY), "cannot open {}", path)); }
 
 struct Ready {
+  SharedFd mounts;
   SharedFd proc;
   SharedFd terminals;
-  CORDON_FIELDS(proc, terminals)
+  CORDON_FIELDS(mounts, proc, terminals)
 };
 struct MakeSocket {
   int family = 0;
@@ -139,7 +140,7 @@ InitReply visit_call(const GuardCall& request, const Fd& own_mounts) {
   } catch (const Error& error) {
     reply = failure_of(error);
   }
-  // Later calls start from the mounts that this process has.
+  // Later layers have to be mounted in the session's own namespace.
   if (setns(own_mounts.get(), CLONE_NEWNS) != 0) _exit(1);
   return reply;
 }
@@ -191,10 +192,10 @@ InitReply ask_init(Channel& channel, const InitRequest& request) {
     build_dev(gpus);
     raise_loopback();
     build_proc(user);
-    const Fd own_mounts(check(open("/proc/self/ns/mnt", O_RDONLY), "cannot open the session's mount namespace"));
-    channel.send(encode(InitReply(Ready{share(open_here("/proc")), share(open_here("/dev/pts"))})));
-    while (const auto request = channel.receive())
-      channel.send(encode(obey(decode<InitRequest>(*request), own_mounts)));
+    const SharedFd mounts =
+        share(Fd(check(open("/proc/self/ns/mnt", O_RDONLY), "cannot open the session's mount namespace")));
+    channel.send(encode(InitReply(Ready{mounts, share(open_here("/proc")), share(open_here("/dev/pts"))})));
+    while (const auto request = channel.receive()) channel.send(encode(obey(decode<InitRequest>(*request), *mounts)));
   } catch (const Error& error) {
     if (error.code != EPIPE) channel.send(encode(failure_of(error)));
   }
@@ -218,6 +219,7 @@ NamespaceInit::NamespaceInit() {
   channel_->set_timeout(10);
   try {
     const auto ready = std::get<Ready>(await_reply(*channel_));
+    mounts_ = ready.mounts;
     proc_ = ready.proc;
     terminals_ = ready.terminals;
   } catch (const Error&) {

@@ -19,8 +19,9 @@ class NamespaceInit {
   NamespaceInit(const NamespaceInit&) = delete;
   NamespaceInit& operator=(const NamespaceInit&) = delete;
 
-  /// For setns.
+  /// For setns, but not for the mount namespace, because guard_call() takes the process into a call's for a moment.
   const SharedFd& pidfd() const { return pidfd_; }
+  const SharedFd& mounts() const { return mounts_; }
   /// The session's /proc and /dev/pts.
   int proc() const { return proc_->get(); }
   const SharedFd& terminals() const { return terminals_; }
@@ -44,7 +45,7 @@ class NamespaceInit {
   pid_t pid_ = -1;
   Strings gpus_;
   std::optional<Channel> channel_;
-  SharedFd pidfd_, proc_, terminals_;
+  SharedFd pidfd_, mounts_, proc_, terminals_;
 };
 
 }  // namespace cordon

@@ -149,7 +149,13 @@ class NatBatch {
 
 class NamespaceNetwork : public PrivateNetwork {
  public:
-  explicit NamespaceNetwork(NamespaceInit& init) : init_(init) {}
+  explicit NamespaceNetwork(NamespaceInit& init) : init_(init) {
+    try {
+      diagnostics();
+    } catch (const Error&) {
+      // Only publishing ports needs it, and that then reports the cause.
+    }
+  }
 
   Fd socket(int family, int type) override { return init_.socket(family, type, 0); }
 
@@ -174,7 +180,7 @@ class NamespaceNetwork : public PrivateNetwork {
       Buffer buffer;
       const nlmsghdr* request = start_request(buffer.data(), SOCK_DIAG_BY_FAMILY, NLM_F_DUMP,
                                               inet_diag_req_v2{family, IPPROTO_TCP, 0, 0, 1U << TCP_LISTEN, {}});
-      exchange(diagnostics_, request, request->nlmsg_len, "list the session's servers", [&](const nlmsghdr* message) {
+      exchange(diagnostics(), request, request->nlmsg_len, "list the session's servers", [&](const nlmsghdr* message) {
         const auto& id = static_cast<const inet_diag_msg*>(mnl_nlmsg_get_payload(message))->id;
         found.push_back({spell(family, id.idiag_src), ntohs(id.idiag_sport)});
       });
@@ -222,9 +228,14 @@ class NamespaceNetwork : public PrivateNetwork {
     exchange(routes, request, request->nlmsg_len, "add the session's route");
   }
 
+  const Fd& diagnostics() {
+    if (!diagnostics_) diagnostics_ = init_.socket(AF_NETLINK, SOCK_RAW, NETLINK_SOCK_DIAG);
+    return diagnostics_;
+  }
+
   NamespaceInit& init_;
   Fd netfilter_;
-  Fd diagnostics_ = init_.socket(AF_NETLINK, SOCK_RAW, NETLINK_SOCK_DIAG);
+  Fd diagnostics_;
 };
 
 }  // namespace
