@@ -79,6 +79,8 @@ class Agent {
 
   // Its events and answers.
   virtual Step step_of(const Json& event) const = 0;
+  /// A prompt, without what the agent itself has put into it.
+  virtual std::string message_in(const Json& event) const = 0;
   /// Throws unless it is the human who has typed it.
   virtual TypedVerb verb_in(const Json& event) const = 0;
   /// Throws for a call that cannot be judged.

@@ -26,10 +26,11 @@ void lock_agent_program(SessionState& record, const std::string& title, const st
     record.add_rule({Effect::Read, program, why});
     record.add_rule(lock_for_agent(package_of(program), why));
   }
+  // The first of them may be one that the model has planted.
   for (const auto& directory : record.search_path) {
     if (!directory.starts_with('/')) continue;
     const std::string found = resolve(join_path(directory, command)).path;
-    if (file_type(found) == FileType::File) return record.add_rule(lock_for_agent(package_of(found), why));
+    if (file_type(found) == FileType::File) record.add_rule(lock_for_agent(package_of(found), why));
   }
 }
 

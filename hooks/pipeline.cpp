@@ -51,11 +51,13 @@ class Pipeline {
  private:
   void start() {
     agent_.before_start(visit_);
-    const SupervisorStatus status = SupervisorLink::open(visit_.join()).ask(Greet{});
-    const SessionState record = visit_.session().load();
+    // pi reports a start before every prompt.
+    const SessionDir& session = agent_.traits().reports_every_start ? visit_.join() : visit_.session();
+    const SupervisorStatus status = SupervisorLink::open(session).ask(Greet{});
+    const SessionState record = session.load();
     outcome_.for_model = {briefing(record)};
     outcome_.for_user = status.warnings;
-    if (status.has_gap(GapId::ProtectedFiles)) {
+    if (visit_.has_just_joined() && status.has_gap(GapId::ProtectedFiles)) {
       std::string limits =
           "this system forbids user namespaces, so only Landlock confines commands (`cordon doctor` has the fix):";
       for (const Gap& gap : status.gaps) limits += "\n  - " + gap.text;
@@ -67,7 +69,7 @@ class Pipeline {
 
   void prompt() {
     const std::string prefix = *agent_.traits().verb_prefix;
-    if (const std::string verb = misplaced_verb_in(text_of(visit_.event(), "prompt"), prefix); !verb.empty()) {
+    if (const std::string verb = misplaced_verb_in(agent_.message_in(visit_.event())); !verb.empty()) {
       outcome_.for_user.push_back(fmt::format(
           "nothing was granted or changed: {}{} counts only when you type it at the very start of a message", prefix,
           verb));

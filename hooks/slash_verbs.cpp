@@ -20,9 +20,9 @@ Strings verb_names() {
   return names;
 }
 
-std::string misplaced_verb_in(const std::string& message, const std::string& prefix) {
+std::string misplaced_verb_in(const std::string& message) {
   for (const char* verb : kVerbsThatChange) {
-    if (contains(message, prefix + verb)) return verb;
+    if (contains(message, std::string("cordon:") + verb)) return verb;
   }
   return "";
 }

@@ -9,7 +9,7 @@ namespace cordon {
 
 Strings verb_names();
 /// The first verb in a message that would change something if it stood at the start. Empty if there is none.
-std::string misplaced_verb_in(const std::string& message, const std::string& prefix);
+std::string misplaced_verb_in(const std::string& message);
 /// Runs it through the `cordon` program, and returns what that printed.
 std::string run_verb(const SessionDir& session, const TypedVerb& typed);
 

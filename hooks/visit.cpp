@@ -31,9 +31,13 @@ const SessionDir& Visit::session() {
   if (session_) return *session_;
   if (conversation_.session.empty()) return join();
   const SessionDir known(places_.state, conversation_.session);
-  const bool joined = known.exists() && (agent_.traits().reports_every_start ||
-                                         is_owned_by(known.load(), Owner::of(agent_.client_above(started_by_))));
+  const bool joined = known.exists() && (agent_.traits().reports_every_start || is_part_of(known.load()));
   return joined ? session_.emplace(known) : join();
+}
+
+/// A client that joined under another release joins again, so that the record says what this one knows of it.
+bool Visit::is_part_of(const SessionState& record) const {
+  return is_owned_by(record, Owner::of(agent_.client_above(started_by_))) && record.agent_gaps == describe_gaps(agent_);
 }
 
 /// With no project, the client's latest.
@@ -88,6 +92,7 @@ const SessionDir& Visit::join() {
   save_memory();
   bind_client(places_.state, client, session);
   journal(session, StartEvent{*traits.name, id_, record.profile, record.addons});
+  just_joined_ = true;
   return session_.emplace(session);
 }
 

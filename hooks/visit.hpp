@@ -23,8 +23,10 @@ class Visit {
   /// Joins the conversation's session if it has one, else the client's, else a new one. The agent's rules are added
   /// again.
   const SessionDir& join();
+  bool has_just_joined() const { return just_joined_; }
 
  private:
+  bool is_part_of(const SessionState& record) const;
   std::optional<SessionDir> session_of(const Owner& client, const std::string& project) const;
   SessionState new_session(const std::string& project, int client) const;
 
@@ -35,6 +37,7 @@ class Visit {
   Locations places_ = Locations::from_environment();
   Conversation conversation_;
   std::optional<SessionDir> session_;
+  bool just_joined_ = false;
 };
 
 }  // namespace cordon

@@ -203,11 +203,13 @@ std::optional<Decisions> parent_of_fork(const std::string& state, const std::str
   // no grants, and as strict as the strictest of them.
   std::optional<Decisions> found;
   for (const SessionDir& session : SessionDir::all(state)) {
-    const auto record = session.load_if_sound();
-    if (!record || record->project != project || record->agent != "claude-code") continue;
-    const std::string& profile = record->profile;
+    // A damaged record of this project has to throw, or the fork would start with an older session's grants.
+    if (session.project_if_legible() != project) continue;
+    const SessionState record = session.load();
+    if (record.agent != "claude-code") continue;
+    const std::string& profile = record.profile;
     if (given("--continue") || given("-c")) {
-      found = *record;
+      found = record;
     } else if (profile == "strict" || (profile == "readonly" && !found)) {
       found.emplace().profile = profile;
     }

@@ -52,6 +52,8 @@ Step RewritingAgent::step_of(const Json& event) const {
   return is_one_of(name, {"PostToolUse", "AfterTool"}) ? Step::AfterTool : Step::Own;
 }
 
+std::string RewritingAgent::message_in(const Json& event) const { return typed_part(text_of(event, "prompt")); }
+
 TypedVerb RewritingAgent::verb_in(const Json& event) const { return verb_at_start(event).value(); }
 
 ToolUse RewritingAgent::parse(Visit& visit) const {

@@ -25,6 +25,7 @@ class RewritingAgent : public Agent {
   virtual ToolUseBuilder& describe(const Json& event, ToolUseBuilder& call) const = 0;
 
   Step step_of(const Json& event) const final;
+  std::string message_in(const Json& event) const final;
   TypedVerb verb_in(const Json& event) const final;
   ToolUse tool_use_in(Visit& visit) const override;
   ToolResult tool_result_in(Visit& visit) const final;

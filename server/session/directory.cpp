@@ -68,6 +68,10 @@ std::optional<SessionState> SessionDir::load_if_sound() const {
   }
 }
 
+std::string SessionDir::project_if_legible() const {
+  return text_of(parse_json(read_file(record_file(), 16 * kMaxDocument).value_or("")), "project");
+}
+
 void SessionDir::create(const std::function<SessionState()>& make,
                         const std::function<bool(const SessionState&)>& keep) const {
   if (exists() && keep(load())) return;

@@ -34,6 +34,8 @@ class SessionDir {
   SessionState load() const;
   /// For a look at other sessions, where a damaged one must not stop this one. `session list` reports it.
   std::optional<SessionState> load_if_sound() const;
+  /// It can be known even of a record that cannot be loaded.
+  std::string project_if_legible() const;
   /// Calls `make` and stores the result, unless there is a record that `keep` accepts.
   void create(const std::function<SessionState()>& make, const std::function<bool(const SessionState&)>& keep) const;
   /// Read, change and write, safe against other processes. Nothing is written if `change` throws.

@@ -79,3 +79,19 @@ test('a command that bypassed the wrapper is reported, and later ones are rewrit
   assert.match(after.systemMessage, /did not go through the sandbox/);
   assert.equal(decide('Bash', { command: 'true' }), 'ask');
 });
+
+test("a fork does not pass over a damaged session and take an older one's grants", (t) => {
+  const world = new World(t);
+  // The shell stands for the client, whose arguments the hook reads.
+  const start = (id, options = '') => {
+    const env = { ...world.env, CLAUDE_PROJECT_DIR: world.project, CLAUDE_ENV_FILE: `${world.home}/.claude/session-env/${id}/sessionstart-hook-0.sh` };
+    return world.sh(`bash -c 'cordon-hook claude-code; :' claude ${options}`, { env, input: JSON.stringify({ hook_event_name: 'SessionStart', session_id: id, cwd: world.project }) }).text;
+  };
+  const record = (id) => `~/.local/state/cordon/sessions/${id}/session.json`;
+  start('older');
+  start('control', '--continue --fork-session');
+  assert.ok(world.has(record('control')));
+  world.write(record('control'), { ...JSON.parse(world.read(record('control'))), grants: 7 });
+  assert.match(start('fork', '--continue --fork-session'), /control\/session.json is damaged/);
+  assert.ok(!world.has(record('fork')));
+});

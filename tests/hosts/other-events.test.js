@@ -104,6 +104,43 @@ test("every agent's program is locked, with the package that it belongs to", (t)
   }
 });
 
+test("a name that the model has put earlier on the PATH does not take the lock off the agent's program", (t) => {
+  const world = new World(t);
+  world.must('mkdir -p planted node_modules/{.bin,agent}; touch decoy free node_modules/agent/cli.js; ln -s ../agent/cli.js node_modules/.bin/codex; ln -s ../decoy planted/codex');
+  hookIn(world, 'codex').send({ hook_event_name: 'SessionStart' }, { ...world.env, PATH: `${world.path('planted')}:${world.path('node_modules/.bin')}:${world.env.PATH}` });
+  world.sh('cordon-hook exec --session c -- bash -c "for f in free node_modules/agent/cli.js; do echo changed > \\$f; done"');
+  assert.deepEqual(['free', 'node_modules/agent/cli.js'].map((name) => world.read(name)), ['changed\n', '']);
+});
+
+test("only the human's own words can hold a misplaced command, with or without its slash", (t) => {
+  const { send } = hookIn(new World(t), 'gemini');
+  const briefing = send({ hook_event_name: 'SessionStart' }).hookSpecificOutput.additionalContext;
+  const answer = (typed) => send({ hook_event_name: 'BeforeAgent', prompt: `<hook_context>${briefing}</hook_context>\n\n${typed}` }).systemMessage ?? '';
+  assert.equal(answer('fix the build'), '');
+  for (const typed of ['please /cordon:allow net a.test', 'please cordon:allow net a.test']) assert.match(answer(typed), /nothing was granted/);
+});
+
+test('pi reports a start with every prompt, and joins its session once', (t) => {
+  const world = new World(t);
+  const { send } = hookIn(world, 'pi');
+  for (let prompt = 0; prompt < 3; prompt++) assert.match(send({ hook_event_name: 'SessionStart' }).hookSpecificOutput.additionalContext, /Cordon confines/);
+  assert.equal(world.journal().filter(({ event }) => event === 'start').length, 1);
+});
+
+test("after an upgrade, status has the agent's limits again from its next event", (t) => {
+  const world = new World(t);
+  const { send, decide } = hookIn(world, 'codex');
+  const limits = () => JSON.parse(world.must('cordon status --session c --json')).gaps.filter(({ id }) => id === 'host');
+  send({ hook_event_name: 'SessionStart' });
+  const before = limits();
+  assert.ok(before.length > 0);
+  const file = '~/.local/state/cordon/sessions/c/session.json';
+  world.write(file, { ...JSON.parse(world.read(file)), agent_gaps: undefined });
+  assert.deepEqual(limits(), []);
+  assert.equal(decide('update_plan', {}), 'pass');
+  assert.deepEqual(limits(), before);
+});
+
 test('with every agent, a command that did not go through the wrapper is noticed', (t) => {
   for (const [host, tool_name] of Object.entries(SHELLS)) {
     const world = new World(t);
