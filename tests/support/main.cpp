@@ -1,9 +1,10 @@
 // doctest's main, and a listener that counts skips: doctest itself takes a test that ends early for a pass.
 
-#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
+#define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
 #include "support/environment.hpp"
+#include "support/puppet_gateway.hpp"
 
 namespace cordon::test {
 namespace {
@@ -60,3 +61,9 @@ REGISTER_LISTENER("tally", 1, Tally);
 void note_skip(const char* reason) { skip_reason = reason; }
 
 }  // namespace cordon::test
+
+int main(int count, char** arguments) {
+  // GatewayProcess starts its own program with this word.
+  if (count == 2 && std::string_view(arguments[1]) == "gateway") return cordon::test::run_puppet_gateway();
+  return doctest::Context(count, arguments).run();
+}
