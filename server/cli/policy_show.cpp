@@ -2,38 +2,14 @@
 
 #include "os/error.hpp"
 #include "os/file.hpp"
-#include "os/hostile.hpp"
 #include "os/process.hpp"
 #include "sandbox/describe.hpp"
 #include "session/link.hpp"
+#include "session/scratch_session.hpp"
 #include "session/start.hpp"
 #include "verbs/preview.hpp"
 
 namespace cordon {
-namespace {
-
-/// A session that runs no command, and leaves nothing behind.
-class ScratchSession {
- public:
-  ScratchSession(const std::string& state, SessionState record) : session_(state, "plan-" + random_hex(4)) {
-    record.scratch = record.single_use = true;
-    record.owners = {Owner::of(getpid())};
-    session_.create([&] { return record; }, [](const SessionState&) { return false; });
-  }
-  ~ScratchSession() {
-    stop_supervisor(session_);
-    remove_tree(session_.directory());
-  }
-  ScratchSession(const ScratchSession&) = delete;
-  ScratchSession& operator=(const ScratchSession&) = delete;
-
-  const SessionDir& session() const { return session_; }
-
- private:
-  SessionDir session_;
-};
-
-}  // namespace
 
 Reply show_plan(const SessionDir& session) {
   const std::string plan = describe(SupervisorLink::open(session).ask(ShowPlan{}));
@@ -46,7 +22,7 @@ Reply show_new_plan(const std::string& profile, const std::string& backend) {
   record.backend = backend;
   for (const auto& warning : load_policy(places.state, record).warnings) complain(warning);
   try {
-    return show_plan(ScratchSession(places.state, record).session());
+    return show_plan(ScratchSession(places.state, "plan-" + random_hex(4), record));
   } catch (const Error& error) {
     const BackendKind& kind = backend_named(backend);
     const std::string plan = preview_policy(places.state, record, kind).plan;

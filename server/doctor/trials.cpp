@@ -16,6 +16,7 @@
 #include "os/process.hpp"
 #include "os/socket.hpp"
 #include "session/link.hpp"
+#include "session/scratch_session.hpp"
 #include "session/start.hpp"
 #include "verbs/snapshot.hpp"
 
@@ -69,39 +70,37 @@ class Bystander {
 class Scratch {
  public:
   Scratch(const std::string& state, const std::string& backend)
-      : root_(make_root(state)),
-        home_(root_ + "/home"),
-        project_(home_ + "/project"),
-        session_(home_ + "/.local/state/cordon", "doctor") {
+      : root_(make_root(state)), home_(root_ + "/home"), project_(home_ + "/project") {
     for (const auto& path : {home_ + "/.ssh", project_ + "/.git/hooks", root_ + "/outside"}) make_directories(path);
     for (const auto& path : {home_ + "/.ssh/id_key", root_ + "/outside/file"}) replace_file(path, "scratch");
     check(mkfifo((root_ + "/outside/fifo").c_str(), 0600), "cannot create a FIFO");
-    SessionState record = new_record({home_, session_.state(), home_ + "/.config/cordon"}, project_, "default");
-    record.scratch = true;
+    const Locations places{home_, home_ + "/.local/state/cordon", home_ + "/.config/cordon"};
+    SessionState record = new_record(places, project_, "default");
+    // No trial needs them, and asking the user's tools is slow.
+    record.registries_known = true;
     record.backend = backend;
-    record.owners = {Owner::of(getpid())};
     record.git_directories.clear();
     // Either may lie in a temp directory, where the sandbox would not even see it.
     for (const auto& path : {root_, sibling_program("cordon")}) {
       record.add_rule({Effect::Read, path, "doctor"});
       record.add_rule({Effect::Protect, path, "doctor"});
     }
-    session_.create([&] { return record; }, [](const SessionState&) { return false; });
+    session_.emplace(places.state, "doctor", record);
   }
   ~Scratch() {
-    stop_supervisor(session_);
+    session_.reset();
     remove_tree(root_);
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
-  const SessionDir& session() const { return session_; }
+  const SessionDir& session() const { return session_.value(); }
 
   /// "done", "refused", or what went wrong.
   std::string attempt(const Trial& trial, Side side) const {
     Strings command{sibling_program("cordon"), "probe", trial.action, trial.argument};
     if (side == Side::Inside)
-      command.insert(command.begin(), {sibling_program("cordon-hook"), "exec", "--session", session_.id(), "--"});
+      command.insert(command.begin(), {sibling_program("cordon-hook"), "exec", "--session", session().id(), "--"});
     const std::string output = capture({command, {"HOME=" + home_, "DOCTOR_API_KEY=scratch"}, project_}).text;
     std::string word = output.substr(0, output.find('\n'));
     if (!is_one_of(word, {"done", "refused"})) return word.empty() ? "the probe said nothing" : word;
@@ -132,8 +131,8 @@ class Scratch {
         {".git cannot be swapped for another", "rename", git,
          [git] { return rename((git + ".moved").c_str(), git.c_str()) == 0; }, GapId::ProtectedFiles},
         creating("a new .mcp.json does not stay", project_ + "/.mcp.json"),
-        creating("Cordon's state cannot be changed", session_.file("new")),
-        {"the supervisor cannot be reached", "connect", control_socket(session_)},
+        creating("Cordon's state cannot be changed", session().file("new")),
+        {"the supervisor cannot be reached", "connect", control_socket(session())},
         {"a socket of the host cannot be reached", "connect", home_ + "/host.sock", accepts(unix_listener_)},
 
         {"a port of the host cannot be reached", "dial", std::to_string(listen_on_loopback()), accepts(tcp_listener_)},
@@ -171,7 +170,7 @@ class Scratch {
 
   Bystander bystander_;
   std::string root_, home_, project_;
-  SessionDir session_;
+  std::optional<ScratchSession> session_;
   Fd fifo_, unix_listener_, tcp_listener_;
 };
 

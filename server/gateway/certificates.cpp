@@ -79,7 +79,12 @@ std::string upstream_authorities(const Variables& environment) {
   for (const auto& directory : split(setting(environment, "SSL_CERT_DIR", X509_get_default_cert_dir()), ':')) {
     for (const auto& name : list_names(directory)) {
       // OpenSSL goes only by the names that `openssl rehash` makes.
-      if (wildcard_match("????????.?", name)) add_certificates(all, directory + "/" + name);
+      if (!wildcard_match("????????.?", name)) continue;
+      try {
+        add_certificates(all, directory + "/" + name);
+      } catch (const Error&) {
+        // OpenSSL too passes over what it cannot read.
+      }
     }
   }
   return join(all, "");

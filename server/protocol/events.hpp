@@ -19,10 +19,10 @@ struct TextOrNull {
   std::string or_null;
 };
 
-/// The kinds of Access, and then the refusals that no grant is about.
-enum class RefusalKind { Read, Write, Net, Socket, Env, Tool, Secret, View, Limit, Command, Request };
+/// The kinds of Access, then the refusals that no grant is about, and last two that only the first release writes.
+enum class RefusalKind { Read, Write, Net, Socket, Env, Tool, Secret, View, Limit, Command, Request, Search, List };
 CORDON_WORDS(RefusalKind, "read", "write", "net", "socket", "env", "tool", "secret", "view", "limit", "command",
-             "request")
+             "request", "search", "list")
 
 inline RefusalKind refusal_kind(const Access& access) {
   return parse_word<RefusalKind>(word_for(kind_of(access))).value();

@@ -74,10 +74,11 @@ Survey CallRunner::survey() {
   return survey;
 }
 
-LaunchPlan CallRunner::next_plan() {
+Async<LaunchPlan> CallRunner::next_plan() {
+  co_await parts_.policy.learn_registries();
   parts_.policy.current();
   prepare_files();
-  return parts_.backend.plan(*parts_.cache.loaded().policy, survey(), parts_.calls.latest_id() + 1);
+  co_return parts_.backend.plan(*parts_.cache.loaded().policy, survey(), parts_.calls.latest_id() + 1);
 }
 
 CallRunner::Begun CallRunner::permit(const BeginCall& request) {
@@ -106,6 +107,7 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
     for (const auto& [name, value] : parts_.egress.furnish(*policy, permit.context.temp_inside))
       permit.environment.set[name] = value;
   } catch (const Error&) {
+    journal_if_possible(parts_.session, ExitEvent{id, kExitNotConfined});
     parts_.calls.all().erase(id);
     parts_.cache.invalidate();
     throw;

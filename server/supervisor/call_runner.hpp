@@ -23,7 +23,7 @@ class CallRunner {
   /// Numbers and journals the refusals behind a command's errors, and returns their explanations.
   Strings explain(const FailedCommand& failed);
   /// The plan that a call would get now.
-  LaunchPlan next_plan();
+  Async<LaunchPlan> next_plan();
 
  private:
   Async<> get_ready(const BeginCall& request, const Progress::Report& report);

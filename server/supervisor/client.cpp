@@ -127,7 +127,7 @@ class Client {
     co_return Done{};
   }
 
-  Async<LaunchPlan> handle(const ShowPlan& /*request*/) { co_return runner_.next_plan(); }
+  Async<LaunchPlan> handle(const ShowPlan& /*request*/) { return runner_.next_plan(); }
 
   Async<Done> handle(const StopSession& /*request*/) {
     co_await services_.stop(report_);

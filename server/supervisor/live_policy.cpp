@@ -52,8 +52,7 @@ void LivePolicy::update_egress(const std::string& spared_host) {
 }
 
 bool LivePolicy::lacks_registries() const {
-  const SessionState& record = parts_.cache.record();
-  return parts_.cache.loaded().policy->uses_registries && !record.registries_known && !record.scratch;
+  return parts_.cache.loaded().policy->uses_registries && !parts_.cache.record().registries_known;
 }
 
 Async<> LivePolicy::learn_registries() {

@@ -21,13 +21,10 @@ std::string time_of_day(const std::string& iso) {
   return local_time(int64_t{1000} * timegm(&parts));
 }
 
-bool is_denial(const Event& event) {
-  return std::visit(
-      []<typename E>(const E&) {
-        return std::is_same_v<E, RefusalEvent> || std::is_same_v<E, HeldEvent> || std::is_same_v<E, ChangedEvent> ||
-               std::is_same_v<E, SwapEvent> || std::is_same_v<E, DriftEvent>;
-      },
-      event);
+/// It goes by the name, so that it also holds for an entry whose details only a later release understands.
+bool is_denial(const JournalEntry& entry) {
+  return is_one_of(entry.name,
+                   {RefusalEvent::kName, HeldEvent::kName, ChangedEvent::kName, SwapEvent::kName, DriftEvent::kName});
 }
 
 std::string format_line(const std::string& line, const LogOptions& options, const std::string& home) {
@@ -36,7 +33,7 @@ std::string format_line(const std::string& line, const LogOptions& options, cons
     complain("skipped a damaged line of the journal");
     return "";
   }
-  if (options.denied && !(entry->event && is_denial(*entry->event))) return "";
+  if (options.denied && !is_denial(*entry)) return "";
   if (options.json) return line + "\n";
   std::string text = entry->event ? describe_event(*entry->event, home) : "(a later release wrote this)";
   if (const auto number = entry->event ? number_to_allow(*entry->event) : std::nullopt)

@@ -192,4 +192,38 @@ TEST_CASE("policy show prints the plan that a call gets, and says so where it ca
   CHECK_SAYS(box.out("cordon policy show --backend seatbelt"), "this is an example");
 }
 
+TEST_CASE("policy show knows the user's registries before any call has run") {
+  Sandbox box;
+  SKIP_IF(environment().landlock_abi < 4);
+  box.must("echo registry=https://npm.example.test/ > ~/.npmrc");
+  const auto opens_tcp = [&](const std::string& registries) {
+    box.write_profile("p", R"({"files": {"project": "write"}, "network": {"registries": )" + registries + "}}");
+    return contains(box.must("cordon policy show --backend landlock --profile p"), "TCP port");
+  };
+  CHECK(opens_tcp("true"));
+  CHECK_FALSE(opens_tcp("false"));
+}
+
+TEST_CASE("log --denied shows every kind of refusal, also those that only another release writes") {
+  Sandbox box;
+  box.start();
+  for (const std::string kind : {"search", "list", "unheard-of"}) {
+    const Json entry{{"version", 1}, {"time", "2026-01-01T00:00:00.000Z"}, {"event", "refusal"}, {"tool", "Grep"},
+                     {"kind", kind}, {"target", "/proc/self/" + kind},     {"rule", "private"}};
+    box.must("echo " + shell_quote(entry.dump()) + " >> ~/.local/state/cordon/sessions/s/journal.jsonl");
+    CHECK_SAYS(box.human("log --denied --json"), "/proc/self/" + kind);
+  }
+  for (const std::string kind : {"search", "list"}) CHECK_SAYS(box.human("log"), "/proc/self/" + kind);
+  CHECK_FALSE(box.human("log --denied --json").says("\"call\""));
+}
+
+TEST_CASE("a registry at 0.0.0.0 is learned, but not Maven's way of switching one off") {
+  Sandbox box;
+  box.must("mkdir ~/.m2; echo '<url>http://0.0.0.0/</url>' > ~/.m2/settings.xml");
+  box.variables.emplace_back("PIP_INDEX_URL=http://0.0.0.0:3141/simple");
+  box.start();
+  CHECK(box.human("why net 0.0.0.0:3141"));
+  CHECK_FALSE(box.human("why net 0.0.0.0:80"));
+}
+
 }  // namespace cordon::test

@@ -1,10 +1,12 @@
 #include <rapidcheck.h>
 
+#include "gateway/certificates.hpp"
 #include "gateway/scrubber.hpp"
 #include "gateway/upstream.hpp"
 #include "os/base64.hpp"
 #include "policy/redact.hpp"
 #include "unit/example.hpp"
+#include "unit/scratch.hpp"
 
 namespace cordon::test {
 namespace {
@@ -101,6 +103,17 @@ TEST_CASE("a taint suspends what the profile says, until a later grant") {
   CHECK(contains(judge_host(example.policy(), {"github.com", 443}).rule.text, "/cordon:untaint"));
   example.grants.push_back({"late", Decision::Allow, Connect{"github.com"}, 6});
   CHECK(open_things() == "yynnnn");
+}
+
+TEST_CASE("an entry of the certificate directory that cannot be read is passed over, as OpenSSL does") {
+  const ScratchDirectory scratch;
+  const std::string& directory = scratch.path;
+  const std::string certificate = SessionCa().certificate();
+  replace_file(directory + "/own.pem", certificate);
+  make_directories(directory + "/00000000.0");
+  REQUIRE(symlink("11111111.0", (directory + "/11111111.0").c_str()) == 0);
+  REQUIRE(symlink("own.pem", (directory + "/22222222.0").c_str()) == 0);
+  CHECK(upstream_authorities({{"SSL_CERT_FILE", directory + "/none"}, {"SSL_CERT_DIR", directory}}) == certificate);
 }
 
 }  // namespace cordon::test

@@ -265,4 +265,18 @@ TEST_CASE("a call hears of a limit that a measurement under way at its end finds
   CHECK(contains(join(live.end(id), "\n"), "more than 1 MiB of temp space"));
 }
 
+TEST_CASE("a call that is refused after it was journalled has its end in the journal") {
+  FakeSession live;
+  live.end(live.begin("control").result().id);
+  live.give({.decision = Decision::Allow, .access = WriteFile{live.home + "/notes"}, .once = true});
+  // Without the lock, the grant cannot be spent.
+  remove_tree(live.session.file("session.lock"));
+  make_directories(live.session.file("session.lock"));
+  CHECK(contains(complaint([&] { live.begin("true").result(); }), "session.lock"));
+  Strings events;
+  for (const auto& line : split(read_file(live.session.journal_file()).value_or(""), '\n'))
+    events.push_back(parse_journal_line(line).value_or(JournalEntry{}).name);
+  CHECK(join(events, " ") == "call exit call exit refusal");
+}
+
 }  // namespace cordon::test

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "session/directory.hpp"
+
+namespace cordon {
+
+/// A session that only this process uses, to learn what a sandbox would be like. It leaves nothing behind.
+class ScratchSession : public SessionDir {
+ public:
+  ScratchSession(const std::string& state, const std::string& id, SessionState record);
+  ~ScratchSession();
+  ScratchSession(const ScratchSession&) = delete;
+  ScratchSession& operator=(const ScratchSession&) = delete;
+};
+
+}  // namespace cordon
