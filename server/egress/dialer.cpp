@@ -11,16 +11,16 @@ namespace cordon {
 namespace {
 
 // An address that drops packets, as IPv6 often does, must leave time for the next.
-constexpr auto kAddressPatience = std::chrono::seconds(3);
+constexpr Duration kAddressPatience = std::chrono::seconds(3);
 constexpr uint64_t kBurstMs = 100;
 constexpr size_t kLongestProxyHead = 16'384;
 
 /// Reads byte by byte, because what follows the head is the server's.
-Async<std::string> status_line_from(int proxy) {
+Async<std::string> status_line_from(int proxy, const Dialer::TimeLeft& time_left) {
   std::string head;
   try {
     while (!head.ends_with("\r\n\r\n") && head.size() < kLongestProxyHead)
-      head += co_await read_exactly(proxy, 1, kDialPatience);
+      head += co_await read_exactly(proxy, 1, time_left());
   } catch (const Error&) {
     head.clear();
   }
@@ -47,12 +47,12 @@ Async<std::optional<std::vector<Address>>> Dialer::addresses_of(std::string host
   co_return *found;
 }
 
-Async<Dialer::Line> Dialer::connect(std::vector<Address> addresses, uint16_t port) {
+Async<Dialer::Line> Dialer::connect(std::vector<Address> addresses, uint16_t port, const TimeLeft& time_left) {
   std::string problem = "the name does not resolve";
   for (const Address& address : addresses) {
+    const Duration patience = &address == &addresses.back() ? time_left() : std::min(time_left(), kAddressPatience);
     Line line{Fd(socket(family_of(address.text), SOCK_STREAM, 0)), address.text};
     int code = errno;
-    const Duration patience = &address == &addresses.back() ? kDialPatience : kAddressPatience;
     if (line.socket) code = co_await connect_socket(line.socket, address.text, port, patience);
     if (code == 0) co_return line;
     problem = std::strerror(code);
@@ -60,12 +60,12 @@ Async<Dialer::Line> Dialer::connect(std::vector<Address> addresses, uint16_t por
   throw Error(problem);
 }
 
-Async<Fd> Dialer::connect_through(UpstreamProxy proxy, Endpoint target) {
-  auto addresses = co_await addresses_of(proxy.endpoint.host, kDialPatience);
+Async<Fd> Dialer::connect_through(UpstreamProxy proxy, Endpoint target, const TimeLeft& time_left) {
+  auto addresses = co_await addresses_of(proxy.endpoint.host, time_left());
   if (!addresses) addresses.emplace();
   Line line;
   try {
-    line = co_await connect(*addresses, proxy.endpoint.port);
+    line = co_await connect(*addresses, proxy.endpoint.port, time_left);
   } catch (const Error& error) {
     fail("the user's proxy: {}", error.what());
   }
@@ -73,8 +73,8 @@ Async<Fd> Dialer::connect_through(UpstreamProxy proxy, Endpoint target) {
   std::string request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n", target.text());
   if (!proxy.authorization.empty()) request += "Proxy-Authorization: " + proxy.authorization + "\r\n";
   request += "\r\n";
-  co_await write_whole(line.socket.get(), request, kDialPatience);
-  const std::string status = co_await status_line_from(line.socket.get());
+  co_await write_whole(line.socket.get(), request, time_left());
+  const std::string status = co_await status_line_from(line.socket.get(), time_left);
   if (!wildcard_match("HTTP/1.? 2??*", status))
     fail("the user's proxy answered {}", escape_controls(status.substr(0, 100)));
   co_return std::move(line.socket);

@@ -20,10 +20,12 @@ class Dialer {
     Fd socket;
     std::string address;
   };
+  /// It is asked before each step how long that may take, and throws to end the attempt.
+  using TimeLeft = std::function<Duration()>;
   /// Both throw if there is no way through.
-  static Async<Line> connect(std::vector<Address> addresses, uint16_t port);
+  static Async<Line> connect(std::vector<Address> addresses, uint16_t port, const TimeLeft& time_left);
   /// For port 80 it asks for no tunnel, because proxies seldom allow one. The requests are passed on instead.
-  Async<Fd> connect_through(UpstreamProxy proxy, Endpoint target);
+  Async<Fd> connect_through(UpstreamProxy proxy, Endpoint target, const TimeLeft& time_left);
 
  private:
   struct Answer {

@@ -29,8 +29,8 @@ class GatewayProcess {
   bool start();
   /// Does nothing while there is no gateway.
   void send(const ToGateway& message);
-  /// False while messages wait that it has not read.
-  bool keeps_up() const { return channel_ && !channel_->has_backlog(); }
+  /// False while many messages wait that it has not read. Each may hold a descriptor.
+  bool keeps_up() const { return channel_ && channel_->backlog() < 64; }
   /// Sends a message that takes something away. A gateway that does not confirm it in time is killed.
   void enforce(const ToGateway& message);
   /// Returns once all such messages so far are in force.

@@ -62,6 +62,10 @@ bool Router::allows(const Passage& passage) const {
          (passage.server_name.empty() || judge_host(policy, {passage.server_name, target.port}).allowed());
 }
 
+void Router::require_still_allowed(const Passage& passage) const {
+  if (!allows(passage)) turn_away(Rebuff::Forbidden, "the rules changed while the server was being reached");
+}
+
 void Router::admit(Fd client, std::optional<Endpoint> target) {
   if (!has_room() || (!target && !gateway_.start())) return reset_connection(std::move(client));
   if (target) return in_background(io_, hand_over(std::move(client), std::move(*target)));
@@ -107,11 +111,11 @@ Async<Route> Router::route(Passage& passage) {
   try {
     require(target, judge_host(policy_for(target.host), target));
     Route found = co_await dial(passage);
-    if (!allows(passage)) turn_away(Rebuff::Forbidden, "the rules changed while the server was being reached");
+    require_still_allowed(passage);
     journal(owner_.session, ConnectEvent{target.host, target.port, found.address});
     owner_.on_connect(target);
     // Taking in the host's content may have tainted the session.
-    if (!allows(passage)) turn_away(Rebuff::Forbidden, "the rules changed while the server was being reached");
+    require_still_allowed(passage);
     passage.stage = Passage::Stage::Routed;
     co_return found;
   } catch (const TurnedAway&) {
@@ -135,11 +139,18 @@ Verdict Router::judge_dialling(const Endpoint& target, const Address& address) c
 Async<Route> Router::dial(Passage& passage) {
   const Endpoint& target = passage.target;
   Route found{target};
+  const Dialer::TimeLeft time_left = [this, &passage, deadline = std::chrono::steady_clock::now() + kDialPatience] {
+    require_still_allowed(passage);
+    const Duration left = deadline - std::chrono::steady_clock::now();
+    if (left <= Duration::zero()) fail("it took too long");
+    return left;
+  };
   try {
     auto proxy = upstream_for(owner_.record.user_environment, target);
-    const auto addresses = co_await dialer_.addresses_of(target.host, kDialPatience);
+    const auto addresses = co_await dialer_.addresses_of(target.host, time_left());
+    if (!addresses) fail("the look-up of its name took too long");
     std::optional<Verdict> refusal;
-    for (const Address& address : addresses.value_or(std::vector<Address>())) {
+    for (const Address& address : *addresses) {
       const Verdict verdict = judge_dialling(target, address);
       if (verdict.allowed()) {
         passage.addresses.push_back(address);
@@ -152,11 +163,11 @@ Async<Route> Router::dial(Passage& passage) {
     // A service on this machine is nothing that a proxy could reach.
     if (!passage.addresses.empty() && scope_of(passage.addresses[0].text) == Scope::Loopback) proxy.reset();
     if (proxy) {
-      Fd socket = co_await dialer_.connect_through(*proxy, target);
+      Fd socket = co_await dialer_.connect_through(*proxy, target, time_left);
       found.server = share(std::move(socket));
       if (target.port == 80) found.proxy_login = proxy->authorization;
     } else {
-      Dialer::Line line = co_await Dialer::connect(passage.addresses, target.port);
+      Dialer::Line line = co_await Dialer::connect(passage.addresses, target.port, time_left);
       std::erase_if(passage.addresses, [&](const Address& each) { return each.text != line.address; });
       found.server = share(std::move(line.socket));
       found.address = line.address;

@@ -54,6 +54,7 @@ class Router {
   Async<Route> dial(Passage& passage);
   Verdict judge_dialling(const Endpoint& target, const Address& address) const;
   bool allows(const Passage& passage) const;
+  void require_still_allowed(const Passage& passage) const;
   void require(const Endpoint& endpoint, const Verdict& verdict);
   bool has_room() const { return passages_.size() + dialling_ < limit_; }
   void cut(const std::function<bool(const Passage&)>& is_doomed);

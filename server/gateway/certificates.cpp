@@ -41,21 +41,21 @@ TlsContext new_context(const SSL_METHOD* method) {
 
 /// Takes only the certificates, because such a file may hold a key too.
 void add_certificates(Strings& all, const std::string& file) {
-  constexpr std::string_view kEnd = "-----END CERTIFICATE-----";
   const std::string text = file.empty() ? "" : read_file(file, 16 * kMaxDocument).value_or("");
-  for (size_t at = 0; (at = text.find("-----BEGIN CERTIFICATE-----", at)) != kNone;) {
-    const size_t end = text.find(kEnd, at);
-    if (end == kNone) break;
-    add_once(all, text.substr(at, end + kEnd.size() - at) + "\n");
-    at = end;
+  for (const std::string label : {"CERTIFICATE-----", "TRUSTED CERTIFICATE-----"}) {
+    const std::string last_line = "-----END " + label;
+    for (size_t at = 0; (at = text.find("-----BEGIN " + label, at)) != kNone;) {
+      const size_t end = text.find(last_line, at);
+      if (end == kNone) break;
+      add_once(all, text.substr(at, end + last_line.size() - at) + "\n");
+      at = end;
+    }
   }
 }
 
-Strings certificates_in_files(const Variables& environment) {
-  Strings all;
-  add_certificates(all, setting(environment, "SSL_CERT_FILE", X509_get_default_cert_file()));
-  add_certificates(all, setting(environment, "NODE_EXTRA_CA_CERTS"));
-  return all;
+Strings bundles_in(const Variables& environment) {
+  return {setting(environment, "SSL_CERT_FILE", X509_get_default_cert_file()),
+          setting(environment, "NODE_EXTRA_CA_CERTS")};
 }
 
 std::shared_ptr<BIO> reader_of(const std::string& text) {
@@ -72,19 +72,26 @@ std::string written_by(const std::function<int(BIO*)>& write) {
 
 }  // namespace
 
-std::string trusted_certificates(const Variables& environment) { return join(certificates_in_files(environment), ""); }
+std::string trusted_certificates(const Variables& environment) {
+  Strings all;
+  for (const auto& file : bundles_in(environment)) add_certificates(all, file);
+  return join(all, "");
+}
 
 std::string upstream_authorities(const Variables& environment) {
-  Strings all = certificates_in_files(environment);
+  Strings files = bundles_in(environment);
   for (const auto& directory : split(setting(environment, "SSL_CERT_DIR", X509_get_default_cert_dir()), ':')) {
     for (const auto& name : list_names(directory)) {
       // OpenSSL goes only by the names that `openssl rehash` makes.
-      if (!wildcard_match("????????.?", name)) continue;
-      try {
-        add_certificates(all, directory + "/" + name);
-      } catch (const Error&) {
-        // OpenSSL too passes over what it cannot read.
-      }
+      if (wildcard_match("????????.?", name)) files.push_back(directory + "/" + name);
+    }
+  }
+  Strings all;
+  for (const auto& file : files) {
+    try {
+      add_certificates(all, file);
+    } catch (const Error&) {
+      // OpenSSL too passes over what it cannot read.
     }
   }
   return join(all, "");
@@ -95,7 +102,7 @@ TlsContext client_context(const std::string& authorities) {
   const auto reader = reader_of(authorities);
   // Whatever fails to load is not trusted.
   while (BIO_eof(reader.get()) == 0) {
-    X509* certificate = PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr);
+    X509* certificate = PEM_read_bio_X509_AUX(reader.get(), nullptr, nullptr, nullptr);
     if (certificate != nullptr) X509_STORE_add_cert(SSL_CTX_get_cert_store(context.get()), certificate);
     X509_free(certificate);
   }

@@ -21,7 +21,7 @@ class AsyncChannel : public std::enable_shared_from_this<AsyncChannel> {
   Async<std::optional<Message>> receive();
   /// What does not fit now is sent later, in order. The object must belong to a shared_ptr.
   void send(Message message);
-  bool has_backlog() const { return !queue_.empty(); }
+  size_t backlog() const { return queue_.size(); }
   void close();
 
  private:

@@ -148,8 +148,8 @@ void RegistryFinder::take(const RegistrySource& source, const std::string& text)
   if (!source.main_for.empty() && !urls.empty()) urls = {main_[source.main_for] = urls.back()};
   for (const auto& url : urls) {
     const auto endpoint = parse_endpoint(url);
-    // Settings switch a registry off by pointing it at http://0.0.0.0/.
-    if (!endpoint || (endpoint->host == "0.0.0.0" && endpoint->port == 80)) continue;
+    // Maven's settings switch a registry off by pointing it at this address.
+    if (!endpoint || (endpoint->host == "0.0.0.0" && !source.element.empty())) continue;
     // With its port, a mirror on this machine is reachable too. Without, so is a redirect from http to https.
     hosts_.insert(endpoint->text());
     if (endpoint->port == 80) hosts_.insert(Endpoint{endpoint->host, 443}.text());

@@ -4,7 +4,7 @@
 
 namespace cordon {
 
-/// A session that only this process uses, to learn what a sandbox would be like. It leaves nothing behind.
+/// A session that only this process uses, to learn what a sandbox would be like. It ends with this object.
 class ScratchSession : public SessionDir {
  public:
   ScratchSession(const std::string& state, const std::string& id, SessionState record);

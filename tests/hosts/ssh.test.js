@@ -7,8 +7,9 @@ import { connect } from './support/mcp.js';
 import { serve } from './support/servers.js';
 import { World, eventually } from './support/world.js';
 
-async function sshWorld(t) {
+async function sshWorld(t, prepare = () => {}) {
   const world = new World(t);
+  prepare(world);
   world.env.SSH_AUTH_SOCK = `${world.root}/agent`;
   const agent = spawn('ssh-agent', ['-D', '-a', world.env.SSH_AUTH_SOCK], { stdio: 'ignore' });
   world.afterwards(() => agent.kill());
@@ -38,6 +39,17 @@ test('a signed commit is refused with a hint and works after one grant, and the 
   assert.equal(world.must('ssh-add -l | wc -l'), '1');
   world.must('cordon revoke all');
   assert.notEqual((await run('SSH_AUTH_SOCK=/tmp/.cordon-ssh-agent ssh-add -l | grep SHA256')).exit_status, 0);
+});
+
+test("the agent's first client is served while the gateway still reads a large bundle of certificates", async (t) => {
+  const { world, run } = await sshWorld(t, (each) => {
+    each.write('~/.config/cordon/profiles/api.json', { extends: ['default', 'ssh'], secrets: { TOKEN: { from: { env: 'SOURCE' }, hosts: ['a.test'] } } });
+    each.write(`${each.outside}/all.pem`, `-----BEGIN CERTIFICATE-----\n${'AAAA\n'.repeat(200_000)}-----END CERTIFICATE-----\n`);
+    Object.assign(each.env, { CORDON_PROFILE: 'api', SOURCE: 'value', SSL_CERT_FILE: `${each.outside}/all.pem` });
+  });
+  await run('true');
+  world.must('cordon allow secret TOKEN');
+  assert.equal((await run('ssh-add -l')).output.trim(), world.must('ssh-add -l'));
 });
 
 test('pushing to a real sshd needs an approval for each signature', async (t) => {

@@ -79,6 +79,36 @@ test('revoke returns only when the connection is gone, even if the gateway hangs
   assert.ok(!fs.existsSync(`/proc/${first}`));
 });
 
+/** Names that start with "docs" do not resolve, so the way to them leads through the user's proxy. */
+async function behindProxy(t, answer) {
+  const proxy = net.createServer(answer);
+  const world = await networkWorld(t, {
+    async prepare(each) { each.env.https_proxy = `http://127.0.0.1:${(await serve(each, proxy)).port}`; },
+  });
+  const reach = async (name) => {
+    world.must(`cordon allow net ${name}`);
+    return (await world.run(`timeout 60 cat < /dev/tcp/${name}/443`)).text;
+  };
+  return { world, proxy, reach };
+}
+
+test('a host that is revoked while its name is looked up is not dialled', async (t) => {
+  const { world, proxy, reach } = await behindProxy(t, (socket) => socket.end('HTTP/1.1 502 CONTROL\r\n\r\n'));
+  assert.match(await reach('docs.a.test'), /CONTROL/);
+  world.asked.beforeAnswer = () => world.sh('cordon revoke all');
+  await reach('docs.b.test');
+  assert.ok(world.asked.includes('docs.b.test'));
+  assert.equal(proxy.hits, 1);
+});
+
+test('a proxy that never finishes its answer is given up on', { skip: !process.env.CORDON_TEST_FULL }, async (t) => {
+  const { reach } = await behindProxy(t, (socket) => {
+    const timer = setInterval(() => socket.write('x'), 500);
+    socket.on('close', () => clearInterval(timer));
+  });
+  assert.match(await reach('docs.test'), /could not be reached: the user's proxy gave no answer/);
+});
+
 test('while a checkpoint is made, status and reads are answered, connections flow, grants expire and protected names go', async (t) => {
   const world = await networkWorld(t);
   const talk = await talking(world);

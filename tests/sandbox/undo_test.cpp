@@ -241,4 +241,14 @@ TEST_CASE("a supervisor that is killed during a checkpoint loses nothing") {
   CHECK(box.must(kVersions) == "old");
 }
 
+TEST_CASE("files that a checkpoint can list but not examine are named as left out, and not taken for absent") {
+  Sandbox box;
+  SKIP_IF(geteuid() != 0 || !backend_is("linux"));
+  box.must("mkdir theirs; touch theirs/file; chown -R 65534 theirs");
+  const std::string run = "setpriv --bounding-set=-dac_override,-dac_read_search,-fowner cordon run -- true";
+  CHECK(box.must(run) == "");
+  box.must("chmod 744 theirs");
+  CHECK_SAYS(box.out(run), "the checkpoint is not complete");
+}
+
 }  // namespace cordon::test

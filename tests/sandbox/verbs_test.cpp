@@ -219,11 +219,11 @@ TEST_CASE("log --denied shows every kind of refusal, also those that only anothe
 
 TEST_CASE("a registry at 0.0.0.0 is learned, but not Maven's way of switching one off") {
   Sandbox box;
-  box.must("mkdir ~/.m2; echo '<url>http://0.0.0.0/</url>' > ~/.m2/settings.xml");
+  box.must("mkdir ~/.m2; echo '<url>http://0.0.0.0/</url><url>https://0.0.0.0/</url>' > ~/.m2/settings.xml");
   box.variables.emplace_back("PIP_INDEX_URL=http://0.0.0.0:3141/simple");
   box.start();
   CHECK(box.human("why net 0.0.0.0:3141"));
-  CHECK_FALSE(box.human("why net 0.0.0.0:80"));
+  for (const std::string port : {"80", "443"}) CHECK_FALSE(box.human("why net 0.0.0.0:" + port));
 }
 
 }  // namespace cordon::test

@@ -1,3 +1,4 @@
+#include <openssl/ssl.h>
 #include <rapidcheck.h>
 
 #include "gateway/certificates.hpp"
@@ -105,7 +106,7 @@ TEST_CASE("a taint suspends what the profile says, until a later grant") {
   CHECK(open_things() == "yynnnn");
 }
 
-TEST_CASE("an entry of the certificate directory that cannot be read is passed over, as OpenSSL does") {
+TEST_CASE("a file of authorities that cannot be read is passed over, as OpenSSL does") {
   const ScratchDirectory scratch;
   const std::string& directory = scratch.path;
   const std::string certificate = SessionCa().certificate();
@@ -113,7 +114,19 @@ TEST_CASE("an entry of the certificate directory that cannot be read is passed o
   make_directories(directory + "/00000000.0");
   REQUIRE(symlink("11111111.0", (directory + "/11111111.0").c_str()) == 0);
   REQUIRE(symlink("own.pem", (directory + "/22222222.0").c_str()) == 0);
-  CHECK(upstream_authorities({{"SSL_CERT_FILE", directory + "/none"}, {"SSL_CERT_DIR", directory}}) == certificate);
+  CHECK(upstream_authorities({{"SSL_CERT_FILE", "/dev/null"}, {"SSL_CERT_DIR", directory}}) == certificate);
+}
+
+TEST_CASE("an authority counts in either of its PEM forms, and a key beside it is left behind") {
+  const ScratchDirectory scratch;
+  std::string marked = SessionCa().with_key();
+  replace_all(marked, " CERTIFICATE-----", " TRUSTED CERTIFICATE-----");
+  replace_file(scratch.path + "/all.pem", marked + SessionCa().certificate());
+  const std::string found =
+      upstream_authorities({{"SSL_CERT_FILE", scratch.path + "/all.pem"}, {"SSL_CERT_DIR", scratch.path}});
+  CHECK_FALSE(contains(found, "PRIVATE KEY"));
+  const TlsContext context = client_context(found);
+  CHECK(sk_X509_OBJECT_num(X509_STORE_get0_objects(SSL_CTX_get_cert_store(context.get()))) == 2);
 }
 
 }  // namespace cordon::test

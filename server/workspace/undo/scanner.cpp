@@ -119,15 +119,18 @@ TreeEntry Scanner::scan_directory(const std::string& path, unsigned mode, const 
 TreeEntry Scanner::scan_name(int parent, const std::string& path, const TreeEntry& old, Times times,
                              const Changed* changed) {
   progress_->count();
-  const struct stat info = examine(parent, name_of(path));
+  const std::string name = name_of(path);
+  const struct stat info = examine(parent, name);
+  const bool barred = info.st_mode == 0 && errno == EACCES;
   const unsigned mode = info.st_mode & (S_IFMT | 0777);
   if (is_passing(path) || path == request_->state || path == request_->state + "-caches") return {};
+  if (barred) return leave_out(path);
   if (S_ISDIR(mode)) {
     // Asking is slow, and what the last scan of these roots kept is not ignored.
     const bool kept = old.is_directory() && roots_ == request_->roots;
     return !kept && rules_.ignores(path, FileType::Directory) ? TreeEntry{} : scan_directory(path, mode, old, changed);
   }
-  if (S_ISLNK(mode)) return {S_IFLNK, store_.write_blob(link_target(parent, name_of(path)))};
+  if (S_ISLNK(mode)) return {S_IFLNK, store_.write_blob(link_target(parent, name))};
   if (!S_ISREG(mode)) return {};
   if (static_cast<uint64_t>(info.st_size) > kLargestIgnored && rules_.ignores(path, FileType::File)) return {};
   if (times == Times::Trusted && old.mode == mode && change_time_ns(info) < state_.trusted_before) return old;

@@ -39,6 +39,7 @@ export async function serveNames(world) {
     let at = 12;
     for (; packet[at] > 0; at += packet[at] + 1) labels.push(packet.toString('latin1', at + 1, at + 1 + packet[at]));
     asked.push(labels.join('.'));
+    asked.beforeAnswer?.();
     const known = labels.at(-1) === 'test' && labels[0] !== 'docs';
     const record = known && packet.readUInt16BE(at + 1) === 1 ? Buffer.from('c00c000100010000000000047f000001', 'hex') : Buffer.alloc(0);
     const header = Buffer.from([packet[0], packet[1], 0x85, known ? 0x80 : 0x83, 0, 1, 0, record.length ? 1 : 0, 0, 0, 0, 0]);
