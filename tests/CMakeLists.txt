@@ -2,7 +2,9 @@ find_package(doctest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  target_sources(cordon_os INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/support/sanitizer_options.cpp")
+  add_library(sanitizer_options OBJECT support/sanitizer_options.cpp)
+  target_link_libraries(cordon_os INTERFACE $<TARGET_OBJECTS:sanitizer_options>)
+  add_dependencies(cordon_os sanitizer_options)
 endif()
 
 # The tests wait for processes, and optimising them would add minutes to the build.

@@ -50,6 +50,10 @@ struct ProcessInfo {
 /// then, which saves copying it, so the process must have one thread and `work` must leave nothing half changed.
 pid_t start_child(const std::function<void()>& work);
 
+/// Has this thread run as soon as it wakes, even if all cores are busy, where the system offers that. It gets no larger
+/// share of the processor, and neither its later threads nor its children are affected.
+void ask_for_prompt_wakeups();
+
 /// Nothing for a process that has ended.
 std::optional<ProcessInfo> process_info(pid_t pid);
 Strings process_arguments(pid_t pid);

@@ -12,6 +12,7 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
+#include "os/platform.hpp"
 #include "os/socket.hpp"
 #include "sandbox/system.hpp"
 #include "session/link.hpp"
@@ -142,6 +143,8 @@ void run_supervisor(const SessionDir& session, Fd report) {
     std::unique_ptr<Backend> backend = start_session_backend(session);
     // libgit2 reads the system's certificates, which takes as long as the first policy does.
     std::thread(start_libgit).detach();
+    // A planted name would otherwise last until the checkpoint's thread has used up its time slice.
+    ask_for_prompt_wakeups();
     asio::io_context io(1);
     Server server(io, session, *backend);
     write_all(report.get(), "ready");

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <linux/sched.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -95,6 +96,22 @@ pid_t start_child(const std::function<void()>& work) {
     _exit(kExitNotConfined);
   }
   return check(child, "cannot start the command");
+}
+
+// Since Linux 6.12 the thread with the shorter time slice goes first. Earlier kernels ignore the request.
+void ask_for_prompt_wakeups() {
+  // This is struct sched_attr, whose header clashes with those of many C libraries.
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime_ns, deadline_ns, period_ns;
+  } wanted{};
+  if (syscall(SYS_sched_getattr, 0, &wanted, sizeof wanted, 0) != 0) return;
+  wanted.flags = SCHED_FLAG_RESET_ON_FORK;
+  wanted.runtime_ns = 100'000;
+  syscall(SYS_sched_setattr, 0, &wanted, 0);
 }
 
 std::optional<ProcessInfo> process_info(pid_t pid) {

@@ -95,6 +95,9 @@ pid_t start_child(const std::function<void()>& work) {
   _exit(kExitNotConfined);
 }
 
+// Here the scheduler is left to decide.
+void ask_for_prompt_wakeups() {}
+
 std::optional<ProcessInfo> process_info(pid_t pid) {
   proc_bsdinfo info{};
   if (proc_pidinfo(pid, PROC_PIDTBSDINFO, 0, &info, sizeof info) != sizeof info) return std::nullopt;
