@@ -23,10 +23,11 @@ void LivePolicy::sweep(Thoroughness thoroughness) {
 void LivePolicy::reload(const std::string& spared_host) {
   PolicyCache& cache = parts_.cache;
   parts_.backend.plan_afresh();
-  // Setting up a layer or finding a repository changes the record, and so the policy.
+  // Finding registries or a repository, or setting up a layer, changes the record, and so the policy.
   do {
     try {
       cache.load();
+      if (lacks_registries() && recall_registries()) continue;
       parts_.layers.provide(*cache.loaded().policy);
       if (cache.is_invalidated()) continue;
       update_egress(spared_host);
@@ -53,6 +54,14 @@ void LivePolicy::update_egress(const std::string& spared_host) {
 
 bool LivePolicy::lacks_registries() const {
   return parts_.cache.loaded().policy->uses_registries && !parts_.cache.record().registries_known;
+}
+
+/// False if a tool has to be asked. Usually its answer is cached, and the policy is then put into force only once.
+bool LivePolicy::recall_registries() {
+  RegistryFinder finder(parts_.cache.record(), parts_.cache.loaded().policy, parts_.cache.session().state());
+  if (finder.next_question()) return false;
+  parts_.cache.update([&](SessionState& record) { finder.store(record); });
+  return true;
 }
 
 Async<> LivePolicy::learn_registries() {

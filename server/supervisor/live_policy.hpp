@@ -42,6 +42,7 @@ class LivePolicy {
 
  private:
   void reload(const std::string& spared_host = "");
+  bool recall_registries();
 
   Parts parts_;
   Turn learning_;

@@ -44,6 +44,8 @@ void confine_to_descriptors() {
         "getrandom",      "getpid",          "gettid", "clock_gettime", "gettimeofday", "time",      "rt_sigreturn",
         "rt_sigprocmask", "restart_syscall", "exit",   "exit_group"})
     allow(call);
+  // AddressSanitizer asks for this at each exception.
+  allow("sigaltstack");
   for (const char* call : {"mmap", "mprotect"}) allow(call, {lacks(2, PROT_EXEC)});
   // With this flag, sending would also connect. There is no sendmsg, which could pass descriptors on.
   allow("sendto", {lacks(3, MSG_FASTOPEN)});
