@@ -82,7 +82,7 @@ TEST_CASE("a call that starts while running jobs are being guarded again gets a 
   for (int job = 0; job < 30; ++job) CHECK(box.run("sleep 60 >/dev/null 2>&1 &"));
   CHECK(box.human("allow write $OUTSIDE/granted"));
   box.background("while :; do echo KEY > ~/new; mv ~/new ~/.netrc; sleep 0.01; done");
-  const Result calls = box.out("seq 300 | xargs -P 4 -I N cordon-hook exec --session s -- touch $OUTSIDE/granted/N");
+  const Result calls = box.out("seq 300 | xargs -P 4 -I % cordon-hook exec --session s -- touch $OUTSIDE/granted/%");
   CHECK(calls.text == "");
   CHECK(list_names(box.outside + "/granted").size() == 300);
 }
