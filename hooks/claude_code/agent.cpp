@@ -60,9 +60,9 @@ class ClaudeCode : public Agent {
     return expands_ours || name == "CordonCommand" ? Step::Command : Step::Own;
   }
 
-  /// The model can fire UserPromptSubmit with any text, but not these events for a command that only users may invoke.
   std::string message_in(const Json& event) const override { return text_of(event, "prompt"); }
 
+  /// The model can fire UserPromptSubmit with any text, but not these events for a command that only users may invoke.
   TypedVerb verb_in(const Json& event) const override {
     if (is_from_module(event)) return {text_of(event, "verb"), text_of(event, "arguments")};
     if (member(event, "command_source") != "plugin" || event.contains("agent_id"))
