@@ -38,9 +38,10 @@ void tick(SessionParts& parts) {
   if (!parts.calls.busy()) return;
   retire_calls(parts, parts.guard.due());
   in_background(parts.io, watch_limits(parts));
-  parts.egress.publish_ports();
   parts.policy.current();
   if (!parts.calls.busy()) in_background(parts.io, parts.checkpointer.after(nullptr));
+  // It comes last, because some systems refuse it every time, and grants have to expire there too.
+  parts.egress.publish_ports();
 }
 
 bool is_live(SessionParts& parts) {

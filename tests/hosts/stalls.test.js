@@ -79,6 +79,14 @@ test('revoke returns only when the connection is gone, even if the gateway hangs
   assert.ok(!fs.existsSync(`/proc/${first}`));
 });
 
+test('a grant expires for a running job also where servers cannot be listed', async (t) => {
+  const world = await networkWorld(t, { shim: 'kernel-shim --no-sock-diag --' });
+  const talk = await talking(world);
+  world.must(`cordon revoke all; cordon allow net ${talk.host} --for 3s`);
+  await talk.flows();
+  await eventually(() => talk.open === 0);
+});
+
 /** Names that start with "docs" do not resolve, so the way to them leads through the user's proxy. */
 async function behindProxy(t, answer) {
   const proxy = net.createServer(answer);
