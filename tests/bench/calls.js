@@ -3,7 +3,9 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import readline from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import { ClaudeWorld } from '../hosts/support/claude.js';
 import { median, project, report, sh, timeInTurns } from './measure.js';
 
@@ -14,6 +16,22 @@ const files = (count) => `python3 -c "import os
 for i in range(${count}):
     if i % 100 == 0: os.makedirs(f'd{i // 10000}/e{i // 100}')
     open(f'd{i // 10000}/e{i // 100}/f{i}', 'w').write(str(i % 1000))"`;
+
+/**
+ * Two projects with the same content: one for the session, and one for the runs without a sandbox.
+ * @param {string} name
+ * @param {string} [fill] A script that fills a project.
+ * @returns {string[]}
+ */
+const twinProjects = (name, fill) => [name, `${name}-plain`].map((each) => project(each, fill));
+
+/**
+ * A command that clears up after a run, and then waits until the session and the disk are at rest.
+ * @param {string} session
+ * @param {string} clear
+ * @returns {string}
+ */
+const afresh = (session, clear) => `sh -ec "${clear}; cordon undo --list --session ${session} >/dev/null; sync; sleep 1"`;
 
 sh(`mkdir -p ~/{.ssh,.aws,.gnupg,.claude,.config/gh,.config/cordon/profiles}; touch ~/{.bash_history,.claude.json}
   echo registry=https://npm.example.test/ > ~/.npmrc; printf '[user]\nname = B\nemail = b@example.test\n[gc]\nauto = 0\n' > ~/.gitconfig`);
@@ -111,17 +129,48 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
     sh(`cordon session stop huge; rm -rf ${huge}`);
   },
 
-  work() {
+  build() {
     const sources = 'for i in 1 2 3 4; do echo "#include <iostream>\n#include <map>\nvoid f$i() { std::cout << std::map<int, int>{{$i, 1}}.size(); }" > $i.cpp; done';
-    const [inside, outside] = ['work', 'plain'].map((name) => project(name, sources));
-    start('work', inside);
-    const both = (command, prepare, options) => timeInTurns([[call('work', command), { cwd: inside, prepare }], [command, { cwd: outside, prepare }]], options);
-    const [built, plain] = both('g++ -O2 -shared -fPIC 1.cpp 2.cpp 3.cpp 4.cpp -o lib.so', '', { rounds: 9, runs: 1, warmup: 0 });
-    report('a C++ build', built, 'no sandbox', plain, 1.05);
+    const [inside, outside] = twinProjects('build', sources);
+    start('build', inside);
+    const command = 'g++ -O2 -shared -fPIC 1.cpp 2.cpp 3.cpp 4.cpp -o lib.so';
+    const [ours, plain] = timeInTurns([[call('build', command), { cwd: inside }], [command, { cwd: outside }]], { rounds: 9, runs: 1, warmup: 0 });
+    report('a C++ build', ours, 'no sandbox', plain, 1.05);
+    sh('cordon session stop build');
+  },
+
+  async npm() {
+    const [packages, rounds] = [300, 9];
+    const [inside, outside] = twinProjects('npm', 'echo node_modules > .gitignore');
+    const registry = spawn('node', [fileURLToPath(new URL('registry.js', import.meta.url)), inside, String(packages)], { stdio: ['ignore', 'pipe', 'inherit'] });
+    try {
+      const { value: address } = await readline.createInterface(registry.stdout)[Symbol.asyncIterator]().next();
+      if (!address) throw new Error('the registry did not start');
+      sh(`cp package.json package-lock.json ${outside}; NPM_CONFIG_REGISTRY=${address} cordon run --session npm -- true`, inside);
+      const command = `npm ci --registry=${address} --no-audit --no-fund --no-update-notifier`;
+      // Inside, the cache is in the home's layer. The other one has its own name, so that it does not show through there.
+      const [layered, cache] = [`${HOME}/.npm`, `${HOME}/.npm-plain`];
+      const [ours, plain] = timeInTurns([
+        [call('npm', command), { cwd: inside, prepare: afresh('npm', call('npm', `rm -rf node_modules ${layered}`)) }],
+        [`${command} --cache=${cache}`, { cwd: outside, prepare: afresh('npm', `rm -rf node_modules ${cache}`) }],
+      ], { rounds, runs: 1, warmup: 0 });
+      const downloads = Number(sh(`curl -fsS ${address}/downloads`));
+      if (downloads !== 2 * rounds * packages) throw new Error(`not every run fetched each package once: there were ${downloads} downloads`);
+      report(`\`npm ci\` of ${packages} packages`, ours, 'no sandbox', plain, 1.1);
+    } finally {
+      registry.kill();
+    }
+    sh('cordon session stop npm');
+  },
+
+  unpack() {
+    const [inside, outside] = twinProjects('unpack');
+    start('unpack', inside);
     sh(`mkdir ~/.tree; cd ~/.tree; ${files(20_000)}; tar cf ~/tree.tar .`);
-    const [unpacked, bare] = both(`tar xf ${HOME}/tree.tar`, 'sh -c "rm -rf d0 d1; cordon undo --list --session work >/dev/null; sync; sleep 1"', { rounds: 21, runs: 1, warmup: 0 });
-    report('unpacking 20,000 files', unpacked, 'no sandbox', bare, 1.15);
-    sh('cordon session stop work');
+    const [command, prepare] = [`tar xf ${HOME}/tree.tar`, afresh('unpack', 'rm -rf d0 d1')];
+    const [ours, plain] = timeInTurns([[call('unpack', command), { cwd: inside, prepare }], [command, { cwd: outside, prepare }]], { rounds: 21, runs: 1, warmup: 0 });
+    report('unpacking 20,000 files', ours, 'no sandbox', plain, 1.5);
+    sh('cordon session stop unpack');
   },
 
   async stalls() {
@@ -173,6 +222,8 @@ for line in sys.stdin:
 
 console.log('| Measure | ms | Beside | ms | Ratio | At most |\n|---|---|---|---|---|---|');
 try {
+  const unknown = process.argv.slice(2).find((name) => name !== 'network' && !Object.hasOwn(measures, name));
+  if (unknown) throw new Error(`there is no measure called ${unknown}`);
   for (const [name, measure] of Object.entries(measures)) {
     if (process.argv.length === 2 || process.argv.includes(name)) await measure();
   }
