@@ -13,4 +13,6 @@ complete -c cordon -n "__fish_seen_subcommand_from $verbs doctor" -l json
 complete -c cordon -n '__fish_seen_subcommand_from run mcp-wrap show' -l profile -ra "$profiles"
 complete -c cordon -n '__fish_seen_subcommand_from allow deny' -l for -x
 complete -c cordon -n '__fish_seen_subcommand_from allow' -l once -l save -l file
+complete -c cordon -n '__fish_seen_subcommand_from discard' -l all -l list
+complete -c cordon -n '__fish_seen_subcommand_from discard' -l restore -x
 complete -c cordon -n '__fish_seen_subcommand_from setup' -l remove

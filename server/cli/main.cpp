@@ -99,14 +99,45 @@ class CommandLine {
             .report = from_host_ ? nullptr : Progress::Report(complain)};
   }
 
+  SessionDir session_with_changes() const {
+    return session(
+        [](const SessionDir& ended, const SessionState& record) { return may_hold_changes(ended, record.home); });
+  }
+
+  /// Discards outlive their sessions, so with none the current directory is the project.
+  Reply list_discards() const {
+    require_outside();
+    const Locations places = Locations::from_environment();
+    std::string project = current_directory();
+    try {
+      project = session([](const SessionDir&, const SessionState&) { return true; }).load().project;
+    } catch (const Error&) {
+      if (!session_.empty()) throw;
+    }
+    return list_discarded(places.state, project, places.home);
+  }
+
+  void add_discard() {
+    CLI::App* discard = add_verb("discard", "Drop held changes, or hold dropped ones again", [this] {
+      if (list_) return list_discards();
+      if (number_ == 0) return discard_held(session_with_changes(), review_options());
+      return restore_discarded(session([](const SessionDir&, const SessionState&) { return true; }), number_,
+                               review_options());
+    });
+    CLI::Option* paths = discard->add_option("PATH", words_, "Only these files or directories");
+    CLI::Option* all = discard->add_flag("--all", all_, "Also caches, which are not kept");
+    CLI::Option* list =
+        discard->add_flag("--list", list_, "List what was discarded in the last 30 days")->excludes(paths, all);
+    discard->add_option("--restore", number_, "Hold a discard's changes again")
+        ->type_name("N")
+        ->check(CLI::PositiveNumber)
+        ->excludes(paths, all, list);
+  }
+
   void add_review_verbs() {
     const auto add_one = [this](const char* name, const char* description, auto verb) {
-      CLI::App* command = add_verb(name, description, [this, verb] {
-        return verb(session([](const SessionDir& ended, const SessionState& record) {
-                      return may_hold_changes(ended, record.home);
-                    }),
-                    review_options());
-      });
+      CLI::App* command =
+          add_verb(name, description, [this, verb] { return verb(session_with_changes(), review_options()); });
       command->add_option("PATH", words_, "Only these files or directories");
       return command;
     };
@@ -117,7 +148,7 @@ class CommandLine {
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     add_one("apply", "Land held changes in the real files", apply_held)
         ->add_flag("--all", all_, "Also git-ignored files");
-    add_one("discard", "Drop held changes", discard_held)->add_flag("--all", all_, "Also caches");
+    add_discard();
     CLI::App* back = add_verb("undo", "Put the project back as it was before its last change", [this] {
       const SessionDir chosen = session([](const SessionDir& ended, const SessionState& record) {
         return list_checkpoints(ended, record.project).size() > 1;

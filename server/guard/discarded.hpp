@@ -4,6 +4,7 @@
 // the session, and `discard --restore` makes it held again.
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -54,6 +55,9 @@ class DiscardStore {
   std::string state_;
   std::string directory_;
 };
+
+/// Copies a file or a symlink with its mode, even one that its owner may not read. `last_check` is as for put_file().
+void copy_version(const std::string& source, const std::string& copy, const std::function<void()>& last_check = {});
 
 /// Removes every project's discards that are older than kDiscardedDays. Each use of a store does so too.
 void prune_discarded(const std::string& state);

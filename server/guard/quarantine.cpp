@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <atomic>
 #include <cstdio>
 
 #include "os/error.hpp"
@@ -11,16 +12,22 @@
 #include "os/path.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
+#include "os/rewrite.hpp"
 #include "session/state.hpp"
 #include "session/stored.hpp"
 
 namespace cordon {
 namespace {
 
-std::string new_id() { return fmt::format("{}-{}", now_ms(), random_hex(3)); }
+/// Ids sort by age, also within a millisecond.
+std::string new_id() {
+  static std::atomic<unsigned> count;
+  return fmt::format("{}-{:06x}{}", now_ms(), count++, random_hex(3));
+}
 
-void describe(const std::string& place, const std::string& path) {
-  Json description{{"path", escape_controls(path)}, {"time", now_ms()}};
+void describe(const std::string& place, const std::string& path, Json description = Json::object()) {
+  description["path"] = escape_controls(path);
+  description["time"] = now_ms();
   if (escape_controls(path) != path) description["bytes"] = std::vector<unsigned char>(path.begin(), path.end());
   write_stored(place + "/change.json", description);
 }
@@ -85,6 +92,13 @@ std::string quarantine_text(const std::string& store, const std::string& path, s
   return place + "/content";
 }
 
+void quarantine_again(const std::string& store, const DiscardedItem& item) {
+  const std::string place = join_path(store, new_id());
+  describe(place, item.path, {{"restored", true}, {"ordinary", item.ordinary}, {"stamp", item.stamp}});
+  if (!item.base.empty()) copy_version(item.base, place + "/base");
+  S_ISDIR(item.mode) ? put_directory(place + "/content", item.mode) : copy_version(item.source, place + "/content");
+}
+
 void renew_quarantined(const std::string& kept_at) {
   if (name_of(kept_at) == "content") utimensat(AT_FDCWD, (parent_of(kept_at) + "/change.json").c_str(), nullptr, 0);
 }
@@ -95,6 +109,9 @@ std::vector<QuarantineEntry> quarantine_entries(const std::string& store) {
     const std::string file = fmt::format("{}/{}/change.json", store, id);
     const Json description = parse_json(read_file(file).value_or(""));
     QuarantineEntry held{text_of(description, "path"), parent_of(file), change_time_ns(examine(file))};
+    held.stamp = text_of(description, "stamp");
+    held.restored = member(description, "restored") == true;
+    held.ordinary = member(description, "ordinary") == true;
     if (member(description, "bytes").is_array()) {
       const auto bytes = description["bytes"].get<std::vector<unsigned char>>();
       held.path.assign(bytes.begin(), bytes.end());

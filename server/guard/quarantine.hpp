@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "guard/discarded.hpp"
 #include "os/fd.hpp"
 
 namespace cordon {
@@ -29,14 +30,21 @@ class LateWrites {
 std::string quarantine_file(const std::string& store, const std::string& path, LateWrites& late);
 /// Keeps a version of a file that never was in its place.
 std::string quarantine_text(const std::string& store, const std::string& path, std::string_view text);
+/// Keeps a copy of a version that was discarded, with what is known of its base.
+void quarantine_again(const std::string& store, const DiscardedItem& item);
 /// Says that the real file, as it is now, is no edit of the user's.
 void renew_quarantined(const std::string& kept_at);
 
 struct QuarantineEntry {
   std::string path;
   std::string directory;
-  int64_t since = 0;  ///< In nanoseconds. A real file that is newer conflicts with it.
+  int64_t since = 0;       ///< In nanoseconds. A real file that is newer conflicts with it.
+  std::string stamp = {};  ///< If it is set, it decides instead: a real file with another stamp conflicts with it.
+  bool restored = false;   ///< It has come back from a discard.
+  bool ordinary = false;   ///< It is no protected name, and is here only for want of a layer.
   std::string content() const { return directory + "/content"; }
+  /// If this file exists, it has the text that the content was made from.
+  std::string base() const { return directory + "/base"; }
 };
 
 /// Oldest first.

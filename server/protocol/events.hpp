@@ -234,6 +234,13 @@ struct DiscardEvent {
   CORDON_FIELDS(files)
 };
 
+struct RestoreEvent {
+  static constexpr const char* kName = "restore";
+  uint64_t discard = 0;
+  uint64_t files = 0;
+  CORDON_FIELDS(discard, files)
+};
+
 struct UndoEvent {
   static constexpr const char* kName = "undo";
   uint64_t checkpoint = 0;
@@ -271,6 +278,6 @@ using Event = std::variant<StartEvent, CallEvent, ExitEvent, ToolEvent, RequestE
                            UntaintEvent, SecretEvent, SignatureEvent, RefusalEvent, ConnectEvent, CloseEvent,
                            FailureEvent, PublishEvent, GrantEvent, SpentEvent, RevokeEvent, ProfileEvent, TrustEvent,
                            ExecEvent, HeldEvent, LayeredEvent, DriftEvent, CheckpointEvent, ApplyEvent, DiscardEvent,
-                           UndoEvent, ChangedEvent, SwapEvent, StoppedEvent, UnconfinedEvent>;
+                           RestoreEvent, UndoEvent, ChangedEvent, SwapEvent, StoppedEvent, UnconfinedEvent>;
 
 }  // namespace cordon

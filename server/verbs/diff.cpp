@@ -63,6 +63,7 @@ class DiffWriter {
     if (new_program) notes.emplace_back("executable");
     if (change.old_mode != 0 && change.new_mode != 0 && change.old_mode != change.new_mode && !S_ISLNK(change.new_mode))
       notes.push_back(fmt::format("mode {:o} to {:o}", change.old_mode & 0777, change.new_mode & 0777));
+    if (change.merged) notes.emplace_back("merged with your changes");
     if (change.conflict) notes.emplace_back("CONFLICT: you changed it too");
     if (!change.mark.empty())
       notes.push_back(change.locked ? "LOCKED: it cannot be applied" : "RUNS OUTSIDE (" + change.mark + ")");
@@ -72,6 +73,7 @@ class DiffWriter {
     json_["changes"].push_back({{"path", change.path},
                                 {"kind", kind_of_change(change.old_mode, change.new_mode)},
                                 {"conflict", change.conflict},
+                                {"merged", change.merged.has_value()},
                                 {"marked", change.mark.empty() ? Json() : Json(change.mark)},
                                 {"patch", join(patch.lines, "\n")}});
     if (patch.lines.empty()) return;

@@ -49,6 +49,7 @@ class EventText {
   std::string operator()(const CheckpointEvent& e) const { return words(e.reason); }
   std::string operator()(const StoppedEvent& e) const { return words(e.reason); }
   std::string operator()(const ApplyEvent& e) const { return words(e.files, "file(s)"); }
+  std::string operator()(const RestoreEvent& e) const { return words(e.files, "file(s) of discard", e.discard); }
   std::string operator()(const DiscardEvent& e) const { return words(e.files, "file(s)"); }
   std::string operator()(const UndoEvent& e) const {
     return words("to checkpoint", e.checkpoint) + ", " + words(e.files, "file(s)");

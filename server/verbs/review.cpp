@@ -26,6 +26,33 @@ std::string why_not(const SettledSession& settled, const Outcome& outcome) {
          (change.source.empty() ? "" : "; the held version is " + settled.display_path(change.source));
 }
 
+/// Says which files a repository's commits wait for, and what to type.
+std::string why_commits_wait(const SettledSession& settled, const std::string& git, const std::vector<Outcome>& files) {
+  constexpr size_t kNamed = 10;
+  Strings names;
+  Strings to_apply;
+  Strings to_discard;
+  for (const Outcome& file : files) {
+    const Change& change = *file.change;
+    if (names.size() == kNamed) break;
+    add_once(names, settled.display_path(change.path));
+    const std::string typed = settled.display_path(change.mark.empty() ? change.path : change.marked_at);
+    const std::string word = typed.starts_with("~/") ? "~/" + shell_quote(typed.substr(2))
+                                                     : shell_quote(typed.starts_with('-') ? "./" + typed : typed);
+    add_once(change.conflict || change.locked ? to_discard : to_apply, word);
+  }
+  std::string text =
+      fmt::format("  {}: the commits and the index stay held, because they change {}{}, which did not land", git,
+                  join(names, ", "), files.size() > kNamed ? " and more" : "");
+  if (!to_discard.empty())
+    text += fmt::format("\n    to keep your version and land the commits: /cordon:discard {}, then /cordon:apply",
+                        join(to_discard, " "));
+  if (!to_apply.empty())
+    text += fmt::format("\n    to land them together: /cordon:apply {} {}", join(to_apply, " "),
+                        git.starts_with("~/") ? "~/" + shell_quote(git.substr(2)) : shell_quote(git));
+  return text;
+}
+
 Reply describe(const SettledSession& settled, const std::vector<Outcome>& outcomes, const std::string& done_word) {
   Reply reply{"", {{lower(done_word), Json::array()}, {"left", Json::array()}}};
   Strings done;
@@ -37,17 +64,23 @@ Reply describe(const SettledSession& settled, const std::vector<Outcome>& outcom
     if (outcome.kind == Kind::Done) {
       if (change.implied) continue;
       reply.json[lower(done_word)].push_back(change.path);
-      const std::string line = git ? fmt::format("  {:<8} commits and branches in {}", "git", path)
-                                   : fmt::format("  {:<8} {}", kind_of_change(change.old_mode, change.new_mode), path);
+      const std::string line =
+          git ? fmt::format("  {:<8} commits and branches in {}", "git", path)
+              : fmt::format("  {:<8} {}",
+                            change.merged && done_word == "Applied" ? "merged"
+                                                                    : kind_of_change(change.old_mode, change.new_mode),
+                            path);
       git ? add_once(done, line) : done.push_back(line);
       continue;
     }
     if (change.implied && outcome.kind != Kind::Failed) continue;
-    constexpr std::array kReasons{"", "conflict", "marked", "refused", "failed"};
+    constexpr std::array kReasons{"", "conflict", "marked", "refused", "failed", "refused"};
     reply.json["left"].push_back({{"path", change.path},
                                   {"reason", kReasons.at(static_cast<size_t>(outcome.kind))},
                                   {"detail", outcome.detail}});
-    if (git && outcome.kind == Kind::Conflict) {
+    if (outcome.kind == Kind::Waiting) {
+      add_once(left, why_commits_wait(settled, path, *outcome.waits_for));
+    } else if (git && outcome.kind == Kind::Conflict) {
       add_once(left, fmt::format("  {}: conflict: you have committed, staged or switched there too", path));
     } else {
       left.push_back(fmt::format("  {}: {}", path, why_not(settled, outcome)));
@@ -124,8 +157,7 @@ std::string SettledSession::conclude(const Event& event, const std::string& for_
 }
 
 std::string SettledSession::display_path(const std::string& path) const {
-  const bool inside = within(path, record.project) && path != record.project && record.project != "/";
-  return escape_controls(inside ? path.substr(record.project.size() + 1) : abbreviate(path, record.home));
+  return path_for_display(path, record.project, record.home);
 }
 
 Selection SettledSession::select(const ReviewOptions& options) const {
@@ -137,6 +169,11 @@ Selection SettledSession::select(const ReviewOptions& options) const {
     add_once(selection.paths, join_path(resolve(parent_of(path)).path, name_of(path)));
   }
   return selection;
+}
+
+std::string path_for_display(const std::string& path, const std::string& project, const std::string& home) {
+  const bool inside = within(path, project) && path != project && project != "/";
+  return escape_controls(inside ? path.substr(project.size() + 1) : abbreviate(path, home));
 }
 
 const char* kind_of_change(unsigned old_mode, unsigned new_mode) {
@@ -188,9 +225,15 @@ Reply discard_held(const SessionDir& session, const ReviewOptions& options) {
   const Pending pending(session, settled.record, *settled.policy,
                         options.all || !selection.paths.empty() ? Caches::Included : Caches::LeftOut);
   Progress progress("discarding", options.report);
-  const std::vector<Outcome> outcomes = discard_changes(pending, selection, progress);
+  const auto [outcomes, number] =
+      discard_changes(pending, selection, DiscardStore(session.state(), settled.record.project), progress);
   if (outcomes.empty()) return nothing_held(selection, "discarded");
   Reply reply = describe(settled, outcomes, "Discarded");
+  if (number != 0) {
+    reply.json["number"] = number;
+    reply.text +=
+        fmt::format("\nTo hold this again within {} days: /cordon:discard --restore {}", kDiscardedDays, number);
+  }
   reply.text += settled.conclude(DiscardEvent{reply.json["discarded"].size()},
                                  "the user has discarded held changes; read those files again before you edit them");
   return reply;

@@ -31,6 +31,8 @@ struct SettledSession {
   PolicyPtr policy;
 };
 
+/// Relative to the project, where it is in it. It is safe to print.
+std::string path_for_display(const std::string& path, const std::string& project, const std::string& home);
 /// "added", "deleted" or "changed".
 const char* kind_of_change(unsigned old_mode, unsigned new_mode);
 std::string counted(size_t number, std::string_view noun);

@@ -136,7 +136,14 @@ Reply undo(const SessionDir& session, uint64_t number, const ReviewOptions& opti
   }
   settled.expect_writes(guarded);
   Progress restoring("restoring", options.report);
+  Strings written;
+  for (const RestoreStep& step : steps) {
+    if (step.left.empty()) written.push_back(step.path);
+  }
+  OwnWriteLog own_writes(session);
+  own_writes.before(written);
   restore(history.objects(), steps, restoring);
+  own_writes.after();
 
   Reply reply = describe_steps(settled, steps);
   reply.json["checkpoint"] = target->number;

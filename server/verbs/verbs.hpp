@@ -61,6 +61,8 @@ struct ReviewOptions {
 Reply show_diff(const SessionDir& session, const ReviewOptions& options);
 Reply apply_held(const SessionDir& session, const ReviewOptions& options);
 Reply discard_held(const SessionDir& session, const ReviewOptions& options);
+Reply list_discarded(const std::string& state, const std::string& project, const std::string& home);
+Reply restore_discarded(const SessionDir& session, uint64_t number, const ReviewOptions& options);
 /// With `number` 0, goes back to before the last change.
 Reply undo(const SessionDir& session, uint64_t number, const ReviewOptions& options);
 Reply list_undo(const SessionDir& session, const ReviewOptions& options);

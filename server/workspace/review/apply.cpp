@@ -11,6 +11,7 @@
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/rewrite.hpp"
+#include "workspace/review/commit_files.hpp"
 
 namespace cordon {
 namespace {
@@ -20,10 +21,9 @@ using Kind = Outcome::Kind;
 
 bool is_object(const Change& change) { return change.group == Group::Git && is_git_object(change.path + "/"); }
 
-void land(const Change& change) {
+void land(const Pending& pending, const Change& change) {
   const auto still_the_same = [&] {
-    if (change.layer != nullptr && change.old_mode != 0 && change.layer->stamp_of(change.path) != change.stamp)
-      fail("you changed it just now");
+    if (change.old_mode != 0 && pending.stamp_of(change.path) != change.stamp) fail("you changed it just now");
     if (change.old_mode == 0 && examine(change.path).st_mode != 0) fail("something else is in its place");
   };
   if (S_ISDIR(change.new_mode)) return put_directory(change.path, change.new_mode);
@@ -32,9 +32,9 @@ void land(const Change& change) {
     if (!remove_file(change.path)) fail("it still has files in it");
     return;
   }
-  if (change.vetted)
+  if (const auto& content = change.merged ? change.merged : change.vetted)
     return put_file(
-        change.path, change.new_mode, [&](const Sink& sink) { sink(*change.vetted); }, still_the_same);
+        change.path, change.new_mode, [&](const Sink& sink) { sink(*content); }, still_the_same);
   const OpenDirectory above(parent_of(change.source), 0500);
   const Fd file = open_regular(above.get(), name_of(change.source));
   const std::string target = link_target(above.get(), name_of(change.source));
@@ -69,6 +69,53 @@ void attempt(Outcome& outcome, Progress& progress, const Work& work) {
   }
 }
 
+using CommitFiles = std::map<std::string, std::vector<const Change*>>;
+
+/// Holds back the branches and the index of each repository whose commits have a file that does not land.
+void hold_back_commits(const CommitFiles& commits, std::vector<Outcome>& plan) {
+  std::map<const Change*, const Outcome*> outcomes;
+  std::set<std::string> landing;
+  for (const Outcome& outcome : plan) {
+    outcomes[outcome.change] = &outcome;
+    if (outcome.kind == Kind::Done) landing.insert(outcome.change->path);
+  }
+  for (const auto& [git, files] : commits) {
+    const auto missing = std::make_shared<std::vector<Outcome>>();
+    for (const Change* file : files) {
+      const auto found = outcomes.find(file);
+      const Outcome outcome = found == outcomes.end() ? Outcome{file, Kind::Waiting} : *found->second;
+      const bool superseded = outcome.kind == Kind::Refused && landing.contains(file->path);
+      if (outcome.kind != Kind::Done && !superseded) missing->push_back(outcome);
+    }
+    if (missing->empty()) continue;
+    // Objects alone would be half a repository.
+    const bool is_new = examine(git).st_mode == 0;
+    for (Outcome& outcome : plan) {
+      const Change& change = *outcome.change;
+      const bool moves = change.group == Group::Git && (is_new || !is_object(change));
+      if (moves && outcome.kind == Kind::Done && within(change.path, git))
+        outcome = {&change, Kind::Waiting, "a file that the commits change has not landed", missing};
+    }
+  }
+}
+
+/// Whether only a merge by the user can bring its commits over.
+bool needs_rescue(const Outcome& outcome) {
+  if (outcome.change->group != Group::Git || git_branch_in(outcome.change->path).empty()) return false;
+  if (outcome.kind != Kind::Waiting) return outcome.kind == Kind::Conflict;
+  return examine(git_directory_of(outcome.change->path)).st_mode != 0 &&
+         std::any_of(outcome.waits_for->begin(), outcome.waits_for->end(),
+                     [](const Outcome& file) { return file.kind == Kind::Conflict; });
+}
+
+DiscardedItem item_to_keep(const Change& change) {
+  return {.path = change.path,
+          .source = change.source,
+          .stamp = change.conflict || change.merged ? kOutOfDate : change.stamp,
+          .base = change.base,
+          .ordinary = change.mark.empty()};
+}
+
 }  // namespace
 
 bool Selection::covers(const Change& change) const {
@@ -89,9 +136,11 @@ bool Selection::names(const Change& change) const {
 std::vector<Outcome> plan_apply(const Pending& pending, const Selection& selection) {
   std::set<std::string> contested;
   std::map<std::string, const Change*> newest;
+  std::set<std::string> layered;
   for (const Change& change : pending.changes()) {
     if (change.conflict && change.group == Group::Git) contested.insert(git_directory_of(change.path));
     if (change.layer == nullptr) newest[change.path] = &change;
+    if (change.layer != nullptr && change.group != Group::Same) layered.insert(change.path);
   }
   std::vector<Outcome> plan;
   for (const Change& change : pending.changes()) {
@@ -105,37 +154,55 @@ std::vector<Outcome> plan_apply(const Pending& pending, const Selection& selecti
       outcome = {&change, Kind::Refused, "caches never reach the real home"};
     } else if (change.layer == nullptr && newest[change.path] != &change) {
       outcome = {&change, Kind::Refused, "a later version of it is held too"};
+    } else if (change.restored && layered.contains(change.path)) {
+      outcome = {&change, Kind::Refused, "another version of it is held in the layer, and lands first"};
     } else if (change.conflict || with_contested) {
       outcome.kind = Kind::Conflict;
     } else if (!change.mark.empty() && !selection.names(change)) {
       outcome.kind = Kind::Marked;
     }
   }
+  hold_back_commits(files_of_commits(pending), plan);
   return plan;
 }
 
 Strings apply_changes(const Pending& pending, std::vector<Outcome>& plan, Progress& progress) {
-  for (auto outcome = plan.rbegin(); outcome != plan.rend(); ++outcome) {
-    if (outcome->change->new_mode == 0) attempt(*outcome, progress, [&] { land(*outcome->change); });
-  }
-  // Objects before the branches that lead to them, and no branch if one of them failed.
+  const CommitFiles commits = files_of_commits(pending);
+  OwnWriteLog log(pending.session());
   bool objects_landed = true;
-  for (const bool objects : {true, false}) {
-    for (Outcome& outcome : plan) {
-      const Change& change = *outcome.change;
-      if (change.new_mode == 0 || is_object(change) != objects) continue;
-      attempt(outcome, progress, [&] {
-        if (change.group == Group::Git && !objects_landed) fail("some of git's objects could not be written");
-        land(change);
-      });
-      objects_landed = objects_landed && (!objects || outcome.kind != Kind::Failed);
+  const auto land_one = [&](Outcome& outcome) {
+    const Change& change = *outcome.change;
+    attempt(outcome, progress, [&] {
+      if (change.group == Group::Git && !is_object(change) && !objects_landed)
+        fail("some of git's objects could not be written");
+      log.before({change.path});
+      land(pending, change);
+      log.after();
+    });
+    objects_landed = objects_landed && (!is_object(change) || outcome.kind != Kind::Failed);
+  };
+  // Files first, and then the repositories whose commits have them.
+  for (const bool repositories : {false, true}) {
+    if (repositories) hold_back_commits(commits, plan);
+    const auto is_due = [&](const Change& change) {
+      return commits.contains(git_directory_of(change.path)) == repositories;
+    };
+    for (auto outcome = plan.rbegin(); outcome != plan.rend(); ++outcome) {
+      if (outcome->change->new_mode == 0 && is_due(*outcome->change)) land_one(*outcome);
+    }
+    // Objects before the branches that lead to them, and no branch if one of them failed.
+    for (const bool objects : {true, false}) {
+      for (Outcome& outcome : plan) {
+        const Change& change = *outcome.change;
+        if (change.new_mode != 0 && is_object(change) == objects && is_due(change)) land_one(outcome);
+      }
     }
   }
   Strings branches;
   std::set<std::string> unfinished;
   for (const Outcome& outcome : plan) {
     if (outcome.kind != Kind::Done) unfinished.insert(outcome.change->path);
-    if (outcome.kind != Kind::Conflict || outcome.change->group != Group::Git || !objects_landed) continue;
+    if (!objects_landed || !needs_rescue(outcome)) continue;
     if (auto branch = rescue_branch(*outcome.change); !branch.empty()) branches.push_back(std::move(branch));
   }
   // Only now, so that a run that is cut short leaves the layer as it was. The next finds the files the same.
@@ -153,20 +220,33 @@ Strings apply_changes(const Pending& pending, std::vector<Outcome>& plan, Progre
     if (!replaced && (change->new_mode != 0 || !exists(change->layer->upper_of(change->path)) ||
                       file_type(change->layer->upper_of(change->path)) == FileType::Other)) {
       progress.pulse();
-      pending.drop(*change);
+      pending.drop(*change, log);
     }
   }
   return branches;
 }
 
-std::vector<Outcome> discard_changes(const Pending& pending, const Selection& selection, Progress& progress) {
+Discarded discard_changes(const Pending& pending, const Selection& selection, const DiscardStore& store,
+                          Progress& progress) {
   std::vector<Outcome> outcomes;
   for (const Change& change : pending.changes()) {
     const bool ignored = selection.paths.empty() && change.group == Group::Ignored;
     if ((ignored || selection.covers(change)) && !(change.group == Group::Same && change.locked))
       outcomes.push_back({&change});
   }
-  const auto drop = [&](Outcome& outcome) { attempt(outcome, progress, [&] { pending.drop(*outcome.change); }); };
+  std::vector<DiscardedItem> items;
+  for (const Outcome& outcome : outcomes) {
+    const Change& change = *outcome.change;
+    if (change.group != Group::Same && change.group != Group::Cache) items.push_back(item_to_keep(change));
+  }
+  uint64_t number = 0;
+  try {
+    if (!items.empty()) number = store.take(items, "discarded", progress);
+  } catch (const Error& error) {
+    fail("nothing was discarded, because the changes could not be kept first: {}", error.what());
+  }
+  OwnWriteLog log(pending.session());
+  const auto drop = [&](Outcome& outcome) { attempt(outcome, progress, [&] { pending.drop(*outcome.change, log); }); };
   // What is new goes from the inside out, and what was deleted comes back from the outside in.
   for (auto outcome = outcomes.rbegin(); outcome != outcomes.rend(); ++outcome) {
     if (outcome->change->new_mode != 0) drop(*outcome);
@@ -175,7 +255,7 @@ std::vector<Outcome> discard_changes(const Pending& pending, const Selection& se
     if (outcome.change->new_mode == 0) drop(outcome);
   }
   std::erase_if(outcomes, [](const Outcome& outcome) { return outcome.change->group == Group::Same; });
-  return outcomes;
+  return {std::move(outcomes), number};
 }
 
 }  // namespace cordon

@@ -43,11 +43,14 @@ class Classifier {
       change.locked = true;
     }
     if (change.group == Group::Same) return;
-    if (change.layer == nullptr)
-      return mark(change, "it is a protected name", walk.mark() != nullptr ? walk.marked_at() : path);
+    if (change.layer == nullptr && !change.ordinary)
+      return mark(change,
+                  change.restored && walk.mark() == nullptr ? "it was restored, and may be a protected name"
+                                                            : "it is a protected name",
+                  walk.mark() != nullptr ? walk.marked_at() : path);
 
     find_mark(change, walk, type);
-    if (change.layer->root() == policy_.home && is_cache(path, policy_.home)) {
+    if (root_of(change) == policy_.home && is_cache(path, policy_.home)) {
       change.group = Group::Cache;
     } else if (change.mark.empty() && is_in_git(path)) {
       change.group = Group::Git;
@@ -60,6 +63,13 @@ class Classifier {
   static void mark(Change& change, const std::string& why, const std::string& at) {
     change.mark = why;
     change.marked_at = at;
+  }
+
+  /// The directory of its layer, or the one that a layer for it would have.
+  std::string root_of(const Change& change) const {
+    if (change.layer != nullptr) return change.layer->root();
+    if (within(change.path, policy_.project)) return policy_.project;
+    return within(change.path, policy_.home) ? policy_.home : "/";
   }
 
   void find_mark(Change& change, const Walk& walk, FileType type) const {
@@ -86,10 +96,11 @@ class Classifier {
   /// The policy knows only this project. Another one in the layer is judged as if it were this one.
   void find_mark_above(Change& change, FileType type) const {
     const std::string& path = change.path;
-    const Layer& layer = *change.layer;
-    for (std::string at = path; at != layer.root(); at = parent_of(at)) {
+    const std::string root = root_of(change);
+    for (std::string at = path; at != root; at = parent_of(at)) {
       const std::string above = parent_of(at);
-      const bool repository = exists(join_path(above, "HEAD")) || exists(layer.upper_of(join_path(above, "HEAD")));
+      const std::string head = join_path(above, "HEAD");
+      const bool repository = exists(head) || (change.layer != nullptr && exists(change.layer->upper_of(head)));
       if (repository && is_git_control_name(name_of(at)))
         return mark(change, "git could take its directory for a repository", at);
       if (within(path, policy_.project) || name_of(at) == "HEAD" || is_in_git(path)) continue;
@@ -118,9 +129,9 @@ class Classifier {
 
   /// By the real project's rules: with the layer's, the agent could keep a change out of sight.
   bool is_ignored(const Change& change, FileType type) {
-    if (change.layer->root() == policy_.home && change.path.starts_with(policy_.home + "/.")) return false;
+    if (root_of(change) == policy_.home && change.path.starts_with(policy_.home + "/.")) return false;
     if (!rules_) rules_.emplace(scratch_);
-    std::string at = change.layer->root();
+    std::string at = root_of(change);
     if (learnt_.insert(at + "/..").second) rules_->learn_above(at, record_.home);
     for (const auto& name : components(change.path.substr(at.size()))) {
       if (learnt_.insert(at).second && at != policy_.home) rules_->learn(at);

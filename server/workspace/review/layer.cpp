@@ -25,6 +25,14 @@ void forget_below(Bases& bases, const std::string& path) {
   bases.erase(bases.lower_bound(path + "/"), bases.lower_bound(path + "0"));
 }
 
+/// Removes a tree if it has nothing but directories.
+bool remove_empty_tree(const std::string& path) {
+  for (const auto& entry : list_directory(open_directory(path).get())) {
+    if (entry.type != FileType::Directory || !remove_empty_tree(join_path(path, entry.name))) return false;
+  }
+  return remove_file(path);
+}
+
 }  // namespace
 
 Layer::Layer(std::string root, LayerPlace place, int64_t created)
@@ -72,24 +80,33 @@ bool Layer::differs_at(const std::string& path) const {
   return false;
 }
 
-std::string Layer::stamp_of(const std::string& file) const {
-  const struct stat info = examine(file);
-  if (info.st_mode == 0) return "missing";
-  if (S_ISDIR(info.st_mode)) return fmt::format("directory {:o}", info.st_mode & 0777);
-  // `git status` rewrites the index, and the host runs that by itself.
-  if (const auto entries = is_git_index(file) ? read_git_index(file, place_.directory) : std::nullopt) {
-    std::string all;
-    for (const IndexEntry& entry : *entries)
-      all += fmt::format("{:o} {}{}{}", entry.mode, entry.blob, entry.path, '\0');
-    return fmt::format("index {:016x}", name_hash(git_blob_id(all)));
-  }
-  return fmt::format("{}:{}:{}", info.st_ino, info.st_size, change_time_ns(info));
+Base Layer::observe(const std::string& path, int64_t since) const {
+  const std::string stamp = version_stamp(path, place_.directory);
+  const struct stat info = examine(path);
+  if (!S_ISDIR(info.st_mode) && change_time_ns(info) > since) return {since, kChangedMeanwhile};
+  if (S_ISREG(info.st_mode) && static_cast<size_t>(info.st_size) <= kLargestBase && !is_in_git(path))
+    keep_base_text(path, stamp, info.st_mode);
+  return {since, stamp};
 }
 
-Base Layer::observe(const std::string& path, int64_t since) const {
-  const std::string stamp = stamp_of(path);
-  const struct stat info = examine(path);
-  return {since, !S_ISDIR(info.st_mode) && change_time_ns(info) > since ? "changed meanwhile" : stamp};
+std::string Layer::base_text_file(const std::string& path, const std::string& stamp) const {
+  std::string file = place_.directory + "/texts/";
+  for (const char byte : git_blob_id(path + '\0' + stamp))
+    file += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return file;
+}
+
+void Layer::keep_base_text(const std::string& path, const std::string& stamp, unsigned mode) const {
+  // An empty file may be where a mount covers a secret, which must not be copied.
+  const struct stat own = examine(upper_of(path));
+  if (S_ISREG(own.st_mode) && own.st_size == 0) return;
+  try {
+    const auto text = read_untrusted(path, kLargestBase);
+    if (!text || text->find('\0') != kNone || version_stamp(path, place_.directory) != stamp) return;
+    put_file(base_text_file(path, stamp), mode, [&](const Sink& sink) { sink(*text); });
+  } catch (const Error&) {
+    // Without the text, the file is a conflict if the user changes it too.
+  }
 }
 
 // Records of three fields, each ended by a NUL: the path, the time and the stamp. "-" for both forgets the path.
@@ -152,6 +169,8 @@ void Layer::drop(const std::string& path, const Bases& bases) const {
     if (at == path && !S_ISDIR(own.st_mode)) {
       if (unlinkat(parent.get(), name.c_str(), 0) != 0 && errno != ENOENT)
         fail_errno("cannot change the layer at {}", escape_controls(path));
+      if (const auto base = bases.find(path); base != bases.end())
+        unlink(base_text_file(path, base->second.stamp).c_str());
       return;
     }
     if (is_whiteout(own) && real != 0) {
@@ -170,6 +189,41 @@ void Layer::drop(const std::string& path, const Bases& bases) const {
   if (was_there || !remove_file(upper_of(path))) {
     if (S_ISDIR(real)) put_directory(upper_of(path), real);
   }
+}
+
+/// Gives the layer the directories above a path, as the kernel would for a write there.
+bool Layer::make_way_to(const std::string& path) const {
+  const std::string above = parent_of(path);
+  if (const mode_t own = examine(upper_of(above)).st_mode; own != 0 || above == root_) return S_ISDIR(own);
+  const mode_t real = examine(above).st_mode;
+  if ((real != 0 && !S_ISDIR(real)) || !make_way_to(above)) return false;
+  put_directory(upper_of(above), real == 0 ? 0755 : real);
+  return true;
+}
+
+bool Layer::hold(const DiscardedItem& item) const {
+  const std::string own = upper_of(item.path);
+  if (!make_way_to(item.path)) return false;
+  const struct stat there = examine(own);
+  if (S_ISDIR(there.st_mode) && S_ISDIR(item.mode)) {
+    put_directory(own, item.mode);
+    return true;
+  }
+  if (S_ISDIR(there.st_mode) ? !remove_empty_tree(own) : there.st_mode != 0 && !remove_file(own)) return false;
+  // The base comes first, or the supervisor would take the real file as it is now for it.
+  const Base base = item.stamp.empty() ? observe(item.path, now_ns()) : Base{now_ns(), item.stamp};
+  if (!item.base.empty()) copy_version(item.base, base_text_file(item.path, base.stamp));
+  save_bases({{item.path, base}}, {item.path});
+  if (S_ISDIR(item.mode)) {
+    put_directory(own, item.mode);
+  } else if (item.mode != 0) {
+    copy_version(item.source, own, [&] {
+      if (examine(own).st_mode != 0) fail("a job has written it just now");
+    });
+  } else if (!make_whiteout(OpenDirectory(parent_of(own)).get(), name_of(own))) {
+    fail_errno("cannot change the layer at {}", escape_controls(item.path));
+  }
+  return true;
 }
 
 }  // namespace cordon

@@ -4,16 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "guard/discarded.hpp"
 #include "sandbox/layer_place.hpp"
 #include "session/directory.hpp"
+#include "workspace/review/stamp.hpp"
 
 namespace cordon {
 
-/// What a real file was like when the layer first had its own version. If it is no longer so, they conflict.
-struct Base {
-  int64_t since = 0;  ///< The layer's version is no older than this, in nanoseconds.
-  std::string stamp;
-};
+/// A longer text is not kept as a base, and so is never merged.
+constexpr size_t kLargestBase = size_t{1} << 20;
 
 using Bases = std::map<std::string, Base>;
 
@@ -32,18 +31,23 @@ class Layer {
   /// Whether the layer may show something else than the real files at or below a path.
   bool differs_at(const std::string& path) const;
 
-  /// The same for two versions of a file that are as good as each other.
-  std::string stamp_of(const std::string& file) const;
+  /// Also keeps a copy of the real file if it is text, for a merge.
   Base observe(const std::string& path, int64_t since) const;
+  /// Where that copy is, if there is one. It has the mode that the real file had.
+  std::string base_text_file(const std::string& path, const std::string& stamp) const;
   Bases load_bases() const;
   /// A path keeps its first base until it is forgotten.
   void save_bases(const Bases& added, const Strings& forgotten) const;
 
   /// Takes the layer's version of one name away, so that the real one shows. A directory goes only if it is empty.
   void drop(const std::string& path, const Bases& bases) const;
+  /// Makes a discarded item the layer's version. False if something that the layer has is in the way.
+  bool hold(const DiscardedItem& item) const;
 
  private:
   Layer(std::string root, LayerPlace place, int64_t created);
+  void keep_base_text(const std::string& path, const std::string& stamp, unsigned mode) const;
+  bool make_way_to(const std::string& path) const;
   void spell_out_deletions(int directory, const std::string& path, int64_t since) const;
 
   std::string root_;

@@ -49,7 +49,7 @@ Patch patch_of(const Change& change) {
   Patch patch;
   if (S_ISDIR(change.old_mode) || S_ISDIR(change.new_mode)) return patch;
   const auto before = content_at(change.path, change.hidden ? 0 : change.old_mode);
-  const auto after = content_at(change.source, change.new_mode);
+  const auto after = change.merged ? change.merged : content_at(change.source, change.new_mode);
   const auto is_binary = [](const std::string& text) { return text.find('\0') != std::string::npos; };
   if (!before || !after) {
     patch.note = "too large to show, or unreadable";

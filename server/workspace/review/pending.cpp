@@ -13,6 +13,7 @@
 #include "policy/walk.hpp"
 #include "workspace/review/caches.hpp"
 #include "workspace/review/classify.hpp"
+#include "workspace/review/merging.hpp"
 
 namespace cordon {
 namespace {
@@ -31,27 +32,11 @@ Strings names_in(const std::string& path) {
   return names;
 }
 
-bool same_content(const std::string& a, const std::string& b) {
-  constexpr size_t kPiece = 1 << 16;
-  const Fd above_a = open_directory(parent_of(a));
-  const Fd above_b = open_directory(parent_of(b));
-  const Fd first = open_regular(above_a.get(), name_of(a));
-  const Fd second = open_regular(above_b.get(), name_of(b));
-  if (!first || !second) {
-    const std::string target = link_target(above_a.get(), name_of(a));
-    return !target.empty() && target == link_target(above_b.get(), name_of(b));
-  }
-  for (std::string piece = "."; !piece.empty();) {
-    piece = read_all(first.get(), kPiece);
-    if (piece != read_all(second.get(), kPiece)) return false;
-  }
-  return true;
-}
-
 /// Compares a layer's upper directory, or a tree in quarantine, with the real files.
 class Comparison {
  public:
-  Comparison(const Policy& policy, std::vector<Change>& changes) : policy_(policy), changes_(changes) {}
+  Comparison(const Pending& pending, const Policy& policy, const OwnWrites& own_writes, std::vector<Change>& changes)
+      : pending_(pending), policy_(policy), own_writes_(own_writes), changes_(changes) {}
 
   void of_layer(const Layer& layer, const Bases& bases, Caches caches) {
     layer_ = &layer;
@@ -62,7 +47,7 @@ class Comparison {
   }
 
   void of_quarantined(const QuarantineEntry& held) {
-    quarantined_in_ = held.directory;
+    quarantined_ = &held;
     compare(held.path, held.content(), held.since);
   }
 
@@ -74,10 +59,15 @@ class Comparison {
     const struct stat real = examine(path);
     Change change{path, own, mode_of(real), mode_of(ours)};
     change.layer = layer_;
-    change.quarantined_in = quarantined_in_;
+    if (quarantined_ != nullptr) {
+      change.quarantined_in = quarantined_->directory;
+      change.restored = quarantined_->restored;
+      change.ordinary = quarantined_->ordinary;
+    }
     // Sockets and FIFOs are no changes, and the user's are never removed.
     if ((change.new_mode == 0 && !is_whiteout(ours)) || (change.old_mode == 0 && real.st_mode != 0)) return;
-    if (layer_ != nullptr) change.stamp = layer_->stamp_of(path);
+    change.stamp = pending_.stamp_of(path);
+    if (S_ISREG(change.new_mode)) change.base = base_text_of(path, covered);
     change.conflict = conflicts(change, real, covered);
 
     if (change.old_mode != 0 && S_ISDIR(change.old_mode) != S_ISDIR(change.new_mode) && layer_ == nullptr) {
@@ -90,7 +80,7 @@ class Comparison {
     const bool same_mode = change.old_mode == change.new_mode;
     if (!S_ISDIR(change.new_mode)) {
       const bool same = change.new_mode == 0 || (ours.st_size == real.st_size && same_content(own, path)) ||
-                        (change.stamp.starts_with("index ") && change.stamp == layer_->stamp_of(own));
+                        (change.stamp.starts_with("index ") && change.stamp == pending_.stamp_of(own));
       if (same_mode && same) change.group = Change::Group::Same;
       changes_.push_back(std::move(change));
       return;
@@ -110,15 +100,39 @@ class Comparison {
     for (const auto& name : names) compare(join_path(path, name), join_path(own, name), covered);
   }
 
+  /// Empty if there is none.
+  std::string base_text_of(const std::string& path, std::optional<int64_t> covered) const {
+    std::string file;
+    if (layer_ == nullptr) {
+      if (path == quarantined_->path) file = quarantined_->base();
+    } else if (const auto base = bases_->find(path); base != bases_->end()) {
+      // The agent has never seen what was written below a directory that it had replaced.
+      if (!covered || stamped_by(base->second.stamp, *covered)) file = layer_->base_text_file(path, base->second.stamp);
+    }
+    return !file.empty() && exists(file) ? file : "";
+  }
+
+  bool is_own_write(const Change& change, const Base& base) const {
+    return own_writes_.explain(change.path, change.stamp, base, layer_ != nullptr ? HeldIn::Layer : HeldIn::Quarantine);
+  }
+
+  bool user_changed(const Change& change, const struct stat& real, int64_t since) const {
+    return !S_ISDIR(real.st_mode) && change_time_ns(real) > since && !is_own_write(change, {since, ""});
+  }
+
   bool conflicts(const Change& change, const struct stat& real, std::optional<int64_t> covered) const {
-    const auto changed_after = [&](int64_t since) { return !S_ISDIR(real.st_mode) && change_time_ns(real) > since; };
-    if (covered && changed_after(*covered) && !change.stamp.starts_with("index ")) return true;
-    if (layer_ == nullptr) return false;
+    if (layer_ == nullptr) {
+      const Base base{quarantined_->since, quarantined_->stamp};
+      if (base.stamp.empty()) return user_changed(change, real, base.since);
+      return base.stamp != change.stamp && !is_own_write(change, base);
+    }
+    if (covered && !change.stamp.starts_with("index ") && user_changed(change, real, *covered)) return true;
     const auto base = bases_->find(change.path);
-    if (base == bases_->end()) return changed_after(covered_since(*layer_, *bases_, change.path));
+    if (base == bases_->end()) return user_changed(change, real, covered_since(*layer_, *bases_, change.path));
     // An apply that was cut short has removed the old file or directory already.
     const bool replaces = S_ISDIR(change.new_mode) != base->second.stamp.starts_with("directory");
-    return base->second.stamp != change.stamp && !(replaces && real.st_mode == 0);
+    return base->second.stamp != change.stamp && !(replaces && real.st_mode == 0) &&
+           !is_own_write(change, base->second);
   }
 
   void add_deletion(const std::string& path, int64_t since, bool conflict = false) {
@@ -126,20 +140,22 @@ class Comparison {
     if (mode_of(real) == 0 || Walk::to(policy_, path, Via::Command, type_of_mode(real.st_mode)).view() == View::Hidden)
       return;
     const Strings names = S_ISDIR(real.st_mode) ? names_in(path) : Strings{};
-    Change change{path, "", mode_of(real), 0, layer_->stamp_of(path)};
-    change.conflict = !S_ISDIR(real.st_mode) && (conflict || change_time_ns(real) > since);
+    Change change{path, "", mode_of(real), 0, pending_.stamp_of(path)};
+    change.conflict = !S_ISDIR(real.st_mode) && (conflict || user_changed(change, real, since));
     change.implied = !names.empty();
     change.layer = layer_;
     changes_.push_back(std::move(change));
     for (const auto& name : names) add_deletion(join_path(path, name), since);
   }
 
+  const Pending& pending_;
   const Policy& policy_;
+  const OwnWrites& own_writes_;
   std::vector<Change>& changes_;
   const Layer* layer_ = nullptr;
   const Bases* bases_ = nullptr;
   bool skips_caches_ = false;
-  std::string quarantined_in_;
+  const QuarantineEntry* quarantined_ = nullptr;
 };
 
 bool has_more_than_caches(const Layer& layer, const std::string& path, const std::string& home) {
@@ -153,18 +169,46 @@ bool has_more_than_caches(const Layer& layer, const std::string& path, const std
 
 }  // namespace
 
-Pending::Pending(const SessionDir& session, const SessionState& record, const Policy& policy, Caches caches)
-    : layers_(Layer::all(session)) {
-  for (const Layer& layer : layers_)
-    Comparison(policy, changes_).of_layer(layer, bases_[&layer] = layer.load_bases(), caches);
-  for (const QuarantineEntry& held : quarantine_entries(session.file("held")))
-    Comparison(policy, changes_).of_quarantined(held);
-  std::stable_sort(changes_.begin(), changes_.end(), [](const Change& a, const Change& b) { return a.path < b.path; });
-  classify(changes_, session, record, policy);
+bool same_content(const std::string& a, const std::string& b) {
+  constexpr size_t kPiece = 1 << 16;
+  const Fd above_a = open_directory(parent_of(a));
+  const Fd above_b = open_directory(parent_of(b));
+  const Fd first = open_regular(above_a.get(), name_of(a));
+  const Fd second = open_regular(above_b.get(), name_of(b));
+  if (!first || !second) {
+    const std::string target = link_target(above_a.get(), name_of(a));
+    return !target.empty() && target == link_target(above_b.get(), name_of(b));
+  }
+  for (std::string piece = "."; !piece.empty();) {
+    piece = read_all(first.get(), kPiece);
+    if (piece != read_all(second.get(), kPiece)) return false;
+  }
+  return true;
 }
 
-void Pending::drop(const Change& change) const {
-  if (change.layer != nullptr) return change.layer->drop(change.path, bases_.at(change.layer));
+Pending::Pending(const SessionDir& session, const SessionState& record, const Policy& policy, Caches caches)
+    : session_(session), layers_(Layer::all(session)) {
+  const OwnWrites own_writes(session);
+  for (const Layer& layer : layers_)
+    Comparison(*this, policy, own_writes, changes_).of_layer(layer, bases_[&layer] = layer.load_bases(), caches);
+  for (const QuarantineEntry& held : quarantine_entries(session.file("held")))
+    Comparison(*this, policy, own_writes, changes_).of_quarantined(held);
+  std::stable_sort(changes_.begin(), changes_.end(), [](const Change& a, const Change& b) { return a.path < b.path; });
+  classify(changes_, session, record, policy);
+  for (Change& change : changes_) {
+    if (!change.conflict || change.base.empty() || change.group == Change::Group::Same) continue;
+    if (const auto base = read_untrusted(change.base, kLargestBase))
+      merge_change(change, *base, mode_of(examine(change.base)));
+  }
+}
+
+void Pending::drop(const Change& change, OwnWriteLog& log) const {
+  if (change.layer != nullptr) {
+    change.layer->drop(change.path, bases_.at(change.layer));
+    const bool matters = change.group != Change::Group::Cache && !S_ISDIR(examine(change.path).st_mode);
+    if (matters && !change.layer->differs_at(change.path)) log.shown(change.path);
+    return;
+  }
   remove_file(change.source);
   if (!exists(change.quarantined_in + "/content")) remove_tree(change.quarantined_in);
 }

@@ -6,6 +6,7 @@
 
 #include "policy/policy.hpp"
 #include "workspace/review/layer.hpp"
+#include "workspace/review/own_writes.hpp"
 
 namespace cordon {
 
@@ -27,11 +28,16 @@ struct Change {
   bool implied = false;  ///< It is a directory that only comes or goes with its files.
   const Layer* layer = nullptr;
   std::string quarantined_in = {};  ///< Its directory in the quarantine, if it is not in a layer.
+  bool restored = false;            ///< It is in the quarantine because it has come back from a discard.
+  bool ordinary = false;            ///< It is in the quarantine only for want of a layer.
+  std::string base = {};  ///< The file that has the text which the new version was made from, if that was kept.
 
   Group group = Group::Plain;
   std::string mark = {};       ///< Why it could run outside the sandbox. If set, it lands only when it is named.
   std::string marked_at = {};  ///< The path that the human has to name, or go below.
   std::optional<std::string> vetted = {};  ///< The very content that was found harmless, and so the one that lands.
+  /// The new version together with what the user has changed. It is what `diff` shows and what lands.
+  std::optional<std::string> merged = {};
   bool locked = false;
   bool hidden = false;  ///< The real file must not be shown.
 };
@@ -47,14 +53,21 @@ class Pending {
 
   /// Parents before their children.
   const std::vector<Change>& changes() const { return changes_; }
+  const SessionDir& session() const { return session_; }
+  const std::vector<Layer>& layers() const { return layers_; }
+  std::string stamp_of(const std::string& file) const { return version_stamp(file, session_.directory()); }
   /// Forgets a change, whether or not it was applied.
-  void drop(const Change& change) const;
+  void drop(const Change& change, OwnWriteLog& log) const;
 
  private:
+  SessionDir session_;
   std::vector<Layer> layers_;
   std::map<const Layer*, Bases> bases_;
   std::vector<Change> changes_;
 };
+
+/// Whether two files have the same bytes, or two symlinks the same target.
+bool same_content(const std::string& a, const std::string& b);
 
 /// Whether `diff` could have anything to show. Much quicker than finding out what.
 bool may_hold_changes(const SessionDir& session, const std::string& home);
