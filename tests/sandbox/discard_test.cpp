@@ -27,6 +27,8 @@ TEST_CASE("discard: what was dropped from a layer can be held again, and the rea
   for (int round = 0; round < 2; ++round) {
     CHECK(box.human("discard --restore 1"));
     CHECK(box.must(kWholeTree) == before);
+    // The next call is told that changes are held.
+    CHECK(box.run("true"));
     CHECK(box.run(kWholeTree).text == inside);
     CHECK(box.human("diff").text == diff);
   }
