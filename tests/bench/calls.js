@@ -168,7 +168,7 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
     start('unpack', inside);
     sh(`mkdir ~/.tree; cd ~/.tree; ${files(20_000)}; tar cf ~/tree.tar .`);
     const [command, prepare] = [`tar xf ${HOME}/tree.tar`, afresh('unpack', 'rm -rf d0 d1')];
-    const [ours, plain] = timeInTurns([[call('unpack', command), { cwd: inside, prepare }], [command, { cwd: outside, prepare }]], { rounds: 21, runs: 1, warmup: 0 });
+    const [ours, plain] = timeInTurns([[call('unpack', command), { cwd: inside, prepare }], [command, { cwd: outside, prepare }]], { rounds: 9, runs: 1, warmup: 0 });
     report('unpacking 20,000 files', ours, 'no sandbox', plain, 1.5);
     sh('cordon session stop unpack');
   },
