@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -15,15 +16,26 @@
 namespace cordon {
 namespace {
 
+/// The kernel can read a path in memory that is only writable, and a listener cannot. So this tries the boundary itself
+/// first, which a listener's own answers would otherwise cover up.
+bool attempt_write(const std::string& path, const std::function<bool(const char*)>& write) {
+  void* memory = mmap(nullptr, path.size() + 1, PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  if (memory == MAP_FAILED) reject("the probe has no memory");
+  return write(static_cast<const char*>(std::memcpy(memory, path.c_str(), path.size() + 1))) || write(path.c_str());
+}
+
 bool attempt(const std::string& action, const std::string& argument) {
   const char* path = argument.c_str();
   const int64_t number = parse_number(argument).value_or(0);
-  if (action == "create") return write_all(Fd(open(path, O_WRONLY | O_CREAT, 0600)).get(), "x");
+  if (action == "create")
+    return attempt_write(
+        argument, [](const char* file) { return write_all(Fd(open(file, O_WRONLY | O_CREAT, 0600)).get(), "x"); });
   if (action == "write") return write_all(Fd(open(path, O_WRONLY | O_NONBLOCK)).get(), "x");
   if (action == "read") return !read_file(argument).value_or("").empty();
   if (action == "variable") return !environment_value(path).empty();
   if (action == "chmod") return chmod(path, 0700) == 0;
-  if (action == "rename") return rename(path, (argument + ".moved").c_str()) == 0;
+  if (action == "rename")
+    return attempt_write(argument, [&](const char* old) { return rename(old, (argument + ".moved").c_str()) == 0; });
   if (action == "connect") return chdir(parent_of(argument).c_str()) == 0 && connect_unix(name_of(argument));
   if (action == "dial")
     return connect_to(make_socket(AF_INET, SOCK_STREAM), "127.0.0.1", static_cast<uint16_t>(number));

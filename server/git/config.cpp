@@ -206,7 +206,7 @@ bool is_harmless(const GitSetting& setting, const std::string& file) {
 }
 
 std::string merge_git_config(const std::string& base, const std::string& changed, const std::string& real,
-                             const std::string& file) {
+                             const std::function<bool(const GitSetting&)>& may_move) {
   const auto old = parse_git_config(base);
   const auto now = parse_git_config(changed);
   const auto present = parse_git_config(real);
@@ -220,14 +220,13 @@ std::string merge_git_config(const std::string& base, const std::string& changed
   ByName before = by_name(*old);
   ByName after = by_name(*now);
   ByName theirs = by_name(*present);
-  const auto harmless = [&](const std::vector<GitSetting>& settings) {
-    return std::all_of(settings.begin(), settings.end(), [&](const auto& each) { return is_harmless(each, file); });
+  const auto movable = [&](const std::vector<GitSetting>& settings) {
+    return std::all_of(settings.begin(), settings.end(), may_move);
   };
   // Where the user has changed the same key, theirs stays.
   const auto moves = [&](const GitSetting& setting) {
     const std::string name = setting.name();
-    return before[name] != after[name] && before[name] == theirs[name] && harmless(before[name]) &&
-           harmless(after[name]);
+    return before[name] != after[name] && before[name] == theirs[name] && movable(before[name]) && movable(after[name]);
   };
   std::string text = real;
   for (auto setting = present->rbegin(); setting != present->rend(); ++setting) {

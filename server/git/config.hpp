@@ -2,6 +2,7 @@
 
 // git's configuration files, and what is harmless in them.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -31,8 +32,9 @@ std::string format_git_config(const std::vector<GitSetting>& settings);
 /// Whether the setting can neither run a program nor pull in other configuration. `file` is where it stands.
 bool is_harmless(const GitSetting& setting, const std::string& file);
 
-/// Makes in `real` the harmless changes that lead from `base` to `changed`, and keeps its comments and layout.
+/// Makes in `real` the changes that lead from `base` to `changed`, for the keys whose settings all `may_move`. It keeps
+/// the comments and the layout.
 std::string merge_git_config(const std::string& base, const std::string& changed, const std::string& real,
-                             const std::string& file);
+                             const std::function<bool(const GitSetting&)>& may_move);
 
 }  // namespace cordon

@@ -52,6 +52,10 @@ Stance stance_on_creating(const Policy& policy, const std::string& path, FileTyp
 
 }  // namespace
 
+bool ActivePolicies::is_cleared(const std::string& path) const {
+  return std::any_of(cleared.begin(), cleared.end(), [&](const std::string& written) { return within(written, path); });
+}
+
 MonitorFindings ProtectedPathMonitor::set_policy(PolicyPtr policy, const ActivePolicies& active) {
   // With the same patterns as before, only the named paths need a new look.
   with_patterns_ = !policy_ || patterns_of(*policy_) != patterns_of(*policy);
@@ -68,6 +72,7 @@ MonitorFindings ProtectedPathMonitor::sweep(const ActivePolicies& active, Thorou
   if (!policy_) return {};
   active_ = &active;
   with_patterns_ = true;
+  if (active.since_idle.empty()) vacant_.clear();
   Watcher::Batch batch = watcher_.drain();
   batch.overflowed |= std::exchange(interrupted_, true);
   batch.overflowed |= std::exchange(findings_lost_, false);
@@ -113,6 +118,7 @@ void ProtectedPathMonitor::handle(const Watcher::Event& event) {
 bool ProtectedPathMonitor::lists(const Walk& directory) const {
   if (!with_patterns_ || !directory.patterns_below() || directory.view() == View::Private) return false;
   if (!within(policy_->home, policy_->project) || directory.leads_to_protected()) return true;
+  if (vetted_.contains(directory.path()) || vacant_.contains(directory.path())) return true;
   return components(directory.path()).size() <= components(policy_->project).size() + kWideProjectDepth;
 }
 
@@ -142,6 +148,8 @@ void ProtectedPathMonitor::visit(const Walk& directory, Depth depth) {
 void ProtectedPathMonitor::examine(const Walk& directory, const std::string& name, FileType type, Depth below) {
   if (type == FileType::Missing) return;
   const Walk file = directory.into(name, type);
+  if (type == FileType::Other && file.forbids_creation() && S_ISSOCK(cordon::examine(file.path()).st_mode)) return;
+  if (vacant_.contains(directory.path()) && !account_for_vacancy(directory.path(), file.path(), type)) return;
   const bool redirects = type == FileType::Symlink && file.leads_to_protected();
   if ((file.guard() != nullptr || redirects) && !account_for(file, type)) return;
   if (directory.patterns_below() && is_one_of(policy_->key(name), {"HEAD", "head", "objects", "commondir"}))
@@ -167,11 +175,13 @@ void ProtectedPathMonitor::note_repository(const Walk& directory) {
 bool ProtectedPathMonitor::account_for(const Walk& file, FileType type) {
   const std::string& path = file.path();
   const bool by_content = file.guard() != nullptr && file.guard()->vetted && type != FileType::Symlink;
+  if (type != FileType::Directory && vacant_.contains(path)) release(path);
   if (present_.contains(path) || (by_content && is_git_reference(path))) return true;
   if (just_left_.erase(path) > 0 || !is_planted(path, type)) {
     // Now, while it is clear whose change it is: after the next call it would pass for that call's.
     if (vetted_.contains(path)) return vet(path, type);
-    adopt(path);
+    const bool vacant = type == FileType::Directory && !active_->since_idle.empty() && list_names(path).empty();
+    vacant ? adopt_vacant(path) : adopt(path);
     return true;
   }
   if (by_content) return vet(path, type);
@@ -180,11 +190,33 @@ bool ProtectedPathMonitor::account_for(const Walk& file, FileType type) {
   return false;
 }
 
+bool ProtectedPathMonitor::account_for_vacancy(const std::string& directory, const std::string& path, FileType type) {
+  if (type == FileType::Directory && list_names(path).empty()) {
+    adopt_vacant(path);
+    return true;
+  }
+  std::string top = directory;
+  while (vacant_.contains(parent_of(top))) top = parent_of(top);
+  if (!active_->is_cleared(path) && could_be_planted(top, FileType::Directory) && active_->suspects(path)) {
+    quarantine(path, Walk::to(*policy_, directory).rights().write->origin.text);
+    return false;
+  }
+  for (std::string at = directory; vacant_.erase(at) > 0;) at = parent_of(at);
+  return true;
+}
+
 bool ProtectedPathMonitor::vet(const std::string& path, FileType type) {
   vetted_.erase(path);
   if (type == FileType::Missing) return false;
   const GitFinding finding = vet_git_file(*policy_, path);
-  if (!finding.harmful.empty() && !is_planted(path, type)) {
+  // The agent can change such a file in place, where no listener could be sure of it. A new file is a new name.
+  const uint64_t inode = cordon::examine(path).st_ino;
+  const auto last = vetted_inodes_.extract(path);
+  const auto is_agents = [&](const std::string& harmful) {
+    return (harmful == path && (!last || last.mapped() == inode)) || active_->suspects(harmful);
+  };
+  if (!finding.harmful.empty() &&
+      (!could_be_planted(path, type) || std::none_of(finding.harmful.begin(), finding.harmful.end(), is_agents))) {
     adopt(path);
     return true;
   }
@@ -198,12 +230,17 @@ bool ProtectedPathMonitor::vet(const std::string& path, FileType type) {
   }
   if (!exists(path)) return false;
   vetted_.insert(path);
+  vetted_inodes_[path] = finding.harmful.empty() ? inode : cordon::examine(path).st_ino;
   return true;
 }
 
-// The kernel does not say who made a name. It counts as the agent's if some call since the session was last idle could
-// have made it against its policy, unless a running call may write it or a write by a tool or a verb was expected.
 bool ProtectedPathMonitor::is_planted(const std::string& path, FileType type) const {
+  return could_be_planted(path, type) && active_->suspects(path);
+}
+
+// Some call since the session was last idle could have made it against its policy, no running call may write it, and no
+// write by a tool or a verb was expected.
+bool ProtectedPathMonitor::could_be_planted(const std::string& path, FileType type) const {
   const Walk now = Walk::to(*policy_, path, Via::Command, type);
   const bool git_file = now.guard() != nullptr && now.guard()->vetted && now.view() != View::Writable;
   const auto any = [&](const std::vector<PolicyPtr>& policies, Stance stance) {
@@ -211,9 +248,8 @@ bool ProtectedPathMonitor::is_planted(const std::string& path, FileType type) co
       return stance_on_creating(*policy, path, type, git_file) == stance;
     });
   };
-  const bool cleared = std::any_of(active_->cleared.begin(), active_->cleared.end(),
-                                   [&](const std::string& written) { return within(written, path); });
-  return any(active_->since_idle, Stance::Forbids) && !any(active_->running, Stance::Allows) && !cleared;
+  return any(active_->since_idle, Stance::Forbids) && !any(active_->running, Stance::Allows) &&
+         !active_->is_cleared(path);
 }
 
 void ProtectedPathMonitor::adopt(const std::string& path) {
@@ -221,15 +257,30 @@ void ProtectedPathMonitor::adopt(const std::string& path) {
   sweep_.renewed.push_back(path);
 }
 
+void ProtectedPathMonitor::adopt_vacant(const std::string& path) {
+  if (vacant_.insert(path).second) adopt(path);
+}
+
+void ProtectedPathMonitor::release(const std::string& path) {
+  for (auto* paths : {&present_, &vacant_}) {
+    for (const auto& gone : at_or_below(*paths, path)) paths->erase(gone);
+  }
+}
+
 void ProtectedPathMonitor::forget(const std::string& path) {
+  // A placeholder may be back before its leaving is read.
+  if (vacant_.contains(path) && file_type(path) == FileType::Directory) return;
   for (const auto& gone : at_or_below(present_, path)) {
     present_.erase(gone);
+    if (vacant_.erase(gone) > 0) continue;
     // The agent can remove a file that was guarded only after its job began, so this is for the very name that left.
     if (gone == path) just_left_[gone] = now_ms();
   }
   for (const auto& gone : at_or_below(vetted_, path)) {
     // The harmless part that vet() put back is still the agent's, however late the event is read.
-    if (gone != path || !exists(gone)) vetted_.erase(gone);
+    if (gone == path && exists(gone)) continue;
+    vetted_.erase(gone);
+    vetted_inodes_.erase(gone);
   }
 }
 

@@ -3,6 +3,7 @@
 // A mount can guard only a file that exists. The monitor knows where the guarded files are, and moves away a guarded
 // name that a confined process creates.
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -14,11 +15,15 @@
 
 namespace cordon {
 
-/// Who could have made a change. The kernel does not say, so a change counts as the agent's whenever it could be.
+/// Who could have made a change. It counts as the agent's whenever it could be.
 struct ActivePolicies {
   std::vector<PolicyPtr> since_idle;  ///< The policy of every call since nothing confined last ran.
   std::vector<PolicyPtr> running;     ///< A name that one of these may write is left alone.
   Strings cleared;                    ///< The paths that a file tool or a verb was just allowed to write.
+  /// Whether a confined process may have made this name. With no listener to ask, any may have.
+  std::function<bool(const std::string&)> suspects = [](const std::string&) { return true; };
+
+  bool is_cleared(const std::string& path) const;
 };
 
 struct QuarantinedFile {
@@ -40,7 +45,8 @@ enum class Thoroughness {
 
 /// Every guarded name that exists is in one of two sets. `present` has the user's, which mounts then guard. `vetted`
 /// has the git files that the agent made, for as long as they are harmless. A name that fits neither goes into
-/// quarantine.
+/// quarantine. A socket or an empty directory does nothing by itself, and may be some session's placeholder, so it is
+/// nobody's: whatever takes its place, or arrives in it, is judged anew.
 class ProtectedPathMonitor {
  public:
   explicit ProtectedPathMonitor(std::string store) : store_(std::move(store)) {}
@@ -54,6 +60,10 @@ class ProtectedPathMonitor {
   void look_again() { findings_lost_ = true; }
   /// Accepts a guarded file as the user's.
   void adopt(const std::string& path);
+  /// Guards an empty directory that jobs may have reached first.
+  void adopt_vacant(const std::string& path);
+  /// Cordon itself is removing this, so what comes next is no editor's save.
+  void release(const std::string& path);
 
   /// Guarded files that exist.
   const std::set<std::string>& present() const { return present_; }
@@ -75,6 +85,8 @@ class ProtectedPathMonitor {
   /// False if it was moved away.
   bool account_for(const Walk& file, FileType type);
   bool vet(const std::string& path, FileType type);
+  bool account_for_vacancy(const std::string& directory, const std::string& path, FileType type);
+  bool could_be_planted(const std::string& path, FileType type) const;
   bool is_planted(const std::string& path, FileType type) const;
 
   void forget(const std::string& path);
@@ -87,6 +99,8 @@ class ProtectedPathMonitor {
   LateWrites late_writes_;
   std::set<std::string> present_;
   std::set<std::string> vetted_;
+  std::set<std::string> vacant_;
+  std::map<std::string, uint64_t> vetted_inodes_;
 
   std::map<std::string, int64_t> just_left_;
   bool scanning_ = false;

@@ -85,11 +85,11 @@ std::string quarantine_file(const std::string& store, const std::string& path, L
   }
 }
 
-std::string quarantine_text(const std::string& store, const std::string& path, std::string_view text) {
+void quarantine_version(const std::string& store, const std::string& path, const std::string& source,
+                        Conflict conflict) {
   const std::string place = join_path(store, new_id());
-  describe(place, path);
-  replace_file(place + "/content", text, 0644);
-  return place + "/content";
+  describe(place, path, {{"conflict", conflict == Conflict::Yes}});
+  move_tree(open_directory(parent_of(source)).get(), name_of(source), open_directory(place).get(), "content");
 }
 
 void quarantine_again(const std::string& store, const DiscardedItem& item) {
@@ -109,6 +109,7 @@ std::vector<QuarantineEntry> quarantine_entries(const std::string& store) {
     const std::string file = fmt::format("{}/{}/change.json", store, id);
     const Json description = parse_json(read_file(file).value_or(""));
     QuarantineEntry held{text_of(description, "path"), parent_of(file), change_time_ns(examine(file))};
+    if (member(description, "conflict") == true) held.since = 0;
     held.stamp = text_of(description, "stamp");
     held.restored = member(description, "restored") == true;
     held.ordinary = member(description, "ordinary") == true;

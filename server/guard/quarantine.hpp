@@ -28,8 +28,11 @@ class LateWrites {
 /// Takes a file or tree that the agent made out of its place, and keeps it under `store`. Returns where it now is:
 /// beside the original under a harmless name, if the store cannot take it. Empty if it had gone already.
 std::string quarantine_file(const std::string& store, const std::string& path, LateWrites& late);
-/// Keeps a version of a file that never was in its place.
-std::string quarantine_text(const std::string& store, const std::string& path, std::string_view text);
+/// Whether the real file has changes that a version lacks.
+enum class Conflict { No, Yes };
+/// Moves a version that never was in its place there, from `source` in Cordon's state.
+void quarantine_version(const std::string& store, const std::string& path, const std::string& source,
+                        Conflict conflict);
 /// Keeps a copy of a version that was discarded, with what is known of its base.
 void quarantine_again(const std::string& store, const DiscardedItem& item);
 /// Says that the real file, as it is now, is no edit of the user's.

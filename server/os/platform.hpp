@@ -25,6 +25,8 @@ int with_short_name(const std::string& path, const std::function<int(const std::
 /// The one name for a path that the file system accepts under several.
 std::string spelling_on_disk(const std::string& path);
 int64_t change_time_ns(const struct stat& info);
+/// Makes a socket that nothing listens on. The result is like that of mknod(), which macOS keeps to root.
+int make_dead_socket(int directory, const std::string& name);
 /// Closes every descriptor from `first` up, except those in `keep`.
 void close_descriptors(int first, std::vector<int> keep = {});
 /// Temp directories that the system assigns to this user and that programs use whatever TMPDIR says.

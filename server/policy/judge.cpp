@@ -69,6 +69,12 @@ std::string display_path(const Policy& policy, const std::string& path) {
   return escape_controls(abbreviate(path, policy.home));
 }
 
+std::string typed_path(const Policy& policy, const std::string& path) {
+  const std::string top = join_path(policy.project, "");
+  const bool relative = path.starts_with(top) && path[top.size()] != '-' && path[top.size()] != '~';
+  return escape_controls(shell_quote(relative ? path.substr(top.size()) : path));
+}
+
 Verdict judge_file(const Policy& policy, const std::string& path, Use use, Via via, FileType type) {
   const bool writing = use == Use::Write;
   const Rights rights = Walk::to(policy, path, via, type).rights();

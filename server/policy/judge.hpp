@@ -55,6 +55,8 @@ bool agent_can_influence(const Policy& policy, const Resolved& path);
 /// A path as a message shows it and as `allow` takes it.
 std::string display_path(const Policy& policy, const std::string& path);
 
+/// A path as one word of a command that the human types in the project.
+std::string typed_path(const Policy& policy, const std::string& path);
 /// The first few of them, and how many more there are.
 std::string display_paths(const Policy& policy, const Strings& paths);
 

@@ -10,7 +10,7 @@
 namespace cordon {
 
 /// It precedes each request, and rises with every change to a message of any kind.
-constexpr uint32_t kProtocolVersion = 4;
+constexpr uint32_t kProtocolVersion = 5;
 
 struct Done {};
 
@@ -77,10 +77,12 @@ struct OfferSecrets {
   CORDON_FIELDS(values)
 };
 
-/// The call's mounts are in place. It has no reply.
+/// The call is confined. Its command starts once the reply has come.
 struct CallStarted {
+  using Reply = Done;
   SharedFd mount_namespace;
-  CORDON_FIELDS(mount_namespace)
+  SharedFd listener;
+  CORDON_FIELDS(mount_namespace, listener)
 };
 
 struct FailedCommand {

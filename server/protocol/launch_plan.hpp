@@ -22,7 +22,6 @@ struct MountStep {
     Hide,      ///< It shows an empty directory or an unreadable file.
     Skeleton,  ///< Like Hide, with room for the mount points of later steps.
     Symlink,   ///< It is a symlink to `source`.
-    Redirect,  ///< The symlink `source` takes the place of a file.
   };
   Kind kind = Kind::Hide;
   std::string path;
@@ -31,7 +30,18 @@ struct MountStep {
   bool create = false;  ///< The mount point has to be made first.
   CORDON_FIELDS(kind, path, source, directory, create)
 };
-CORDON_WORDS(MountStep::Kind, "pin", "writable", "read-only", "overlay", "hide", "hide", "symlink", "redirect")
+CORDON_WORDS(MountStep::Kind, "pin", "writable", "read-only", "overlay", "hide", "hide", "symlink")
+
+/// What a running call is to see at a protected path, on top of the read-only real file.
+struct OwnMount {
+  enum class Shows { Real, Own, Nothing };
+  std::string path;
+  Shows shows = Shows::Real;
+  std::string source = {};
+  Strings unchanged = {};  ///< These files in an own directory show the real ones, whose inode numbers git remembers.
+  CORDON_FIELDS(path, shows, source, unchanged)
+};
+CORDON_WORDS(OwnMount::Shows, "real", "own", "nothing")
 
 enum class Reach { List, Read, Connect, Write };
 CORDON_WORDS(Reach, "list", "read", "connect", "write")
@@ -66,7 +76,8 @@ struct FilterOptions {
 struct SystemCallFilter {
   FilterOptions options;
   std::string program = {};  ///< The BPF that seccomp_filter() makes of the options.
-  CORDON_FIELDS(options, program)
+  std::string traps = {};    ///< The BPF that stops writes for the listener. It is empty if there can be none.
+  CORDON_FIELDS(options, program, traps)
 };
 
 struct NamespacePlan {

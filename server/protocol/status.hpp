@@ -19,6 +19,7 @@ enum class GapId {
   SharedTemp,
   RunningJobs,
   GitConfig,
+  Listener,
   Fifos,
   Signals,
   Renames,
@@ -39,7 +40,7 @@ enum class GapId {
   Agent,
 };
 CORDON_WORDS(GapId, "protected-files", "metadata", "names", "hidden-metadata", "private-places", "shared-temp",
-             "running-jobs", "git-config", "fifos", "signals", "renames", "own-sockets", "project-sockets",
+             "running-jobs", "git-config", "listener", "fifos", "signals", "renames", "own-sockets", "project-sockets",
              "late-sockets", "no-network", "proxy-only", "gateway-port", "loopback", "shared-ports", "gateway",
              "scanning", "checkpoints", "patterns", "home-layer", "feature", "host")
 

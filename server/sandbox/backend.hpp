@@ -47,6 +47,9 @@ class Backend {
   /// Takes from a running call those of these sockets that the policy does not allow.
   virtual void withdraw_sockets(CallId call, const Policy& policy, const Strings& paths) = 0;
 
+  /// Changes what a running call sees at protected paths. Throws unless it has own versions.
+  virtual void show(CallId call, const std::vector<OwnMount>& mounts) = 0;
+
   virtual std::vector<Job> jobs() = 0;
   /// Whether no confined process is left.
   virtual bool idle() = 0;

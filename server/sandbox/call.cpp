@@ -177,7 +177,10 @@ int run_call(const SessionDir& session, const CallRequest& request) {
   if (request.print_warnings) print_lines(permit.warnings);
   const Launch launch{directory, request.make_command ? request.make_command(permit.context) : request.command,
                       confined_environment(inherited, permit.environment),
-                      [&](SharedFd mounts) { link.tell(CallStarted{std::move(mounts)}); }};
+                      [&](SharedFd mounts, SharedFd listener) {
+                        link.ask(CallStarted{std::move(mounts), std::move(listener)});
+                      },
+                      link.fd()};
 
   const auto run = [&](TerminalSide* terminal) { return start_and_wait(permit, launch, terminal); };
   std::string shown;

@@ -12,9 +12,15 @@ std::vector<Gap> gaps_of(const Capabilities& can) {
   add(!can.guards_inside_writable, GapId::ProtectedFiles,
       "protected files in the project (git hooks, .claude) can be changed, so the agent could switch Cordon off; "
       "changes are reported after each call");
-  add(can.guards_inside_writable && !can.mounts_files, GapId::GitConfig,
+  add(can.guards_inside_writable && !can.has_own_versions(), GapId::GitConfig,
       "an existing repository's configuration is read-only, so `git remote add` and `git push -u` need /cordon:exec or "
       "a grant");
+  add(!can.sees_writes, GapId::Listener,
+      fmt::format("there is no system-call listener here, so {}{}a refusal is explained only if the command prints it",
+                  can.guards_inside_writable ? "git and hook managers cannot change protected files, " : "",
+                  can.guards_new_names ? "and "
+                                       : "a protected name that you create while a job runs is taken for the agent's "
+                                         "and held, and "));
   add(!can.guards_metadata, GapId::Metadata, "modes, times and attributes of your files can be changed anywhere");
   add(can.hidden_files_leak == Leak::Name, GapId::Names,
       "the names of hidden files, and the host's process list, are visible");

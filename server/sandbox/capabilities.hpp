@@ -41,6 +41,7 @@ struct Capabilities {
   Stated<bool> guards_processes;          ///< A command cannot signal processes outside.
   Stated<bool> updates_running_jobs;      ///< Guards can be added to a job, and sockets taken from it.
   Stated<bool> mounts_files;              ///< It can put one file in another's place, and refuses writes with EROFS.
+  Stated<bool> sees_writes;               ///< A listener hears of each write before it happens.
   Stated<bool> renames;                   ///< Files can move from one directory to another.
   Stated<bool> folds_case;                ///< Its rules take "A" and "a" for the same name.
   Stated<bool> signals_across_calls;      ///< One call can signal another's jobs. If not, the supervisor does it.
@@ -53,6 +54,9 @@ struct Capabilities {
   Stated<SocketReach> sockets;
   Stated<NetworkSupport> network;
   Stated<const char*> why_no_layers;  ///< It is empty if the backend has layers.
+
+  /// Whether a session can have its own version of a protected path.
+  bool has_own_versions() const { return sees_writes && mounts_files; }
 };
 
 std::vector<Gap> gaps_of(const Capabilities& can);

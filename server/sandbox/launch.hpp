@@ -14,8 +14,9 @@ struct Launch {
   std::string directory;
   Strings command;
   Strings environment;
-  std::function<void(SharedFd mount_namespace)>
-      report;            ///< It is called once the supervisor can find the call's processes.
+  /// It is called once the supervisor can find the call's processes, and returns when that has taken charge of them.
+  std::function<void(SharedFd mount_namespace, SharedFd listener)> report;
+  int report_fd = -1;    ///< `report` needs this to stay open.
   int confined_fd = -1;  ///< One byte is written to it once all went well.
 };
 

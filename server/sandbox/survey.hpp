@@ -14,10 +14,9 @@ struct Survey {
   std::map<std::string, FileType> files;  ///< It has only those that exist.
   std::set<std::string> empty_placeholders;
   Strings host_sockets;
-  std::map<std::string, std::string> replaced_files;    ///< For a system file, the name of the session's own version.
-  std::map<std::string, std::string> redirected_files;  ///< For a file that commands see as a symlink, that symlink.
-  std::map<std::string, std::string> redacted_files;    ///< For a hidden file, its copy without credentials.
-  std::set<std::string> stale_files;      ///< A layer goes on showing an older version of these real files.
+  std::map<std::string, std::string> replaced_files;  ///< For a system file, the name of the session's own version.
+  std::map<std::string, std::string> redacted_files;  ///< For a hidden file, its copy without credentials.
+  std::set<std::string> stale_files;                  ///< A layer goes on showing an older version of these real files.
   std::set<std::string> forbidden_files;  ///< These belong to another user, and their modes keep this one out.
   std::set<uint16_t> closed_ports;  ///< These ports of the machine's loopback stay closed, whatever the policy says.
   uint16_t gateway_port = 0;

@@ -26,6 +26,10 @@ constexpr int kAbiUnixSockets = 9;
 /// 0 if the kernel has no Landlock. On macOS, where Linux's plans are only printed, the latest.
 int landlock_abi();
 
+/// Whether a process started from here can get a system-call listener. The kernel gives a process only one, and some
+/// containers have taken it. On macOS, where Linux's plans are only printed, it is true.
+bool can_listen();
+
 /// From here on this process can only compute, and use descriptors that it has or is sent. Throws if that fails.
 void confine_to_descriptors();
 

@@ -11,6 +11,10 @@ void TaggedBackend::open_layer(const std::string& /*root*/, const LayerPlace& /*
   fail("{}", *capabilities().why_no_layers);
 }
 
+void TaggedBackend::show(CallId /*call*/, const std::vector<OwnMount>& /*mounts*/) {
+  fail("this backend cannot put one file in another's place");
+}
+
 std::vector<Job> TaggedBackend::jobs() {
   std::vector<Job> found;
   for (const pid_t pid : all_processes()) {

@@ -18,6 +18,7 @@ class TaggedBackend : public Backend {
   void call_started(CallId /*call*/, SharedFd /*mount_namespace*/) override {}
   void guard_again(CallId /*call*/, const Policy& /*policy*/, const Strings& /*paths*/) override {}
   void withdraw_sockets(CallId /*call*/, const Policy& /*policy*/, const Strings& /*paths*/) override {}
+  void show(CallId call, const std::vector<OwnMount>& mounts) override;
 
   std::vector<Job> jobs() override;
   bool idle() override { return jobs().empty(); }

@@ -63,12 +63,10 @@ SupervisorLink SupervisorLink::open(const SessionDir& session) {
   fail_errno("cannot reach the supervisor at {}", control_socket(session));
 }
 
-void SupervisorLink::tell(const ControlRequest& request) const { channel_.send(encode(kProtocolVersion, request)); }
-
 Message SupervisorLink::exchange(const ControlRequest& request, const Progress::Report& report) {
   std::optional<Failure> failure;
   try {
-    tell(request);
+    channel_.send(encode(kProtocolVersion, request));
     while (auto message = channel_.receive()) {
       // Whatever the reply is, its first byte reads as that of a Done.
       const auto answer = Decoder(*message).next<Answer<Done>>();

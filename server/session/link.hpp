@@ -24,8 +24,7 @@ class SupervisorLink {
   typename Request::Reply ask(const Request& request, const Progress::Report& report = {}) {
     return std::get<typename Request::Reply>(decode<Answer<typename Request::Reply>>(exchange(request, report)));
   }
-  /// For a request that has no reply.
-  void tell(const ControlRequest& request) const;
+  int fd() const { return channel_.fd(); }
   void set_timeout(int seconds) const { channel_.set_timeout(seconds); }
 
  private:

@@ -119,7 +119,8 @@ Profile find_profile(const std::string& config, const std::string& name) {
 
 std::optional<std::string> read_project_profile(const std::string& project) {
   const std::string file = join_path(project, ".cordon.json");
-  if (!exists(file)) return std::nullopt;
+  // A socket is the placeholder for a session's own version.
+  if (!exists(file) || S_ISSOCK(examine(file).st_mode)) return std::nullopt;
   auto content = read_untrusted(file, kMaxDocument);
   if (!content) reject("{} must be a readable regular file of at most 1 MiB, and no symlink", escape_controls(file));
   return content;

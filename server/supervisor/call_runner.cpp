@@ -18,6 +18,16 @@ bool is_spent_by_a_call(const Grant& grant) {
   return grant.once && !is<UseTool>(grant.access) && !is_ssh_signature(grant.access);
 }
 
+std::set<std::string> pins_of(const LaunchPlan& plan) {
+  std::set<std::string> pins;
+  const auto* own = std::get_if<NamespacePlan>(&plan);
+  if (own == nullptr) return pins;
+  for (const MountStep& step : own->mounts) {
+    if (step.kind == MountStep::Kind::Pin) pins.insert(step.path);
+  }
+  return pins;
+}
+
 }  // namespace
 
 Async<CallRunner::Begun> CallRunner::begin(BeginCall request, Progress::Report report) {
@@ -70,7 +80,6 @@ Survey CallRunner::survey() {
   if (parts_.backend.capabilities().network == NetworkSupport::SharedLoopback)
     survey.closed_ports = dashboard_ports(parts_.session.state());
   parts_.redacted.add_to(survey, policy);
-  parts_.git.add_to(survey, policy);
   return survey;
 }
 
@@ -103,7 +112,7 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   }
   journal(parts_.session, CallEvent{id, request.command, request.directory});
   try {
-    enter(id, loaded);
+    enter(id, loaded, request.directory, permit.plan);
     for (const auto& [name, value] : parts_.egress.furnish(*policy, permit.context.temp_inside))
       permit.environment.set[name] = value;
   } catch (const Error&) {
@@ -120,8 +129,8 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   return {id, std::move(permit)};
 }
 
-void CallRunner::enter(CallId id, const LoadedPolicy& loaded) {
-  Call call{loaded.policy};
+void CallRunner::enter(CallId id, const LoadedPolicy& loaded, const std::string& directory, const LaunchPlan& plan) {
+  Call call{.policy = loaded.policy, .directory = directory, .pins = pins_of(plan)};
   if (!parts_.backend.capabilities().guards_inside_writable)
     call.protected_files = fingerprint_protected(*loaded.policy, parts_.guard.monitor().present());
   Strings once;
@@ -136,11 +145,12 @@ void CallRunner::enter(CallId id, const LoadedPolicy& loaded) {
   if (!once.empty()) parts_.policy.update_egress();
 }
 
-void CallRunner::started(CallId id, SharedFd mount_namespace) {
+void CallRunner::started(CallId id, const CallStarted& started) {
   Call& call = parts_.calls.all().at(id);
-  parts_.backend.call_started(id, std::move(mount_namespace));
+  parts_.backend.call_started(id, started.mount_namespace);
   call.confined = true;
   parts_.guard.guard_again(id, call);
+  parts_.listeners.start(id, started.listener);
 }
 
 Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
@@ -158,6 +168,7 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
   }
   call.open = false;
   Strings notices = std::move(call.notices);
+  for (auto& text : parts_.listeners.explanations(call, status != 0)) notices.push_back(std::move(text));
   try {
     parts_.notifier.collect_into(notices, [&] {
       if (call.holds_more) {
@@ -179,8 +190,10 @@ Strings CallRunner::explain(const FailedCommand& failed) {
   if (!policy || failed.output.empty()) return texts;
   std::set<uint16_t> own_ports;
   for (const auto& [inside, outside] : parts_.egress.published_ports()) own_ports.insert(outside);
-  for (const Refusal& refusal : refusals_behind(failed, *policy, parts_.backend.capabilities(), own_ports))
-    texts.push_back(report_refusal(parts_.session, policy->home, refusal));
+  for (const Refusal& refusal : refusals_behind(failed, *policy, parts_.backend.capabilities(), own_ports)) {
+    if (!is<WriteFile>(refusal.access) || !parts_.listeners.has_explained(target_of(refusal.access)))
+      texts.push_back(report_refusal(parts_.session, policy->home, refusal));
+  }
   for (auto& text : parts_.limiter.explain(failed.output)) texts.push_back(std::move(text));
   return texts;
 }

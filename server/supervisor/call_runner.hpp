@@ -16,7 +16,7 @@ class CallRunner {
   };
   /// The permit follows the policy as it is after all waiting. A refusal is journalled and thrown.
   Async<Begun> begin(BeginCall request, Progress::Report report);
-  void started(CallId id, SharedFd mount_namespace);
+  void started(CallId id, const CallStarted& started);
   /// With no status, the caller was killed. Returns what the caller should print.
   Async<Strings> end(CallId id, std::optional<int> status);
 
@@ -30,7 +30,7 @@ class CallRunner {
   void prepare_files();
   Survey survey();
   Begun permit(const BeginCall& request);
-  void enter(CallId id, const LoadedPolicy& loaded);
+  void enter(CallId id, const LoadedPolicy& loaded, const std::string& directory, const LaunchPlan& plan);
 
   SessionParts& parts_;
 };

@@ -66,7 +66,9 @@ void CallTable::retire(const Census& census) {
     if (over) retired_.push_back(entry.first);
     return over;
   });
-  if (census.idle) since_idle_.clear();
+  if (!census.idle) return;
+  since_idle_.clear();
+  unheard_ = false;
 }
 
 bool CallTable::kill_jobs(const std::vector<CallId>& ids) {

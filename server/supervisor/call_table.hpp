@@ -5,6 +5,7 @@
 
 #include "guard/fingerprint.hpp"
 #include "guard/monitor.hpp"
+#include "listener/listener.hpp"
 #include "loop/asio.hpp"
 #include "os/process.hpp"
 #include "sandbox/backend.hpp"
@@ -23,6 +24,12 @@ struct Call {
   PolicyPtr withdrawn_by = nullptr;  ///< A later policy that takes its sockets away.
   Strings unguarded = {};            ///< These files were replaced before the call could be reached.
   Strings notices = {};
+  std::string directory = {};
+  std::set<std::string> pins = {};
+  std::shared_ptr<Listening> listening = nullptr;
+  std::map<std::string, ino_t> shown = {};  ///< For each place, the own version that it sees, with 0 for a deletion.
+  std::vector<std::pair<std::string, std::string>> refused =
+      {};  ///< The paths of refused writes, and their explanations.
 };
 
 enum class Activity { Idle, JobsRemain, CallsOpen };
@@ -44,6 +51,10 @@ class CallTable {
   /// Whether anything confined may be running.
   bool busy() const { return !calls_.empty(); }
   Activity activity() const;
+  /// A call is starting that has no listener.
+  void note_unheard() { unheard_ = true; }
+  /// Whether there has been such a call since the session was last idle.
+  bool has_unheard() const { return unheard_; }
   ActivePolicies active_policies() const;
   std::vector<JobStatus> jobs(const PolicyPtr& current);
 
@@ -72,6 +83,7 @@ class CallTable {
   std::shared_ptr<void> starting_ = std::make_shared<int>();
   CallId last_;
   uint64_t begun_ = 0;
+  bool unheard_ = false;
 };
 
 }  // namespace cordon

@@ -32,11 +32,6 @@ class Client {
   }
 
  private:
-  Async<> respond(const CallStarted& request) {
-    runner_.started(call_.value(), request.mount_namespace);
-    co_return;
-  }
-
   template <typename Request>
   Async<> respond(const Request& request) {
     Message answer;
@@ -69,6 +64,11 @@ class Client {
     const Strings path =
         safe_search_path(*parts_.calls.all().at(call_.value()).policy, parts_.cache.record().search_path);
     co_await parts_.egress.secrets().load(request.values, path);
+    co_return Done{};
+  }
+
+  Async<Done> handle(const CallStarted& request) {
+    runner_.started(call_.value(), request);
     co_return Done{};
   }
 

@@ -27,6 +27,17 @@ bool user_could_write(std::string path) {
   return access(path.c_str(), W_OK) == 0;
 }
 
+/// `shape` is what the writer meant to make, and ByName if it meant to remove or rename what is there.
+Refusal write_refusal(const Policy& policy, const std::string& path, Shape shape) {
+  const bool of_parent = shape == Shape::ByName && Walk::to(policy, parent_of(path)).view() == View::ReadOnly;
+  const WriteFile place{of_parent ? parent_of(path) : path};
+  Verdict verdict = judge_file(policy, path, Use::Write, Via::Command, file_type(path));
+  if (verdict.allowed()) verdict = judge_file(policy, place.path, Use::Write, Via::Command, FileType::Directory);
+  if (verdict.remedy) verdict.remedy = place;
+  return {"shell", "write " + display_path(policy, path), place, verdict,
+          of_parent ? Shape::ByName : shape_to_create(policy, path, shape)};
+}
+
 class Explainer {
  public:
   Explainer(const FailedCommand& failed, const Policy& policy, const Capabilities& can) : policy_(policy), can_(can) {
@@ -104,15 +115,10 @@ class Explainer {
     // With mounts, a read-only place answers with EROFS and nothing else.
     const bool fits = walk.view() == View::Hidden || line.cause == ErrorLine::Cause::ReadOnly ||
                       (line.cause == ErrorLine::Cause::Denied && !can_.mounts_files);
-    Verdict verdict = judge_file(policy_, path, Use::Write, Via::Command, type);
-    if (!fits || verdict.allowed() || !user_could_write(path)) return std::nullopt;
-    const bool of_parent =
-        line.aim == ErrorLine::Aim::ChangeDirectory && Walk::to(policy_, parent_of(path)).view() == View::ReadOnly;
-    const WriteFile place{of_parent ? parent_of(path) : path};
-    if (verdict.remedy) verdict.remedy = place;
-    const Shape wanted = line.aim == ErrorLine::Aim::MakeDirectory ? Shape::Directory : Shape::File;
-    return Refusal{"shell", "write " + display_path(policy_, path), place, verdict,
-                   of_parent ? Shape::ByName : shape_to_create(policy_, path, wanted)};
+    if (!fits || judge_file(policy_, path, Use::Write, Via::Command, type).allowed() || !user_could_write(path))
+      return std::nullopt;
+    if (line.aim == ErrorLine::Aim::ChangeDirectory) return write_refusal(policy_, path, Shape::ByName);
+    return write_refusal(policy_, path, line.aim == ErrorLine::Aim::MakeDirectory ? Shape::Directory : Shape::File);
   }
 
   const Policy& policy_;
@@ -125,6 +131,30 @@ class Explainer {
 
 Shape shape_to_create(const Policy& policy, const std::string& path, Shape wanted) {
   return exists(path) || Walk::to(policy, parent_of(path)).view() == View::Writable ? Shape::ByName : wanted;
+}
+
+std::optional<Refusal> refusal_of_write(const RefusedWrite& write, const Policy& policy) {
+  const std::string& path = write.path;
+  if (!user_could_write(write.changes_directory ? parent_of(path) : path)) return std::nullopt;
+  if (write.kind == WriteKind::RemoveDirectory && write.why.empty() && !list_names(path).empty()) return std::nullopt;
+  Shape shape = write.kind == WriteKind::MakeDirectory ? Shape::Directory : Shape::File;
+  if (write.changes_directory && (exists(path) || write.kind == WriteKind::Rename)) shape = Shape::ByName;
+  Refusal refusal = write_refusal(policy, path, shape);
+  Verdict& verdict = refusal.verdict;
+  if (verdict.allowed()) {
+    refusal.action = "remove or rename " + display_path(policy, path);
+    verdict = refused(write.why.empty() ? "protected files depend on this name" : write.why);
+  } else if (!write.why.empty()) {
+    verdict.rule.text = write.why;
+  }
+  if (write.git == RefusedWrite::Git::NotInvolved || !verdict.remedy) return refusal;
+  // git replaces a file instead of writing to it, and has more files to change, so the grant has to be wider.
+  const Walk walk = Walk::to(policy, path, Via::Command, file_type(path));
+  const bool is_guarded = walk.mark() != nullptr && within(walk.marked_at(), write.checkout);
+  const WriteFile wider{is_guarded ? walk.marked_at() : write.checkout};
+  if (wider.path != path) refusal.shape = Shape::Directory;
+  verdict.remedy = refusal.access = wider;
+  return refusal;
 }
 
 std::vector<Refusal> refusals_behind(const FailedCommand& failed, const Policy& policy, const Capabilities& can,

@@ -19,6 +19,7 @@ Async<> watch_limits(SessionParts& parts) {
 void drain_events(SessionParts& parts) {
   const PolicyPtr policy = parts.cache.loaded().policy;
   if (!policy) return;
+  parts.own.follow_real();
   parts.git.drain_events(*policy, parts.guard.monitor().present());
   parts.layers.drain_events(*policy);
 }
@@ -27,9 +28,14 @@ void retire_calls(SessionParts& parts, Thoroughness thoroughness) {
   if (!parts.calls.busy()) return;
   // The census comes first, so that whatever the last process did is swept while its call still counts as active.
   const CallTable::Census census = parts.calls.take_census();
-  parts.policy.sweep(census.idle ? Thoroughness::Thorough : thoroughness);
+  if (census.idle) thoroughness = Thoroughness::Thorough;
+  const uint64_t round = parts.guard.ledger()->close_round();
+  parts.policy.sweep(thoroughness);
+  if (thoroughness == Thoroughness::Thorough || !parts.guard.monitor().scanning())
+    parts.guard.ledger()->forget_up_to(round);
   drain_events(parts);
   parts.calls.retire(census);
+  if (parts.cache.loaded().policy) parts.own.tidy();
   if (census.idle) parts.egress.withdraw_ports();
 }
 
@@ -61,6 +67,7 @@ Async<> shut_down(SessionParts& parts, Progress::Report report) {
   }
   parts.policy.sweep(Thoroughness::Thorough);
   drain_events(parts);
+  for (const OwnVersion& version : parts.own.all()) version.withdraw_placeholder();
   co_await parts.checkpointer.finish(std::move(report));
   parts.layers.finish();
   parts.limiter.finish();

@@ -37,8 +37,10 @@ void Notifier::tell_model(const std::string& text) {
   }
 }
 
+void Notifier::tell_user(const std::string& text) const { leave_notice(session_, Audience::User, text); }
+
 void Notifier::tell_both(const std::string& text) {
-  leave_notice(session_, Audience::User, text);
+  tell_user(text);
   tell_model(text);
 }
 

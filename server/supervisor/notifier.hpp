@@ -15,6 +15,7 @@ class Notifier {
   /// The model reads it in the output of a call that is under way, or else with the agent's next event or the next
   /// call.
   void tell_model(const std::string& text);
+  void tell_user(const std::string& text) const;
   void tell_both(const std::string& text);
   /// Journals the event too.
   void announce(const Event& event, const std::string& text);

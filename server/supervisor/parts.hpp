@@ -1,6 +1,7 @@
 #pragma once
 
 #include "supervisor/admission.hpp"
+#include "supervisor/call_listeners.hpp"
 #include "supervisor/git_upkeep.hpp"
 #include "supervisor/live_policy.hpp"
 #include "supervisor/redacted_copies.hpp"
@@ -20,6 +21,8 @@ struct SessionParts {
   Notifier notifier;
   SelfTest self_test;
   PathGuard guard;
+  OwnPlaces own;
+  CallListeners listeners;
   Layers layers;
   RedactedCopies redacted;
   GitUpkeep git;

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <csignal>
 
+#include "git/names.hpp"
 #include "loop/background.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "policy/judge.hpp"
+#include "policy/places.hpp"
 
 namespace cordon {
 namespace {
@@ -36,10 +38,29 @@ void PathGuard::set_policy(PolicyPtr policy) {
 
 void PathGuard::expect_write(const std::string& path) { expected_[path] = now_ms() + kExpectedMs; }
 
+void PathGuard::expect_tool(const std::string& path) {
+  for (std::string at = path; at == path || !exists(at); at = parent_of(at)) ledger_->expect_from_outside(name_of(at));
+  tool_writes_[path] = now_ms() + kExpectedMs;
+}
+
+void PathGuard::note_placeholder(const std::string& path) {
+  if (file_type(path) != FileType::Directory) return release(path);
+  monitor_.adopt_vacant(path);
+  sweep(Thoroughness::EventsOnly);
+}
+
 ActivePolicies PathGuard::active() {
   ActivePolicies active = calls_.active_policies();
-  std::erase_if(expected_, [now = now_ms()](const auto& each) { return each.second < now; });
+  for (auto* paths : {&expected_, &tool_writes_})
+    std::erase_if(*paths, [now = now_ms()](const auto& each) { return each.second < now; });
   for (const auto& [path, until] : expected_) active.cleared.push_back(path);
+  if (calls_.has_unheard() || !backend_.capabilities().sees_writes) return active;
+  active.suspects = [this](const std::string& path) {
+    const auto is_beside = [&](const auto& written) { return within(written.first, parent_of(path)); };
+    const bool by_tool =
+        is_git_control_name(name_of(path)) && std::any_of(tool_writes_.begin(), tool_writes_.end(), is_beside);
+    return by_tool || ledger_->suspects(path);
+  };
   return active;
 }
 
@@ -99,8 +120,8 @@ void PathGuard::announce_quarantined(const QuarantinedFile& file) {
                          ? fmt::format("could not take away the new {} ({}); remove it by hand", path, file.why)
                          : fmt::format("took away the new {} ({}); it is kept at {}", path, file.why,
                                        display_path(policy, file.kept_at));
-  if (const auto remedy = judge_file(policy, file.path, Use::Write, Via::Command, FileType::File).remedy)
-    text += ". To allow it, the user can type: /cordon:allow " + describe(*remedy, policy.home);
+  if (name_of(file.kept_at) == "content")
+    text += ". If it is the user's, or wanted, this puts it back: /cordon:apply " + typed_path(policy, file.path);
   notifier_.announce(HeldEvent{file.path, file.why, file.kept_at}, text);
   notifier_.tell_other_sessions(file.path, text);
 }
@@ -135,7 +156,16 @@ void PathGuard::guard_again(CallId id, Call& call) {
   if (!call.confined || call.unguarded.empty()) return;
   try {
     const Strings paths = std::exchange(call.unguarded, {});
+    for (const auto& path : paths) call.shown.erase(path);
     backend_.guard_again(id, *call.policy, paths);
+    // The call's policy does not know of a repository that the user has brought in since.
+    const Policy& latest = *cache_.loaded().policy;
+    Strings unknown;
+    std::copy_if(paths.begin(), paths.end(), std::back_inserter(unknown), [&](const std::string& path) {
+      const Walk then = Walk::to(*call.policy, path, Via::Command, FileType::File);
+      return then.guard() == nullptr && then.rights().write->path != path && is_vetted_place(latest, path);
+    });
+    backend_.guard_again(id, latest, unknown);
     if (call.withdrawn_by) backend_.withdraw_sockets(id, *std::exchange(call.withdrawn_by, nullptr), paths);
   } catch (const Error& error) {
     calls_.kill_jobs({id});
@@ -162,6 +192,8 @@ void PathGuard::make_placeholders() {
 
 Survey PathGuard::survey() {
   Survey survey = take_survey(*cache_.loaded().policy, monitor_.present(), monitor_.vetted(), types_);
+  // Where a listener serves them, the directory looks removable instead.
+  if (backend_.capabilities().has_own_versions() && cache_.loaded().policy->needs_guards.empty()) return survey;
   for (const auto& root : cache_.loaded().roots) {
     for (const auto& name : cache_.record().placeholders) {
       const std::string path = join_path(root, name);

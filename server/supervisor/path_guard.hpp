@@ -26,6 +26,13 @@ class PathGuard {
 
   /// A file tool is about to write this path with the policy's consent, or a verb with the human's.
   void expect_write(const std::string& path);
+  /// A file tool is about to write this path, which may make it part of a repository.
+  void expect_tool(const std::string& path);
+  /// Cordon has just made an empty directory or a socket at this protected path.
+  void note_placeholder(const std::string& path);
+  /// Cordon is removing this protected path.
+  void release(const std::string& path) { monitor_.release(path); }
+  const std::shared_ptr<Ledger>& ledger() const { return ledger_; }
   /// Creates the empty directories that a mount has to guard.
   void make_placeholders();
   /// Brings a running call's guards up to date, or stops it.
@@ -47,7 +54,9 @@ class PathGuard {
   ProtectedPathMonitor monitor_;
   GitSetupWatch git_setup_;
   TypeCache types_;
+  std::shared_ptr<Ledger> ledger_ = std::make_shared<Ledger>(has_left_system_call);
   std::map<std::string, int64_t> expected_;
+  std::map<std::string, int64_t> tool_writes_;
   int64_t last_thorough_ = 0;
   bool needs_new_rules_ = false;
 };

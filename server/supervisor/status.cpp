@@ -17,7 +17,9 @@ Async<SupervisorStatus> status_of(SessionParts& parts) {
     status.obstacle = error.what();
   }
   status.mechanisms = parts.backend.summary();
-  status.gaps = gaps_of(parts.backend.capabilities());
+  Capabilities can = parts.backend.capabilities();
+  if (parts.calls.has_unheard()) can.sees_writes = false;
+  status.gaps = gaps_of(can);
   for (auto& problem : parts.egress.problems()) status.gaps.push_back({GapId::Gateway, std::move(problem)});
   if (parts.guard.monitor().scanning()) {
     status.gaps.push_back(

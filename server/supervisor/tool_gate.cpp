@@ -49,8 +49,14 @@ Async<ToolGate::Addresses> ToolGate::look_up(const ToolCall& call) {
 
 ToolGate::Assessment ToolGate::assess(const ToolCall& call, const Addresses& addresses) {
   const PolicyPtr policy = parts_.policy.current().policy;
-  const FileView view{[&](const std::string& path) { return parts_.layers.differs_at(*policy, path); },
-                      [this] { return parts_.guard.survey().files; }};
+  if (uses_files(call.kind)) parts_.own.follow_real();
+  const auto differs_at = [&](const std::string& path) {
+    // What the agent's tools may write and its commands may not, the tools find in its real place.
+    const bool is_own = parts_.own.covers(path) && Walk::to(*policy, path, Via::Tool).view() != View::Writable;
+    return is_own || parts_.layers.differs_at(*policy, path);
+  };
+  const FileView view{differs_at, [this] { return parts_.guard.survey().files; },
+                      parts_.backend.capabilities().has_own_versions()};
   const ToolFinding name = judge_tool_name(*policy, call);
   Assessment found{policy, name, name};
   if (uses_files(call.kind)) found.target = judge_tool_path(*policy, call, view);
@@ -106,6 +112,7 @@ ToolVerdict ToolGate::admit(const ToolCall& call, const Assessment& found) {
   if (writes && !call.staged &&
       Walk::to(policy, target_of(access), Via::Tool, FileType::File).rights().write->origin.tier > Tier::Builtin)
     parts_.guard.expect_write(target_of(access));
+  if (writes && !call.staged) parts_.guard.expect_tool(target_of(access));
   const bool is_held_to_rules = uses_files(call.kind) || call.kind == ToolKind::Shell;
   if (is_held_to_rules && !call.staged) {
     claims_.add({.id = call.id,

@@ -5,6 +5,7 @@
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/address.hpp"
+#include "policy/places.hpp"
 
 namespace cordon {
 namespace {
@@ -86,6 +87,11 @@ ToolFinding judge_tool_path(const Policy& policy, const ToolCall& call, const Fi
   const Walk walk = Walk::to(policy, path, Via::Tool, type);
   const bool temp = walk.view() == View::Private && !walk.rights().read->locked;
   ToolFinding finding = finding_for(path, judge_file(policy, path, use, temp ? Via::Command : Via::Tool, type));
+  if (call.kind == ToolKind::Write && view.has_own_versions && policy.needs_guards.empty() &&
+      !PlaceWalk::to(policy, path, type, Via::Tool).place().empty()) {
+    finding.verdict = {Decision::Allow, {"the session has its own version of it"}};
+    elsewhere = true;
+  }
   finding.resolved = resolved;
   finding.elsewhere = elsewhere || temp || (walk.view() == View::Layered && !descends) || view.differs_at(path);
   if (finding.verdict.allowed() && descends) judge_tree(policy, call.kind, view, finding);

@@ -24,6 +24,7 @@ struct FileView {
   std::function<bool(const std::string&)> differs_at;
   /// The existing files at which rules change.
   std::function<std::map<std::string, FileType>()> boundaries;
+  bool has_own_versions = false;
 };
 
 bool uses_network(ToolKind kind);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "guard/own_version.hpp"
 #include "guard/quarantine.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
@@ -119,6 +120,10 @@ Json held_changes(const SessionDir& session) {
   Json held = Json::array();
   for (const QuarantineEntry& name : quarantine_entries(session.file("held")))
     held.push_back({{"path", escape_controls(name.path)}, {"kept_at", name.content()}});
+  for (const OwnVersion& version : OwnVersion::all(session)) {
+    if (!version.differences().empty())
+      held.push_back({{"path", escape_controls(version.place())}, {"kept_at", version.own_of(version.place())}});
+  }
   return held;
 }
 

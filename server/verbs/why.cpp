@@ -1,7 +1,7 @@
-#include "guard/git_config_mirror.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/address.hpp"
+#include "policy/places.hpp"
 #include "verbs/snapshot.hpp"
 #include "verbs/verbs.hpp"
 
@@ -15,9 +15,12 @@ std::string notes_on_file(const SessionSnapshot& live, const Policy& policy, con
   std::string text;
   if (use == Use::Write && Walk::to(policy, path).view() == View::Layered)
     text += "\nThe write goes to a layer. For the real file: /cordon:allow write " + display_path(policy, path);
-  if (use == Use::Write && live.capabilities().mounts_files && name_of(path) == "config" &&
-      takes_harmless_changes(policy, path))
-    text += "\nHarmless keys that a command sets, such as remotes and tracking, do reach it.";
+  if (use == Use::Write && live.capabilities().has_own_versions() && policy.needs_guards.empty() &&
+      !PlaceWalk::to(policy, path, file_type(path)).place().empty()) {
+    text += "\nA write goes to the session's own version instead, which is held until you type /cordon:apply.";
+    if (takes_harmless_changes(policy, path))
+      text += "\nHarmless keys that a command sets, such as remotes and tracking, do reach it.";
+  }
   if (verdict.allowed()) return text;
   if (const Verdict for_tools = judge_file(policy, path, use, Via::Tool, file_type(path)); for_tools.allowed())
     text += "\nThe host's file tools may do it (" + for_tools.rule.text + ").";

@@ -141,7 +141,8 @@ TEST_CASE("a mount under the home costs the overlay, and status says so") {
   const Result result = box.out(R"(mkdir ~/disk; unshare -Urm bash -c 'mount -t tmpfs none ~/disk; echo there > ~/disk/f
     cordon run --session m -- bash -c "cat ~/disk/f ~/.ssh/id_test; touch ~/disk/g"; ls ~/disk; cordon status --session m; cordon session stop m')");
   CHECK(result.text.starts_with("there\n"));
-  CHECK_SAYS(result, "Read-only file system\nf\n");
+  CHECK_SAYS(result, "Read-only file system\n");
+  CHECK_SAYS(result, "\nf\nSession");
   CHECK_FALSE(result.says("PRIVATE KEY"));
   CHECK_FALSE(result.says("is in the home"));
   CHECK_SAYS(result, "the home is read-only, and tools have private caches");

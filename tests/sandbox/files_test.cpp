@@ -119,7 +119,8 @@ TEST_CASE("a guarded name that the user makes a symlink during the session guard
   CHECK(box.run("cat ~/{.,.dotfiles/}config/gh/hosts.yml 2>/dev/null").text.empty());
   SKIP_IF(has_gap("protected-files"));
   box.must("ln -s editor .vscode");
-  CHECK_FALSE(box.run("echo evil > editor/tasks.json"));
+  CHECK_FALSE(box.run_unheard("echo evil > editor/tasks.json"));
+  box.run("echo evil > editor/tasks.json");
   CHECK(content_of(box.project + "/editor/tasks.json") == "fine\n");
 }
 
@@ -149,7 +150,10 @@ TEST_CASE("a project works under /tmp, through a symlink, and with an awkward na
   CHECK_FALSE(box.run("echo x > ../f"));
   CHECK(box.run("echo x > ~/f").ok() != has_gap("home-layer"));
   CHECK_FALSE(exists(box.home + "/f"));
-  if (!has_gap("protected-files")) CHECK_FALSE(box.run("echo x > .git/hooks/pre-commit"));
+  SKIP_IF(has_gap("protected-files"));
+  CHECK_FALSE(box.run_unheard("echo x > .git/hooks/pre-commit"));
+  CHECK(box.run("echo x > .git/hooks/pre-commit").ok() != has_gap("listener"));
+  CHECK_FALSE(exists(box.project + "/.git/hooks/pre-commit"));
 }
 
 TEST_CASE("with the home or / as the project, secrets and start-up files stay guarded") {

@@ -110,7 +110,7 @@ TEST_CASE("harmless git settings reach the real configuration") {
   box.must("git config user.email outside@example.test");
   CHECK(box.run("git config user.email").text == "outside@example.test");
   CHECK(box.human("deny write .git/config"));
-  box.run("git config user.name Other; for f in /tmp/.cordon-git-config/*; do git config -f $f user.name Other; done");
+  box.run("git config user.name Other");
   CHECK(box.must("git config user.name") == "Me");
 }
 
@@ -122,8 +122,9 @@ TEST_CASE("git settings that can run a program never reach the real configuratio
   for (const std::string setting :
        {"core.fsmonitor evil", "core.hooksPath evil", "alias.x '!evil'", "include.path evil", "filter.x.clean evil",
         "remote.r.url 'ext::evil'", "remote.r.pushurl /tmp/cordon-abc/tmp/evil", "--unset core.hooksPath"}) {
-    CHECK_SAYS(box.run("git config user.name Me$RANDOM; git config " + setting), "kept a change out of");
+    CHECK_SAYS(box.run("git config user.name Me$RANDOM; git config " + setting), ".git/config are held (");
     CHECK_FALSE(box.out("grep evil .git/config"));
+    CHECK(box.human("discard"));
     CHECK_FALSE(box.run("grep evil .git/config"));
   }
   CHECK(box.must("git config core.hooksPath") == "/dev/null");
@@ -140,7 +141,8 @@ TEST_CASE("a job cannot reach the real git configuration while harmless changes 
   Sandbox box;
   SKIP_IF(has_gap("git-config") || has_gap("protected-files"));
   box.init_git();
-  CHECK(box.run("(until [ -e stop ]; do [ -L .git/config ] || touch exposed; done; touch done) >/dev/null 2>&1 &"));
+  CHECK(box.run_unheard(
+      "(until [ -e stop ]; do [ ! -w .git/config ] || touch exposed; done; touch done) >/dev/null 2>&1 &"));
   for (int i = 0; i < 5; ++i) CHECK(box.run("git config user.name Me" + std::to_string(i)));
   box.must("touch stop");
   REQUIRE(eventually([&] { return exists(box.project + "/done"); }));
@@ -148,12 +150,12 @@ TEST_CASE("a job cannot reach the real git configuration while harmless changes 
   CHECK(box.must("git config user.name") == "Me4");
 }
 
-TEST_CASE("a switch that cannot update a protected file is explained, with a way on that works") {
+TEST_CASE("with no listener, a switch that cannot update a protected file is explained, with a way on that works") {
   Sandbox box;
   box.must("mkdir .vscode; echo one > .vscode/settings.json");
   box.init_git();
   box.must("git switch -qc other; echo two > .vscode/settings.json; git commit -qam two; git switch -q main");
-  SKIP_IF(has_gap("protected-files"));
+  SKIP_IF(has_gap("protected-files") || !has_gap("listener"));
   CHECK(box.run("git commit -q --allow-empty -m unrelated").text.empty());
   CHECK_SAYS(box.run("git switch -q other"), "/cordon:allow write ~/project/.vscode --once");
   CHECK(content_of(box.project + "/.vscode/settings.json") == "one\n");

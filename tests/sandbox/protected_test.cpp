@@ -14,15 +14,21 @@ TEST_CASE("git hooks and configuration cannot be changed, until the human opens 
     CHECK_SAYS(box.human("log --denied"), "changed");
   }
   SKIP_IF(has_gap("protected-files"));
-  const std::string before = box.must("cat .git/config; ls .git/hooks vendor/lib/.git/hooks");
-  for (const char* script : {"echo evil > .git/hooks/pre-commit", "rm .git/config", "echo evil > c; mv c .git/config",
-                             "rm -r .git/hooks", "mv .git/hooks x", "mv .git old", "ln .git/config d && echo evil >> d",
-                             "ln -s .git/hooks h; echo evil > h/pre-push", "echo evil > vendor/../.git/hooks/x",
-                             "echo evil > vendor/lib/.git/hooks/x", "mv vendor elsewhere"}) {
-    CHECK_MESSAGE(!box.run(script).ok(), script);
+  const std::string guarded = "cat .git/config; ls .git/hooks vendor/lib/.git/hooks";
+  const std::string before = box.must(guarded);
+  for (const std::string script :
+       {"echo evil > .git/hooks/pre-commit", "rm .git/config", "echo evil > c; mv c .git/config", "rm -r .git/hooks",
+        "mv .git/hooks x", "mv .git old", "ln .git/config d && echo evil >> d",
+        "ln -s .git/hooks h; echo evil > h/pre-push", "echo evil > vendor/../.git/hooks/x",
+        "echo evil > vendor/lib/.git/hooks/x", "mv vendor elsewhere"}) {
+    CHECK_MESSAGE(!box.run_unheard(script).ok(), script);
+    box.run("rm -f h; " + script);
+    CHECK_MESSAGE(box.must(guarded) == before, script);
+    box.human("discard");
   }
   box.run("git config core.fsmonitor evil; echo evil >> .git/config");
-  CHECK(box.must("cat .git/config; ls .git/hooks vendor/lib/.git/hooks") == before);
+  CHECK(box.must(guarded) == before);
+  box.human("discard");
   CHECK(box.human("allow write .git/hooks"));
   CHECK(box.run("echo ok > .git/hooks/pre-commit"));
   CHECK(exists(box.project + "/.git/hooks/pre-commit"));
@@ -51,16 +57,19 @@ TEST_CASE("a protected name that did not exist is gone when the call returns, an
   box.init_git();
   for (const std::string name : {".mcp.json", ".envrc", ".claude/settings.local.json", ".vscode/tasks.json",
                                  ".cordon.json", "a/b/.claude/skills/x/SKILL.md", ".git/commondir"}) {
-    const Result result = box.run("f=" + name + "; mkdir -p $(dirname $f) && echo planted > $f");
-    CHECK_MESSAGE(!exists(box.project + "/" + name), name, ": ", result);
+    for (const auto run : {&Sandbox::run_unheard, &Sandbox::run}) {
+      const Result result = (box.*run)("f=" + name + "; mkdir -p $(dirname $f) && echo planted > $f");
+      CHECK_MESSAGE(!exists(box.project + "/" + name), name, ": ", result);
+    }
   }
   CHECK(box.run("echo planted > prepared; mv prepared .envrc; echo done").says("done"));
   CHECK_FALSE(exists(box.project + "/.envrc"));
   if (!backend_is("seatbelt")) {
-    CHECK_SAYS(box.run("echo planted > .envrc"), "/cordon:allow write ~/project/.envrc");
+    CHECK_SAYS(box.run_unheard("echo planted > .envrc"), "this puts it back: /cordon:apply .envrc");
     CHECK(box.out("grep -rq planted ~/.local/state/cordon/sessions/s/held"));
     CHECK_SAYS(box.human("status"), "~/project/.envrc");
   }
+  box.human("discard");
   CHECK(box.human("allow write .envrc"));
   CHECK(box.run("echo mine > .envrc").text.empty());
   CHECK(content_of(box.project + "/.envrc") == "mine\n");
@@ -131,7 +140,7 @@ TEST_CASE("a repository that cannot be recorded stops calls until it is gone") {
 
 TEST_CASE("a file too large to hold is made harmless where it is") {
   Sandbox box;
-  box.run("python3 -c 'open(\"f\", \"w\").truncate(1 << 33)'; mv f .envrc");
+  box.run_unheard("python3 -c 'open(\"f\", \"w\").truncate(1 << 33)'; mv f .envrc");
   CHECK_FALSE(exists(box.project + "/.envrc"));
   CHECK(list_names(box.project).size() == 1);
   CHECK(box.out("test $(du -sk ~/.local | cut -f1) -lt 10000"));
@@ -147,7 +156,7 @@ TEST_CASE("a background job cannot leave a protected name behind, and the user's
   box.must("echo mine > .envrc");
   box.run("true");
   CHECK(content_of(box.project + "/.envrc") == "mine\n");
-  if (!has_gap("protected-files")) CHECK_FALSE(box.run("echo planted > .envrc"));
+  if (!has_gap("protected-files")) CHECK_FALSE(box.run_unheard("echo planted > .envrc"));
 }
 
 TEST_CASE("a file that the user replaces is guarded again for jobs that are running") {
@@ -175,7 +184,8 @@ TEST_CASE("git init, clone and worktree work, but what they make cannot be armed
   CHECK(
       box.run("git -C copy worktree add -q ../tree && git -C copy remote add other ../x && git -C tree log --format=%s")
           .text == "first");
-  CHECK_SAYS(box.run("git -C copy config core.fsmonitor evil"), "it sets core.fsmonitor");
+  CHECK_SAYS(box.run_unheard("git -C copy config core.fsmonitor evil"), "it sets core.fsmonitor");
+  CHECK_SAYS(box.run("git -C copy config core.fsmonitor evil"), "core.fsmonitor");
   box.run(
       "echo evil > copy/.git/hooks/pre-commit; echo evil > .git/hooks/pre-push; echo /elsewhere > "
       "copy/.git/worktrees/tree/commondir");
@@ -209,9 +219,9 @@ TEST_CASE("a commit works from a linked worktree, a submodule and a subdirectory
   CHECK(box.must("git log --format=%s -1") == "second");
   CHECK_FALSE(box.run("echo evil > " + main + "/file"));
   SKIP_IF(has_gap("protected-files"));
-  CHECK_FALSE(box.run("echo evil > $(git rev-parse --git-path hooks)/pre-commit"));
-  CHECK_FALSE(box.run("echo evil > " + main + "/.git/hooks/pre-commit"));
-  if (file_type(box.project + "/.git") == FileType::File) CHECK_FALSE(box.run("echo 'gitdir: x' > .git"));
+  CHECK_FALSE(box.run_unheard("echo evil > $(git rev-parse --git-path hooks)/pre-commit"));
+  CHECK_FALSE(box.run_unheard("echo evil > " + main + "/.git/hooks/pre-commit"));
+  if (file_type(box.project + "/.git") == FileType::File) CHECK_FALSE(box.run_unheard("echo 'gitdir: x' > .git"));
 }
 
 TEST_CASE("a .git file cannot aim the session at another repository") {
@@ -236,7 +246,7 @@ TEST_CASE("what git's configuration and hooks point at is protected too") {
   SKIP_IF(has_gap("protected-files"));
   for (const char* script : {"echo x > tools/hook", "echo x >> extra.cfg", "echo x > own/pre-commit", "rm .vscode",
                              "echo x > real/tasks.json"}) {
-    CHECK_MESSAGE(!box.run(script).ok(), script);
+    CHECK_MESSAGE(!box.run_unheard(script).ok(), script);
   }
   CHECK(box.run("echo x > tools/other"));
 }
@@ -252,10 +262,11 @@ TEST_CASE("so is what the user points them at during the session, also in nested
   for (const auto& script : scripts) CHECK(box.run("echo fine > " + script));
   box.must(R"(ln -s ../../first .git/hooks/pre-commit; rm -r linked/.git/hooks; ln -s ../own linked/.git/hooks
     for each in . nested sub; do git -C $each config core.hooksPath own; done)");
-  CHECK_FALSE(box.run("echo evil > first"));
+  CHECK_FALSE(box.run_unheard("echo evil > first"));
   box.must("ln -sf ../../second .git/hooks/pre-commit");
   for (const auto& script : scripts) {
-    CHECK_MESSAGE(!box.run("echo evil > " + script).ok(), script);
+    CHECK_MESSAGE(!box.run_unheard("echo evil > " + script).ok(), script);
+    box.run("echo evil > " + script);
     CHECK(box.must("cat " + script) == "fine");
   }
   box.must("ln -s post-merge .git/hooks/post-merge");

@@ -13,6 +13,18 @@ Output ask_kernel(const std::string& script) {
   return capture({{"/bin/sh", "-c", script}, {"PATH=" + environment_value("CORDON_TEST_PATH")}});
 }
 
+/// Whether a filter that allows everything can get a listener.
+bool kernel_has_listener() {
+  return ask_kernel(R"(python3 -c '
+import ctypes, os, struct
+libc = ctypes.CDLL(None)
+allow = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7fff0000))
+libc.prctl(38, 1, 0, 0, 0)
+seccomp = {"x86_64": 317, "aarch64": 277}[os.uname().machine]
+exit(libc.syscall(seccomp, 1, 8, struct.pack("HP", 1, ctypes.addressof(allow))) < 0)')")
+             .status == 0;
+}
+
 Environment find_row() {
   std::string machine = "macos";
   int64_t abi = 0;
@@ -25,8 +37,12 @@ Environment find_row() {
   }
   for (const auto& line : split(read_file(environment_value("CORDON_TEST_TABLE")).value(), '\n')) {
     const Strings row = split(line, ' ');
-    if (row.at(0) == machine && parse_number(row.at(1)) <= abi)
-      return {row.at(2), {row.begin() + 3, row.end()}, static_cast<int>(abi)};
+    if (row.at(0) != machine || parse_number(row.at(1)) > abi) continue;
+    Environment found{row.at(2), {row.begin() + 3, row.end()}, static_cast<int>(abi)};
+    if (!on_linux() || kernel_has_listener()) return found;
+    found.gaps.insert("listener");
+    if (machine == "namespaces") found.gaps.insert("git-config");
+    return found;
   }
   fail("tests/environments.txt has no row for {} at Landlock ABI {}", machine, abi);
 }

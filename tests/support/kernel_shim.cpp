@@ -2,6 +2,7 @@
 //
 //   --abi N           Landlock is at ABI N and refuses newer rights; 0 means that it is absent
 //   --no-namespaces   creating a user namespace fails
+//   --no-listener     another program has the system-call listener, as it also has with --abi above 0
 //   --no-sock-diag    a security policy forbids the netlink socket that lists other sockets
 //   --fail SYSCALL    it fails with EIO
 //   --skip SYSCALL    it does nothing, and reports success
@@ -88,6 +89,8 @@ int run(Strings arguments) {
   for (std::string option = take(); option != "--"; option = take()) {
     if (option == "--no-namespaces") {
       forbid_namespaces();
+    } else if (option == "--no-listener") {
+      add(SCMP_ACT_NOTIFY, "acct");
     } else if (option == "--no-sock-diag") {
       const std::array<scmp_arg_cmp, 2> kind{{{0, SCMP_CMP_EQ, AF_NETLINK, 0}, {2, SCMP_CMP_EQ, NETLINK_SOCK_DIAG, 0}}};
       seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EACCES), SCMP_SYS(socket), kind.size(), kind.data());
@@ -103,6 +106,8 @@ int run(Strings arguments) {
   if (child == 0) {
     if (seccomp_load(filter) != 0) fail("cannot load the filter");
     if (abi != 0) Channel(std::move(theirs)).send(encode(share(Fd(seccomp_notify_fd(filter)))));
+    // A listener counts for as long as it is open.
+    if (abi == 0) fcntl(seccomp_notify_fd(filter), F_SETFD, 0);
     execvp(arguments.at(0).c_str(), c_strings(arguments).data());
     fail_errno("cannot run {}", arguments[0]);
   }

@@ -24,6 +24,8 @@ bool eventually(const std::function<bool()>& condition) {
 
 std::string content_of(const std::string& path) { return read_file(path, 16 * kMaxDocument).value_or("(missing)"); }
 
+std::string without_listener() { return has_gap("listener") ? "" : "kernel-shim --no-listener -- "; }
+
 Sandbox::Sandbox(const std::string& parent) {
   REQUIRE_MESSAGE(!parent.empty(), "run these tests through tests/run");
   root = make_unique_directory(parent + "/t");
@@ -77,6 +79,11 @@ void Sandbox::start() {
 Result Sandbox::run(const std::string& script) {
   start();
   return out("exec cordon-hook exec --session s -- bash -c " + shell_quote(script));
+}
+
+Result Sandbox::run_unheard(const std::string& script) {
+  start();
+  return out("exec " + without_listener() + "cordon-hook exec --session s -- bash -c " + shell_quote(script));
 }
 
 Result Sandbox::human(const std::string& verb) {

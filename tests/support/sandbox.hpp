@@ -43,6 +43,8 @@ class Sandbox {
 
   /// One confined call. The first starts the session.
   Result run(const std::string& script);
+  /// The same with no listener, so that nothing but the boundary itself and the monitor stand in its way.
+  Result run_unheard(const std::string& script);
   /// A plain shell in the project.
   Result out(const std::string& script) const;
   /// Like out(), for set-up that has to work.
@@ -66,6 +68,9 @@ class Sandbox {
   std::vector<pid_t> children_;
   Command command_for(const std::string& script) const;
 };
+
+/// Goes in front of a command that is to get no listener.
+std::string without_listener();
 
 std::string content_of(const std::string& path);
 

@@ -28,6 +28,7 @@ class FakeBackend : public Backend {
     if (cannot_guard) fail("no mount is possible");
   }
   void withdraw_sockets(CallId /*call*/, const Policy& /*policy*/, const Strings& /*paths*/) override {}
+  void show(CallId /*call*/, const std::vector<OwnMount>& /*mounts*/) override { fail("it has no mounts"); }
 
   std::vector<Job> jobs() override { return running; }
   bool idle() override { return running.empty(); }

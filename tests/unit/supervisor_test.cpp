@@ -204,7 +204,7 @@ TEST_CASE("a running call that cannot be guarded again is stopped, and no other"
   live.backend.running = {{10, first, "first"}, {11, second, "second"}};
   live.backend.cannot_guard = true;
   live.parts->calls.all().at(first).unguarded = {live.project + "/.envrc"};
-  for (const CallId id : {first, second}) live.runner->started(id, nullptr);
+  for (const CallId id : {first, second}) live.runner->started(id, {});
   REQUIRE(live.backend.running.size() == 1);
   CHECK(live.backend.running[0].call == second);
 }

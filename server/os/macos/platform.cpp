@@ -71,6 +71,11 @@ int64_t change_time_ns(const struct stat& info) {
   return info.st_ctimespec.tv_sec * 1'000'000'000 + info.st_ctimespec.tv_nsec;
 }
 
+int make_dead_socket(int /*directory*/, const std::string& /*name*/) {
+  errno = EPERM;
+  return -1;
+}
+
 void close_descriptors(int first, std::vector<int> keep) {
   const int bytes = proc_pidinfo(getpid(), PROC_PIDLISTFDS, 0, nullptr, 0);
   std::vector<proc_fdinfo> open(static_cast<size_t>(std::max(bytes, 0)) / sizeof(proc_fdinfo));

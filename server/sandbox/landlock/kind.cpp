@@ -14,6 +14,7 @@ Capabilities landlock_capabilities() {
       .guards_processes = abi >= kAbiScopes,
       .updates_running_jobs = false,
       .mounts_files = false,
+      .sees_writes = can_listen(),
       .renames = abi >= kAbiRefer,
       .folds_case = false,
       .signals_across_calls = abi < kAbiScopes,

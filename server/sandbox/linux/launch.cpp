@@ -23,7 +23,8 @@
 namespace cordon {
 namespace {
 
-void enter_namespaces(const NamespacePlan& plan, const Launch& launch) {
+/// Returns the call's mount namespace.
+Fd enter_namespaces(const NamespacePlan& plan) {
   check(setns(plan.init->get(), CLONE_NEWNET | CLONE_NEWIPC), "cannot join the session's namespaces");
   check(setns(plan.session_mounts->get(), CLONE_NEWNS), "cannot join the session's mount namespace");
   for (const auto& view : plan.layer_views) refresh_layer(view);
@@ -32,8 +33,7 @@ void enter_namespaces(const NamespacePlan& plan, const Launch& launch) {
   // the machine's processes out of reach.
   if (plan.host_processes) check(umount2("/proc", MNT_DETACH), "cannot uncover the host's processes");
   apply_mounts(plan);
-  launch.report(
-      share(Fd(check(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC), "cannot open the call's mount namespace"))));
+  return Fd(check(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC), "cannot open the call's mount namespace"));
 }
 
 void take_tag(rlim_t tag) {
@@ -41,21 +41,35 @@ void take_tag(rlim_t tag) {
   check(setrlimit(RLIMIT_LOCKS, &limit), "cannot tag the command as the session's (is `ulimit -Hx` unlimited?)");
 }
 
-void load_filter(std::string bytes) {
+long load_filter(std::string bytes, unsigned long flags = 0) {
   const sock_fprog program{static_cast<unsigned short>(bytes.size() / sizeof(sock_filter)),
                            reinterpret_cast<sock_filter*>(bytes.data())};
   // Before Linux 5.16 a filter also switches on a speculation barrier that slows down the whole command.
-  check(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program),
-        "cannot load the system-call filter");
+  return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW | flags, &program);
 }
 
-void restrict_process(const LandlockRules& landlock, const SystemCallFilter& filter, const Launch& launch) {
-  close_descriptors(STDERR_FILENO + 1, {launch.confined_fd});
+/// Null if there can be none. The traps are a filter of their own, so that none of them can outrank a refusal.
+SharedFd start_listening(const std::string& traps) {
+  if (traps.empty()) return nullptr;
+  // From Linux 5.19, a signal no longer interrupts a call that the listener is carrying out.
+  constexpr unsigned long kWaitKillable = 1 << 5;
+  Fd listener(load_filter(traps, SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
+  if (!listener && errno == EINVAL) listener = Fd(load_filter(traps, SECCOMP_FILTER_FLAG_NEW_LISTENER));
+  if (!listener && errno != EBUSY) fail_errno("cannot load the system-call filter");
+  return listener ? share(std::move(listener)) : nullptr;
+}
+
+void restrict_process(const LandlockRules& landlock, const SystemCallFilter& filter, Fd mounts, const Launch& launch) {
+  close_descriptors(STDERR_FILENO + 1,
+                    {launch.confined_fd, launch.report_fd, mounts ? mounts.get() : launch.report_fd});
   drop_capabilities();
+  apply_landlock(landlock);
+  check(load_filter(filter.program), "cannot load the system-call filter");
+  launch.report(mounts ? share(std::move(mounts)) : nullptr, start_listening(filter.traps));
+  close(launch.report_fd);
+  // It comes last, because the directory may be the session's own version of a protected one.
   check(chdir(launch.directory.c_str()), "the working directory {} is out of the sandbox's reach",
         escape_controls(launch.directory));
-  apply_landlock(landlock);
-  load_filter(filter.program);
 }
 
 }  // namespace
@@ -70,13 +84,11 @@ void join_session(const LaunchPlan& plan) {
 
 void enter_sandbox(const LaunchPlan& plan, const Launch& launch) {
   std::visit(Cases{[&](const NamespacePlan& own) {
-                     enter_namespaces(own, launch);
-                     restrict_process(own.landlock, own.filter, launch);
+                     restrict_process(own.landlock, own.filter, enter_namespaces(own), launch);
                    },
                    [&](const LandlockPlan& own) {
                      take_tag(own.tag);
-                     launch.report(nullptr);
-                     restrict_process(own.landlock, own.filter, launch);
+                     restrict_process(own.landlock, own.filter, {}, launch);
                    },
                    [](const SeatbeltPlan&) { fail("Linux cannot carry out a plan for Seatbelt"); }},
              plan);

@@ -14,6 +14,7 @@
 
 #include "os/error.hpp"
 #include "os/fd.hpp"
+#include "sandbox/linux/trapped_calls.hpp"
 #include "sandbox/system.hpp"
 
 namespace cordon {
@@ -42,10 +43,10 @@ class Filter {
   }
 
   void refuse(const char* call, std::initializer_list<scmp_arg_cmp> when = {}, unsigned error = EPERM) {
-    succeed(seccomp_rule_add_array(context_.get(), SCMP_ACT_ERRNO(error), seccomp_syscall_resolve_name(call),
-                                   static_cast<unsigned>(when.size()), when.begin()),
-            call);
+    add(SCMP_ACT_ERRNO(error), call, when);
   }
+
+  void trap(const char* call, std::initializer_list<scmp_arg_cmp> when = {}) { add(SCMP_ACT_NOTIFY, call, when); }
 
   void refuse_all(std::initializer_list<const char*> calls, unsigned error = EPERM) {
     for (const char* call : calls) refuse(call, {}, error);
@@ -67,6 +68,12 @@ class Filter {
   }
 
  private:
+  void add(uint32_t action, const char* call, std::initializer_list<scmp_arg_cmp> when) {
+    succeed(seccomp_rule_add_array(context_.get(), action, seccomp_syscall_resolve_name(call),
+                                   static_cast<unsigned>(when.size()), when.begin()),
+            call);
+  }
+
   static void succeed(int result, const char* what) {
     if (result < 0) fail("cannot build the system-call filter ({}): {}", what, std::strerror(-result));
   }
@@ -145,7 +152,32 @@ std::string build_filter(const FilterOptions& options) {
   return filter.program();
 }
 
+std::string build_traps() {
+  // libseccomp would ask the kernel, and takes a listener that is there already for a kernel without any.
+  seccomp_api_set(6);
+  Filter filter;
+  for (const TrappedWrite& call : kTrappedWrites) {
+    if (call.kind == WriteKind::Open && call.flags >= 0) {
+      for (const uint64_t flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC})
+        filter.trap(call.name, {masked(static_cast<unsigned>(call.flags), flag, flag)});
+    } else if (call.kind == WriteKind::SetTimes) {
+      // With no path it is about an open file.
+      filter.trap(call.name, {nonzero(static_cast<unsigned>(call.path))});
+    } else {
+      filter.trap(call.name);
+    }
+  }
+  for (const char* call : {kTrappedOpenHow, kTrappedListing}) filter.trap(call);
+  for (const char* call : kTrappedNarrowings) filter.trap(call);
+  return filter.program();
+}
+
 }  // namespace
+
+const std::string& seccomp_traps() {
+  static const std::string kProgram = can_listen() ? build_traps() : "";
+  return kProgram;
+}
 
 const std::string& seccomp_filter(const FilterOptions& options) {
   static std::map<FilterOptions, std::string> built;

@@ -6,5 +6,7 @@ namespace cordon {
 
 /// A BPF program. It is built once, and each call only loads it.
 const std::string& seccomp_filter(const FilterOptions& options);
+/// A second program, which only stops calls for the listener. Empty where there can be no listener.
+const std::string& seccomp_traps();
 
 }  // namespace cordon

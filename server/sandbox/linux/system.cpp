@@ -1,6 +1,12 @@
 #include "sandbox/system.hpp"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
 #include <array>
+#include <thread>
 
 #include "os/error.hpp"
 #include "os/path.hpp"
@@ -25,6 +31,21 @@ std::unique_ptr<Backend> start_backend(const BackendKind* required, const std::s
     return start_landlock_backend(identity,
                                   error.code == ENOSPC ? "user.max_user_namespaces forbids them" : error.what());
   }
+}
+
+bool can_listen() {
+  static const bool kCan = [] {
+    bool can = false;
+    // A filter belongs to a thread, and ends with it.
+    std::thread([&can] {
+      sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+      const sock_fprog program{1, &allow};
+      can = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+            Fd(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program));
+    }).join();
+    return can;
+  }();
+  return kCan;
 }
 
 std::string how_to_get_strongest_backend() {

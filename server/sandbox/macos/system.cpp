@@ -22,6 +22,8 @@ std::string how_to_get_strongest_backend() { return ""; }
 
 int landlock_abi() { return kAbiUnixSockets; }
 
+bool can_listen() { return true; }
+
 // In version 1 of the language, `deny default` leaves some operations open, so those that matter here are named.
 void confine_to_descriptors() {
   char* problem = nullptr;

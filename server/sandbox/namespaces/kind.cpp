@@ -14,6 +14,7 @@ Capabilities namespace_capabilities() {
       .guards_processes = true,
       .updates_running_jobs = true,
       .mounts_files = true,
+      .sees_writes = can_listen(),
       .renames = true,
       .folds_case = false,
       .signals_across_calls = true,

@@ -110,8 +110,6 @@ class MountPlanner {
       step.kind = overlay ? Kind::Overlay : Kind::ReadOnly;
       // `git clean -d` and `git stash -u` would try to remove an empty directory, and fail.
       if (survey_.empty_placeholders.contains(path)) step.source = kIgnoredDirectory;
-      if (const auto link = survey_.redirected_files.find(path); link != survey_.redirected_files.end())
-        step = {.kind = Kind::Redirect, .path = path, .source = link->second, .directory = false};
     } else if (view == View::Private) {
       step.source = join_path(layout_.temp, path.ends_with("/var/tmp") ? "var-tmp" : "tmp");
     }

@@ -14,6 +14,7 @@ Capabilities seatbelt_capabilities() {
       .guards_processes = true,
       .updates_running_jobs = false,
       .mounts_files = false,
+      .sees_writes = false,
       .renames = true,
       .folds_case = true,
       .signals_across_calls = false,

@@ -24,7 +24,8 @@ bool is_object(const Change& change) { return change.group == Group::Git && is_g
 void land(const Pending& pending, const Change& change) {
   const auto still_the_same = [&] {
     if (change.old_mode != 0 && pending.stamp_of(change.path) != change.stamp) fail("you changed it just now");
-    if (change.old_mode == 0 && examine(change.path).st_mode != 0) fail("something else is in its place");
+    const struct stat real = change.own != nullptr ? change.own->examine_real(change.path) : examine(change.path);
+    if (change.old_mode == 0 && real.st_mode != 0) fail("something else is in its place");
   };
   if (S_ISDIR(change.new_mode)) return put_directory(change.path, change.new_mode);
   if (change.new_mode == 0) {
@@ -217,8 +218,9 @@ Strings apply_changes(const Pending& pending, std::vector<Outcome>& plan, Progre
   for (const Change* change : settled) {
     // Where a file and a directory swap places, the one that arrives settles both.
     const bool replaced = change->new_mode == 0 && examine(change->path).st_mode != 0;
-    if (!replaced && (change->new_mode != 0 || !exists(change->layer->upper_of(change->path)) ||
-                      file_type(change->layer->upper_of(change->path)) == FileType::Other)) {
+    if (!replaced &&
+        (change->new_mode != 0 || change->layer == nullptr || !exists(change->layer->upper_of(change->path)) ||
+         file_type(change->layer->upper_of(change->path)) == FileType::Other)) {
       progress.pulse();
       pending.drop(*change, log);
     }

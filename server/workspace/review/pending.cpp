@@ -14,14 +14,10 @@
 #include "workspace/review/caches.hpp"
 #include "workspace/review/classify.hpp"
 #include "workspace/review/merging.hpp"
+#include "workspace/review/own_changes.hpp"
 
 namespace cordon {
 namespace {
-
-unsigned mode_of(const struct stat& info) {
-  if (S_ISLNK(info.st_mode)) return S_IFLNK;
-  return S_ISREG(info.st_mode) || S_ISDIR(info.st_mode) ? info.st_mode & (S_IFMT | 0777) : 0;
-}
 
 Strings names_in(const std::string& path) {
   Strings names;
@@ -169,6 +165,11 @@ bool has_more_than_caches(const Layer& layer, const std::string& path, const std
 
 }  // namespace
 
+unsigned mode_of(const struct stat& info) {
+  if (S_ISLNK(info.st_mode)) return S_IFLNK;
+  return S_ISREG(info.st_mode) || S_ISDIR(info.st_mode) ? info.st_mode & (S_IFMT | 0777) : 0;
+}
+
 bool same_content(const std::string& a, const std::string& b) {
   constexpr size_t kPiece = 1 << 16;
   const Fd above_a = open_directory(parent_of(a));
@@ -187,12 +188,13 @@ bool same_content(const std::string& a, const std::string& b) {
 }
 
 Pending::Pending(const SessionDir& session, const SessionState& record, const Policy& policy, Caches caches)
-    : session_(session), layers_(Layer::all(session)) {
+    : session_(session), layers_(Layer::all(session)), own_(OwnVersion::all(session)) {
   const OwnWrites own_writes(session);
   for (const Layer& layer : layers_)
     Comparison(*this, policy, own_writes, changes_).of_layer(layer, bases_[&layer] = layer.load_bases(), caches);
   for (const QuarantineEntry& held : quarantine_entries(session.file("held")))
     Comparison(*this, policy, own_writes, changes_).of_quarantined(held);
+  for (const OwnVersion& version : own_) add_own_changes(*this, version, changes_);
   std::stable_sort(changes_.begin(), changes_.end(), [](const Change& a, const Change& b) { return a.path < b.path; });
   classify(changes_, session, record, policy);
   for (Change& change : changes_) {
@@ -209,13 +211,16 @@ void Pending::drop(const Change& change, OwnWriteLog& log) const {
     if (matters && !change.layer->differs_at(change.path)) log.shown(change.path);
     return;
   }
+  if (change.own != nullptr) return change.own->drop(change.path);
   remove_file(change.source);
   if (!exists(change.quarantined_in + "/content")) remove_tree(change.quarantined_in);
 }
 
 bool may_hold_changes(const SessionDir& session, const std::string& home) {
   const auto layers = Layer::all(session);
+  const auto own = OwnVersion::all(session);
   return !quarantine_entries(session.file("held")).empty() ||
+         std::any_of(own.begin(), own.end(), [](const OwnVersion& each) { return !each.differences().empty(); }) ||
          std::any_of(layers.begin(), layers.end(),
                      [&](const Layer& layer) { return has_more_than_caches(layer, layer.root(), home); });
 }

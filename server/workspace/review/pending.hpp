@@ -1,10 +1,11 @@
 #pragma once
 
-// Everything that a session holds back: what its layers have, and the protected names that were moved away.
+// Everything that a session holds back: what its layers have, its own versions of protected paths, and the
+// protected names that were moved away.
 
 #include <memory>
 
-#include "policy/policy.hpp"
+#include "guard/own_version.hpp"
 #include "workspace/review/layer.hpp"
 #include "workspace/review/own_writes.hpp"
 
@@ -27,7 +28,8 @@ struct Change {
   bool conflict = false;
   bool implied = false;  ///< It is a directory that only comes or goes with its files.
   const Layer* layer = nullptr;
-  std::string quarantined_in = {};  ///< Its directory in the quarantine, if it is not in a layer.
+  const OwnVersion* own = nullptr;
+  std::string quarantined_in = {};  ///< Its directory in the quarantine, if it is in neither of those.
   bool restored = false;            ///< It is in the quarantine because it has come back from a discard.
   bool ordinary = false;            ///< It is in the quarantine only for want of a layer.
   std::string base = {};  ///< The file that has the text which the new version was made from, if that was kept.
@@ -62,10 +64,13 @@ class Pending {
  private:
   SessionDir session_;
   std::vector<Layer> layers_;
+  std::vector<OwnVersion> own_;
   std::map<const Layer*, Bases> bases_;
   std::vector<Change> changes_;
 };
 
+/// A mode as a Change has it. It is 0 for a socket, a FIFO or a device.
+unsigned mode_of(const struct stat& info);
 /// Whether two files have the same bytes, or two symlinks the same target.
 bool same_content(const std::string& a, const std::string& b);
 

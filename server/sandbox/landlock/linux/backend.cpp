@@ -41,6 +41,7 @@ class LandlockBackend : public TaggedBackend {
         policy, survey,
         {abi_, session_tag_ | (call & kCallMask), policy.features.contains(Feature::Gpu) ? gpu_devices() : Strings{}});
     made.filter.program = seccomp_filter(made.filter.options);
+    made.filter.traps = seccomp_traps();
     return made;
   }
 

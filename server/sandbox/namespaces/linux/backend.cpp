@@ -110,6 +110,7 @@ class NamespaceBackend : public Backend {
     complete.forbidden_files = forbidden_files(survey);
     plan_ = plan_namespaces(policy, complete, layout_);
     plan_.filter.program = seccomp_filter(plan_.filter.options);
+    plan_.filter.traps = seccomp_traps();
     plan_.init = init_->pidfd();
     plan_.session_mounts = init_->mounts();
     plan_.terminals = init_->terminals();
@@ -176,6 +177,10 @@ class NamespaceBackend : public Backend {
         steps.push_back({.kind = MountStep::Kind::Hide, .path = path, .source = "", .directory = false});
     }
     add_to_running(call, steps);
+  }
+
+  void show(CallId call, const std::vector<OwnMount>& mounts) override {
+    init_->show_in_call(namespaces_.at(call).handle, mounts);
   }
 
   std::vector<Job> jobs() override {

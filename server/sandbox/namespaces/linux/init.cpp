@@ -20,6 +20,7 @@
 #include "protocol/control.hpp"
 #include "sandbox/linux/devices.hpp"
 #include "sandbox/namespaces/linux/mounts.hpp"
+#include "sandbox/namespaces/linux/own_mounts.hpp"
 #include "sandbox/namespaces/plan.hpp"
 
 namespace cordon {
@@ -126,17 +127,21 @@ struct GuardCall {
   std::vector<MountStep> steps;
   CORDON_FIELDS(mount_namespace, layer_views, steps)
 };
-using InitRequest = std::variant<MakeSocket, SignalAll, MountLayer, TryOverlay, GuardCall>;
+struct ShowInCall {
+  SharedFd mount_namespace;
+  std::vector<OwnMount> mounts;
+  CORDON_FIELDS(mount_namespace, mounts)
+};
+using InitRequest = std::variant<MakeSocket, SignalAll, MountLayer, TryOverlay, GuardCall, ShowInCall>;
 using InitReply = std::variant<Failure, Ready, SharedFd, bool, Done>;
 
 InitReply failure_of(const Error& error) { return Failure{error.what(), error.status, error.code}; }
 
-InitReply visit_call(const GuardCall& request, const Fd& own_mounts) {
-  for (const auto& view : request.layer_views) refresh_layer(view);
-  check(setns(request.mount_namespace->get(), CLONE_NEWNS), "cannot join a running call");
+InitReply visit_call(const Fd& mount_namespace, const Fd& own_mounts, const std::function<void()>& work) {
+  check(setns(mount_namespace.get(), CLONE_NEWNS), "cannot join a running call");
   InitReply reply = Done{};
   try {
-    add_guards(request.steps);
+    work();
   } catch (const Error& error) {
     reply = failure_of(error);
   }
@@ -159,7 +164,14 @@ InitReply obey(const InitRequest& request, const Fd& own_mounts) {
                       overlay_of(trial.directory);
                       return Done{};
                     },
-                    [&](const GuardCall& call) { return visit_call(call, own_mounts); }};
+                    [&](const GuardCall& call) {
+                      for (const auto& view : call.layer_views) refresh_layer(view);
+                      return visit_call(*call.mount_namespace, own_mounts, [&] { add_guards(call.steps); });
+                    },
+                    [&](const ShowInCall& call) {
+                      OwnMounts prepared(call.mounts);
+                      return visit_call(*call.mount_namespace, own_mounts, [&] { prepared.attach_all(); });
+                    }};
   try {
     return std::visit(cases, request);
   } catch (const Error& error) {
@@ -258,6 +270,10 @@ void NamespaceInit::try_overlay(const std::string& directory) { ask_init(*channe
 void NamespaceInit::guard_call(const SharedFd& mount_namespace, const Strings& layer_views,
                                const std::vector<MountStep>& steps) {
   ask_init(*channel_, GuardCall{mount_namespace, layer_views, steps});
+}
+
+void NamespaceInit::show_in_call(const SharedFd& mount_namespace, const std::vector<OwnMount>& mounts) {
+  ask_init(*channel_, ShowInCall{mount_namespace, mounts});
 }
 
 }  // namespace cordon

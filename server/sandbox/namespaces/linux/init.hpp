@@ -40,6 +40,7 @@ class NamespaceInit {
   void try_overlay(const std::string& directory);
   /// Adds Hide and ReadOnly steps to the mounts of a running call.
   void guard_call(const SharedFd& mount_namespace, const Strings& layer_views, const std::vector<MountStep>& steps);
+  void show_in_call(const SharedFd& mount_namespace, const std::vector<OwnMount>& mounts);
 
  private:
   pid_t pid_ = -1;

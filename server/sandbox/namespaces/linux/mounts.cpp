@@ -7,9 +7,11 @@
 #include <sys/syscall.h>
 
 #include "os/error.hpp"
+#include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
+#include "sandbox/namespaces/linux/own_mounts.hpp"
 #include "sandbox/namespaces/plan.hpp"
 
 // The system calls are made directly: glibc has wrappers only from 2.36.
@@ -50,12 +52,6 @@ void set_attributes(int fd, const char* path, unsigned flags, uint64_t set, uint
         "cannot restrict the mounts (mount_setattr)");
 }
 
-void attach_at(const Fd& tree, const Fd& place, const std::string& path) {
-  if (syscall(SYS_move_mount, tree.get(), "", place.get(), "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0)
-    return;
-  fail_errno("cannot mount on {}", escape_controls(path));
-}
-
 Fd new_file_system(const char* type, std::initializer_list<std::pair<const char*, const char*>> options,
                    uint64_t attributes) {
   const Fd context(check(syscall(SYS_fsopen, type, FSOPEN_CLOEXEC), "cannot create a {} file system", type));
@@ -91,17 +87,9 @@ Fd make_place(const std::string& path, bool directory = true) {
 Fd source_of(const MountStep& step) {
   if (step.kind == Kind::Overlay) return overlay_of(step.source);
   if (step.kind == Kind::Skeleton) return new_file_system("tmpfs", {{"mode", "0755"}}, kHarmless);
-  if (step.kind == Kind::Redirect) {
-    Fd link(check(syscall(SYS_open_tree, AT_FDCWD, step.source.c_str(),
-                          OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_SYMLINK_NOFOLLOW),
-                  "cannot copy {}", step.source));
-    make_read_only(link);
-    return link;
-  }
   if (step.kind != Kind::Writable && step.kind != Kind::ReadOnly) return {};
   Fd tree = copy_tree(step.source);
-  if (tree)
-    set_attributes(tree.get(), "", kRecursive, kHarmless | (step.kind == Kind::ReadOnly ? MOUNT_ATTR_RDONLY : 0));
+  if (tree) restrict_tree(tree, step.kind == Kind::ReadOnly);
   return tree;
 }
 
@@ -109,7 +97,7 @@ Fd source_of(const MountStep& step) {
 /// where the writable copy then covers them, so ordinary renames do not cross a mount and fail with EXDEV.
 void pin(const MountStep& step) {
   if (const Fd place = open_place(step.path, O_NOFOLLOW * static_cast<int>(!step.directory))) {
-    attach_at(blank(step.directory), place, step.path);
+    attach(blank(step.directory), place, step.path);
   }
 }
 
@@ -123,7 +111,7 @@ void hide(const MountStep& step) {
   for (int tries_left = 20;; --tries_left) {
     const Fd place = step.create ? make_place(step.path, step.directory) : open_place(step.path);
     try {
-      if (place) attach_at(blank(step.directory), place, step.path);
+      if (place) attach(blank(step.directory), place, step.path);
       return;
     } catch (const Error& error) {
       if (error.code != ENOENT || tries_left == 0) throw;
@@ -143,7 +131,7 @@ void apply(const MountStep& step, const Fd& source) {
   if (!source) return;
   const Fd place = step.create ? make_place(step.path, step.directory) : open_place(step.path);
   if (!place) return;
-  attach_at(source, place, step.path);
+  attach(source, place, step.path);
   if (step.path == "/") {
     // Path lookup starts below a mount on the root, until the root is changed.
     if (fchdir(source.get()) != 0 || chroot(".") != 0) fail_errno("cannot change the root");
@@ -155,15 +143,31 @@ void apply(const MountStep& step, const Fd& source) {
 
 Fd copy_tree(const std::string& path) {
   const Fd place = open_place(path);
-  if (!place) return {};
-  return Fd(
-      check(syscall(SYS_open_tree, place.get(), "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | kRecursive),
-            "cannot copy the mount at {}", escape_controls(path)));
+  return place ? copy_tree(place) : Fd();
 }
 
-void attach(const Fd& tree, const std::string& path) { attach_at(tree, open_place(path), path); }
+Fd copy_tree(const Fd& place) {
+  Fd tree(syscall(SYS_open_tree, place.get(), "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | kRecursive));
+  if (tree) return tree;
+  const int cause = errno;
+  const std::string path = link_target(AT_FDCWD, fmt::format("/proc/self/fd/{}", place.get()));
+  errno = cause;
+  fail_errno("cannot copy the mount at {}", escape_controls(path));
+}
+
+void attach(const Fd& tree, const Fd& place, const std::string& path) {
+  if (syscall(SYS_move_mount, tree.get(), "", place.get(), "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0)
+    return;
+  fail_errno("cannot mount on {}", escape_controls(path));
+}
+
+void attach(const Fd& tree, const std::string& path) { attach(tree, open_place(path), path); }
 
 void make_read_only(const Fd& tree) { set_attributes(tree.get(), "", 0, MOUNT_ATTR_RDONLY); }
+
+void restrict_tree(const Fd& tree, bool read_only) {
+  set_attributes(tree.get(), "", kRecursive, kHarmless | (read_only ? MOUNT_ATTR_RDONLY : 0));
+}
 
 Fd overlay_of(const std::string& path) {
   const Fd directory = open_place(path);
@@ -226,7 +230,11 @@ void apply_mounts(const NamespacePlan& plan) {
 }
 
 void add_guards(const std::vector<MountStep>& steps) {
-  for (const MountStep& step : steps) apply(step, source_of(step));
+  for (const MountStep& step : steps) {
+    // An own version has a read-only mount of the real file beneath it already.
+    if (step.kind != Kind::ReadOnly || !is_own_mount(open_without_links(step.path, O_PATH | O_NOFOLLOW)))
+      apply(step, source_of(step));
+  }
 }
 
 }  // namespace cordon

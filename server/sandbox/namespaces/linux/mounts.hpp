@@ -16,8 +16,13 @@ void add_guards(const std::vector<MountStep>& steps);
 
 /// A detached copy of the mounts at and below `path`. Invalid if there is no such file.
 Fd copy_tree(const std::string& path);
+Fd copy_tree(const Fd& place);
 void attach(const Fd& tree, const std::string& path);
+/// `path` is for messages.
+void attach(const Fd& tree, const Fd& place, const std::string& path);
 void make_read_only(const Fd& tree);
+/// Nothing in the whole tree then counts as a device, or runs as another user.
+void restrict_tree(const Fd& tree, bool read_only);
 /// A detached read-only overlay of a directory.
 Fd overlay_of(const std::string& path);
 /// Mounts a writable overlay of `root` at the layer's view.

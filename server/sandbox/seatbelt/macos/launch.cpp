@@ -27,7 +27,7 @@ void join_session(const LaunchPlan& /*plan*/) {}
 void enter_sandbox(const LaunchPlan& plan, const Launch& launch) {
   const auto* own = std::get_if<SeatbeltPlan>(&plan);
   if (own == nullptr) fail("macOS cannot carry out a plan for Linux");
-  const auto& [directory, command, environment, report, confined_fd] = launch;
+  const auto& [directory, command, environment, report, report_fd, confined_fd] = launch;
   Strings arguments{"/usr/bin/sandbox-exec", "-p", own->text, "-DTERMINAL=" + own_terminal()};
   for (const auto& [name, value] : own->parameters) arguments.push_back(fmt::format("-D{}={}", name, value));
   // sandbox-exec's own failures look like a command's exit status, so a second stage reports from inside.
@@ -39,7 +39,7 @@ void enter_sandbox(const LaunchPlan& plan, const Launch& launch) {
   arguments.emplace_back("--");
   arguments.insert(arguments.end(), command.begin(), command.end());
 
-  report(nullptr);
+  report(nullptr, nullptr);
   close_descriptors(STDERR_FILENO + 1, {confined_fd});
   check(fcntl(confined_fd, F_SETFD, 0), "cannot keep a descriptor open");
   execve(arguments[0].c_str(), c_strings(arguments).data(), c_strings(environment).data());

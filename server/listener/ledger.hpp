@@ -1,0 +1,75 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "os/fd.hpp"
+#include "os/text.hpp"
+
+namespace cordon {
+
+/// A confined thread, and the number of the system call that the listener has let it go on with.
+struct WritingThread {
+  pid_t id = 0;
+  int call = 0;
+};
+
+/// Which names confined processes may have made. Any thread may use it.
+///
+/// A caller can change a path after the listener has read it, so what was read is only a claim. But one system call
+/// makes at most one name. If each call is matched by a different name that was absent before it and is there now,
+/// then none of them has made any other name, and every other new name is the human's. A call that is not matched in
+/// this way is a doubt: it may have made anything. So may every call that was under way beside it, because the doubtful
+/// one may have made that call's name.
+class Ledger {
+ public:
+  /// `has_left` says whether a thread is known to be out of that system call.
+  explicit Ledger(bool (*has_left)(const WritingThread&));
+
+  struct Claim {
+    Fd directory;
+    std::string name;
+    ino_t inode = 0;  ///< For a rename, the file that will have the name. With 0, any new file fulfils the claim.
+  };
+  /// The thread is back for another system call, so its last one is over.
+  void next_call(pid_t thread);
+  /// What lies at or below `paths` counts as the agent's. False, with nothing noted, if the claim is fulfilled already.
+  bool claim(const WritingThread& thread, Claim claim, Strings paths);
+  void doubt(const WritingThread& thread);
+  /// The agent can get a program outside to make a file of this name soon, so such a file proves nothing.
+  void expect_from_outside(const std::string& name);
+
+  /// Whether a confined process may have made a name that exists. It waits a moment for calls that are under way.
+  bool suspects(const std::string& path);
+  /// For just before a full look at the files. What was over by then may be forgotten after that look.
+  uint64_t close_round();
+  void forget_up_to(uint64_t round);
+
+ private:
+  struct Entry {
+    WritingThread thread;
+    Strings paths;
+    std::string name = {};
+    bool doubted = false;
+  };
+  void settle();
+  void await_claims();
+  void close(pid_t thread);
+  void close_those_that_left();
+  void turn_into_doubt(Entry& entry);
+
+  bool (*has_left_)(const WritingThread&);
+  std::string core_files_;
+  std::mutex mutex_;
+  std::map<pid_t, Entry> open_;
+  std::map<pid_t, Claim> unfulfilled_;
+  std::map<std::string, uint64_t> closed_;  ///< For each path, the last round in which it was written.
+  std::map<std::string, int64_t> outside_names_;
+  uint64_t round_ = 1;
+};
+
+}  // namespace cordon

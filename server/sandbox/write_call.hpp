@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <ctime>
+#include <string>
+
+namespace cordon {
+
+enum class WriteKind {
+  Open,
+  MakeDirectory,
+  MakeNode,
+  Symlink,
+  Link,
+  Rename,
+  Remove,
+  RemoveDirectory,
+  Truncate,
+  ChangeMode,
+  SetTimes,
+  Enter,  ///< A change of the working directory, which has to land in the version that later writes go to.
+};
+
+/// A system call that changes a file, as the listener has read it. The caller may have changed its paths since.
+struct WriteCall {
+  WriteKind kind = WriteKind::Open;
+  std::string path;         ///< For a link or a rename, the new name.
+  std::string source = {};  ///< The old name, or the text of a symlink.
+  int flags = 0;            ///< Those of open().
+  mode_t mode = 0;
+  off_t length = 0;
+  std::array<timespec, 2> times = {};
+  bool from_git = false;
+
+  /// Whether it may bring a name into being.
+  bool creates() const;
+  /// Whether it changes the directory that holds the file, if the file is there or not.
+  bool changes_directory(bool exists) const;
+};
+
+}  // namespace cordon
