@@ -1,0 +1,48 @@
+#pragma once
+
+// Which of a session's changes to protected files only follow one of the human's branches, as after `git switch`.
+//
+// This gives libgit2 the repository's own object files. The agent can make it wait, crash or use much memory there, so
+// it belongs in a child process with limits. The agent cannot make it believe a wrong commit or tree.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "git/branch_log.hpp"
+
+namespace cordon {
+
+/// Ids are hexadecimal, as git_hex_id() gives them.
+struct WantedFile {
+  std::string path;       ///< It starts at the top of the checkout.
+  std::string blob;       ///< It is that of the session's version, or empty if the session has deleted the file.
+  unsigned mode = 0;      ///< Only 0100644 and 0100755 land. A deletion needs none.
+  std::string real_blob;  ///< It is that of the real file, or empty if nothing at all is there.
+  CORDON_FIELDS(path, blob, mode, real_blob)
+};
+
+struct LandingQuestion {
+  std::string common_directory;
+  std::string own_directory;  ///< It holds the checkout's HEAD.
+  std::vector<Tip> history;
+  std::vector<WantedFile> files;
+  CORDON_FIELDS(common_directory, own_directory, history, files)
+};
+
+struct LandingAnswer {
+  Strings paths;  ///< These may land.
+  CORDON_FIELDS(paths)
+};
+
+/// From the raw bytes of git_blob_id().
+std::string git_hex_id(std::string_view raw);
+
+/// A file lands if the first tip to have it was the human's, and that branch still has it, both now and as the human
+/// last left it. A deletion lands if HEAD's branch lacks the path in the same way, and the agent did not remove it
+/// there first. Either replaces only a real file that some tip has. What rests on an unreadable object does not land.
+LandingAnswer files_that_land(const LandingQuestion& question);
+/// The same, from JSON to JSON. Nothing lands for a request that is no LandingQuestion.
+std::string answer_landing_question(std::string_view request);
+
+}  // namespace cordon
