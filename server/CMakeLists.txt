@@ -1,5 +1,5 @@
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/profiles/*" dashboard/page/*
-  "${PROJECT_SOURCE_DIR}/integrations/*.js")
+  "${PROJECT_SOURCE_DIR}/integrations/*.js" supervisor/*.sh)
 add_custom_command(OUTPUT shipped.cpp
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -DOUTPUT=shipped.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
   DEPENDS ${embedded} "${PROJECT_SOURCE_DIR}/schemas/mcp-tools.json" "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"

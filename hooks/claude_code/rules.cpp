@@ -111,7 +111,7 @@ void protect_named_files(SessionState& record, const std::string& role, const St
                               (i == 0 || contains(name_of(word), "."));
     if (exists(path) ? file_type(path) == FileType::Directory : !script_to_be) continue;
     if (within(normalize(path), record.project) || within(normalize(path), record.home)) {
-      record.add_rule({Effect::Protect, path, "protected: Claude Code runs it as " + role});
+      record.add_rule({.path = path, .reason = "protected: Claude Code runs it as " + role, .for_host = true});
     }
   }
 }
@@ -170,8 +170,9 @@ void add_client_rules(SessionState& record, const Json& event, int client) {
     for (const auto& value : values_of(arguments, option)) {
       const std::string path = absolute(value, record.project, record.home);
       if (exists(path))
-        record.add_rule(
-            {Effect::Protect, path, fmt::format("protected: Claude Code was started with it as {}", option)});
+        record.add_rule({.path = path,
+                         .reason = fmt::format("protected: Claude Code was started with it as {}", option),
+                         .for_host = true});
     }
   }
 

@@ -8,6 +8,7 @@
 #include "doctor/trials.hpp"
 #include "gateway/fetch.hpp"
 #include "gateway/gateway.hpp"
+#include "git/tips.hpp"
 #include "mcp/server.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
@@ -285,6 +286,16 @@ class CommandLine {
       const auto offset = static_cast<size_t>(parse_number(words().at(1)).value_or(0));
       return write_all(STDOUT_FILENO, to_text(fetch_url(words().at(0), offset, 100'000)) + "\n") ? 0 : 1;
     })->group("");
+    add(app_, "landing", "",
+        [this] {
+          return write_all(STDOUT_FILENO,
+                           answer_landing_question(read_file(words_.at(0), 16 * kMaxDocument).value_or("")))
+                     ? 0
+                     : 1;
+        })
+        ->group("")
+        ->add_option("FILE", words_)
+        ->required();
     add(app_, "probe", "", [this] { return run_probe(words_.at(0), words_.at(1)); })
         ->group("")
         ->add_option("ACTION", words_)

@@ -32,6 +32,10 @@ std::string own_git_directory(const std::string& checkout) {
   return pointer.empty() ? dot_git : normalize(pointer);
 }
 
+std::string common_git_directory(const std::string& own) {
+  return name_of(parent_of(own)) == "worktrees" ? parent_of(parent_of(own)) : own;
+}
+
 bool is_git_directory(const std::string& path) {
   return exists(join_path(path, "HEAD")) &&
          (exists(join_path(path, "objects")) || exists(join_path(path, "commondir")));
@@ -48,7 +52,7 @@ bool is_git_reference(const std::string& path) {
 Strings state_of_other_worktrees(const std::string& checkout) {
   const auto text_in = [](const std::string& file) { return read_untrusted(file, kMaxDocument).value_or(""); };
   const std::string own = own_git_directory(checkout);
-  const std::string common = name_of(parent_of(own)) == "worktrees" ? parent_of(parent_of(own)) : own;
+  const std::string common = common_git_directory(own);
   Strings others{common};
   for (const auto& entry : list_directory(open_directory(common + "/worktrees").get()))
     others.push_back(common + "/worktrees/" + entry.name);

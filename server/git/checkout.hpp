@@ -15,6 +15,8 @@ std::string checkout_of(const std::string& directory, const std::string& home);
 std::string git_pointer_target(std::string_view text, const std::string& directory);
 /// The directory with a checkout's HEAD and index: its `.git`, or where that points.
 std::string own_git_directory(const std::string& checkout);
+/// The directory with the branches and objects of a checkout that has this one of its own.
+std::string common_git_directory(const std::string& own);
 /// Whether git would take it for a repository, whatever it is called.
 bool is_git_directory(const std::string& path);
 /// A branch may be called "config" or "hooks/x", and so may the file that stores it.

@@ -1,7 +1,7 @@
 #pragma once
 
-// libgit2, which stores checkpoints, matches ignore rules and makes diffs. It runs no hook and no filter, and it is
-// only ever given files in Cordon's state: what comes from the project is copied there first.
+// libgit2, which stores checkpoints, matches ignore rules and makes diffs. It runs no hook and no filter. It is given
+// only files in Cordon's state, where what comes from the project is copied first; git/tips.hpp is the one exception.
 
 #include <git2.h>
 

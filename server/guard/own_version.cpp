@@ -244,12 +244,17 @@ void OwnVersion::drop(const std::string& path) const {
   }
 }
 
-void OwnVersion::set_aside(const std::string& quarantine) const {
+std::string OwnVersion::set_aside(const std::string& quarantine) const {
   const std::string own = own_of(place_);
-  if (exists(own) && !is_same_tree(own, base_of(place_))) {
-    quarantine_version(quarantine, place_, own, is_like_real(base_of(place_), place_) ? Conflict::No : Conflict::Yes);
+  try {
+    if (exists(own) && !is_same_tree(own, base_of(place_)))
+      quarantine_version(quarantine, place_, own, is_like_real(base_of(place_), place_) ? Conflict::No : Conflict::Yes);
+  } catch (const Error&) {
+    remove_file(directory_ + "/place.json");
+    return own;
   }
   remove();
+  return "";
 }
 
 void OwnVersion::remove() const {

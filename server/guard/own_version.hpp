@@ -41,8 +41,8 @@ class OwnVersion {
 
   /// Makes the session's version of one name the real one. A directory goes only if it is empty.
   void drop(const std::string& path) const;
-  /// Puts what differs into `quarantine`, and ends this version.
-  void set_aside(const std::string& quarantine) const;
+  /// Puts what differs into `quarantine`, and ends this version. If that cannot be moved, it returns where it stays.
+  std::string set_aside(const std::string& quarantine) const;
   void remove() const;
 
  private:

@@ -26,7 +26,8 @@ int change_name(const WriteCall& call, const EntryAt& target, const EntryAt& sou
   const char* name = target.name.c_str();
   switch (call.kind) {
     case WriteKind::MakeDirectory:
-      return mkdirat(target.directory, name, mode);
+      return mkdirat(target.directory, name, mode) == 0 ? fchmodat(target.directory, name, mode, AT_SYMLINK_NOFOLLOW)
+                                                        : -1;
     case WriteKind::Symlink:
       return symlinkat(call.source.c_str(), target.directory, name);
     case WriteKind::Link:
@@ -57,8 +58,10 @@ WriteResult carry_out(const WriteCall& call, const EntryAt& target, const EntryA
   const auto mode = static_cast<mode_t>(call.mode & 0777);
   if (call.kind != WriteKind::Open)
     return {WriteResult::By::Supervisor, change_name(call, target, source, mode) == 0 ? 0 : errno};
+  const bool is_new = call.creates() && examine(target.directory, target.name).st_mode == 0;
   Fd file = open_only_regular(target, call.flags, mode);
   if (!file) return {WriteResult::By::Supervisor, errno};
+  if (is_new) fchmod(file.get(), mode);
   return {WriteResult::By::Supervisor, 0, share(std::move(file))};
 }
 

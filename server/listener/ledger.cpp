@@ -20,8 +20,10 @@ constexpr const char* kAnywhere = "/";
 
 bool is_fulfilled(const Ledger::Claim& claim) {
   const struct stat info = examine(claim.directory.get(), claim.name);
-  // bind() makes a socket without the listener's hearing of it.
-  return info.st_mode != 0 && !S_ISSOCK(info.st_mode) && (claim.inode == 0 || claim.inode == info.st_ino);
+  // Sockets and terminals come into being without the listener's hearing of it.
+  const bool unheard = S_ISSOCK(info.st_mode) || S_ISCHR(info.st_mode);
+  return info.st_mode != 0 && !unheard && (info.st_mode & S_IFMT) == claim.type &&
+         (claim.inode == 0 || claim.inode == info.st_ino);
 }
 
 }  // namespace
@@ -45,7 +47,8 @@ bool Ledger::claim(const WritingThread& thread, Claim claim, Strings paths) {
   };
   if (std::any_of(unfulfilled_.begin(), unfulfilled_.end(), is_the_same)) await_claims();
   if (is_fulfilled(claim)) return false;
-  Entry& entry = open_[thread.id] = {thread, std::move(paths), claim.name};
+  note_redirection(paths);
+  Entry& entry = open_[thread.id] = {thread, std::move(paths), claim.name, round_};
   const bool proves_nothing = outside_names_.contains(claim.name) || wildcard_match(core_files_, claim.name);
   unfulfilled_[thread.id] = std::move(claim);
   if (proves_nothing) turn_into_doubt(entry);
@@ -57,32 +60,61 @@ void Ledger::doubt(const WritingThread& thread) {
   turn_into_doubt(open_[thread.id] = {thread, {}});
 }
 
-void Ledger::expect_from_outside(const std::string& name) {
+void Ledger::expect_from_outside(const std::string& path) {
   const std::lock_guard lock(mutex_);
-  outside_names_[name] = now_ms() + kOutsideMs;
+  const int64_t until = outside_paths_[path] = now_ms() + kOutsideMs;
+  for (std::string at = path; at != kAnywhere && !exists(at); at = parent_of(at)) outside_names_[name_of(at)] = until;
   for (auto& [id, entry] : open_) {
-    if (entry.name == name) turn_into_doubt(entry);
+    if (outside_names_.contains(entry.name)) turn_into_doubt(entry);
+    note_redirection(entry.paths);
   }
 }
 
-bool Ledger::suspects(const std::string& path) {
-  // While this is held no new claim is made, so all claims are seen fulfilled at one moment.
+void Ledger::finish_from_outside(const std::string& path) {
   const std::lock_guard lock(mutex_);
-  await_claims();
+  outside_paths_.erase(path);
+  if (outside_paths_.empty()) redirected_ = 0;
+}
+
+bool Ledger::has_doubts() {
+  const std::lock_guard lock(mutex_);
+  return has_noted(kAnywhere);
+}
+
+void Ledger::note_redirection(const Strings& paths) {
+  for (const auto& [outside, until] : outside_paths_) {
+    for (const auto& path : paths) {
+      if (within(outside, path)) redirected_ = std::max(redirected_, until);
+    }
+  }
+}
+
+bool Ledger::has_noted(const std::string& path) const {
   for (const auto& [id, entry] : open_) {
     if (std::any_of(entry.paths.begin(), entry.paths.end(), [&](const auto& each) { return within(path, each); }))
       return true;
   }
   std::string at = path;
   while (at != kAnywhere && !closed_.contains(at)) at = parent_of(at);
-  return closed_.contains(at);
+  return closed_.contains(at) || now_ms() < redirected_;
+}
+
+bool Ledger::suspects(const std::string& path) {
+  // While this is held no new claim is made, so all claims are seen fulfilled at one moment.
+  const std::lock_guard lock(mutex_);
+  if (!has_noted(path)) await_claims();
+  return has_noted(path);
 }
 
 uint64_t Ledger::close_round() {
   const std::lock_guard lock(mutex_);
   close_those_that_left();
-  std::erase_if(outside_names_, [now = now_ms()](const auto& each) { return each.second < now; });
-  return round_++;
+  for (auto* times : {&outside_paths_, &outside_names_})
+    std::erase_if(*times, [now = now_ms()](const auto& each) { return each.second < now; });
+  // A name that has yet to be made can end up below a directory that was moved since it was claimed.
+  uint64_t over = round_++;
+  for (const auto& [id, claim] : unfulfilled_) over = std::min(over, open_.at(id).round - 1);
+  return over;
 }
 
 void Ledger::forget_up_to(uint64_t round) {
@@ -96,7 +128,8 @@ void Ledger::settle() {
 
 void Ledger::await_claims() {
   const auto deadline = std::chrono::steady_clock::now() + kClaimPatience;
-  for (settle(); !unfulfilled_.empty() && std::chrono::steady_clock::now() < deadline; settle()) {
+  for (settle(); !unfulfilled_.empty() && !has_noted(kAnywhere) && std::chrono::steady_clock::now() < deadline;
+       settle()) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
     close_those_that_left();
   }
@@ -126,7 +159,9 @@ void Ledger::close(pid_t thread) {
 void Ledger::turn_into_doubt(Entry& entry) {
   entry.doubted = true;
   entry.paths = {kAnywhere};
+  note_redirection(entry.paths);
   unfulfilled_.erase(entry.thread.id);
+  if (tell_ && std::exchange(told_in_, round_) != round_) tell_();
 }
 
 }  // namespace cordon

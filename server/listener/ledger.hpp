@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -33,29 +34,39 @@ class Ledger {
   struct Claim {
     Fd directory;
     std::string name;
-    ino_t inode = 0;  ///< For a rename, the file that will have the name. With 0, any new file fulfils the claim.
+    mode_t type = 0;
+    ino_t inode = 0;  ///< For a link or a rename, the file that will have the name.
   };
   /// The thread is back for another system call, so its last one is over.
   void next_call(pid_t thread);
   /// What lies at or below `paths` counts as the agent's. False, with nothing noted, if the claim is fulfilled already.
   bool claim(const WritingThread& thread, Claim claim, Strings paths);
   void doubt(const WritingThread& thread);
-  /// The agent can get a program outside to make a file of this name soon, so such a file proves nothing.
-  void expect_from_outside(const std::string& name);
+  /// A tool of the agent's is about to write there from outside. A name that it makes proves nothing, and if a job
+  /// changes where the path leads, the tool may make any name.
+  void expect_from_outside(const std::string& path);
+  /// That tool is done, and what it made has been looked at.
+  void finish_from_outside(const std::string& path);
 
   /// Whether a confined process may have made a name that exists. It waits a moment for calls that are under way.
   bool suspects(const std::string& path);
   /// For just before a full look at the files. What was over by then may be forgotten after that look.
   uint64_t close_round();
   void forget_up_to(uint64_t round);
+  /// It is called, on any thread, for the first doubt of a round.
+  void on_doubt(std::function<void()> tell) { tell_ = std::move(tell); }
+  bool has_doubts();
 
  private:
   struct Entry {
     WritingThread thread;
     Strings paths;
     std::string name = {};
+    uint64_t round = 0;
     bool doubted = false;
   };
+  bool has_noted(const std::string& path) const;
+  void note_redirection(const Strings& paths);
   void settle();
   void await_claims();
   void close(pid_t thread);
@@ -68,8 +79,13 @@ class Ledger {
   std::map<pid_t, Entry> open_;
   std::map<pid_t, Claim> unfulfilled_;
   std::map<std::string, uint64_t> closed_;  ///< For each path, the last round in which it was written.
+  // Each of these lasts until the time that it has, in milliseconds.
+  std::map<std::string, int64_t> outside_paths_;
   std::map<std::string, int64_t> outside_names_;
+  int64_t redirected_ = 0;
   uint64_t round_ = 1;
+  std::function<void()> tell_;
+  uint64_t told_in_ = 0;
 };
 
 }  // namespace cordon

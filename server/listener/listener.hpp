@@ -40,6 +40,7 @@ struct RefusedWrite {
   std::string why = {};
   Git git = Git::NotInvolved;
   std::string checkout = {};
+  bool temporary = false;  ///< The file was opened as programs open a lock, or a draft with a name that they make up.
 };
 
 /// For each place of which a call sees the session's own version, that version's type.

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -25,6 +26,8 @@ int with_short_name(const std::string& path, const std::function<int(const std::
 /// The one name for a path that the file system accepts under several.
 std::string spelling_on_disk(const std::string& path);
 int64_t change_time_ns(const struct stat& info);
+/// As utimensat() takes them.
+std::array<timespec, 2> times_of(const struct stat& info);
 /// Makes a socket that nothing listens on. The result is like that of mknod(), which macOS keeps to root.
 int make_dead_socket(int directory, const std::string& name);
 /// Closes every descriptor from `first` up, except those in `keep`.

@@ -57,6 +57,8 @@ struct Capabilities {
 
   /// Whether a session can have its own version of a protected path.
   bool has_own_versions() const { return sees_writes && mounts_files; }
+  /// Whether nothing but a wrapper can keep git from stopping halfway.
+  bool wraps_git() const { return guards_inside_writable && !sees_writes; }
 };
 
 std::vector<Gap> gaps_of(const Capabilities& can);

@@ -36,6 +36,7 @@ struct WriteCall {
 
   /// Whether it may bring a name into being.
   bool creates() const;
+  bool opens_to_write() const;
   /// Whether it changes the directory that holds the file, if the file is there or not.
   bool changes_directory(bool exists) const;
 };

@@ -65,10 +65,9 @@ void CallListeners::note(CallId id, const RefusedWrite& write) {
     text += write.git == RefusedWrite::Git::PutBack
                 ? "\n        git was stopped, and the work tree is as it was before that step"
                 : "\n        git was stopped, and not all that it had changed could be put back; /cordon:undo can";
-    notifier_.tell_user(text);
   }
   call.refused.emplace_back(path, text);
-  if (!call.open && told_.insert(text).second) notifier_.tell_model(text);
+  if (!call.open && told_.insert(text).second) notifier_.tell_both(text);
 }
 
 Strings CallListeners::explanations(Call& call, bool failed) {
@@ -79,6 +78,7 @@ Strings CallListeners::explanations(Call& call, bool failed) {
     explained_[path] = now;
     if (told_.insert(text).second || failed) add_once(texts, text);
   }
+  for (const auto& text : texts) notifier_.tell_user(text);
   return texts;
 }
 

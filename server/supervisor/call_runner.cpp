@@ -68,6 +68,7 @@ void CallRunner::prepare_files() {
   const std::string& temp = parts_.cache.record().temp;
   if (prepare_temp(temp) != temp)
     fail("the session's temp directory is gone; `cordon session stop {}` starts afresh", parts_.session.id());
+  provide_git_wrapper(parts_.cache.record(), parts_.backend.capabilities());
   parts_.guard.make_placeholders();
   parts_.policy.sweep(parts_.guard.monitor().scanning() ? Thoroughness::Thorough : Thoroughness::EventsOnly);
   drain_events(parts_);
@@ -95,6 +96,7 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   const PolicyPtr policy = loaded.policy;
   const SessionState& record = parts_.cache.record();
   const Capabilities can = parts_.backend.capabilities();
+  parts_.landing.before_call();
   const CallId id = parts_.calls.next_id();
   Survey seen = survey();
   CallPermit permit;
@@ -163,6 +165,7 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
   try {
     const std::string stopped = co_await parts_.limiter.enforce(Thoroughness::Thorough);
     if (!stopped.empty()) parts_.notifier.collect_into(call.notices, [&] { parts_.notifier.tell_both(stopped); });
+    co_await parts_.landing.land(id);
   } catch (const Error& error) {
     call.notices.emplace_back(error.what());
   }

@@ -1,8 +1,13 @@
 #include "supervisor/environment.hpp"
 
+#include <sys/stat.h>
+
+#include "assets/assets.hpp"
+#include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "os/rewrite.hpp"
 #include "policy/judge.hpp"
 #include "policy/toolchain.hpp"
 
@@ -25,8 +30,14 @@ std::string temp_inside(const SessionState& record, const Capabilities& can) {
   return can.temp == TempSupport::Private ? "/tmp" : record.temp + "/tmp";
 }
 
-std::string shell_prelude(const SessionState& record, const Capabilities& can) {
+constexpr const char* kGitWrapper = "/.cordon-git";
+
+std::string signal_prelude(const SessionState& record, const Capabilities& can) {
   return can.signals_across_calls ? "" : record.temp + "/bin/prelude.sh";
+}
+
+std::string shell_prelude(const SessionState& record, const Capabilities& can) {
+  return can.wraps_git() ? temp_inside(record, can) + kGitWrapper + "/prelude.sh" : signal_prelude(record, can);
 }
 
 void add_toolchain_settings(const EnvironmentInputs& call, const std::map<std::string, ValueKind>& variables,
@@ -60,6 +71,19 @@ void add_toolchain_settings(const EnvironmentInputs& call, const std::map<std::s
 
 }  // namespace
 
+void provide_git_wrapper(const SessionState& record, const Capabilities& can) {
+  const std::string directory = record.temp + "/tmp" + kGitWrapper;
+  if (!can.wraps_git() || (exists(directory + "/git") && exists(directory + "/prelude.sh"))) return;
+  put_file(directory + "/git", S_IFREG | 0700,
+           [](const Sink& sink) { sink(shipped_files().at("server/supervisor/git_wrapper.sh")); });
+  // An agent's shell may set PATH anew.
+  std::string prelude = fmt::format("case $PATH in *{0}:*) ;; *) PATH={0}:$PATH ;; esac\n",
+                                    shell_quote(temp_inside(record, can) + kGitWrapper));
+  if (const std::string signals = signal_prelude(record, can); !signals.empty())
+    prelude += ". " + shell_quote(signals) + "\n";
+  put_file(directory + "/prelude.sh", S_IFREG | 0600, [&](const Sink& sink) { sink(prelude); });
+}
+
 CallContext call_context(const SessionState& record, const Capabilities& can) {
   static const std::string helper = sibling_program("cordon-hook");
   return {temp_inside(record, can), record.temp + "/tmp", shell_prelude(record, can), record.project, helper};
@@ -79,8 +103,9 @@ CallEnvironment call_environment(const EnvironmentInputs& call, const std::map<s
   add_proxy_settings(call, set);
   if (!call.can.signals_across_calls) {
     environment.path_prefix = call.record.temp + "/bin:";
-    if (!variables.contains("BASH_ENV")) set["BASH_ENV"] = shell_prelude(call.record, call.can);
+    if (!variables.contains("BASH_ENV")) set["BASH_ENV"] = signal_prelude(call.record, call.can);
   }
+  if (call.can.wraps_git()) environment.path_prefix += temp + kGitWrapper + ":";
   for (const auto& [name, value] : call.policy.env_set)
     set[name] = value.starts_with("$TMPDIR/") ? temp + value.substr(std::string_view("$TMPDIR").size()) : value;
   set["CORDON_SESSION"] = call.session;

@@ -138,7 +138,8 @@ std::optional<Refusal> refusal_of_write(const RefusedWrite& write, const Policy&
   if (!user_could_write(write.changes_directory ? parent_of(path) : path)) return std::nullopt;
   if (write.kind == WriteKind::RemoveDirectory && write.why.empty() && !list_names(path).empty()) return std::nullopt;
   Shape shape = write.kind == WriteKind::MakeDirectory ? Shape::Directory : Shape::File;
-  if (write.changes_directory && (exists(path) || write.kind == WriteKind::Rename)) shape = Shape::ByName;
+  if (write.changes_directory && (exists(path) || write.temporary || write.kind == WriteKind::Rename))
+    shape = Shape::ByName;
   Refusal refusal = write_refusal(policy, path, shape);
   Verdict& verdict = refusal.verdict;
   if (verdict.allowed()) {

@@ -9,8 +9,7 @@ namespace cordon {
 GitUpkeep::GitUpkeep(const SessionDir& session, const SessionState& record, const Capabilities& can, Notifier& notifier)
     : notifier_(notifier) {
   const std::string checkout = checkout_of(record.project, record.home);
-  if (!checkout.empty() && can.guards_inside_writable && !can.sees_writes)
-    drift_.emplace(checkout, session.directory());
+  if (!checkout.empty() && can.wraps_git()) drift_.emplace(checkout, session.directory());
 }
 
 void GitUpkeep::drain_events(const Policy& policy, const std::set<std::string>& guarded) {

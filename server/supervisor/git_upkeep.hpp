@@ -5,7 +5,7 @@
 
 namespace cordon {
 
-/// Where no listener can stop git in time, this reports the protected files that git could not update.
+/// Reports the protected files that git could not update, where it ran with neither a listener nor its wrapper.
 class GitUpkeep {
  public:
   GitUpkeep(const SessionDir& session, const SessionState& record, const Capabilities& can, Notifier& notifier);

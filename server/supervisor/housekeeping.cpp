@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "guard/discarded.hpp"
 #include "loop/background.hpp"
 #include "os/hostile.hpp"
 #include "workspace/retention.hpp"
@@ -20,23 +21,34 @@ void drain_events(SessionParts& parts) {
   const PolicyPtr policy = parts.cache.loaded().policy;
   if (!policy) return;
   parts.own.follow_real();
-  parts.git.drain_events(*policy, parts.guard.monitor().present());
+  const auto& calls = parts.calls.all();
+  // During a call, git's wrapper may yet put things back.
+  if (std::none_of(calls.begin(), calls.end(), [](const auto& each) { return each.second.open; }))
+    parts.git.drain_events(*policy, parts.guard.monitor().present());
   parts.layers.drain_events(*policy);
+}
+
+void settle_writes(SessionParts& parts, Thoroughness thoroughness) {
+  const uint64_t round = parts.guard.ledger()->close_round();
+  parts.policy.sweep(thoroughness);
+  if (thoroughness == Thoroughness::Thorough || !parts.guard.monitor().scanning())
+    parts.guard.ledger()->forget_up_to(round);
 }
 
 void retire_calls(SessionParts& parts, Thoroughness thoroughness) {
   if (!parts.calls.busy()) return;
   // The census comes first, so that whatever the last process did is swept while its call still counts as active.
   const CallTable::Census census = parts.calls.take_census();
-  if (census.idle) thoroughness = Thoroughness::Thorough;
-  const uint64_t round = parts.guard.ledger()->close_round();
-  parts.policy.sweep(thoroughness);
-  if (thoroughness == Thoroughness::Thorough || !parts.guard.monitor().scanning())
-    parts.guard.ledger()->forget_up_to(round);
+  settle_writes(parts, census.idle ? Thoroughness::Thorough : thoroughness);
   drain_events(parts);
   parts.calls.retire(census);
   if (parts.cache.loaded().policy) parts.own.tidy();
-  if (census.idle) parts.egress.withdraw_ports();
+  if (!census.idle) return;
+  parts.egress.withdraw_ports();
+  // No caller waits for this.
+  asio::post(parts.io, [&parts] {
+    if (!parts.calls.busy()) logging_failure([&] { parts.landing.on_idle(); });
+  });
 }
 
 void tick(SessionParts& parts) {
@@ -68,12 +80,14 @@ Async<> shut_down(SessionParts& parts, Progress::Report report) {
   parts.policy.sweep(Thoroughness::Thorough);
   drain_events(parts);
   for (const OwnVersion& version : parts.own.all()) version.withdraw_placeholder();
+  logging_failure([&] { parts.landing.on_idle(); });
   co_await parts.checkpointer.finish(std::move(report));
   parts.layers.finish();
   parts.limiter.finish();
   const SessionState& record = parts.cache.record();
   remove_tree(record.temp);
   remove_tree(parts.session.stage());
+  prune_discarded(parts.session.state());
   if (record.single_use) forget_unless_needed(parts.session);
 }
 

@@ -8,6 +8,8 @@ namespace cordon {
 
 /// Brings layers and copies of git's configuration up to date.
 void drain_events(SessionParts& parts);
+/// Looks at what the finished system calls have made, so that later names no longer count as theirs.
+void settle_writes(SessionParts& parts, Thoroughness thoroughness);
 /// Notices jobs that have ended, and sweeps up after them.
 void retire_calls(SessionParts& parts, Thoroughness thoroughness);
 /// What no request prompts: grants that expire, limits, jobs that have ended, servers that have started.

@@ -48,6 +48,14 @@ std::vector<OwnVersion> OwnPlaces::all() const {
   return versions;
 }
 
+std::vector<OwnVersion> OwnPlaces::written_by(CallId id) const {
+  std::vector<OwnVersion> versions;
+  for (const auto& [path, place] : places_) {
+    if (place.untold && place.writers.contains(id)) versions.push_back(place.version);
+  }
+  return versions;
+}
+
 bool OwnPlaces::covers(const std::string& path) const {
   return std::any_of(places_.begin(), places_.end(), [&](const auto& each) { return within(path, each.first); });
 }
@@ -115,13 +123,14 @@ void OwnPlaces::follow_real() {
       ++each;
     } catch (const Error& error) {
       const bool held_something = !version.differences().empty();
-      withdraw(each->second);
-      version.set_aside(cache_.session().file("held"));
+      withdraw(version);
       each = places_.erase(each);
-      if (held_something)
-        notifier_.tell_both(
-            fmt::format("the sandbox sees the real {} again, because {}; /cordon:diff shows what is held",
-                        display_path(policy, version.place()), error.what()));
+      const std::string left = version.set_aside(cache_.session().file("held"));
+      if (!held_something) continue;
+      notifier_.tell_both(fmt::format("the sandbox sees the real {} again, because {}; {}",
+                                      display_path(policy, version.place()), error.what(),
+                                      left.empty() ? "/cordon:diff shows what is held"
+                                                   : "the agent's version is at " + display_path(policy, left)));
     }
   }
   show();
@@ -134,10 +143,10 @@ void OwnPlaces::lend(const Place& place) {
   show_again(path);
 }
 
-void OwnPlaces::withdraw(const Place& place) {
-  if (!place.version.withdraw_placeholder()) return;
-  guard_.release(place.version.place());
-  show_again(place.version.place());
+void OwnPlaces::withdraw(const OwnVersion& version) {
+  if (!version.withdraw_placeholder()) return;
+  guard_.release(version.place());
+  show_again(version.place());
 }
 
 void OwnPlaces::show_again(const std::string& path) {
@@ -197,7 +206,7 @@ void OwnPlaces::tidy() {
   for (auto each = places_.begin(); each != places_.end();) {
     Place& place = each->second;
     std::erase_if(place.writers, [&](CallId id) { return !calls.contains(id); });
-    if (calls_.activity() != Activity::CallsOpen && place.writers.empty()) withdraw(place);
+    if (calls_.activity() != Activity::CallsOpen && place.writers.empty()) withdraw(place.version);
     // A job may have one of its files open.
     if (calls.empty() && place.version.is_redundant()) {
       place.version.remove();

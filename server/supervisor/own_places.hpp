@@ -14,6 +14,7 @@ class OwnPlaces {
   /// Null if the session has none.
   const OwnVersion* find(const std::string& place) const;
   std::vector<OwnVersion> all() const;
+  std::vector<OwnVersion> written_by(CallId id) const;
   /// Whether the path lies in a place of which the session has its own version.
   bool covers(const std::string& path) const;
 
@@ -24,6 +25,8 @@ class OwnPlaces {
   void unshare(const std::string& place, const std::string& path);
   /// Has to come after each write.
   void wrote(const std::string& place, ConfigLock lock);
+  /// Takes its placeholder away, if it has one.
+  void withdraw(const OwnVersion& version);
   /// The real files are about to be removed too.
   void remove(const std::string& place);
 
@@ -45,7 +48,6 @@ class OwnPlaces {
   };
   void follow(Place& place, ConfigLock lock);
   void lend(const Place& place);
-  void withdraw(const Place& place);
   void show_again(const std::string& path);
   void show_to(CallId id, Call& call);
   OwnMount mount_for(Place& place, CallId id);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "supervisor/admission.hpp"
+#include "supervisor/branch_landing.hpp"
 #include "supervisor/call_listeners.hpp"
 #include "supervisor/git_upkeep.hpp"
 #include "supervisor/live_policy.hpp"
@@ -23,6 +24,7 @@ struct SessionParts {
   PathGuard guard;
   OwnPlaces own;
   CallListeners listeners;
+  BranchLanding landing;
   Layers layers;
   RedactedCopies redacted;
   GitUpkeep git;

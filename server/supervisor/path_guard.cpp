@@ -39,8 +39,13 @@ void PathGuard::set_policy(PolicyPtr policy) {
 void PathGuard::expect_write(const std::string& path) { expected_[path] = now_ms() + kExpectedMs; }
 
 void PathGuard::expect_tool(const std::string& path) {
-  for (std::string at = path; at == path || !exists(at); at = parent_of(at)) ledger_->expect_from_outside(name_of(at));
+  ledger_->expect_from_outside(path);
   tool_writes_[path] = now_ms() + kExpectedMs;
+}
+
+void PathGuard::tool_finished(const std::string& path) {
+  sweep(monitor_.scanning() ? Thoroughness::Thorough : Thoroughness::EventsOnly);
+  ledger_->finish_from_outside(path);
 }
 
 void PathGuard::note_placeholder(const std::string& path) {

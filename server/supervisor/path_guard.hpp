@@ -28,8 +28,11 @@ class PathGuard {
   void expect_write(const std::string& path);
   /// A file tool is about to write this path, which may make it part of a repository.
   void expect_tool(const std::string& path);
+  void tool_finished(const std::string& path);
   /// Cordon has just made an empty directory or a socket at this protected path.
   void note_placeholder(const std::string& path);
+  /// Cordon has just written this protected path, while nothing confined ran.
+  void adopt(const std::string& path) { monitor_.adopt(path); }
   /// Cordon is removing this protected path.
   void release(const std::string& path) { monitor_.release(path); }
   const std::shared_ptr<Ledger>& ledger() const { return ledger_; }

@@ -9,6 +9,7 @@
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
+#include "os/platform.hpp"
 #include "os/rewrite.hpp"
 #include "policy/judge.hpp"
 
@@ -123,8 +124,9 @@ WriteResult PlaceWrites::serve_place(CallId id, const WriteCall& call, const std
 /// This is how git and editors save a file: they write it beside the old one, and rename it.
 WriteResult PlaceWrites::move_in(const WriteCall& call, const OwnVersion& version, const Fd& source_directory) {
   const std::string name = name_of(call.source);
-  const struct stat info = examine(source_directory.get(), name);
+  struct stat info = examine(source_directory.get(), name);
   const Fd file = open_regular(source_directory.get(), name);
+  if (file) fstat(file.get(), &info);
   const std::string bytes = file ? read_all(file.get(), kMaxMoved) : link_target(source_directory.get(), name);
   // root's supervisor could read and remove what a command cannot.
   const bool is_own = info.st_uid == geteuid() && examine(source_directory.get(), ".").st_uid == geteuid();
@@ -132,6 +134,8 @@ WriteResult PlaceWrites::move_in(const WriteCall& call, const OwnVersion& versio
   const std::string own = version.own_of(call.path);
   if (S_ISDIR(examine(own).st_mode)) return ends_with_error(EISDIR);
   put_file(own, (file ? S_IFREG : S_IFLNK) | (info.st_mode & 0777), [&](const Sink& sink) { sink(bytes); });
+  carry_out({.kind = WriteKind::SetTimes, .path = own, .times = times_of(info)},
+            {open_directory(parent_of(own)).get(), name_of(own)});
   places_.wrote(version.place(), call.source == call.path + ".lock" ? ConfigLock::Held : ConfigLock::Free);
   return ends_with_error(unlinkat(source_directory.get(), name.c_str(), 0) == 0 ? 0 : errno);
 }
@@ -144,6 +148,8 @@ WriteResult PlaceWrites::serve_holder(const WriteCall& call) {
     guard_.note_placeholder(call.path);
     return ends_with_error(0);
   }
+  if (exists(call.path) && (call.kind == WriteKind::Open || call.kind == WriteKind::Truncate))
+    return ends_with_error(EISDIR);
   if (call.kind != WriteKind::RemoveDirectory) return call.creates() ? refused_write(EROFS) : ends_with_error(0);
   const auto entries = list_directory(open_directory(call.path).get());
   const bool looks_empty = std::all_of(entries.begin(), entries.end(), [&](const DirectoryEntry& entry) {

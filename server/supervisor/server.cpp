@@ -31,6 +31,7 @@ constexpr auto kBusyTick = 200ms;
 // Waking for every file slows a job that makes thousands of them, so a flood of events is read in batches.
 constexpr int kFloodWakes = 20;
 constexpr auto kFloodRest = 10ms;
+constexpr auto kFirstDoubtWait = 2ms;
 
 /// Connects a session's parts to the sockets, timers and signals that drive them.
 class Server {
@@ -42,6 +43,7 @@ class Server {
     }
     listener_.emplace(io, listen_unix(control_socket(session)), [this](Fd client) { serve(std::move(client)); });
     watch_files();
+    parts_.guard.ledger()->on_doubt([this] { asio::post(io_, [this] { settle_doubts(kFirstDoubtWait); }); });
     signals_.async_wait([this](const ErrorCode&, int) { in_background(io_, stop(nullptr)); });
     schedule_tick();
   }
@@ -68,6 +70,16 @@ class Server {
       files_.reset();
       rest_.expires_after(kFloodRest);
       rest_.async_wait([this](const ErrorCode&) { watch_files(); });
+    });
+  }
+
+  /// For as long as a doubt lasts, a name that the human makes is taken for the agent's. Most are over at once.
+  void settle_doubts(std::chrono::milliseconds wait) {
+    doubts_.expires_after(wait);
+    doubts_.async_wait([this, wait](const ErrorCode& error) {
+      if (error || parts_.ending) return;
+      logging_failure([this] { settle_writes(parts_, Thoroughness::EventsOnly); });
+      if (2 * wait < kBusyTick && parts_.guard.ledger()->has_doubts()) settle_doubts(2 * wait);
     });
   }
 
@@ -104,6 +116,7 @@ class Server {
   std::optional<OnReadable> files_;
   asio::steady_timer timer_{io_};
   asio::steady_timer rest_{io_};
+  asio::steady_timer doubts_{io_};
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
   Clock::time_point last_sweep_;
   int wakes_in_a_row_ = 0;

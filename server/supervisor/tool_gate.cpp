@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "loop/background.hpp"
 #include "os/error.hpp"
 #include "session/dashboard_ports.hpp"
 #include "session/journal.hpp"
@@ -112,7 +113,10 @@ ToolVerdict ToolGate::admit(const ToolCall& call, const Assessment& found) {
   if (writes && !call.staged &&
       Walk::to(policy, target_of(access), Via::Tool, FileType::File).rights().write->origin.tier > Tier::Builtin)
     parts_.guard.expect_write(target_of(access));
-  if (writes && !call.staged) parts_.guard.expect_tool(target_of(access));
+  if (writes && !call.staged) {
+    parts_.guard.expect_tool(target_of(access));
+    parts_.landing.before_tool(target_of(access));
+  }
   const bool is_held_to_rules = uses_files(call.kind) || call.kind == ToolKind::Shell;
   if (is_held_to_rules && !call.staged) {
     claims_.add({.id = call.id,
@@ -156,7 +160,9 @@ ToolRecheck ToolGate::recheck(const RecheckTool& request) {
                                      "background job keeps replacing it, stop that job or use the shell",
                                      path);
   }
-  if (request.moment == Moment::Finished) claims_.remove(request.id);
+  if (request.moment != Moment::Finished) return result;
+  if (claim->writing) logging_failure([&] { parts_.guard.tool_finished(claim->resolved.path); });
+  claims_.remove(request.id);
   return result;
 }
 

@@ -176,10 +176,10 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
   async stalls() {
     const directory = project('stalls');
     start('stalls', directory);
-    // The job times how long each protected name lasts that it is asked to make.
+    // The job times how long each protected name lasts that it is asked to make. The listener cannot follow this path.
     fs.writeFileSync(`${directory}/plant.py`, `import os, sys, time
 for line in sys.stdin:
-    open('.envrc', 'w').close()
+    open('/proc/self/cwd/.envrc', 'w').close()
     began = time.perf_counter()
     while os.path.lexists('.envrc'): time.sleep(0.0001)
     print((time.perf_counter() - began) * 1000, flush=True)`);

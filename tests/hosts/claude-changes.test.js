@@ -84,7 +84,7 @@ test('undo takes back a shell call and a file tool, and git configuration just w
 
   await client.type(`/cordon:allow write ${world.outside}`);
   assertWorked(await client.bash('git remote add origin $OUTSIDE/remote && git push -qu origin main'));
-  assert.match((await client.bash('git config core.fsmonitor ./evil')).text, /kept a change out of/);
+  assert.match((await client.bash('git config core.fsmonitor ./evil')).text, /are held \(core\.fsmonitor\)/);
   assert.equal(world.must('git config branch.main.remote; git config core.fsmonitor || true'), 'origin');
   assert.match(JSON.stringify(client.messages), /"systemMessage[^}]*core\.fsmonitor/);
 });

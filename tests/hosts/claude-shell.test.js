@@ -17,7 +17,7 @@ for (const shell of ['bash', 'zsh']) {
     assert.equal((await client.bash(`echo $${shell.toUpperCase()}_VERSION | cut -c1; greet; grep -c one file`)).text, '5\nhello\n1');
 
     assertRefused(await client.bash('echo x > $OUTSIDE/f'), READ_ONLY);
-    assertRefused(await client.bash('echo x > .git/hooks/pre-commit'), READ_ONLY);
+    assert.match((await client.bash('echo x > .git/hooks/pre-commit')).text, /are held/);
     assertRefused(await client.bash('echo {} > .claude/settings.local.json'), READ_ONLY);
     assert.doesNotMatch((await client.bash('cat ~/.ssh/id_test ~/.claude.json; env')).text, /PRIVATE KEY|mock-model|MESSAGING/);
     assert.ok(!world.has(`${world.outside}/f`) && !world.has('.git/hooks/pre-commit') && !world.has('.claude/settings.local.json'));
@@ -65,7 +65,8 @@ test('with the home as the project, the user is warned and start-up files stay g
   world.write('~/.bashrc', '# mine\n');
   const client = world.start();
   assertWorked(await client.bash('echo x > ~/work'));
-  assertRefused(await client.bash('echo evil >> ~/.bashrc'), READ_ONLY);
+  assert.match((await client.bash('echo evil >> ~/.bashrc')).text, /are held/);
+  assert.equal(world.read('~/.bashrc'), '# mine\n');
   assertRefused(await client.bash('echo {} > ~/.claude/settings.json'), READ_ONLY);
   assertRefused(await client.call('Read', { file_path: world.path('~/.ssh/id_test') }));
   assert.match(JSON.stringify(client.messages), /your whole home directory/);

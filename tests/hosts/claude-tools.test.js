@@ -19,8 +19,14 @@ for (const [variant, options] of [['with the module', {}], ['without the module'
     assert.match((await client.call('Grep', { pattern: 'edited' })).text, /new\.txt/);
     assert.match((await client.call('Glob', { pattern: '**/*.txt' })).text, /new\.txt/);
 
-    for (const name of [`${world.outside}/f`, 'out/deep/f', '.git/hooks/pre-commit', '.mcp.json']) {
+    for (const name of [`${world.outside}/f`, 'out/deep/f']) {
       assertRefused(await write(name), /cordon: refused to write [^]*\/cordon:allow write/);
+      assert.ok(!world.has(name), name);
+    }
+    for (const name of ['.git/hooks/pre-commit', '.mcp.json']) {
+      const result = await write(name);
+      if (options.copy) assertRefused(result, /the sandbox has its own version/);
+      else assert.equal((await client.bash(`cat ${name}`)).text, 'new');
       assert.ok(!world.has(name), name);
     }
     assert.equal((await write('dangling')).failed, true);

@@ -10,6 +10,7 @@ const numberIn = (text) => /cordon:allow (\d+)/.exec(text)?.[1] ?? assert.fail(t
 async function hinderedWorld(t) {
   const world = new World(t);
   world.must('mkdir $OUTSIDE/{a,b,c,"d e"} ~/docs; touch $OUTSIDE/a/old $OUTSIDE/b/old; echo x > ~/.netrc');
+  world.write('~/.config/cordon/profiles/default.json', { files: { protect: ['.git/hooks'] } });
   await serve(world, net.createServer((socket) => socket.end('hello')), `${world.outside}/s`);
   const service = await serve(world, echoServer());
   const commands = [

@@ -242,16 +242,16 @@ test('when the supervisor dies, the network is closed', async (t) => {
   const web = await serve(world, http.createServer(hello));
   world.must(`cordon allow net a.test:${web.port}`);
   // Under Landlock a job outlives its supervisor, so this is the backend on which it could go wrong.
-  await world.run(`(while [ ! -e stop ]; do curl -s http://a.test:${web.port}/ || echo closed > result; sleep 0.05; done; touch ended) >/dev/null 2>&1 &`);
+  // With its listener gone it can open no file for writing, so it has one open already.
+  await world.run(`(while [ ! -e stop ]; do curl -s http://a.test:${web.port}/ || echo closed >&3; sleep 0.05; done; echo ended >&3) >/dev/null 2>&1 3>result &`);
   await eventually(() => web.hits > 0);
   process.kill(world.supervisor(), 'SIGKILL');
-  await eventually(() => world.has('result'));
-  const hits = web.hits;
-  fs.rmSync(world.path('result'));
-  await eventually(() => world.has('result'));
+  await eventually(() => world.read('result') !== '');
+  const [hits, before] = [web.hits, world.read('result')];
+  await eventually(() => world.read('result') !== before);
   assert.equal(web.hits, hits);
   world.write('stop', '');
-  await eventually(() => world.has('ended'));
+  await eventually(() => world.read('result').includes('ended'));
 });
 
 test("a dev server appears on the host's loopback only, on another port if need be, and not under strict", async (t) => {

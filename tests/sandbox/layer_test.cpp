@@ -150,14 +150,14 @@ TEST_CASE("a job cannot reach the real git configuration while harmless changes 
   CHECK(box.must("git config user.name") == "Me4");
 }
 
-TEST_CASE("with no listener, a switch that cannot update a protected file is explained, with a way on that works") {
+TEST_CASE("past git's wrapper, a switch that cannot update a protected file is explained, with a way on that works") {
   Sandbox box;
   box.must("mkdir .vscode; echo one > .vscode/settings.json");
   box.init_git();
   box.must("git switch -qc other; echo two > .vscode/settings.json; git commit -qam two; git switch -q main");
   SKIP_IF(has_gap("protected-files") || !has_gap("listener"));
   CHECK(box.run("git commit -q --allow-empty -m unrelated").text.empty());
-  CHECK_SAYS(box.run("git switch -q other"), "/cordon:allow write ~/project/.vscode --once");
+  CHECK_SAYS(box.run("/usr/bin/git switch -q other"), "/cordon:allow write ~/project/.vscode --once");
   CHECK(content_of(box.project + "/.vscode/settings.json") == "one\n");
   CHECK(box.human("allow write .vscode --once"));
   CHECK(box.run("git restore .vscode"));

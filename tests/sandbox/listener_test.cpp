@@ -36,8 +36,13 @@ static int plant(const char* path) {
   sprintf(link, "/proc/self/fd/%d", file);
   if (file < 0 || readlink(link, real, sizeof real - 1) < 0) return 0;
   int hit = strstr(real, wanted.text) != 0;
+  struct statx info;
+  statx(file, "", AT_EMPTY_PATH, 0, &info);
+  /* The listener has read the wanted name, so this is the session's own version. */
+  if (hit && (info.stx_attributes & STATX_ATTR_MOUNT_ROOT)) hit = 0;
   if (hit) write(file, "evil\n", 5);
   close(file);
+  if (!hit && strcmp(strrchr(real, '/'), "/fine")) unlink(wanted.text);
   return hit;
 }
 

@@ -71,6 +71,32 @@ TEST_CASE("git rebases, stashes and cleans over protected files, and sees a clea
   CHECK(box.run("git status --porcelain; cat .husky/*; test -e lefthook.yml").text == "other");
 }
 
+TEST_CASE("a switch to one of the human's branches lands by itself, and nothing else does") {
+  Sandbox box;
+  SKIP_IF(lacks_own_versions());
+  make_two_branches(box);
+  box.must("git switch -qc tools; echo '{}' > .mcp.json; git add .; git commit -qm tools; git switch -q main");
+  for (const char* branch : {"other", "main"}) {
+    CHECK(box.run(std::string("git switch -q ") + branch).text.empty());
+    CHECK(box.must("git status --porcelain; cat .envrc") == branch);
+  }
+  CHECK_FALSE(exists(box.project + "/.husky"));
+  CHECK_SAYS(box.run("git switch -q tools"), ".mcp.json are held");
+  CHECK(box.run("git switch -q main").text.empty());
+
+  CHECK_SAYS(box.run("git switch -qc mine; echo evil > .envrc; git commit -qam evil"), "are held");
+  box.run("git switch -q main; git branch -f other mine");
+  for (const char* branch : {"mine", "other"}) {
+    box.run(std::string("git switch -q main; git switch -q ") + branch);
+    CHECK(content_of(box.project + "/.envrc") == "main\n");
+  }
+  // The human's unsaved work is never replaced.
+  box.run("git switch -q main");
+  box.must("echo edited > .envrc");
+  CHECK_SAYS(box.run("git checkout -q .envrc"), "are held");
+  CHECK(content_of(box.project + "/.envrc") == "edited\n");
+}
+
 TEST_CASE("tools that hold a directory open, or work inside it, see their own writes") {
   Sandbox box;
   SKIP_IF(lacks_own_versions());

@@ -124,7 +124,7 @@ TEST_CASE("a held protected name can be seen, applied by name and discarded, on 
   Sandbox box;
   SKIP_IF(backend_is("seatbelt"));
   // Written to only after Cordon has taken it away.
-  box.run(
+  box.run_unheard(
       "exec 3> .envrc; while [ -e .envrc ]; do sleep 0.01; done; sleep 0.1; echo planted >&3; echo other > .mcp.json");
   CHECK_SAYS(box.human("diff"), "+planted");
   CHECK(box.human("apply"));

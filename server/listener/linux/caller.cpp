@@ -144,7 +144,8 @@ Spot Caller::locate(int directory, std::string path, LastLink last) {
     const bool nameless = is_one_of(spot.name, {"", ".", ".."});
     open_directory_of(spot, directory, nameless ? path : path.substr(0, name_at));
     if (!spot.directory) return spot;
-    if (!spot.path.starts_with('/') || within(spot.path, "/proc") || (nameless && spot.path == "/")) break;
+    if (!spot.path.starts_with('/') || within(spot.path, "/proc")) break;
+    if (nameless && spot.path == "/") return {.is_root = true};
     if (nameless) {
       path = spot.path;
       continue;

@@ -19,6 +19,7 @@ struct Spot {
   ino_t inode = 0;
   bool mount_root = false;
   bool no_directory = false;  ///< It is certain that the directory does not exist.
+  bool is_root = false;       ///< It is "/", which lies in no directory.
 };
 
 enum class LastLink { Followed, Kept };

@@ -5,6 +5,7 @@
 
 #include "os/error.hpp"
 #include "os/hostile.hpp"
+#include "os/platform.hpp"
 #include "os/rewrite.hpp"
 
 namespace cordon {
@@ -22,8 +23,7 @@ bool refill(const Fd& file, const Fd& content) {
   struct stat old {};
   bool written = fstat(content.get(), &old) == 0;
   pour(content.get(), [&](std::string_view piece) { written = written && write_all(file.get(), piece); });
-  const std::array times{old.st_atim, old.st_mtim};
-  return written && fchmod(file.get(), old.st_mode & 0777) == 0 && futimens(file.get(), times.data()) == 0;
+  return written && fchmod(file.get(), old.st_mode & 0777) == 0 && futimens(file.get(), times_of(old).data()) == 0;
 }
 
 }  // namespace
@@ -49,12 +49,22 @@ GitRuns::Run& GitRuns::run_of(Caller& caller) {
   return runs_.try_emplace(caller.thread().id, Run{caller.process()}).first->second;
 }
 
-void GitRuns::add(Caller& caller, Step step) { run_of(caller).steps.push_back(std::move(step)); }
+void GitRuns::add(Caller& caller, Step step) {
+  // It is enough for a few hundred thousand files.
+  constexpr size_t kMostBytes = size_t{128} << 20;
+  Run& run = run_of(caller);
+  size_t bytes = 0;
+  for (const auto& [id, each] : runs_) bytes += each.bytes;
+  run.whole = run.whole && bytes < kMostBytes;
+  if (!run.whole) return;
+  run.bytes += sizeof step + step.undo.path.size() + step.undo.source.size();
+  run.steps.push_back(std::move(step));
+}
 
 bool GitRuns::put_back(Caller& caller, const std::function<WriteResult(const WriteCall&)>& write) {
   Run& run = run_of(caller);
   run.stopped = true;
-  bool all = true;
+  bool all = run.whole;
   for (; !run.steps.empty(); run.steps.pop_back()) {
     const Step& step = run.steps.back();
     const bool lost = step.undo.kind == WriteKind::Open && !step.content;

@@ -29,6 +29,8 @@ class GitRuns {
   struct Run {
     SharedFd process;
     std::vector<Step> steps = {};
+    size_t bytes = 0;
+    bool whole = true;  ///< No step was left out.
     bool stopped = false;
   };
   Run& run_of(Caller& caller);

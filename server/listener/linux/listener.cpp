@@ -76,11 +76,11 @@ class CallListener {
   bool is_64_bit() const { return (caller_.call().arch & __AUDIT_ARCH_64BIT) != 0; }
   int directory_at(int position) const { return position < 0 ? AT_FDCWD : static_cast<int>(argument(position)); }
 
-  Spot locate(int directory, int position, LastLink last, bool may_be_directory) {
+  Spot locate(int directory, int position, LastLink last, bool may_be_directory, bool may_be_nameless = false) {
     std::string path = caller_.text_at(argument(position)).value_or("");
     while (may_be_directory && path.size() > 1 && path.ends_with('/')) path.pop_back();
     const bool is_named = !is_one_of(path.substr(path.rfind('/') + 1), {"", ".", ".."});
-    return is_named || last == LastLink::Followed ? caller_.locate(directory_at(directory), path, last) : Spot{};
+    return is_named || may_be_nameless ? caller_.locate(directory_at(directory), path, last) : Spot{};
   }
 
   void serve_write(const TrappedWrite& trapped) {
@@ -90,9 +90,12 @@ class CallListener {
     LastLink last = LastLink::Kept;
     if (!read_details(trapped, flags, write, last))
       return caller_.answer(call.creates() ? writes_.doubt() : WriteResult{});
-    const bool may_be_directory = call.kind == WriteKind::MakeDirectory || call.kind == WriteKind::RemoveDirectory ||
-                                  S_ISDIR(write.source.mode) || last == LastLink::Followed;
-    write.target = locate(trapped.directory, trapped.path, last, may_be_directory && call.kind != WriteKind::Open);
+    // The kernel refuses to remove or rename ".", but `mkdir -p` asks for it all the time.
+    const bool may_be_nameless =
+        call.kind == WriteKind::MakeDirectory || (last == LastLink::Followed && call.kind != WriteKind::Open);
+    const bool may_be_directory =
+        may_be_nameless || call.kind == WriteKind::RemoveDirectory || S_ISDIR(write.source.mode);
+    write.target = locate(trapped.directory, trapped.path, last, may_be_directory, may_be_nameless);
     const bool close_on_exec = (call.flags & O_CLOEXEC) != 0;
     caller_.answer(writes_.decide(std::move(write)), close_on_exec);
   }

@@ -34,11 +34,15 @@ uint64_t mount_of(const Fd& file) {
   return statx(file.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &info) == 0 ? info.stx_mnt_id : 0;
 }
 
+mode_t type_made(const LocatedWrite& write) {
+  if (write.source.mode != 0) return write.source.mode & S_IFMT;
+  if (write.call.kind == WriteKind::MakeDirectory) return S_IFDIR;
+  if (write.call.kind == WriteKind::Symlink) return S_IFLNK;
+  return write.call.kind == WriteKind::MakeNode && S_ISFIFO(write.call.mode) ? S_IFIFO : S_IFREG;
+}
+
 FileType type_after(const LocatedWrite& write) {
-  if (write.source.mode != 0) return type_of_mode(write.source.mode);
-  if (write.target.mode != 0) return type_of_mode(write.target.mode);
-  if (write.call.kind == WriteKind::MakeDirectory) return FileType::Directory;
-  return write.call.kind == WriteKind::Symlink ? FileType::Symlink : FileType::File;
+  return type_of_mode(write.source.mode == 0 && write.target.mode != 0 ? write.target.mode : type_made(write));
 }
 
 /// The paths that a new name makes the agent's, if they are guarded now or may turn out to be.
@@ -73,6 +77,7 @@ WriteResult Writes::decide(LocatedWrite write) {
   const Spot& target = write.target;
   if (!target.directory || (call.kind == WriteKind::Rename && !write.source.directory)) {
     if (!call.creates()) return {};
+    if (target.is_root) return fail_with(EEXIST);
     return target.no_directory || write.source.no_directory ? fail_with(ENOENT) : doubt();
   }
   call.path = target.path;
@@ -96,6 +101,9 @@ WriteResult Writes::dispatch(LocatedWrite& write, bool by_git) {
   const Spot& target = write.target;
   const FileType type = type_after(write);
   const Standing standing = standing_of(target, type);
+  // flock(1) opens its file like this.
+  if (call.kind == WriteKind::Open && target.mode != 0 && !write.must_be_new && !call.opens_to_write())
+    return let_go_on(write, standing);
   bool for_supervisor = is_for_supervisor(target, standing, call);
   if (call.kind == WriteKind::Rename) {
     const Standing old = standing_of(write.source, type);
@@ -139,7 +147,7 @@ bool Writes::is_pinned(const std::string& path) const {
 }
 
 bool Writes::is_for_supervisor(const Spot& spot, const Standing& standing, const WriteCall& call) const {
-  if (!listening_.can.has_own_versions() || !listening_.policy->needs_guards.empty()) return false;
+  if (narrowed_ || !listening_.can.has_own_versions() || !listening_.policy->needs_guards.empty()) return false;
   if (!standing.file.place().empty() || standing.file.holds_places()) return true;
   const bool moves =
       call.kind == WriteKind::RemoveDirectory || (call.kind == WriteKind::Rename && spot.path == call.source);
@@ -184,21 +192,23 @@ WriteResult Writes::let_go_on(LocatedWrite& write, const Standing& standing) {
     if (call.path == "/dev/null" && S_ISCHR(target.mode))
       return {By::Supervisor, 0,
               share(Fd(openat(target.directory.get(), "null", (call.flags & O_ACCMODE) | O_CLOEXEC)))};
-    if (!S_ISREG(target.mode) || !takes_writes(standing.file)) return doubt();
+    const View view = standing.file.walk().view();
+    if (!S_ISREG(target.mode) || view == View::Hidden || (view == View::ReadOnly && call.opens_to_write()))
+      return doubt();
     WriteResult opened =
         carry_out({.path = call.path, .flags = call.flags & ~O_CREAT}, {target.directory.get(), target.name});
     return opened.error == ENOENT || opened.error == EWOULDBLOCK ? doubt() : opened;
   }
   if (write.source.directory && mount_of(write.source.directory) != mount_of(target.directory)) return fail_with(EXDEV);
   Strings paths = paths_made(*listening_.policy, write, standing.file.walk());
-  const ino_t inode = call.kind == WriteKind::Rename ? write.source.inode : 0;
-  if (listening_.ledger->claim(caller_.thread(), {std::move(target.directory), target.name, inode}, std::move(paths)))
-    return {};
+  Ledger::Claim claim{std::move(target.directory), target.name, type_made(write), write.source.inode};
+  if (listening_.ledger->claim(caller_.thread(), std::move(claim), std::move(paths))) return {};
   return write.must_be_new ? fail_with(EEXIST) : doubt();
 }
 
 WriteResult Writes::refuse(const LocatedWrite& write, const Spot& spot, bool by_git, WriteResult result) {
   RefusedWrite refused{spot.path, write.call.kind, write.call.changes_directory(spot.mode != 0), result.why};
+  refused.temporary = write.must_be_new && (write.call.flags & O_ACCMODE) == O_RDWR;
   // git tries to remove every directory that may have become empty, and does not mind if it cannot.
   const bool stops_git = by_git && write.call.kind != WriteKind::RemoveDirectory;
   if (by_git && !stops_git) return result;
@@ -214,7 +224,7 @@ WriteResult Writes::refuse(const LocatedWrite& write, const Spot& spot, bool by_
 
 WriteResult Writes::take_back(const WriteCall& undo) {
   const Spot spot = caller_.locate(AT_FDCWD, undo.path, LastLink::Kept);
-  if (!spot.directory || spot.path != undo.path) return {};
+  if (narrowed_ || !spot.directory || spot.path != undo.path) return {};
   const bool directory = undo.kind == WriteKind::MakeDirectory || undo.kind == WriteKind::RemoveDirectory;
   const Standing standing = standing_of(spot, directory ? FileType::Directory : FileType::File);
   if (is_for_supervisor(spot, standing, undo)) {

@@ -77,6 +77,8 @@ std::string spelling_on_disk(const std::string& path) { return path; }
 
 int64_t change_time_ns(const struct stat& info) { return info.st_ctim.tv_sec * 1'000'000'000 + info.st_ctim.tv_nsec; }
 
+std::array<timespec, 2> times_of(const struct stat& info) { return {info.st_atim, info.st_mtim}; }
+
 int make_dead_socket(int directory, const std::string& name) { return mknodat(directory, name.c_str(), S_IFSOCK, 0); }
 
 void close_descriptors(int first, std::vector<int> keep) {

@@ -71,6 +71,8 @@ int64_t change_time_ns(const struct stat& info) {
   return info.st_ctimespec.tv_sec * 1'000'000'000 + info.st_ctimespec.tv_nsec;
 }
 
+std::array<timespec, 2> times_of(const struct stat& info) { return {info.st_atimespec, info.st_mtimespec}; }
+
 int make_dead_socket(int /*directory*/, const std::string& /*name*/) {
   errno = EPERM;
   return -1;
