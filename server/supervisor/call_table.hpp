@@ -50,6 +50,8 @@ class CallTable {
   uint64_t begun() const { return begun_; }
   /// Whether anything confined may be running.
   bool busy() const { return !calls_.empty(); }
+  /// Whether some caller waits for a command that has its permit.
+  bool any_open() const { return open_count() > 0; }
   Activity activity() const;
   /// A call is starting that has no listener.
   void note_unheard() { unheard_ = true; }

@@ -21,10 +21,8 @@ void drain_events(SessionParts& parts) {
   const PolicyPtr policy = parts.cache.loaded().policy;
   if (!policy) return;
   parts.own.follow_real();
-  const auto& calls = parts.calls.all();
   // During a call, git's wrapper may yet put things back.
-  if (std::none_of(calls.begin(), calls.end(), [](const auto& each) { return each.second.open; }))
-    parts.git.drain_events(*policy, parts.guard.monitor().present());
+  if (!parts.calls.any_open()) parts.git.drain_events(*policy, parts.guard.monitor().present());
   parts.layers.drain_events(*policy);
 }
 

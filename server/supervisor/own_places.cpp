@@ -206,7 +206,7 @@ void OwnPlaces::tidy() {
   for (auto each = places_.begin(); each != places_.end();) {
     Place& place = each->second;
     std::erase_if(place.writers, [&](CallId id) { return !calls.contains(id); });
-    if (calls_.activity() != Activity::CallsOpen && place.writers.empty()) withdraw(place.version);
+    if (!calls_.any_open() && place.writers.empty()) withdraw(place.version);
     // A job may have one of its files open.
     if (calls.empty() && place.version.is_redundant()) {
       place.version.remove();

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { ClaudeWorld, assertRefused, assertWorked } from './support/claude.js';
+import { eventually } from './support/world.js';
 
 const modules = fileURLToPath(new URL('../node_modules', import.meta.url));
 
@@ -27,7 +28,8 @@ test("the human's work stands while a job runs and during a call", async (t) => 
   for (const step of ['git switch -q team', 'echo two > file; git commit -qam two', 'echo mine > .envrc', 'git stash -uq', 'git stash pop -q',
     'claude mcp add -s project demo -- /bin/true', 'mv ~/lib .']) world.must(`${step}; cordon status`);
   const during = client.bash('touch began; until [ -e mise.toml ]; do sleep 0.05; done; rm began');
-  await world.start('until [ -e began ]; do sleep 0.05; done; echo mine > mise.toml');
+  await eventually(() => world.has('began'));
+  world.must('echo mine > mise.toml');
   assert.doesNotMatch((await during).text, /cordon/);
   assert.match(await client.type('/cordon:discard'), /No changes are held/);
   assert.equal(world.must('git ls-files | xargs; cat .envrc mise.toml lib/.git/hooks/pre-push; git -C lib config core.pager'),

@@ -120,7 +120,8 @@ test('a proxy that never finishes its answer is given up on', { skip: !process.e
 test('while a checkpoint is made, status and reads are answered, connections flow, grants expire and protected names go', async (t) => {
   const world = await networkWorld(t);
   const talk = await talking(world);
-  await world.run(`(while [ ! -e ${world.outside}/go ]; do sleep 0.02; done; echo {} > .mcp.json) >/dev/null 2>&1 &`);
+  // The listener cannot follow this path, so the name does reach the project.
+  await world.run(`(while [ ! -e ${world.outside}/go ]; do sleep 0.02; done; echo {} > /proc/self/cwd/.mcp.json) >/dev/null 2>&1 &`);
   // While the store is locked, a checkpoint lasts for as long as the test likes.
   const holder = spawn('bash', ['-c', 'exec 3<~/.local/state/cordon/checkpoints/*/lock; flock 3; echo held; read'], { env: world.env });
   world.afterwards(() => holder.kill());
