@@ -245,7 +245,7 @@ void OwnVersion::drop(const std::string& path) const {
 }
 
 std::string OwnVersion::set_aside(const std::string& quarantine) const {
-  const std::string own = own_of(place_);
+  std::string own = own_of(place_);
   try {
     if (exists(own) && !is_same_tree(own, base_of(place_)))
       quarantine_version(quarantine, place_, own, is_like_real(base_of(place_), place_) ? Conflict::No : Conflict::Yes);

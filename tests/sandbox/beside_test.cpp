@@ -30,13 +30,15 @@ class Worker {
 
   std::string git_command() {
     const std::string branch = fmt::format("b{}", pick(3));
+    const std::string move_in =
+        "rm -rf in; git init -q ~/in; git -C ~/in config core.pager mine; echo mine > ~/in/.git/hooks/pre-push; "
+        "mv ~/in .";
     const Strings commands{"git add -A; git commit -qm work",
                            "git add -A; git commit -qm work; git switch -q " + branch + " || git switch -qc " + branch,
                            "git stash -uq && git stash pop -q",
                            "git reset -q --hard; git clean -fdq",
                            fmt::format("git config alias.a{} status", pick(9)),
-                           "rm -rf in; git init -q ~/in; git -C ~/in config core.pager mine; echo mine > "
-                           "~/in/.git/hooks/pre-push; mv ~/in ."};
+                           move_in};
     return commands[pick(commands.size())];
   }
 

@@ -179,7 +179,7 @@ void Caller::reopen_directory(int descriptor, const std::string& path) {
   ioctl(notifications_->get(), SECCOMP_IOCTL_NOTIF_ADDFD, &swap);
 }
 
-void Caller::answer(WriteResult result, bool close_on_exec) const {
+void Caller::answer(const WriteResult& result, bool close_on_exec) const {
   if (result.by == WriteResult::By::Kernel) {
     seccomp_notif_resp response{request_.id, 0, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE};
     ioctl(notifications_->get(), SECCOMP_IOCTL_NOTIF_SEND, &response);

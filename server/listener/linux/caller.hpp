@@ -56,7 +56,7 @@ class Caller {
   /// Points one of its descriptors of a directory at what that path shows now, unless it has been read from.
   void reopen_directory(int descriptor, const std::string& path);
   /// Lets the system call go on, or ends it with the result.
-  void answer(WriteResult result, bool close_on_exec = false) const;
+  void answer(const WriteResult& result, bool close_on_exec = false) const;
   void answer(int64_t value) const;
 
  private:

@@ -1,0 +1,64 @@
+#include "listener/ledger.hpp"
+
+#include <doctest/doctest.h>
+#include <fcntl.h>
+
+#include "scratch.hpp"
+
+namespace cordon::test {
+namespace {
+
+/// A directory in which threads announce names. A thread leaves its system call only by starting another.
+struct Announced {
+  bool claim(pid_t thread, const std::string& name, Strings paths = {}) {
+    Fd directory(open(scratch.path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    return ledger.claim({thread, 0}, {std::move(directory), name, S_IFREG}, std::move(paths));
+  }
+  std::string path(const std::string& name) const { return scratch.path + "/" + name; }
+  void make(const std::string& name) const { REQUIRE(Fd(creat(path(name).c_str(), 0600))); }
+
+  ScratchDirectory scratch;
+  Ledger ledger{[](const WritingThread&) { return false; }};
+};
+
+TEST_CASE_FIXTURE(Announced, "once each announced name is there, any other new name is the human's") {
+  REQUIRE(claim(1, "notes"));
+  REQUIRE(claim(2, ".mcp.json", {path(".mcp.json")}));
+  for (const char* name : {"notes", ".mcp.json", ".envrc"}) make(name);
+  CHECK_FALSE(ledger.suspects(path(".envrc")));
+  CHECK(ledger.suspects(path(".mcp.json")));
+}
+
+TEST_CASE_FIXTURE(Announced, "a call that does not make the name that it announced may have made any") {
+  REQUIRE(claim(1, "notes"));
+  make(".envrc");
+  ledger.next_call(1);
+  CHECK(ledger.suspects(path(".envrc")));
+}
+
+TEST_CASE_FIXTURE(Announced, "one name does not vouch for two calls, nor for a call that came after it") {
+  REQUIRE(claim(1, "notes"));
+  make("notes");
+  CHECK_FALSE(claim(2, "notes"));
+  CHECK_FALSE(ledger.suspects(path(".envrc")));
+
+  REQUIRE(claim(3, "more"));
+  claim(4, "more");
+  make("more");
+  CHECK(ledger.suspects(path(".envrc")));
+}
+
+TEST_CASE_FIXTURE(Announced, "a doubt lasts until its call is over and the files have been looked at since") {
+  ledger.doubt({1, 0});
+  ledger.forget_up_to(ledger.close_round());
+  CHECK(ledger.suspects(path(".envrc")));
+
+  ledger.next_call(1);
+  const uint64_t round = ledger.close_round();
+  CHECK(ledger.suspects(path(".envrc")));
+  ledger.forget_up_to(round);
+  CHECK_FALSE(ledger.suspects(path(".envrc")));
+}
+
+}  // namespace
+}  // namespace cordon::test
