@@ -30,7 +30,16 @@ std::vector<std::string> components(std::string_view path) {
 
 std::string normalize(std::string_view path) {
   std::string result = "/";
-  for (const auto& part : components(path)) result = part == ".." ? parent_of(result) : join_path(result, part);
+  result.reserve(path.size() + 1);
+  for (size_t from = 0; from < path.size();) {
+    const std::string_view part = path.substr(from, path.find('/', from) - from);
+    from += part.size() + 1;
+    if (part == "..") {
+      result = parent_of(result);
+    } else if (!part.empty() && part != ".") {
+      result.append(result.size() > 1 ? "/" : "").append(part);
+    }
+  }
   return result;
 }
 

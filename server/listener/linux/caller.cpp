@@ -22,14 +22,14 @@ Fd open_below(const Fd& base, const std::string& path, uint64_t resolve, uint64_
   return Fd(syscall(SYS_openat2, base.get(), path.c_str(), &how, sizeof how));
 }
 
-/// Taken from the descriptor and not from the caller, who could change its own in between.
-std::string path_behind(const Fd& file) { return link_target(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.get())); }
-
 iovec remote_range(uint64_t address, size_t size) {
   return {reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
 }
 
 }  // namespace
+
+Caller::Caller(SharedFd notifications)
+    : notifications_(std::move(notifications)), descriptors_(open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC)) {}
 
 bool Caller::receive() {
   pollfd waiting{notifications_->get(), POLLIN, 0};
@@ -112,6 +112,11 @@ std::string Caller::path_of(int descriptor) { return link_target(process()->get(
 Fd Caller::borrow(int descriptor) {
   const Fd whole(syscall(SYS_pidfd_open, parse_number(status_of("status", "Tgid:")).value_or(0), 0));
   return still_waits() ? Fd(syscall(SYS_pidfd_getfd, whole.get(), descriptor, 0)) : Fd();
+}
+
+/// Taken from the descriptor and not from the caller, who could change its own in between.
+std::string Caller::path_behind(const Fd& file) const {
+  return link_target(descriptors_.get(), std::to_string(file.get()));
 }
 
 /// Leaves the directory's own path in `spot.path`.

@@ -27,7 +27,7 @@ enum class LastLink { Followed, Kept };
 /// The thread that waits for the listener. Everything that it says can be a lie.
 class Caller {
  public:
-  explicit Caller(SharedFd notifications) : notifications_(std::move(notifications)) {}
+  explicit Caller(SharedFd notifications);
 
   /// Waits for the next system call. False if none has come, for now.
   bool receive();
@@ -62,9 +62,11 @@ class Caller {
  private:
   Fd open_own(const std::string& name, int flags);
   std::string status_of(const std::string& file, std::string_view key);
+  std::string path_behind(const Fd& file) const;
   void open_directory_of(Spot& spot, int directory, const std::string& path);
 
   SharedFd notifications_;
+  Fd descriptors_;  ///< The listener's own, in /proc.
   seccomp_notif request_{};
   bool over_ = false;
   Fd root_;
