@@ -128,8 +128,8 @@ void BranchLanding::write(const Candidate& candidate, bool idle) {
   const OwnVersion* version = places_.find(candidate.place);
   if (version == nullptr || file_stamp(path) != candidate.real_stamp) fail("{} has changed meanwhile", path);
   const bool is_new = version->examine_real(candidate.place).st_mode == 0;
-  // A job could reach a new place before its mount does.
-  if (is_new && !idle) fail("{} cannot land while jobs run", path);
+  // A job could reach a new place before its mount does. So a place that went now could not come back either.
+  if ((is_new || !exists(version->own_of(candidate.place))) && !idle) fail("{} cannot land while jobs run", path);
   if (is_new) places_.withdraw(*version);
   // The mode is the agent's to choose only as far as git records it.
   const unsigned mode = candidate.file.mode & (examine(version->own_of(path)).st_mode | S_IFREG | S_IRWXU);

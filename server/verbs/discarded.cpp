@@ -10,6 +10,12 @@
 #include "workspace/review/hold_again.hpp"
 
 namespace cordon {
+namespace {
+
+/// A commit is many files, which a list sums up as the repository's directory.
+bool is_summed_up(const std::string& path) { return is_git_bookkeeping(path, GitChange::Added); }
+
+}  // namespace
 
 Reply list_discarded(const std::string& state, const std::string& project, const std::string& home) {
   constexpr size_t kPathsShown = 5;
@@ -21,7 +27,7 @@ Reply list_discarded(const std::string& state, const std::string& project, const
     Strings shown;
     for (const DiscardedItem& item : store.items(discard.number)) {
       paths.push_back(item.path);
-      const std::string path = is_in_git(item.path) ? git_directory_of(item.path) : item.path;
+      const std::string path = is_summed_up(item.path) ? git_directory_of(item.path) : item.path;
       if (shown.size() <= kPathsShown) add_once(shown, path_for_display(path, project, home));
     }
     if (shown.size() > kPathsShown) shown.back() = "…";
@@ -31,8 +37,10 @@ Reply list_discarded(const std::string& state, const std::string& project, const
     lines.push_back(fmt::format("{:>4}  {} {} UTC  {}: {}", discard.number, time.substr(0, 10), time.substr(11, 5),
                                 escape_controls(discard.cause), join(shown, ", ")));
   }
-  reply.text = lines.empty() ? fmt::format("Nothing was discarded in the last {} days.", kDiscardedDays)
-                             : join(lines, "\n") + "\n/cordon:discard --restore N holds one again.";
+  reply.text = lines.empty()
+                   ? fmt::format("Nothing was discarded in the last {} days.", kDiscardedDays)
+                   : fmt::format("Discarded in the last {} days:\n{}\n/cordon:discard --restore N holds one again.",
+                                 kDiscardedDays, join(lines, "\n"));
   return reply;
 }
 
@@ -54,7 +62,7 @@ Reply restore_discarded(const SessionDir& session, uint64_t number, const Review
     }
     const bool layered = place == HeldIn::Layer;
     reply.json["restored"].push_back({{"path", item->path}, {"place", layered ? "layer" : "quarantine"}});
-    const bool git = is_in_git(item->path);
+    const bool git = is_summed_up(item->path);
     const std::string line =
         fmt::format("  {}{}{}", settled.display_path(git ? git_directory_of(item->path) : item->path),
                     git ? "" : (item->mode == 0 ? " (deleted)" : (S_ISDIR(item->mode) ? "/" : "")),

@@ -80,7 +80,7 @@ TEST_CASE("what the human checks out, writes, stashes and moves in stays, whatev
 }
 
 TEST_CASE("the human's files and commits end as they would without Cordon, after random work by both") {
-  SKIP_IF(has_gap("listener") || has_gap("protected-files"));
+  SKIP_IF(lacks_own_versions());
   const int seeds = environment_value("CORDON_TEST_FULL").empty() ? 1 : 3;
   for (int seed = 1; seed <= seeds; ++seed) {
     CAPTURE(seed);

@@ -126,4 +126,14 @@ TEST_CASE("discard: it refuses what it cannot keep, keeps no caches, and forgets
   CHECK_SAYS(box.human("discard"), "--restore 3");
 }
 
+TEST_CASE("discard: a hook is listed and restored under its own name, and not as the repository") {
+  Sandbox box;
+  box.init_git();
+  SKIP_IF(lacks_own_versions());
+  CHECK(box.run("echo x > .git/hooks/pre-push"));
+  CHECK(box.human("discard"));
+  CHECK_SAYS(box.human("discard --list"), ".git/hooks/pre-push");
+  CHECK_SAYS(box.human("discard --restore 1"), ".git/hooks/pre-push");
+}
+
 }  // namespace cordon::test

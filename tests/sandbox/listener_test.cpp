@@ -100,7 +100,7 @@ TEST_CASE("a job that lies to the listener gets no protected name into the real 
 
 TEST_CASE("a job that reaches a placeholder before its mount does leaves nothing in it") {
   Sandbox box;
-  SKIP_IF(has_gap("listener") || has_gap("protected-files"));
+  SKIP_IF(lacks_own_versions());
   // A path through /proc is one that the listener cannot follow, so the kernel writes where the descriptor leads.
   replace_file(box.outside + "/race.py", R"(
 import os, threading, time
@@ -142,7 +142,7 @@ TEST_CASE("when the listener dies, jobs do not hang and nothing opens") {
 
 TEST_CASE("where another program has the listener, status says what that costs and protected files refuse writes") {
   Sandbox box;
-  SKIP_IF(has_gap("listener") || has_gap("protected-files"));
+  SKIP_IF(lacks_own_versions());
   box.must("echo mine > .envrc");
   const Result result = box.out(without_listener() + "bash -c " +
                                 shell_quote("cordon run --session t -- sh -c 'echo evil > .envrc; echo evil > "

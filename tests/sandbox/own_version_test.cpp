@@ -5,8 +5,6 @@
 namespace cordon::test {
 namespace {
 
-bool lacks_own_versions() { return has_gap("listener") || has_gap("protected-files"); }
-
 /// `main` has `.envrc` and `.vscode/`. `other` changes those, deletes one and adds more. Nothing is checked out twice.
 void make_two_branches(const Sandbox& box) {
   box.must(R"(git init -q; mkdir .vscode; echo main | tee .envrc .vscode/settings.json .vscode/tasks.json a z >/dev/null
@@ -95,6 +93,18 @@ TEST_CASE("a switch to one of the human's branches lands by itself, and nothing 
   box.must("echo edited > .envrc");
   CHECK_SAYS(box.run("git checkout -q .envrc"), "are held");
   CHECK(content_of(box.project + "/.envrc") == "edited\n");
+}
+
+TEST_CASE("while a job runs, a switch to another branch and back leaves the human's files as they were") {
+  Sandbox box;
+  SKIP_IF(lacks_own_versions());
+  make_two_branches(box);
+  box.must("git switch -q other; touch mise.toml; git add .; git commit -qm mise");
+  CHECK(box.run("sleep 60 >/dev/null 2>&1 &"));
+  CHECK(box.run("git switch -q main"));
+  CHECK(content_of(box.project + "/.envrc") == "main\n");
+  CHECK(box.run("git switch -q other").text.empty());
+  CHECK(box.must("git status --porcelain; cat .envrc") == "other");
 }
 
 TEST_CASE("tools that hold a directory open, or work inside it, see their own writes") {

@@ -56,6 +56,8 @@ const Environment& environment() {
 
 bool has_gap(const std::string& id) { return environment().gaps.contains(id); }
 
+bool lacks_own_versions() { return has_gap("listener") || has_gap("protected-files"); }
+
 bool backend_is(const std::string& name) { return environment().backend == name; }
 
 bool on_linux() {

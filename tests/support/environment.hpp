@@ -15,6 +15,7 @@ struct Environment {
 const Environment& environment();
 /// Both go by the table, so a feature that breaks cannot excuse its own tests.
 bool has_gap(const std::string& id);
+bool lacks_own_versions();
 bool backend_is(const std::string& name);
 bool on_linux();
 
