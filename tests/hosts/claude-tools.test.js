@@ -145,7 +145,9 @@ test("the host's plans, memory, skills, worktrees and added directories keep wor
   assertRefused(await client.bash(`ln -s ~/.ssh/id_test ${memory}/link.md`), /Read-only/);
   assertRefused(await client.call('Read', { file_path: world.path('~/.claude/projects/-other/secret.jsonl') }));
   assertRefused(await client.call('Write', { file_path: world.path('~/.claude/skills/new/SKILL.md'), content: 'x' }));
-  assertRefused(await client.call('Write', { file_path: `${world.outside}/.mcp.json`, content: 'x' }));
+  assertWorked(await client.call('Write', { file_path: `${world.outside}/.mcp.json`, content: 'held' }));
+  assert.equal((await client.bash('cat $OUTSIDE/.mcp.json')).text, 'held');
+  assert.ok(world.has(`${world.outside}/f`) && !world.has(`${world.outside}/.mcp.json`));
   const saved = /\/\S+tool-results\/\S+/.exec((await client.bash('seq 100000')).text)[0];
   assertWorked(await client.call('Read', { file_path: saved, limit: 5 }));
 
@@ -154,7 +156,8 @@ test("the host's plans, memory, skills, worktrees and added directories keep wor
   assertWorked(await client.call('EnterWorktree', { name: 'side' }));
   assertWorked(await client.bash('echo two > file && git commit -qam side'));
   assertWorked(await client.call('Write', { file_path: world.path('.claude/worktrees/side/new'), content: 'x' }));
-  assertRefused(await client.bash('echo x > .vscode/tasks.json'), /Read-only/);
+  assert.match((await client.bash('echo x > .vscode/tasks.json')).text, /are held/);
+  assert.equal(world.read('.claude/worktrees/side/.vscode/tasks.json'), '{}\n');
   assert.equal(world.must('git -C .claude/worktrees/side log --format=%s -1; cat file'), 'side\none');
 });
 
@@ -165,8 +168,11 @@ test('files that the host runs outside are protected and listed', async (t) => {
   world.write('.claude/settings.json', { statusLine: { type: 'command', command: `sh -c 'cd "$CLAUDE_PROJECT_DIR"/tools && sh line.sh; ./later.sh'` } });
   world.write('.mcp.json', { mcpServers: { own: { command: 'true', args: ['tools/server.js'] } } });
   const client = world.start();
-  assertRefused(await client.bash('echo evil >> tools/line.sh'), /Read-only/);
-  assertRefused(await client.bash('echo evil >> tools/server.js'), /Read-only/);
+  for (const name of ['tools/line.sh', 'tools/server.js']) {
+    const before = world.read(name);
+    assert.match((await client.bash(`echo evil >> ${name}`)).text, /are held/);
+    assert.equal(world.read(name), before);
+  }
   assertWorked(await client.bash('echo fine > tools/other; echo evil > tools/later.sh'));
   assert.ok(world.has('tools/other') && !world.has('tools/later.sh'));
   assert.match(await client.type('/cordon:status'), /the status line: sh.*an MCP server: true/);
