@@ -81,7 +81,7 @@ struct Listening {
 // linux/ and macos/ each implement these.
 
 /// Serves a call on a thread of its own, until the call's last process has ended.
-void start_listener(SharedFd notifications, std::shared_ptr<const Listening> listening);
+void start_listener(const SharedFd& notifications, const std::shared_ptr<const Listening>& listening);
 bool has_left_system_call(const WritingThread& thread);
 /// The names that the kernel gives to core dumps, which no system call announces. Empty if it writes none itself.
 std::string core_file_pattern();

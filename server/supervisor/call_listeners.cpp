@@ -27,7 +27,7 @@ CallListeners::CallListeners(asio::io_context& io, PolicyCache& cache, CallTable
       places_(places),
       writes_(cache, notifier, guard, places) {}
 
-void CallListeners::start(CallId id, SharedFd notifications) {
+void CallListeners::start(CallId id, const SharedFd& notifications) {
   if (!notifications) return calls_.note_unheard();
   Call& call = calls_.all().at(id);
   const auto serve = [this, id](const WriteCall& write, const SharedFd& source_directory) {
@@ -46,7 +46,7 @@ void CallListeners::start(CallId id, SharedFd notifications) {
   // The listener cannot read the memory of the process that is about to become the command.
   if (can.has_own_versions() && !PlaceWalk::to(*call.policy, call.directory, FileType::Directory).place().empty())
     writes_.serve(id, {WriteKind::Enter, call.directory}, nullptr);
-  start_listener(std::move(notifications), call.listening);
+  start_listener(notifications, call.listening);
 }
 
 void CallListeners::note(CallId id, const RefusedWrite& write) {

@@ -145,11 +145,11 @@ class CallListener {
 
 }  // namespace
 
-void start_listener(SharedFd notifications, std::shared_ptr<const Listening> listening) {
+void start_listener(const SharedFd& notifications, const std::shared_ptr<const Listening>& listening) {
   // From Linux 6.6 the caller and the listener can take turns on one processor, which halves the cost of a stop.
   constexpr unsigned long kSetFlags = SECCOMP_IOW(4, uint64_t);
   ioctl(notifications->get(), kSetFlags, 1UL);
-  std::thread([notifications = std::move(notifications), listening = std::move(listening)] {
+  std::thread([notifications, listening] {
     try {
       // What it opens for a caller, it opens with no more rights than the caller has. Capabilities belong to a thread.
       drop_capabilities();

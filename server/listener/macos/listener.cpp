@@ -4,7 +4,7 @@
 
 namespace cordon {
 
-void start_listener(SharedFd /*notifications*/, std::shared_ptr<const Listening> /*listening*/) {
+void start_listener(const SharedFd& /*notifications*/, const std::shared_ptr<const Listening>& /*listening*/) {
   fail("macOS has no system-call listener");
 }
 
