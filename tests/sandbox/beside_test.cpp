@@ -58,6 +58,10 @@ TEST_CASE("what the human checks out, writes, stashes and moves in stays, whatev
     mkdir .vscode .husky; echo team | tee .vscode/tasks.json .husky/pre-commit >/dev/null; git add .; git commit -qm team
     git switch -q main; git init -q ~/lib; git -C ~/lib config core.pager mine; echo mine > ~/lib/.git/hooks/pre-push)");
   SUBCASE("a job that sleeps") { CHECK(box.run("sleep 600 >/dev/null 2>&1 &")); }
+  SUBCASE("a job that throws its output away") {
+    CHECK(box.run("(touch modules; while :; do sleep 0.001 >/dev/null; done) >/dev/null 2>&1 &"));
+    REQUIRE(eventually([&] { return exists(box.project + "/modules"); }));
+  }
   SUBCASE("a job that makes files without pause") {
     // Without mounts, the listener cannot be sure which existing file a command opens.
     SKIP_IF(has_gap("protected-files"));

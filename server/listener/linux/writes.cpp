@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/statvfs.h>
+#include <sys/sysmacros.h>
 
 #include "git/names.hpp"
 #include "listener/carry_out.hpp"
@@ -32,6 +33,14 @@ bool is_mounted_read_only(const Spot& spot) {
 uint64_t mount_of(const Fd& file) {
   struct statx info {};
   return statx(file.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &info) == 0 ? info.stx_mnt_id : 0;
+}
+
+/// Empty if something else has taken its name.
+Fd open_null_device(const Spot& spot, int flags) {
+  Fd file(openat(spot.directory.get(), spot.name.c_str(), (flags & O_ACCMODE) | O_NOFOLLOW | O_CLOEXEC));
+  struct stat info {};
+  if (!file || fstat(file.get(), &info) != 0 || !S_ISCHR(info.st_mode) || info.st_rdev != makedev(1, 3)) return {};
+  return file;
 }
 
 mode_t type_made(const LocatedWrite& write) {
@@ -188,10 +197,12 @@ WriteResult Writes::let_go_on(LocatedWrite& write, const Standing& standing) {
   const WriteCall& call = write.call;
   if (call.kind == WriteKind::Open && target.mode != 0) {
     // The kernel would leave no trace of which file it opened, so the listener opens it, through the caller's mounts.
-    if (narrowed_ || !listening_.can.mounts_files || !caller_.still_waits()) return doubt();
-    if (call.path == "/dev/null" && S_ISCHR(target.mode))
-      return {By::Supervisor, 0,
-              share(Fd(openat(target.directory.get(), "null", (call.flags & O_ACCMODE) | O_CLOEXEC)))};
+    if (narrowed_ || !caller_.still_waits()) return doubt();
+    if (call.path == "/dev/null" && S_ISCHR(target.mode)) {
+      if (Fd null = open_null_device(target, call.flags)) return {By::Supervisor, 0, share(std::move(null))};
+    }
+    // Landlock binds the caller alone, so without mounts nothing would judge what the listener opens.
+    if (!listening_.can.mounts_files) return doubt();
     const View view = standing.file.walk().view();
     if (!S_ISREG(target.mode) || view == View::Hidden || (view == View::ReadOnly && call.opens_to_write()))
       return doubt();
