@@ -136,6 +136,9 @@ Shape shape_to_create(const Policy& policy, const std::string& path, Shape wante
 std::optional<Refusal> refusal_of_write(const RefusedWrite& write, const Policy& policy) {
   const std::string& path = write.path;
   if (!user_could_write(write.changes_directory ? parent_of(path) : path)) return std::nullopt;
+  // Python tries this for every module that it imports, and does not mind if it cannot.
+  const bool is_bytecode = is_one_of("__pycache__", {name_of(path), name_of(parent_of(path))});
+  if (is_bytecode && write.git == RefusedWrite::Git::NotInvolved) return std::nullopt;
   if (write.kind == WriteKind::RemoveDirectory && write.why.empty() && !list_names(path).empty()) return std::nullopt;
   Shape shape = write.kind == WriteKind::MakeDirectory ? Shape::Directory : Shape::File;
   if (write.changes_directory && (exists(path) || write.temporary || write.kind == WriteKind::Rename))

@@ -242,6 +242,17 @@ TEST_CASE("a refused write is explained from the system call, whatever the progr
   CHECK(box.run(swallow + "$OUTSIDE/no/such/place").text.empty());
 }
 
+TEST_CASE("Python's refused bytecode cache is not worth a notice") {
+  Sandbox box;
+  box.must("echo 'print(1)' > $OUTSIDE/lib.py");
+  const std::string import = "PYTHONPATH=$OUTSIDE python3 -c 'import lib'";
+  CHECK(box.run(import).text == "1");
+  CHECK_FALSE(exists(box.outside + "/__pycache__"));
+  box.must(import + "; rm $OUTSIDE/__pycache__/*.pyc");
+  CHECK(box.run(import).text == "1");
+  CHECK(box.must("ls $OUTSIDE/__pycache__").empty());
+}
+
 TEST_CASE("in a layer, git is told why it cannot move a directory") {
   Sandbox box;
   SKIP_IF(lacks_own_versions());
