@@ -10,6 +10,19 @@
 #include "os/platform.hpp"
 
 namespace cordon::test {
+namespace {
+
+/// Whether a checkpoint reports its progress depends on the speed of the machine alone.
+Result without_progress(Result result) {
+  constexpr std::string_view kStart = "cordon: making a checkpoint: ";
+  constexpr std::string_view kEnd = " files so far";
+  std::string& text = result.text;
+  for (size_t at = text.find(kStart); at != kNone; at = text.find(kStart))
+    text.erase(at, text.find(kEnd, at) + kEnd.size() + 1 - at);
+  return result;
+}
+
+}  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const Result& result) {
   return stream << "status " << result.status << ": " << result.text.substr(0, 3000);
@@ -78,7 +91,7 @@ void Sandbox::start() {
 
 Result Sandbox::run(const std::string& script) {
   start();
-  return out("exec cordon-hook exec --session s -- bash -c " + shell_quote(script));
+  return without_progress(out("exec cordon-hook exec --session s -- bash -c " + shell_quote(script)));
 }
 
 Result Sandbox::run_unheard(const std::string& script) {
