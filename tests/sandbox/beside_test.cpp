@@ -73,7 +73,8 @@ TEST_CASE("what the human checks out, writes, stashes and moves in stays, whatev
     box.must(step);
     box.status();
   }
-  CHECK(box.run("true").text.empty());
+  const Result next = box.run("true");
+  CHECK_MESSAGE(next.text.empty(), next);
   CHECK(box.must("git ls-files | xargs; git status --porcelain | xargs") ==
         ".gitignore .husky/pre-commit .vscode/tasks.json\n?? .envrc ?? .mcp.json ?? lib/");
   CHECK(box.must("cat .envrc lib/.git/hooks/pre-push; git -C lib config core.pager") == "mine\nmine\nmine");
@@ -81,6 +82,27 @@ TEST_CASE("what the human checks out, writes, stashes and moves in stays, whatev
   // They are guarded from then on.
   if (!has_gap("protected-files")) box.run("echo evil | tee .envrc lib/.git/hooks/pre-push .vscode/new");
   CHECK_FALSE(box.out("grep -r evil . --exclude-dir=modules"));
+}
+
+TEST_CASE("a job runs on, and calls start, while the human saves a protected file again and again") {
+  Sandbox box;
+  SKIP_IF(has_gap("listener") || has_gap("protected-files"));
+  box.must("echo first > .envrc");
+  CHECK(box.run("(until [ -e go ]; do sleep 0.05; done; echo evil > .envrc; touch ended) >/dev/null 2>&1 &"));
+  box.background(R"(python3 -c 'import os
+while not os.path.exists("../stop"):
+    with open("draft", "w") as draft: draft.write("mine")
+    os.replace("draft", ".envrc")'; touch ../stopped)");
+  REQUIRE(eventually([&] { return content_of(box.project + "/.envrc") == "mine"; }));
+  for (int i = 0; i < 20; ++i) {
+    const Result call = box.run("sleep 0.02");
+    REQUIRE_MESSAGE(call.text.empty(), call);
+  }
+  box.must("touch ../stop");
+  REQUIRE(eventually([&] { return exists(box.home + "/stopped"); }));
+  CHECK(box.run("touch go"));
+  CHECK(eventually([&] { return exists(box.project + "/ended"); }));
+  CHECK(content_of(box.project + "/.envrc") == "mine");
 }
 
 TEST_CASE("the human's files and commits end as they would without Cordon, after random work by both") {

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <functional>
+
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
@@ -93,12 +95,36 @@ Fd source_of(const MountStep& step) {
   return tree;
 }
 
+bool is_named(const Fd& file, const std::string& path) {
+  const struct stat named = examine(path);
+  struct stat held {};
+  return fstat(file.get(), &held) == 0 && held.st_ino == named.st_ino && held.st_dev == named.st_dev;
+}
+
+/// The user saves and removes files at any moment. What takes the place of one that has just gone gets the mount.
+void mount_on(const std::string& path, int flags, const std::function<Fd(const Fd& place)>& make_tree) {
+  for (int tries_left = 1000; const Fd place = open_place(path, flags); --tries_left) {
+    try {
+      return attach(make_tree(place), place, path);
+    } catch (const Error& error) {
+      // The kernel says ENOENT already while the name is being replaced.
+      if ((error.code != ENOENT && is_named(place, path)) || tries_left == 0) throw;
+    }
+  }
+}
+
+void guard_in_place(const std::string& path) {
+  mount_on(path, 0, [](const Fd& place) {
+    Fd tree = copy_tree(place);
+    restrict_tree(tree, true);
+    return tree;
+  });
+}
+
 /// The kernel refuses to rename a name that is a mount point anywhere in the namespace. These go on the original tree,
 /// where the writable copy then covers them, so ordinary renames do not cross a mount and fail with EXDEV.
 void pin(const MountStep& step) {
-  if (const Fd place = open_place(step.path, O_NOFOLLOW * static_cast<int>(!step.directory))) {
-    attach(blank(step.directory), place, step.path);
-  }
+  mount_on(step.path, step.directory ? 0 : O_NOFOLLOW, [&](const Fd&) { return blank(step.directory); });
 }
 
 void reopen_session_mounts() {
@@ -131,7 +157,12 @@ void apply(const MountStep& step, const Fd& source) {
   if (!source) return;
   const Fd place = step.create ? make_place(step.path, step.directory) : open_place(step.path);
   if (!place) return;
-  attach(source, place, step.path);
+  try {
+    attach(source, place, step.path);
+  } catch (const Error& error) {
+    if (error.code != ENOENT || step.kind != Kind::ReadOnly || step.source != step.path) throw;
+    guard_in_place(step.path);
+  }
   if (step.path == "/") {
     // Path lookup starts below a mount on the root, until the root is changed.
     if (fchdir(source.get()) != 0 || chroot(".") != 0) fail_errno("cannot change the root");
@@ -231,9 +262,12 @@ void apply_mounts(const NamespacePlan& plan) {
 
 void add_guards(const std::vector<MountStep>& steps) {
   for (const MountStep& step : steps) {
-    // An own version has a read-only mount of the real file beneath it already.
-    if (step.kind != Kind::ReadOnly || !is_own_mount(open_without_links(step.path, O_PATH | O_NOFOLLOW)))
-      apply(step, source_of(step));
+    if (step.kind == Kind::Hide) {
+      hide(step);
+    } else if (!is_own_mount(open_without_links(step.path, O_PATH | O_NOFOLLOW))) {
+      // An own version has a read-only mount of the real file beneath it already.
+      guard_in_place(step.path);
+    }
   }
 }
 
