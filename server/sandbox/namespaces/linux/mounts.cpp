@@ -113,13 +113,7 @@ void mount_on(const std::string& path, int flags, const std::function<Fd(const F
   }
 }
 
-void guard_in_place(const std::string& path) {
-  mount_on(path, 0, [](const Fd& place) {
-    Fd tree = copy_tree(place);
-    restrict_tree(tree, true);
-    return tree;
-  });
-}
+void guard_in_place(const std::string& path) { mount_on(path, 0, read_only_copy); }
 
 /// The kernel refuses to rename a name that is a mount point anywhere in the namespace. These go on the original tree,
 /// where the writable copy then covers them, so ordinary renames do not cross a mount and fail with EXDEV.
@@ -198,6 +192,12 @@ void make_read_only(const Fd& tree) { set_attributes(tree.get(), "", 0, MOUNT_AT
 
 void restrict_tree(const Fd& tree, bool read_only) {
   set_attributes(tree.get(), "", kRecursive, kHarmless | (read_only ? MOUNT_ATTR_RDONLY : 0));
+}
+
+Fd read_only_copy(const Fd& file) {
+  Fd copy = copy_tree(file);
+  restrict_tree(copy, true);
+  return copy;
 }
 
 Fd overlay_of(const std::string& path) {

@@ -23,6 +23,7 @@ void attach(const Fd& tree, const Fd& place, const std::string& path);
 void make_read_only(const Fd& tree);
 /// Nothing in the whole tree then counts as a device, or runs as another user.
 void restrict_tree(const Fd& tree, bool read_only);
+Fd read_only_copy(const Fd& file);
 /// A detached read-only overlay of a directory.
 Fd overlay_of(const std::string& path);
 /// Mounts a writable overlay of `root` at the layer's view.

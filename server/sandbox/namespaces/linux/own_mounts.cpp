@@ -33,12 +33,6 @@ Fd open_entry(const Fd& directory, const std::string& name) {
   return Fd(openat(directory.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
 }
 
-Fd read_only_copy(const Fd& file) {
-  Fd copy = copy_tree(file);
-  restrict_tree(copy, true);
-  return copy;
-}
-
 void attach_one(const OwnMount& mount, const Fd& source) {
   // Everything goes by this descriptor, so that no symlink can lead to another place's mounts.
   const Fd parent = open_without_links(parent_of(mount.path), O_PATH | O_DIRECTORY);
