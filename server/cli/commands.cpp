@@ -8,6 +8,7 @@
 #include "session/journal.hpp"
 #include "session/link.hpp"
 #include "session/start.hpp"
+#include "verbs/review.hpp"
 #include "verbs/snapshot.hpp"
 #include "workspace/retention.hpp"
 
@@ -66,27 +67,44 @@ int wrap_mcp_server(const std::string& profile, const Strings& command) {
   return run_in_session(Starter::McpWrap, profile, "", command);
 }
 
-Reply list_sessions() {
+Reply list_sessions(SessionList which) {
   Reply reply{"", Json::array()};
   Strings lines;
   for (const SessionDir& session : SessionDir::all(Locations::from_environment().state)) {
     try {
       const SessionState record = session.load();
-      if (!session.is_live(record)) continue;
+      const bool live = session.is_live(record);
+      if (!live && which == SessionList::Live) continue;
       const auto supervisor = supervisor_of(session);
       reply.json.push_back({{"session", session.id()},
                             {"host", record.starter_name()},
                             {"project", record.project},
                             {"profile", record.profile},
                             {"addons", record.addons},
+                            {"ended", !live},
+                            {"active", iso_time(session.last_active())},
                             {"supervisor", supervisor ? Json(supervisor->pid) : Json()}});
       lines.push_back(fmt::format("{:<36}  {:<11}  {:<10}  {}", session.id(), starter_title(record),
                                   record.profile_text(), escape_controls(abbreviate(record.project, record.home))));
+      if (!live) lines.back() += "  (ended " + local_moment(session.last_active()) + ")";
     } catch (const Error& error) {
       complain(error.what());
     }
   }
-  reply.text = lines.empty() ? "No session is live." : join(lines, "\n");
+  reply.text = join(lines, "\n");
+  if (lines.empty()) reply.text = which == SessionList::Live ? "No session is live." : "There is no session.";
+  return reply;
+}
+
+Reply prune_sessions() {
+  require_outside();
+  const Locations places = Locations::from_environment();
+  const Pruned pruned = prune_state(places.state, places.config, Pruning::AtOnce);
+  Reply reply{fmt::format("Removed {}, and freed {:.1f} MB.", counted(pruned.sessions.size(), "session"),
+                          static_cast<double>(pruned.bytes) / 1e6),
+              {{"removed", pruned.sessions}, {"holding", pruned.holding}, {"bytes", pruned.bytes}}};
+  for (const auto& id : pruned.holding)
+    reply.text += fmt::format("\n{0} stays, because it holds changes: cordon diff --session {0}", id);
   return reply;
 }
 

@@ -11,7 +11,9 @@ namespace cordon {
 
 int run_confined(const std::string& profile, const std::string& session_id, const Strings& command);
 int wrap_mcp_server(const std::string& profile, const Strings& command);
-Reply list_sessions();
+enum class SessionList { Live, All };
+Reply list_sessions(SessionList which);
+Reply prune_sessions();
 Reply stop_session(const std::string& id);
 Reply check_profile(const std::string& file);
 Reply attach_agent(const Agent& agent);

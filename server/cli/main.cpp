@@ -101,8 +101,17 @@ class CommandLine {
   }
 
   SessionDir session_with_changes() const {
-    return session(
-        [](const SessionDir& ended, const SessionState& record) { return may_hold_changes(ended, record.home); });
+    try {
+      return session(
+          [](const SessionDir& ended, const SessionState& record) { return may_hold_changes(ended, record.home); });
+    } catch (const Error&) {
+      return latest_session();
+    }
+  }
+
+  /// The live one, or else the last that has ended.
+  SessionDir latest_session() const {
+    return session([](const SessionDir&, const SessionState&) { return true; });
   }
 
   /// Discards outlive their sessions, so with none the current directory is the project.
@@ -111,7 +120,7 @@ class CommandLine {
     const Locations places = Locations::from_environment();
     std::string project = current_directory();
     try {
-      project = session([](const SessionDir&, const SessionState&) { return true; }).load().project;
+      project = latest_session().load().project;
     } catch (const Error&) {
       if (!session_.empty()) throw;
     }
@@ -122,8 +131,7 @@ class CommandLine {
     CLI::App* discard = add_verb("discard", "Drop held changes, or hold dropped ones again", [this] {
       if (list_) return list_discards();
       if (number_ == 0) return discard_held(session_with_changes(), review_options());
-      return restore_discarded(session([](const SessionDir&, const SessionState&) { return true; }), number_,
-                               review_options());
+      return restore_discarded(latest_session(), number_, review_options());
     });
     CLI::Option* paths = discard->add_option("PATH", words_, "Only these files or directories");
     CLI::Option* all = discard->add_flag("--all", all_, "Also caches, which are not kept");
@@ -144,20 +152,37 @@ class CommandLine {
     };
     CLI::App* diff = add_one("diff", "Show the changes that are held", show_diff);
     diff->add_flag("--all", all_, "Also git-ignored files and caches");
-    diff->add_option("--color", colour_)
-        ->check(CLI::IsMember({"auto", "always", "never"}))
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    add_colour_option(diff);
     add_one("apply", "Land held changes in the real files", apply_held)
         ->add_flag("--all", all_, "Also git-ignored files");
     add_discard();
-    CLI::App* back = add_verb("undo", "Put the project back as it was before its last change", [this] {
-      const SessionDir chosen = session([](const SessionDir& ended, const SessionState& record) {
-        return list_checkpoints(ended, record.project).size() > 1;
-      });
-      return list_ ? list_undo(chosen, review_options()) : undo(chosen, number_, review_options());
+    add_undo();
+  }
+
+  void add_undo() {
+    CLI::App* back = add_verb("undo", "Take back what the last call did, or all calls since a checkpoint", [this] {
+      const SessionDir chosen = session(
+          [](const SessionDir& ended, const SessionState& record) { return has_calls_to_undo(ended, record.project); });
+      if (const auto number = words_.empty() ? std::nullopt : parse_number(words_[0])) {
+        if (*number <= 0) reject("there is no checkpoint {}; /cordon:undo --list shows them", *number);
+        taking_back_.number = *number;
+        words_.erase(words_.begin());
+      }
+      return list_ ? list_undo(chosen, review_options()) : undo(chosen, taking_back_, review_options());
     });
-    back->add_flag("--list", list_, "List the checkpoints")
-        ->excludes(back->add_option("N", number_, "A checkpoint's number")->check(CLI::PositiveNumber));
+    CLI::Option* paths =
+        back->add_option("N_PATH", words_, "A checkpoint's number, and then only these files or directories");
+    CLI::Option* exact =
+        back->add_flag("--exact", taking_back_.exact, "Put the whole project back, your own later work included");
+    CLI::Option* dry_run = back->add_flag("--dry-run", taking_back_.dry_run, "Only show the diff");
+    back->add_flag("--list", list_, "List the calls, and what each has changed")->excludes(paths, exact, dry_run);
+    add_colour_option(back);
+  }
+
+  void add_colour_option(CLI::App* verb) {
+    verb->add_option("--color", colour_)
+        ->check(CLI::IsMember({"auto", "always", "never"}))
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
 
   Strings words(const CLI::App* with_extras = nullptr) const {
@@ -168,7 +193,7 @@ class CommandLine {
 
   void add_verbs() {
     add_verb("status", "Show the backend, the profile and the grants", [this] {
-      return show_status(session(), line_ ? StatusForm::OneLine : StatusForm::Table);
+      return line_ ? show_status(session(), StatusForm::OneLine) : show_status(latest_session(), StatusForm::Table);
     })->add_flag("--line", line_, "One line, for a status line");
     for (const Decision decision : {Decision::Allow, Decision::Deny}) {
       const bool allow = decision == Decision::Allow;
@@ -189,7 +214,7 @@ class CommandLine {
       return explain(session(), words());
     })->add_option("KIND_TARGET", words_, "As for allow");
     add_verb("learn", "Print the smallest profile that allows this session's refusals",
-             [this] { return learn(session()); });
+             [this] { return learn(latest_session()); });
     add_verb("untaint", "Restore what untrusted content has suspended", [this] { return untaint(session()); });
     add_verb("dashboard", "Open the live dashboard, and print its address",
              [this] { return open_dashboard(session(), from_host_ ? Caller::Agent : Caller::Terminal); });
@@ -209,7 +234,7 @@ class CommandLine {
 
     CLI::App* log = as_verb(add(app_, "log", "Show the journal", [this] {
       if (from_host_ && log_.follow) reject("--follow needs a terminal: run `cordon log --follow` in one");
-      print_log(session(), log_);
+      print_log(latest_session(), log_);
       return 0;
     }));
     log->add_flag("--denied", log_.denied, "Only refusals");
@@ -232,8 +257,12 @@ class CommandLine {
         ->type_name("ID");
 
     CLI::App* sessions =
-        app_.add_subcommand("session", "List or stop sessions")->group("Commands")->require_subcommand(1);
-    add_reporting(*sessions, "list", "List the live sessions", list_sessions);
+        app_.add_subcommand("session", "List, stop or prune sessions")->group("Commands")->require_subcommand(1);
+    add_reporting(*sessions, "list", "List the live sessions", [this] {
+      return list_sessions(all_ ? SessionList::All : SessionList::Live);
+    })->add_flag("--all", all_, "Also those that have ended");
+    add_reporting(*sessions, "prune", "Free what old sessions and deleted projects have left; held changes stay",
+                  prune_sessions);
     add_reporting(*sessions, "stop", "End a session and its jobs", [this] { return stop_session(name_); })
         ->add_option("ID", name_)
         ->required();
@@ -316,6 +345,7 @@ class CommandLine {
   bool json_ = false, both_ = false, from_host_ = false;
   bool all_ = false, list_ = false, line_ = false, undo_ = false, remove_ = false;
   uint64_t number_ = 0;
+  UndoOptions taking_back_;
   GrantOptions grant_;
   RevokeOptions revoke_;
   LogOptions log_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "git/checkout.hpp"
+#include "git/digest.hpp"
 #include "git/index.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
@@ -11,8 +12,7 @@
 
 namespace cordon {
 
-GitDrift::GitDrift(const std::string& checkout, std::string scratch)
-    : checkout_(checkout), git_(own_git_directory(checkout)), scratch_(std::move(scratch)) {}
+GitDrift::GitDrift(const std::string& checkout) : checkout_(checkout), git_(own_git_directory(checkout)) {}
 
 Strings GitDrift::look(const Policy& policy, const std::set<std::string>& guarded) {
   // The index itself changes with every `git status`, and is slow to read.
@@ -24,7 +24,7 @@ Strings GitDrift::look(const Policy& policy, const std::set<std::string>& guarde
     return within(path, checkout_) && !contains(path, "/.git") &&
            Walk::to(policy, parent_of(path)).view() == View::Writable;
   });
-  const auto entries = places.empty() ? std::nullopt : read_git_index(git_ + "/index", scratch_);
+  const auto entries = places.empty() ? std::nullopt : read_git_index(git_ + "/index");
   std::map<std::string, std::string> blobs;
   for (const IndexEntry& entry : entries.value_or(std::vector<IndexEntry>{})) {
     const std::string path = join_path(checkout_, entry.path);

@@ -12,7 +12,7 @@ namespace cordon {
 /// git switches branches even if it cannot write a file. This notices the protected files that were left behind.
 class GitDrift {
  public:
-  GitDrift(const std::string& checkout, std::string scratch);
+  explicit GitDrift(const std::string& checkout);
 
   /// The protected files that git has meant to change since the last look, and has not. `guarded` are those that exist.
   Strings look(const Policy& policy, const std::set<std::string>& guarded);
@@ -20,7 +20,6 @@ class GitDrift {
  private:
   std::string checkout_;
   std::string git_;
-  std::string scratch_;
   std::optional<std::string> stamp_;
   std::map<std::string, std::string> blobs_;
 };

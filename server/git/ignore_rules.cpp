@@ -1,88 +1,69 @@
 #include "git/ignore_rules.hpp"
 
-#include <map>
+#include <algorithm>
 
 #include "git/checkout.hpp"
-#include "git/index.hpp"
 #include "git/names.hpp"
-#include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
-#include "os/resolve.hpp"
 
 namespace cordon {
 namespace {
 
 // A new project gets these before it has a .gitignore.
 constexpr const char* kAlways = "node_modules/\n.venv/\n__pycache__/\n";
+constexpr const char* kCannotIgnore = "cannot read the ignore rules";
 
 std::string rules_in(const std::string& file) { return read_untrusted(file, kMaxDocument).value_or(""); }
 
-GitHandle<git_repository> repository_over(const std::string& directory) {
-  make_directories(directory + "/copies");
-  for (const char* name : {"/git/objects", "/git/refs"}) make_directories(directory + name);
-  if (!exists(directory + "/git/HEAD")) replace_file(directory + "/git/HEAD", "ref: refs/heads/main\n");
-  auto repository = make_git(git_repository_free, "cannot read the ignore rules", [&](git_repository** out) {
-    return git_repository_open_bare(out, (directory + "/git").c_str());
-  });
-  check_git(git_repository_set_workdir(repository.get(), (directory + "/copies").c_str(), 0),
-            "cannot read the ignore rules");
-  check_git(git_ignore_add_rule(repository.get(), kAlways), "cannot read the ignore rules");
-  return repository;
-}
-
 }  // namespace
 
-IgnoreRules::IgnoreRules(std::string directory)
-    : directory_(std::move(directory)), repository_(repository_over(directory_)) {
-  for (auto& path : split(read_file(directory_ + "/tracked", SIZE_MAX - 1).value_or(""), '\0'))
-    tracked_.insert(std::move(path));
+IgnoreRules::~IgnoreRules() {
+  if (repository_) remove_tree(scratch_);
+}
+
+void IgnoreRules::start() {
+  const auto nothing = make_git(git_odb_free, kCannotIgnore, git_odb_new);
+  scratch_ = make_unique_directory(scratch_);
+  repository_ = make_git(git_repository_free, kCannotIgnore,
+                         [&](git_repository** out) { return git_repository_wrap_odb(out, nothing.get()); });
+  check_git(git_repository_set_workdir(repository_.get(), scratch_.c_str(), 0), kCannotIgnore);
+  check_git(git_ignore_add_rule(repository_.get(), kAlways), kCannotIgnore);
 }
 
 void IgnoreRules::learn(const std::string& directory) {
-  const bool top = exists(join_path(directory, ".git"));
+  if (directory == home_ || !learnt_.insert(directory).second) return;
   const std::string rules =
-      (top ? rules_in(directory + "/.git/info/exclude") + "\n" : "") + rules_in(join_path(directory, ".gitignore"));
-  if (!trim(rules).empty()) {
-    make_directories(directory_ + "/copies" + directory);
-    replace_file(directory_ + "/copies" + directory + "/.gitignore", rules);
-  }
-  if (top) note_tracked(directory);
+      rules_in(directory + "/.git/info/exclude") + "\n" + rules_in(join_path(directory, ".gitignore"));
+  if (trim(rules).empty()) return;
+  make_directories(scratch_ + directory);
+  replace_file(scratch_ + directory + "/.gitignore", rules);
 }
 
-void IgnoreRules::learn_above(const std::string& directory, const std::string& home) {
-  const std::string top = checkout_of(directory, home);
-  for (std::string at = directory; !top.empty() && at != top;) learn(at = parent_of(at));
+bool IgnoreRules::is_tracked(const std::string& path) {
+  const std::string checkout = checkout_of(parent_of(path), home_);
+  if (checkout.empty()) return false;
+  const auto [known, is_new] = indexes_.try_emplace(checkout);
+  GitIndex& index = known->second;
+  if (is_new) index = read_git_index(own_git_directory(checkout) + "/index").value_or(GitIndex{});
+  const std::string name = path.substr(join_path(checkout, "").size());
+  const auto has = [&](const std::string& start) {
+    const auto first = std::partition_point(index.begin(), index.end(), [&](const auto& e) { return e.path < start; });
+    return first != index.end() && within(first->path, name);
+  };
+  return has(name) || has(name + "/");
 }
 
-void IgnoreRules::note_tracked(const std::string& checkout) {
-  const auto entries = read_git_index(own_git_directory(checkout) + "/index", directory_);
-  if (!entries) return;
-  // Asking about each of many files would take long. A small one counts wherever its directory does.
-  constexpr size_t kSmall = 1 << 16;
-  std::set<std::string> asked;
-  const size_t known = tracked_.size();
-  for (const IndexEntry& entry : *entries) {
-    const std::string path = join_path(checkout, entry.path);
-    bool in_ignored = tracked_.contains(parent_of(path));
-    for (std::string at = parent_of(path); at.size() > checkout.size() && asked.insert(at).second; at = parent_of(at)) {
-      if (matches(at, FileType::Directory)) in_ignored = tracked_.insert(at).second;
-    }
-    if (in_ignored || ((entry.size > kSmall || entries->size() < 5000) && matches(path, FileType::File)))
-      tracked_.insert(path);
-  }
-  if (tracked_.size() > known)
-    replace_file(directory_ + "/tracked", join({tracked_.begin(), tracked_.end()}, std::string(1, '\0')));
-}
-
-bool IgnoreRules::matches(const std::string& path, FileType type) const {
+bool IgnoreRules::ignores(const std::string& root, const std::string& path, FileType type) {
+  if (is_in_git(path)) return false;
+  if (!repository_) start();
+  const std::string checkout = checkout_of(root, home_);
+  const std::string& top = checkout.empty() ? root : checkout;
+  for (std::string at = path; at != top && at != "/";) learn(at = parent_of(at));
   int ignored = 0;
   const std::string relative = path.substr(1) + (type == FileType::Directory ? "/" : "");
-  return git_ignore_path_is_ignored(&ignored, repository_.get(), relative.c_str()) == 0 && ignored != 0;
-}
-
-bool IgnoreRules::ignores(const std::string& path, FileType type) const {
-  return !is_in_git(path) && !tracked_.contains(path) && matches(path, type);
+  return git_ignore_path_is_ignored(&ignored, repository_.get(), relative.c_str()) == 0 && ignored != 0 &&
+         !is_tracked(path);
 }
 
 }  // namespace cordon

@@ -1,33 +1,38 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
+#include "git/index.hpp"
 #include "git/libgit.hpp"
 #include "os/file.hpp"
 
 namespace cordon {
 
-/// git's ignore rules, from copies of the project's files, so that a later edit there changes nothing.
+/// git's ignore rules. Each file of rules is read once, when a question first needs it.
 class IgnoreRules {
  public:
-  /// The copies are kept in `directory`, where those of an earlier run go on applying.
-  explicit IgnoreRules(std::string directory);
+  /// libgit2 is given copies, in a directory whose path starts with `scratch`. The rules of the home do not count.
+  IgnoreRules(std::string scratch, std::string home) : scratch_(std::move(scratch)), home_(std::move(home)) {}
+  ~IgnoreRules();
+  IgnoreRules(const IgnoreRules&) = delete;
+  IgnoreRules& operator=(const IgnoreRules&) = delete;
 
-  /// Takes the rules that stand in a directory. If it is the top of a checkout, also notes what git tracks there.
-  void learn(const std::string& directory);
-  /// Likewise for the directories above it, up to the top of their checkout.
-  void learn_above(const std::string& directory, const std::string& home);
-  /// What git tracks is never ignored, and neither is anything in a `.git`.
-  bool ignores(const std::string& path, FileType type) const;
+  /// What git tracks is never ignored, and neither is a directory that holds any of it, or anything in a `.git`.
+  /// `root` is the project, or another directory of the session, that the path lies in.
+  bool ignores(const std::string& root, const std::string& path, FileType type);
 
  private:
-  void note_tracked(const std::string& checkout);
-  bool matches(const std::string& path, FileType type) const;
+  void start();
+  void learn(const std::string& directory);
+  bool is_tracked(const std::string& path);
 
-  std::string directory_;
-  GitHandle<git_repository> repository_;
-  std::set<std::string> tracked_;  ///< It has only paths that the rules match.
+  std::string scratch_;
+  std::string home_;
+  GitHandle<git_repository> repository_{nullptr, git_repository_free};
+  std::set<std::string> learnt_;
+  std::map<std::string, GitIndex> indexes_;
 };
 
 }  // namespace cordon

@@ -189,16 +189,6 @@ struct LandingRules {
 
 }  // namespace
 
-std::string git_hex_id(std::string_view raw) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string id;
-  for (const char byte : raw) {
-    id += kDigits[static_cast<unsigned char>(byte) / 16U];
-    id += kDigits[static_cast<unsigned char>(byte) % 16U];
-  }
-  return id;
-}
-
 LandingAnswer files_that_land(const LandingQuestion& question) {
   try {
     const auto branches = read_branches(question.common_directory, [](const std::string&) {});

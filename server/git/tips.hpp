@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "git/branch_log.hpp"
+#include "git/digest.hpp"
 
 namespace cordon {
 
@@ -34,9 +35,6 @@ struct LandingAnswer {
   Strings paths;  ///< These may land.
   CORDON_FIELDS(paths)
 };
-
-/// From the raw bytes of git_blob_id().
-std::string git_hex_id(std::string_view raw);
 
 /// A file lands if the first tip to have it was the human's, and that branch still has it, both now and as the human
 /// last left it. A deletion lands if HEAD's branch lacks the path in the same way, and the agent did not remove it

@@ -63,7 +63,7 @@ class OwnTypesNow {
   std::shared_ptr<const OwnTypes> types_ = std::make_shared<const OwnTypes>();
 };
 
-/// What a call's listener shares with the supervisor. Both functions are called on the listener's thread.
+/// What a call's listener shares with the supervisor. The functions are called on the listener's thread.
 struct Listening {
   using Serve = std::function<WriteResult(const WriteCall&, const SharedFd& source_directory)>;
   using Report = std::function<void(const RefusedWrite&)>;
@@ -75,6 +75,8 @@ struct Listening {
   /// For a write to a place or a pin. A rename from elsewhere comes with the open directory of the old name.
   Serve serve;
   Report report;
+  /// It hears of each write to a real file, before that goes on.
+  std::function<void(const Touch&)> touch;
   OwnTypesNow own = {};
 };
 

@@ -28,6 +28,21 @@ std::string spelling_on_disk(const std::string& path);
 int64_t change_time_ns(const struct stat& info);
 /// As utimensat() takes them.
 std::array<timespec, 2> times_of(const struct stat& info);
+/// The earliest change time that a file can get from now on.
+int64_t file_clock_ns();
+/// When the system started, on the same clock.
+int64_t boot_time_ns();
+/// It tells a file from a later one with the same inode number. 0 where the file system does not record it.
+int64_t birth_time_ns(int directory, const std::string& name);
+/// Whether any process has it open for writing. False where the system does not say. `file` is open for reading.
+bool is_open_for_writing(int file);
+enum class RenameMode { IfFree, Exchange };
+/// Like renameat(). It fails with EINVAL or ENOTSUP on a file system that lacks the mode.
+int rename_at(int from, const std::string& name, int to, const std::string& new_name, RenameMode mode);
+/// Makes a new file that shares the blocks of an open one until either is written. False where that is impossible.
+bool clone_file(int source, const std::string& path);
+/// Like fsync(), for everything on the file system that the open file is on.
+int sync_file_system(int file);
 /// Makes a socket that nothing listens on. The result is like that of mknod(), which macOS keeps to root.
 int make_dead_socket(int directory, const std::string& name);
 /// Closes every descriptor from `first` up, except those in `keep`.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <string>
 
@@ -7,29 +8,30 @@
 
 namespace cordon {
 
-/// Counts the files of an operation, and reports every two seconds once it has lasted one.
+/// Counts the files of an operation, and reports every two seconds once it has lasted one. Any thread may use it.
 class Progress {
  public:
   using Report = std::function<void(const std::string&)>;
   Progress(std::string activity, Report report) : activity_(std::move(activity)), report_(std::move(report)) {}
 
-  void count() {
-    ++files_;
+  void count(size_t files = 1) {
+    files_ += files;
     pulse();
   }
 
   /// For a file that takes long by itself.
   void pulse() {
-    if (!report_ || now_ms() < due_) return;
-    due_ = now_ms() + 2000;
-    report_(activity_ + ": " + std::to_string(files_) + " files so far");
+    int64_t due = due_;
+    if (report_ && now_ms() >= due && due_.compare_exchange_strong(due, now_ms() + 2000)) report_(text());
   }
+
+  std::string text() const { return activity_ + ": " + std::to_string(files_) + " files so far"; }
 
  private:
   std::string activity_;
   Report report_;
-  size_t files_ = 0;
-  int64_t due_ = now_ms() + 1000;
+  std::atomic<size_t> files_ = 0;
+  std::atomic<int64_t> due_ = now_ms() + 1000;
 };
 
 }  // namespace cordon

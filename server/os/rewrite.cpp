@@ -29,14 +29,14 @@ void make_directory(const std::string& path) {
     fail_errno("cannot create {}", escape_controls(path));
 }
 
-void write_draft(int parent, const std::string& path, unsigned mode, const Content& content) {
+void write_draft(int parent, const char* name, const std::string& path, unsigned mode, const Content& content) {
   if (S_ISLNK(mode)) {
     std::string target;
     content([&](std::string_view piece) { target += piece; });
-    check(symlinkat(target.c_str(), parent, kDraftName), "cannot write {}", escape_controls(path));
+    check(symlinkat(target.c_str(), parent, name), "cannot write {}", escape_controls(path));
     return;
   }
-  const Fd draft(check(openat(parent, kDraftName, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "cannot write {}",
+  const Fd draft(check(openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "cannot write {}",
                        escape_controls(path)));
   content([&](std::string_view piece) {
     if (!write_all(draft.get(), piece)) fail_errno("cannot write {}", escape_controls(path));
@@ -64,13 +64,24 @@ void pour(int fd, const Sink& sink) {
     sink({buffer.data(), static_cast<size_t>(count)});
 }
 
-void put_file(const std::string& path, unsigned mode, const Content& content, const std::function<void()>& last_check) {
+void write_beside(const std::string& path, const std::string& name, unsigned mode, const Content& content) {
   make_directory(parent_of(path));
   const OpenDirectory parent(parent_of(path));
   require(parent, path);
-  remove_tree(parent.get(), kDraftName);
+  remove_tree(parent.get(), name);
   try {
-    write_draft(parent.get(), path, mode, content);
+    write_draft(parent.get(), name.c_str(), path, mode, content);
+  } catch (const Error&) {
+    unlinkat(parent.get(), name.c_str(), 0);
+    throw;
+  }
+}
+
+void put_file(const std::string& path, unsigned mode, const Content& content, const std::function<void()>& last_check) {
+  write_beside(path, kDraftName, mode, content);
+  const OpenDirectory parent(parent_of(path));
+  require(parent, path);
+  try {
     if (last_check) last_check();
     check(renameat(parent.get(), kDraftName, parent.get(), name_of(path).c_str()), "cannot replace {}",
           escape_controls(path));
@@ -99,13 +110,6 @@ bool remove_file(const std::string& path) {
   if (unlinkat(parent.get(), name_of(path).c_str(), directory ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT) return true;
   if (errno != ENOTEMPTY && errno != EEXIST) fail_errno("cannot remove {}", escape_controls(path));
   return false;
-}
-
-void rename_file(const std::string& path, const std::string& new_name) {
-  const OpenDirectory parent(parent_of(path));
-  require(parent, path);
-  check(renameat(parent.get(), name_of(path).c_str(), parent.get(), new_name.c_str()), "cannot move {}",
-        escape_controls(path));
 }
 
 }  // namespace cordon

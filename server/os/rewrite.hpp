@@ -34,6 +34,8 @@ using Content = std::function<void(const Sink&)>;
 /// Passes a descriptor's content on in pieces.
 void pour(int fd, const Sink& sink);
 
+/// The first half of put_file(): writes what `path` is to become under another name in its directory.
+void write_beside(const std::string& path, const std::string& name, unsigned mode, const Content& content);
 /// Creates or replaces a file or, if `mode` says so, a symlink. Makes missing directories above it. `last_check` runs
 /// just before the old file goes, and may throw.
 void put_file(const std::string& path, unsigned mode, const Content& content,
@@ -42,6 +44,5 @@ void put_file(const std::string& path, unsigned mode, const Content& content,
 void put_directory(const std::string& path, unsigned mode);
 /// Removes a file or an empty directory. False for a directory that is not empty.
 bool remove_file(const std::string& path);
-void rename_file(const std::string& path, const std::string& new_name);
 
 }  // namespace cordon

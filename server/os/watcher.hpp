@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,7 +8,7 @@
 
 namespace cordon {
 
-/// Reports changes to the entries of single directories: inotify on Linux, kqueue on macOS.
+/// Reports changes to the entries of single directories: inotify on Linux, kqueue on macOS. Any thread may use one.
 class Watcher {
  public:
   enum class Added { New, Known, NoRoom };
@@ -17,6 +17,8 @@ class Watcher {
     std::string directory;
     std::string name;  ///< It is empty where the system says only that the directory changed.
     Change change;
+    bool saved = false;            ///< The file was closed after writing, or renamed to this name.
+    bool only_attributes = false;  ///< Its mode, times or owner changed.
   };
   struct Batch {
     std::vector<Event> events;
@@ -32,21 +34,20 @@ class Watcher {
   static bool sees_contents();
 
   explicit Watcher(Scope scope = Scope::Names);
+  ~Watcher();
+  Watcher(const Watcher&) = delete;
+  Watcher& operator=(const Watcher&) = delete;
+
   /// Readable while events wait. Negative if the system has no watcher to spare; add() then always fails.
-  int fd() const { return queue_.get(); }
+  int fd() const;
   /// Watches the open directory, and reports it as `path`. It is Known if it was watched under that path already.
   Added add(int directory, const std::string& path);
   void clear();
   Batch drain();
 
  private:
-  struct Watch {
-    std::string path;
-    Fd held;  ///< A kqueue watch lasts as long as this descriptor.
-  };
-  Scope scope_;
-  Fd queue_;
-  std::map<uint64_t, Watch> watches_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace cordon

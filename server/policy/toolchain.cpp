@@ -9,11 +9,12 @@ namespace {
 void add_toolchain(Toolchains& all, const Section& profile) {
   const Section section = profile.section(
       "toolchain", {"variables", "registries", "registry_files", "config_variables", "certificate_variables", "caches",
-                    "traces", "cache_variables", "cache_links", "temp_caches", "documents"});
+                    "traces", "rebuilt", "cache_variables", "cache_links", "temp_caches", "documents"});
   for (const auto& [key, list] : {std::pair{"variables", &all.variables},
                                   {"certificate_variables", &all.certificate_variables},
                                   {"caches", &all.caches},
-                                  {"traces", &all.traces}}) {
+                                  {"traces", &all.traces},
+                                  {"rebuilt", &all.rebuilt}}) {
     for (const auto& item : section.list(key)) list->push_back(list == &all.variables ? lower(item) : item);
   }
   for (const auto& [key, table] : {std::pair{"registry_files", &all.registry_files},

@@ -32,6 +32,7 @@ struct Toolchains {
   Strings certificate_variables;
   Strings caches;             ///< Paths below the home that are handed on to the project's next session.
   Strings traces;             ///< Paths below the home that tools write unasked, and that are not worth a notice.
+  Strings rebuilt;            ///< Patterns for the names of dependency and build directories.
   Variables cache_variables;  ///< Their values for a home without a layer. $CACHES stands for the private directory.
   Variables cache_links;      ///< Settings that lie beside caches: a name in that directory, and the home's file.
   Variables temp_caches;      ///< For a variable, the cache in the home without which its tool gives up.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <ctime>
+#include <functional>
 #include <string>
 
 namespace cordon {
@@ -39,6 +40,17 @@ struct WriteCall {
   bool opens_to_write() const;
   /// Whether it changes the directory that holds the file, if the file is there or not.
   bool changes_directory(bool exists) const;
+};
+
+/// A name that the agent is about to change. Undo goes by these.
+struct Touch {
+  std::string path = {};   ///< It is empty if it could be any.
+  bool deep = false;       ///< What lies below it moves too.
+  int saves = 0;           ///< How often it will be closed after writing, or be the new name in a rename.
+  int64_t changed_ns = 0;  ///< The change time of what is there now. It is 0 if there is nothing.
+  ino_t rewritten = 0;     ///< The file that is written in place.
+  pid_t thread = 0;
+  std::function<bool()> is_over = {};  ///< Whether that thread is known to have left the system call.
 };
 
 }  // namespace cordon

@@ -49,6 +49,16 @@ std::string local_time(int64_t ms) {
   return text.data();
 }
 
+std::string local_moment(int64_t ms) {
+  const auto day_of = [](time_t seconds) {
+    tm parts{};
+    std::array<char, 16> text{};
+    strftime(text.data(), text.size(), "%Y-%m-%d ", localtime_r(&seconds, &parts));
+    return std::string(text.data());
+  };
+  return (day_of(ms / 1000) == day_of(now_ms() / 1000) ? "" : day_of(ms / 1000)) + local_time(ms);
+}
+
 void journal(const SessionDir& session, const Event& event) {
   Json fields = std::visit([](const auto& each) { return json_of(each); }, event);
   for (Json& value : fields) {

@@ -26,6 +26,8 @@ uint64_t last_call_in_journal(const SessionDir& session);
 std::string iso_time(int64_t ms);
 /// The time of day, in the user's zone.
 std::string local_time(int64_t ms);
+/// The same, with the date unless that is today.
+std::string local_moment(int64_t ms);
 
 enum class Audience { Model, User };
 

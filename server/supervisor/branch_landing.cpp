@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "git/checkout.hpp"
-#include "git/index.hpp"
+#include "git/digest.hpp"
 #include "git/names.hpp"
 #include "loop/background.hpp"
 #include "loop/workers.hpp"
@@ -84,7 +84,7 @@ std::optional<BranchLanding::Candidate> BranchLanding::candidate_at(const OwnVer
   return candidate;
 }
 
-Async<> BranchLanding::land(CallId id) {
+Async<> BranchLanding::land(CallId id, BeforeWrite before_write) {
   if (!log_ || !cache_.loaded().policy) co_return;
   std::map<std::string, Candidate> candidates;
   off_t budget = kMaxMoved;
@@ -115,6 +115,7 @@ Async<> BranchLanding::land(CallId id) {
   uint64_t landed = 0;
   for (const Json& path : member(answer, "paths")) {
     logging_failure([&] {
+      before_write(join_path(checkout_, path.get<std::string>()));
       write(candidates.at(path.get<std::string>()), idle);
       ++landed;
     });

@@ -9,6 +9,8 @@ namespace cordon {
 /// branches, as after `git switch`. For that it keeps the log of who has moved which branch.
 class BranchLanding {
  public:
+  using BeforeWrite = std::function<void(const std::string& path)>;
+
   BranchLanding(PolicyCache& cache, Backend& backend, PathGuard& guard, OwnPlaces& places);
 
   /// Has to come before anything confined starts.
@@ -18,7 +20,7 @@ class BranchLanding {
   /// For when nothing confined is left.
   void on_idle();
   /// Lands what the call has written, as far as it may. What does not land stays held.
-  Async<> land(CallId id);
+  Async<> land(CallId id, BeforeWrite before_write);
 
  private:
   struct Candidate {

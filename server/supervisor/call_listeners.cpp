@@ -27,7 +27,7 @@ CallListeners::CallListeners(asio::io_context& io, PolicyCache& cache, CallTable
       places_(places),
       writes_(cache, notifier, guard, places) {}
 
-void CallListeners::start(CallId id, const SharedFd& notifications) {
+void CallListeners::start(CallId id, const SharedFd& notifications, std::function<void(const Touch&)> touch) {
   if (!notifications) return calls_.note_unheard();
   Call& call = calls_.all().at(id);
   const auto serve = [this, id](const WriteCall& write, const SharedFd& source_directory) {
@@ -40,8 +40,8 @@ void CallListeners::start(CallId id, const SharedFd& notifications) {
     asio::post(io_, [=, this] { logging_failure([&] { note(id, write); }); });
   };
   const Capabilities can = backend_.capabilities();
-  call.listening =
-      std::make_shared<Listening>(Listening{call.policy, can, std::move(call.pins), guard_.ledger(), serve, report});
+  call.listening = std::make_shared<Listening>(
+      Listening{call.policy, can, std::move(call.pins), guard_.ledger(), serve, report, std::move(touch)});
   places_.show();
   // The listener cannot read the memory of the process that is about to become the command.
   if (can.has_own_versions() && !PlaceWalk::to(*call.policy, call.directory, FileType::Directory).place().empty())

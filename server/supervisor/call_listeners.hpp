@@ -11,7 +11,7 @@ class CallListeners {
                 PathGuard& guard, OwnPlaces& places);
 
   /// The command has yet to start. Without `notifications`, nobody will know which names it makes.
-  void start(CallId id, const SharedFd& notifications);
+  void start(CallId id, const SharedFd& notifications, std::function<void(const Touch&)> touch);
   /// The refused writes of a call that is ending. One that did not make it fail is told only once.
   Strings explanations(Call& call, bool failed);
   /// Whether a listener has explained a write there just now.

@@ -59,7 +59,7 @@ Async<> CallRunner::get_ready(const BeginCall& request, const Progress::Report& 
     } else {
       prepare_files();
       waited = false;
-      if (std::exchange(needs_checkpoint, false)) waited = co_await parts_.checkpointer.before(request.command, report);
+      if (std::exchange(needs_checkpoint, false)) waited = co_await parts_.checkpointer.before(report);
     }
   }
 }
@@ -114,7 +114,7 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   }
   journal(parts_.session, CallEvent{id, request.command, request.directory});
   try {
-    enter(id, loaded, request.directory, permit.plan);
+    enter(id, loaded, request, permit.plan);
     for (const auto& [name, value] : parts_.egress.furnish(*policy, permit.context.temp_inside))
       permit.environment.set[name] = value;
   } catch (const Error&) {
@@ -131,8 +131,10 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   return {id, std::move(permit)};
 }
 
-void CallRunner::enter(CallId id, const LoadedPolicy& loaded, const std::string& directory, const LaunchPlan& plan) {
-  Call call{.policy = loaded.policy, .directory = directory, .pins = pins_of(plan)};
+void CallRunner::enter(CallId id, const LoadedPolicy& loaded, const BeginCall& request, const LaunchPlan& plan) {
+  Call call{.policy = loaded.policy, .directory = request.directory, .pins = pins_of(plan)};
+  if (request.purpose == CallPurpose::Command)
+    call.writer = std::make_shared<Writer>(Writer{"call-" + random_hex(4), request.command});
   if (!parts_.backend.capabilities().guards_inside_writable)
     call.protected_files = fingerprint_protected(*loaded.policy, parts_.guard.monitor().present());
   Strings once;
@@ -152,7 +154,7 @@ void CallRunner::started(CallId id, const CallStarted& started) {
   parts_.backend.call_started(id, started.mount_namespace);
   call.confined = true;
   parts_.guard.guard_again(id, call);
-  parts_.listeners.start(id, started.listener);
+  parts_.listeners.start(id, started.listener, parts_.checkpointer.touches_of(call.writer));
 }
 
 Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
@@ -165,7 +167,10 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
   try {
     const std::string stopped = co_await parts_.limiter.enforce(Thoroughness::Thorough);
     if (!stopped.empty()) parts_.notifier.collect_into(call.notices, [&] { parts_.notifier.tell_both(stopped); });
-    co_await parts_.landing.land(id);
+    const BranchLanding::BeforeWrite note = [this, writer = call.writer](const std::string& path) {
+      parts_.checkpointer.note_write(writer, path);
+    };
+    co_await parts_.landing.land(id, note);
   } catch (const Error& error) {
     call.notices.emplace_back(error.what());
   }

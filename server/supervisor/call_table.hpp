@@ -9,6 +9,7 @@
 #include "loop/asio.hpp"
 #include "os/process.hpp"
 #include "sandbox/backend.hpp"
+#include "workspace/undo/marks.hpp"
 
 namespace cordon {
 
@@ -26,6 +27,7 @@ struct Call {
   Strings notices = {};
   std::string directory = {};
   std::set<std::string> pins = {};
+  WriterPtr writer = nullptr;
   std::shared_ptr<Listening> listening = nullptr;
   std::map<std::string, ino_t> shown = {};  ///< For each place, the own version that it sees, with 0 for a deletion.
   std::vector<std::pair<std::string, std::string>> refused =

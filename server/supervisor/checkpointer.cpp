@@ -1,14 +1,32 @@
 #include "supervisor/checkpointer.hpp"
 
 #include <algorithm>
+#include <future>
 
+#include "loop/background.hpp"
 #include "os/error.hpp"
+#include "os/hostile.hpp"
 #include "os/path.hpp"
-#include "os/watcher.hpp"
+#include "os/platform.hpp"
 #include "policy/walk.hpp"
 #include "session/settings.hpp"
 
 namespace cordon {
+namespace {
+
+constexpr int64_t kPauseMs = 100;
+/// Not every agent says when a tool is done, and none does if the human has declined it.
+constexpr int64_t kToolPatienceMs = 10'000;
+constexpr size_t kMostTools = 64;
+
+}  // namespace
+
+Checkpointer::Checkpointer(asio::io_context& io, const SessionDir& session, CallTable& calls, Notifier& notifier)
+    : io_(io),
+      calls_(calls),
+      notifier_(notifier),
+      touches_(std::make_shared<Touches>(mark_log_of(session))),
+      recorder_(session, *touches_, copier_) {}
 
 void Checkpointer::set_policy(const SessionState& record, const Policy& policy) {
   record_ = record;
@@ -20,6 +38,8 @@ void Checkpointer::set_policy(const SessionState& record, const Policy& policy) 
   } catch (const Error&) {
     // Pruning reports it.
   }
+  if (!off_.empty()) roots_.clear();
+  touches_->set_roots(roots_);
   project_is_writable_ = std::any_of(policy.boundaries.begin(), policy.boundaries.end(), [&](const std::string& path) {
     const auto overlaps = [&](const std::string& root) { return within(path, root) || within(root, path); };
     return std::any_of(roots_.begin(), roots_.end(), overlaps) && Walk::to(policy, path).view() == View::Writable;
@@ -39,73 +59,195 @@ void Checkpointer::tell_listeners(const std::string& text) {
   }
 }
 
-Async<bool> Checkpointer::before(std::string cause, Progress::Report report) {
-  if (!project_is_writable_ || !off_.empty()) co_return false;
+Async<bool> Checkpointer::before(Progress::Report report) {
+  if (!project_is_writable_) co_return false;
   const auto listening = listen(std::move(report));
-  const bool queued = !turn_.is_free();
-  const Turn::Held turn = co_await turn_.take();
-  const bool recorded = co_await record();
-  cause_ = std::move(cause);
-  ++causes_set_;
-  co_return queued || recorded;
+  co_return co_await record();
 }
 
 Async<> Checkpointer::prepare() {
-  if (turn_.is_free() && cause_.empty() && calls_.activity() == Activity::Idle) co_await before("", nullptr);
+  if (turn_.is_free() && calls_.activity() == Activity::Idle) co_await before(nullptr);
 }
 
-Async<> Checkpointer::after(Progress::Report report) {
+std::function<void(const Touch&)> Checkpointer::touches_of(const WriterPtr& writer) {
+  return [this, writer, touches = touches_, copier = copier_](const Touch& touch) {
+    if (!writer) return;
+    bool shared = false;
+    if (touches->needs_checkpoint(*writer, touch)) {
+      const auto failed = std::make_shared<std::promise<bool>>();
+      asio::co_spawn(io_, record(), [this, failed](const std::exception_ptr& error, bool) {
+        failed->set_value(error || !failure_.empty());
+      });
+      shared = failed->get_future().get();
+    }
+    if (touch.rewritten != 0) copier.await(touch.rewritten);
+    touches->note(writer, touch, {.shared = shared});
+  };
+}
+
+Async<> Checkpointer::await_copies(PackCopier::Those those, Progress::Report report) {
+  for (Progress progress("making a checkpoint", std::move(report)); copier_.is_copying(those); progress.pulse())
+    co_await pause_for(std::chrono::milliseconds(20));
+}
+
+Async<> Checkpointer::start_unheard(WriterPtr writer, Progress::Report report) {
+  if (!writer || !project_is_writable_) co_return;
+  // Nothing would hold up a write into a pack that the store only has a link to.
+  co_await await_copies(PackCopier::Those::All, std::move(report));
+  touches_->note(writer, {}, {});
+}
+
+void Checkpointer::note_write(const WriterPtr& writer, const std::string& path) {
+  std::string at = path;
+  do {
+    touches_->note(writer, {.path = at, .saves = 1}, {});
+  } while (!exists(at = parent_of(at)));
+}
+
+Async<Strings> Checkpointer::after_call(Progress::Report report) {
+  Strings output;
+  co_await await_scan(&output, std::move(report));
+  if (calls_.has_unheard() && calls_.activity() == Activity::JobsRemain && project_is_writable_) {
+    unheard_jobs_ = std::make_shared<Writer>(Writer{"jobs-" + random_hex(4), "changes while jobs ran", true});
+    touches_->note(unheard_jobs_, {}, {});
+  }
+  co_return output;
+}
+
+void Checkpointer::start_tool(const ToolCall& call, const std::string& label, const std::string& path) {
+  if (!project_is_writable_) return;
+  if (tools_.size() == kMostTools) tools_.pop_front();
+  const auto writer = !tools_.empty() && !call.id.empty() && tools_.back().id == call.id
+                          ? tools_.back().writer
+                          : std::make_shared<Writer>(Writer{"tool-" + random_hex(4), label});
+  Tool& tool = tools_.emplace_back(Tool{call.id, writer, {{.path = path, .saves = 1}}});
+  tool.touches[0].changed_ns = path.empty() ? file_clock_ns() : change_time_ns(examine(path));
+  for (std::string at = path; !at.empty() && !exists(at = parent_of(at));) tool.touches.push_back({at});
+  for (const Touch& touch : tool.touches) touches_->note(writer, touch, {.held_until = now_ms() + kToolPatienceMs});
+}
+
+Async<> Checkpointer::after_tool(std::string id, Progress::Report report) {
+  const size_t finished = std::erase_if(tools_, [&](const Tool& tool) {
+    if (tool.id != id) return false;
+    for (const Touch& touch : tool.touches) touches_->finish(tool.writer, touch);
+    return true;
+  });
+  if (finished > 0) co_await await_scan(nullptr, std::move(report));
+}
+
+Async<> Checkpointer::await_scan(Strings* output, Progress::Report report) {
+  const Touches::Summary summary = touches_->summary();
+  if (!summary.any) co_return;
   const auto listening = listen(std::move(report));
-  const uint64_t asked_at = causes_set_;
+  const auto waiter = std::make_shared<Waiter>();
+  in_background(io_, record_for(waiter));
+  // Nothing can have been lost, so the many files are read while the model reads.
+  if (summary.only_many_new) co_return;
+  waiter->output = output;
+  co_await waiter->scanned.wait();
+  waiter->output = nullptr;
+}
+
+Async<> Checkpointer::record_for(std::shared_ptr<Waiter> waiter) {
+  co_await record(waiter);
+  waiter->scanned.open();
+}
+
+void Checkpointer::tick() {
+  if (const auto progress = progress_.lock()) progress->pulse();
+  if (!turn_.is_free() || now_ms() < rest_until_ms_) return;
+  const Touches::Summary summary = touches_->summary();
+  const bool paused = summary.last_ms >= recorded_ms_ && summary.last_ms + kPauseMs < now_ms();
+  const bool over = !calls_.busy() && summary.held_until < now_ms();
+  if (summary.any && (paused || over)) in_background(io_, record_for(std::make_shared<Waiter>()));
+}
+
+Async<> Checkpointer::flush(Progress::Report report) {
+  const auto listening = listen(std::move(report));
+  if (touches_->summary().any) co_await record();
   const Turn::Held turn = co_await turn_.take();
-  const Activity activity = calls_.activity();
-  // What was let in meanwhile has yet to make its changes, which must keep their cause.
-  if (cause_.empty() || activity == Activity::CallsOpen || causes_set_ != asked_at) co_return;
-  co_await record();
-  cause_ = activity == Activity::JobsRemain ? "changes while jobs ran" : "";
 }
 
 Async<> Checkpointer::finish(Progress::Report report) {
-  const auto listening = listen(std::move(report));
-  const Turn::Held turn = co_await turn_.take();
-  if (!cause_.empty()) co_await record();
-  if (history_ && failure_.empty()) history_->close();
+  co_await flush(report);
+  if (failure_.empty()) touches_->close();
   off_ = "the session has ended";
-  cause_.clear();
+  roots_.clear();
+  co_await await_copies(PackCopier::Those::WithoutLink, std::move(report));
 }
 
-Async<bool> Checkpointer::record() {
-  const auto loop = co_await asio::this_coro::executor;
-  const Progress::Report report = [this, loop](const std::string& text) {
-    asio::post(loop, [this, text] { tell_listeners(text); });
+Running Checkpointer::running() {
+  Running writers;
+  for (const auto& [id, call] : calls_.all()) {
+    if (call.writer) writers[call.writer->key] = call.open;
+  }
+  if (!calls_.busy()) unheard_jobs_.reset();
+  if (unheard_jobs_) writers[unheard_jobs_->key] = true;
+  return writers;
+}
+
+Async<bool> Checkpointer::record(std::shared_ptr<Waiter> waiter) {
+  const bool queued = !turn_.is_free();
+  const Turn::Held turn = co_await turn_.take();
+  if (roots_.empty()) co_return queued;
+  const auto progress = std::make_shared<Progress>("making a checkpoint", [this](const std::string& text) {
+    asio::post(io_, [this, text] { tell_listeners(text); });
+  });
+  const auto in_output = [this, waiter](const std::function<void()>& tell) {
+    waiter && waiter->output != nullptr ? notifier_.collect_into(*waiter->output, tell) : tell();
   };
-  const auto left_out = std::make_shared<Strings>();
+  const auto scanned = [this, waiter, in_output](const Recorder::Findings& findings) {
+    asio::post(io_, [=, this] {
+      in_output([&] { announce(findings); });
+      if (waiter) waiter->scanned.open();
+    });
+  };
+  const std::function<void()> work = [this, progress, scanned, state = record_, writers = running()] {
+    recorder_.record(state, writers, *progress, scanned);
+  };
+  recorded_ms_ = now_ms();
   try {
-    if (history_ && failure_.empty() && !history_->may_have_changed(roots_)) co_return false;
-    const std::function<void()> work = [this, left_out, report, state = record_, roots = roots_, cause = cause_] {
-      if (!history_) history_.emplace(session_, state, Upkeep::Watching);
-      Progress progress("making a checkpoint", report);
-      *left_out = history_->record(roots, cause, progress);
-    };
+    if (!touches_->summary().any && recorder_.finds_nothing(record_)) co_return queued;
+    progress_ = progress;
     co_await worker_.run(work);
     failure_.clear();
-    out_of_watches_ = history_->out_of_watches();
-    announce_left_out(*left_out);
-  } catch (const Error& error) {
-    if (std::exchange(failure_, error.what()).empty())
-      notifier_.announce(CheckpointEvent{failure_},
-                         "no checkpoint could be made, so undo can only go back to an earlier one: " + failure_);
+    out_of_watches_ = recorder_.out_of_watches();
+  } catch (const std::exception& error) {
+    if (std::exchange(failure_, error.what()).empty()) {
+      in_output([this] {
+        notifier_.announce(CheckpointEvent{failure_},
+                           "no checkpoint could be made, so undo can only go back to an earlier one: " + failure_);
+      });
+    }
   }
+  // Checkpoints that nobody has asked for take at most a tenth of the time.
+  rest_until_ms_ = now_ms() + (failure_.empty() ? 9 * (now_ms() - recorded_ms_) : kToolPatienceMs);
   co_return true;
 }
 
-void Checkpointer::announce_left_out(const Strings& paths) {
-  if (paths.empty()) return;
-  const std::string first = escape_controls(abbreviate(paths.front(), record_.home));
-  const std::string reason =
-      fmt::format("{}{} too large or unreadable", first, paths.size() > 1 ? " and more are" : " is");
-  notifier_.announce(CheckpointEvent{reason},
-                     "the checkpoint is not complete, and undo cannot bring back all: " + reason);
+std::string Checkpointer::some_paths(const Strings& paths) const {
+  constexpr size_t kNamed = 5;
+  Strings names;
+  for (size_t i = 0; i < std::min(paths.size(), kNamed); ++i)
+    names.push_back(escape_controls(abbreviate(paths[i], record_.home)));
+  return join(names, ", ") + (paths.size() > kNamed ? " and more" : "");
+}
+
+void Checkpointer::announce(const Recorder::Findings& findings) {
+  const auto say = [this](const std::string& text) { notifier_.announce(CheckpointEvent{text}, text); };
+  if (!findings.damage.empty()) say(findings.damage);
+  if (!findings.replaced.empty())
+    say(some_paths(findings.replaced) + " has been replaced by another directory; checkpoints go on in the new one");
+  if (const Strings& paths = findings.not_kept; !paths.empty()) {
+    const std::string reason = some_paths(paths) + (paths.size() > 1 ? " are" : " is") + " too large or unreadable";
+    notifier_.announce(CheckpointEvent{reason},
+                       "the checkpoint is not complete, and undo cannot bring back all: " + reason);
+  }
+  Strings lost = findings.lost;
+  std::erase_if(lost, [this](const std::string& path) { return !told_.insert(path).second; });
+  if (!lost.empty())
+    say("undo cannot bring back " + some_paths(lost) +
+        ": checkpoints leave out very large data, and dependency and build directories");
 }
 
 std::string Checkpointer::limit() const {

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <deque>
+
 #include "loop/waiting.hpp"
 #include "loop/workers.hpp"
+#include "protocol/tool_call.hpp"
 #include "supervisor/notifier.hpp"
-#include "workspace/undo/history.hpp"
+#include "workspace/undo/recorder.hpp"
 
 namespace cordon {
 
@@ -11,32 +14,62 @@ namespace cordon {
 /// A failure is announced, and stops nothing.
 class Checkpointer {
  public:
-  Checkpointer(SessionDir session, const CallTable& calls, Notifier& notifier)
-      : session_(std::move(session)), calls_(calls), notifier_(notifier) {}
+  Checkpointer(asio::io_context& io, const SessionDir& session, CallTable& calls, Notifier& notifier);
 
   void set_policy(const SessionState& record, const Policy& policy);
-  /// `cause` is what the list will show if the project changes from here on. True if other work ran meanwhile, so that
-  /// the caller has to judge again.
-  Async<bool> before(std::string cause, Progress::Report report);
+  /// For whatever is about to write. True if other work ran meanwhile, so that the caller has to judge again.
+  Async<bool> before(Progress::Report report);
   /// Gets the work of the next checkpoint done early, if nothing else is going on.
   Async<> prepare();
-  /// Waits for a checkpoint that is being made. Then records what has changed, unless a call is open.
-  Async<> after(Progress::Report report);
+
+  /// What the listener of a call tells of each write. It may wait for a checkpoint, so the loop must not call it.
+  std::function<void(const Touch&)> touches_of(const WriterPtr& writer);
+  /// For a call that has no listener, and has yet to start.
+  Async<> start_unheard(WriterPtr writer, Progress::Report report);
+  /// The supervisor itself is about to write there for a call.
+  void note_write(const WriterPtr& writer, const std::string& path);
+  /// Returns once the call's changes have been read, with what its output should say of them.
+  Async<Strings> after_call(Progress::Report report);
+
+  /// A tool is about to run outside the sandbox. `path` is empty if it could write anywhere.
+  void start_tool(const ToolCall& call, const std::string& label, const std::string& path);
+  Async<> after_tool(std::string id, Progress::Report report);
+
+  /// Makes a checkpoint when the agent has paused, so that what the human does next is told apart.
+  void tick();
+  /// Returns once all that the agent has done so far is on the disk.
+  Async<> flush(Progress::Report report);
   /// No job may be left.
   Async<> finish(Progress::Report report);
   /// Why there are no checkpoints, or why they are slow. Empty if all is well.
   std::string limit() const;
 
  private:
+  struct Tool {
+    std::string id;
+    WriterPtr writer;
+    std::vector<Touch> touches;
+  };
+  /// For one who waits only until the files have been read.
+  struct Waiter {
+    Latch scanned;
+    Strings* output = nullptr;
+  };
+
   /// Whoever waits hears how the checkpoint is getting on, for as long as the result lasts.
   std::shared_ptr<Progress::Report> listen(Progress::Report report);
   void tell_listeners(const std::string& text);
-  /// False if there was no need. The caller holds the turn.
-  Async<bool> record();
-  void announce_left_out(const Strings& paths);
+  /// False if there was no need to wait.
+  Async<bool> record(std::shared_ptr<Waiter> waiter = nullptr);
+  Async<> record_for(std::shared_ptr<Waiter> waiter);
+  Async<> await_scan(Strings* output, Progress::Report report);
+  Async<> await_copies(PackCopier::Those those, Progress::Report report);
+  Running running();
+  void announce(const Recorder::Findings& findings);
+  std::string some_paths(const Strings& paths) const;
 
-  SessionDir session_;
-  const CallTable& calls_;
+  asio::io_context& io_;
+  CallTable& calls_;
   Notifier& notifier_;
   SessionState record_;
   Strings roots_;
@@ -44,11 +77,18 @@ class Checkpointer {
   bool out_of_watches_ = false;
   std::string off_;
   std::string failure_;
-  std::string cause_;
-  uint64_t causes_set_ = 0;
+  std::set<std::string> told_;
+  std::deque<Tool> tools_;
+  WriterPtr unheard_jobs_;
+  int64_t recorded_ms_ = 0;
+  int64_t rest_until_ms_ = 0;
   std::vector<std::weak_ptr<Progress::Report>> listeners_;
+  std::weak_ptr<Progress> progress_;
   Turn turn_;
-  std::optional<History> history_;  ///< Only the holder of the turn touches it.
+  // Listeners' threads use these two, and may outlast the rest.
+  std::shared_ptr<Touches> touches_;
+  PackCopier copier_;
+  Recorder recorder_;  ///< Only the holder of the turn touches it.
   Workers worker_{1};
 };
 

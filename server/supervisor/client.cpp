@@ -48,8 +48,6 @@ class Client {
   Async<> send(Message answer) {
     co_await parts_.egress.enforced();
     channel_->send(std::move(answer));
-    // Nobody waits for this, unless the next call comes at once.
-    if (std::exchange(checkpoint_due_, false)) in_background(parts_.io, parts_.checkpointer.after(nullptr));
   }
 
   Async<CallPermit> handle(const BeginCall& request) {
@@ -69,6 +67,7 @@ class Client {
 
   Async<Done> handle(const CallStarted& request) {
     runner_.started(call_.value(), request);
+    if (!request.listener) co_await parts_.checkpointer.start_unheard(parts_.calls.all().at(*call_).writer, report_);
     co_return Done{};
   }
 
@@ -76,7 +75,8 @@ class Client {
     Notices notices;
     notices.lines = co_await runner_.end(std::exchange(call_, std::nullopt).value(), request.status);
     for (auto& text : runner_.explain(request.failed)) notices.lines.push_back(std::move(text));
-    checkpoint_due_ = true;
+    const Strings about_undo = co_await parts_.checkpointer.after_call(report_);
+    notices.lines.insert(notices.lines.end(), about_undo.begin(), about_undo.end());
     co_return notices;
   }
 
@@ -92,8 +92,9 @@ class Client {
   Async<ToolVerdict> handle(const JudgeTool& request) { return services_.gate.judge(request, report_); }
 
   Async<ToolRecheck> handle(const RecheckTool& request) {
-    checkpoint_due_ = request.moment == Moment::Finished;
-    co_return services_.gate.recheck(request);
+    const ToolRecheck result = services_.gate.recheck(request);
+    if (request.moment == Moment::Finished) co_await parts_.checkpointer.after_tool(request.id, report_);
+    co_return result;
   }
 
   Async<SupervisorStatus> handle(const GetStatus& /*request*/) { return status_of(parts_); }
@@ -113,7 +114,7 @@ class Client {
   Async<SupervisorStatus> handle(const Flush& /*request*/) {
     retire_calls(parts_, parts_.guard.due());
     drain_events(parts_);
-    co_await parts_.checkpointer.after(report_);
+    co_await parts_.checkpointer.flush(report_);
     co_return co_await status_of(parts_);
   }
 
@@ -142,7 +143,6 @@ class Client {
     channel_->send(encode(Answer<Done>(ProgressNote{text})));
   };
   std::optional<CallId> call_;
-  bool checkpoint_due_ = false;
 };
 
 }  // namespace

@@ -6,10 +6,9 @@
 
 namespace cordon {
 
-GitUpkeep::GitUpkeep(const SessionDir& session, const SessionState& record, const Capabilities& can, Notifier& notifier)
-    : notifier_(notifier) {
+GitUpkeep::GitUpkeep(const SessionState& record, const Capabilities& can, Notifier& notifier) : notifier_(notifier) {
   const std::string checkout = checkout_of(record.project, record.home);
-  if (!checkout.empty() && can.wraps_git()) drift_.emplace(checkout, session.directory());
+  if (!checkout.empty() && can.wraps_git()) drift_.emplace(checkout);
 }
 
 void GitUpkeep::drain_events(const Policy& policy, const std::set<std::string>& guarded) {

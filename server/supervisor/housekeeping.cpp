@@ -51,11 +51,12 @@ void retire_calls(SessionParts& parts, Thoroughness thoroughness) {
 
 void tick(SessionParts& parts) {
   parts.calls.release_retired();
+  parts.checkpointer.tick();
   if (!parts.calls.busy()) return;
   retire_calls(parts, parts.guard.due());
   in_background(parts.io, watch_limits(parts));
   parts.policy.current();
-  if (!parts.calls.busy()) in_background(parts.io, parts.checkpointer.after(nullptr));
+  if (!parts.calls.busy()) parts.checkpointer.tick();
   // It comes last, because some systems refuse it every time, and grants have to expire there too.
   parts.egress.publish_ports();
 }

@@ -20,6 +20,7 @@
 #include "supervisor/housekeeping.hpp"
 #include "supervisor/signal_broker.hpp"
 #include "supervisor/temp.hpp"
+#include "workspace/retention.hpp"
 
 namespace cordon {
 namespace {
@@ -156,6 +157,9 @@ void run_supervisor(const SessionDir& session, Fd report) {
     std::unique_ptr<Backend> backend = start_session_backend(session);
     // libgit2 reads the system's certificates, which takes as long as the first policy does.
     std::thread(start_libgit).detach();
+    std::thread([state = session.state(), config = session.load().config] {
+      logging_failure([&] { prune_state(state, config, Pruning::Daily); });
+    }).detach();
     // A planted name would otherwise last until the checkpoint's thread has used up its time slice.
     ask_for_prompt_wakeups();
     asio::io_context io(1);

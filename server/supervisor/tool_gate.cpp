@@ -29,15 +29,17 @@ Async<ToolVerdict> ToolGate::judge(JudgeTool request, Progress::Report report) {
   Assessment found = assess(call, addresses);
   if (found.refusal) co_return *found.refusal;
   if (request.peek) co_return peek(call, found);
-  if ((writes_files(call.kind) && !call.staged) || call.taint_source == TaintSource::Mcp) {
-    std::string cause = call.tool;
-    if (call.kind != ToolKind::Other) cause += " " + display_path(*found.policy, target_of(found.target.access));
-    const bool waited = co_await parts_.checkpointer.before(cause, report);
-    // The policy and the files may have changed meanwhile.
-    if (waited) found = assess(call, addresses);
-    if (found.refusal) co_return *found.refusal;
-  }
-  co_return admit(call, found);
+  if (!(writes_files(call.kind) && !call.staged) && (call.own || call.taint_source != TaintSource::Mcp))
+    co_return admit(call, found);
+  // The policy and the files may change during a wait.
+  const bool waited = co_await parts_.checkpointer.before(report);
+  if (waited) found = assess(call, addresses);
+  if (found.refusal) co_return *found.refusal;
+  const ToolVerdict verdict = admit(call, found);
+  const std::string path = call.kind == ToolKind::Other ? "" : target_of(found.target.access);
+  parts_.checkpointer.start_tool(call, path.empty() ? call.tool : call.tool + " " + display_path(*found.policy, path),
+                                 call.kind == ToolKind::Write ? path : "");
+  co_return verdict;
 }
 
 /// A name that is not allowed is not looked up, because the question itself could carry data out.

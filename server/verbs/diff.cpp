@@ -8,28 +8,13 @@
 #include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
-#include "verbs/review.hpp"
+#include "verbs/diff_lines.hpp"
 #include "verbs/snapshot.hpp"
-#include "workspace/review/patch.hpp"
 
 namespace cordon {
 namespace {
 
 using Group = Change::Group;
-
-/// A host's screen is no pager.
-constexpr size_t kHostLines = 400;
-
-enum class LineKind { Header, Body };
-
-std::string painted(const std::string& line, LineKind kind) {
-  const char* code = kind == LineKind::Header ? "1"
-                     : line.starts_with('+')  ? "32"
-                     : line.starts_with('-')  ? "31"
-                     : line.starts_with('@')  ? "36"
-                                              : "";
-  return *code == 0 ? line : fmt::format("\x1b[{}m{}\x1b[0m", code, line);
-}
 
 /// The lines that git has added to a log of where a branch has been.
 Strings new_log_lines(const Change& change) {
@@ -48,7 +33,7 @@ Strings new_log_lines(const Change& change) {
 
 class DiffWriter {
  public:
-  DiffWriter(const SettledSession& settled, const ReviewOptions& options) : settled_(settled), options_(options) {}
+  DiffWriter(const SettledSession& settled, const ReviewOptions& options) : settled_(settled), lines_(options) {}
 
   void add(const Change& change) {
     if (change.group == Group::Git) return add_git(change);
@@ -76,16 +61,7 @@ class DiffWriter {
                                 {"merged", change.merged.has_value()},
                                 {"marked", change.mark.empty() ? Json() : Json(change.mark)},
                                 {"patch", join(patch.lines, "\n")}});
-    if (patch.lines.empty()) return;
-    const auto side = [&](const char* sign, const char* prefix, unsigned mode) {
-      add_line(mode == 0
-                   ? fmt::format("{} /dev/null", sign)
-                   : fmt::format("{} {}{}", sign, path.starts_with('/') || path.starts_with('~') ? "" : prefix, path),
-               LineKind::Header);
-    };
-    side("---", "a/", change.old_mode);
-    side("+++", "b/", change.new_mode);
-    for (const auto& line : patch.lines) add_line(line, LineKind::Body);
+    lines_.add(path, change.old_mode, change.new_mode, patch);
   }
 
   Reply finish(size_t ignored) {
@@ -97,11 +73,10 @@ class DiffWriter {
       json_["repositories"].push_back({{"path", git}, {"conflict", contested_.contains(git)}});
     }
     json_["ignored"] = ignored;
-    const size_t limit = options_.in_host ? kHostLines : SIZE_MAX;
     Strings parts{"No changes are held."};
     if (!summary_.empty()) {
       parts = {fmt::format("{} held; the real files are unchanged:", counted(summary_.size(), "change")),
-               some_lines(summary_, limit / 4),
+               some_lines(summary_, lines_.limit() / 4),
                "/cordon:apply [PATH…] lands them, and /cordon:discard [PATH…] drops them."};
     }
     if (any_marked_) parts.emplace_back("A file that RUNS OUTSIDE the sandbox lands only if you name it.");
@@ -110,16 +85,10 @@ class DiffWriter {
           fmt::format("Left out: {} that git ignores; --all shows those and the caches.", counted(ignored, "file")));
     for (const auto& id : ended_sessions_with_changes(settled_.session, settled_.record))
       parts.push_back(fmt::format("An earlier session holds changes: /cordon:diff --session {}", id));
-    if (!lines_.empty()) parts.push_back("\n" + some_lines(lines_, limit));
-    if (lines_.size() > limit) parts.emplace_back("Name a path, or run `cordon diff` in a terminal, to see the rest.");
-    return {join(parts, "\n"), json_};
+    return {join(parts, "\n") + lines_.text("diff"), json_};
   }
 
  private:
-  void add_line(const std::string& line, LineKind kind) {
-    lines_.push_back(options_.colour ? painted(line, kind) : line);
-  }
-
   void add_git(const Change& change) {
     const std::string git = git_directory_of(change.path);
     Strings& lines = commits_[git];
@@ -129,9 +98,8 @@ class DiffWriter {
   }
 
   const SettledSession& settled_;
-  const ReviewOptions& options_;
   Strings summary_;
-  Strings lines_;
+  DiffLines lines_;
   std::map<std::string, Strings> commits_;
   std::set<std::string> contested_;
   bool any_marked_ = false;

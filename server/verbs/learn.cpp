@@ -61,7 +61,7 @@ class ProfileText {
 }  // namespace
 
 Reply learn(const SessionDir& session) {
-  SessionState record = SessionSnapshot(session).record;
+  SessionState record = SessionSnapshot(session, SessionSnapshot::Ended::Shown).record;
   record.grants.clear();
   record.tainted_since = 0;
   const auto before = load_policy(session.state(), record).policy;

@@ -8,8 +8,7 @@
 #include "os/path.hpp"
 #include "sandbox/backend_kind.hpp"
 #include "session/journal.hpp"
-#include "session/settings.hpp"
-#include "workspace/undo/history.hpp"
+#include "verbs/apply_checkpoint.hpp"
 
 namespace cordon {
 namespace {
@@ -101,41 +100,6 @@ Reply nothing_held(const Selection& selection, const char* done_key) {
           selection.paths.empty() ? 0 : 1};
 }
 
-/// So that an apply can be undone like a call.
-class ApplyCheckpoint {
- public:
-  ApplyCheckpoint(const SettledSession& settled, const std::vector<Outcome>& plan, const Progress::Report& report)
-      : settled_(settled), roots_(checkpoint_roots(settled.record)), progress_("making a checkpoint", report) {
-    const bool needed = std::any_of(plan.begin(), plan.end(), [&](const Outcome& outcome) {
-      const auto holds_it = [&](const std::string& root) { return within(outcome.change->path, root); };
-      return outcome.kind == Kind::Done && std::any_of(roots_.begin(), roots_.end(), holds_it);
-    });
-    if (!needed || load_user_settings(settled.record.config).checkpoint_limit_mb == 0) return;
-    try {
-      history_.emplace(settled.session, settled.record, Upkeep::OneOff).record(roots_, "", progress_);
-    } catch (const Error& error) {
-      fail("nothing was applied, because no checkpoint could be made first: {}", error.what());
-    }
-  }
-
-  /// Returns a line for the user.
-  std::string finish() {
-    try {
-      if (history_) history_->record(roots_, "/cordon:apply", progress_);
-      if (history_ && !settled_.link) history_->close();
-      return "";
-    } catch (const Error& error) {
-      return fmt::format("\nNo checkpoint could be made afterwards: {}", error.what());
-    }
-  }
-
- private:
-  const SettledSession& settled_;
-  Strings roots_;
-  Progress progress_;
-  std::optional<History> history_;
-};
-
 }  // namespace
 
 SettledSession::SettledSession(const SessionDir& settled, const Progress::Report& report)
@@ -176,11 +140,6 @@ std::string path_for_display(const std::string& path, const std::string& project
   return escape_controls(inside ? path.substr(project.size() + 1) : abbreviate(path, home));
 }
 
-const char* kind_of_change(unsigned old_mode, unsigned new_mode) {
-  if (old_mode == 0) return "added";
-  return new_mode == 0 ? "deleted" : "changed";
-}
-
 std::string counted(size_t number, std::string_view noun) {
   return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
 }
@@ -205,6 +164,7 @@ Reply apply_held(const SessionDir& session, const ReviewOptions& options) {
   settled.expect_writes(marked);
   Progress progress("applying", options.report);
   const Strings branches = apply_changes(pending, plan, progress);
+  const std::string problem = checkpoint.finish(plan);
   if (plan.empty()) return nothing_held(selection, "applied");
 
   Reply reply = describe(settled, plan, "Applied");
@@ -212,7 +172,7 @@ Reply apply_held(const SessionDir& session, const ReviewOptions& options) {
   for (const auto& branch : branches)
     reply.text +=
         fmt::format("\nThe held commits are now on the branch {}, for you to merge.", escape_controls(branch));
-  reply.text += checkpoint.finish();
+  reply.text += problem;
   const size_t count = reply.json["applied"].size();
   if (count > 0)
     reply.text += settled.conclude(ApplyEvent{count}, "the user has applied held changes to the real files");

@@ -6,6 +6,7 @@
 #include "session/policy_source.hpp"
 #include "verbs/verbs.hpp"
 #include "workspace/review/apply.hpp"
+#include "workspace/review/patch.hpp"
 
 namespace cordon {
 
@@ -33,8 +34,6 @@ struct SettledSession {
 
 /// Relative to the project, where it is in it. It is safe to print.
 std::string path_for_display(const std::string& path, const std::string& project, const std::string& home);
-/// "added", "deleted" or "changed".
-const char* kind_of_change(unsigned old_mode, unsigned new_mode);
 std::string counted(size_t number, std::string_view noun);
 /// The first `limit` lines, and how many more there are.
 std::string some_lines(const Strings& lines, size_t limit);

@@ -12,8 +12,11 @@
 
 namespace cordon {
 
-SessionSnapshot::SessionSnapshot(const SessionDir& session)
-    : state(session.state()), status(SupervisorLink::open(session).ask(GetStatus{})), record(session.load()) {}
+SessionSnapshot::SessionSnapshot(const SessionDir& session, Ended if_ended)
+    : state(session.state()),
+      ended(if_ended == Ended::Shown && !session.is_live(session.load()) && !SupervisorLink::open_if_running(session)),
+      status(ended ? SupervisorStatus{} : SupervisorLink::open(session).ask(GetStatus{})),
+      record(session.load()) {}
 
 void require_outside() {
   if (environment_value("CORDON_SESSION").empty()) return;
@@ -93,7 +96,9 @@ SessionDir choose_session(const std::string& state, const std::string& id,
                                          within(here, record.project)
                                    : session.id().starts_with(id);
       if (fits) found.emplace_back(session, record);
-      if (!fits && id.empty() && instead && within(here, record.project) && instead(session, record)) ended = session;
+      if (!fits && id.empty() && instead && !record.scratch && record.starter != Starter::McpWrap &&
+          within(here, record.project) && instead(session, record))
+        ended = session;
     } catch (const Error&) {
       // A damaged record can still be named in full.
     }
@@ -107,7 +112,7 @@ SessionDir choose_session(const std::string& state, const std::string& id,
   if (found.size() == 1) return found[0].first;
   if (found.empty() && ended) return *ended;
   if (found.empty() && id.empty())
-    reject("no session is live in {}; `cordon session list` shows the others", escape_controls(here));
+    reject("no session is live in {}; `cordon session list --all` shows the others", escape_controls(here));
   if (found.empty()) reject("there is no session \"{}\"; `cordon session list` shows the live ones", id);
   std::string list;
   for (const auto& [session, record] : found) {

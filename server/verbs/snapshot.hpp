@@ -11,12 +11,14 @@ namespace cordon {
 
 /// A session as a verb sees it. Loading it starts the supervisor, because the policy depends on the backend.
 struct SessionSnapshot {
-  explicit SessionSnapshot(const SessionDir& session);
+  enum class Ended { Refused, Shown };
+  explicit SessionSnapshot(const SessionDir& session, Ended if_ended = Ended::Refused);
   /// Throws if the profile is broken.
   LoadedPolicy policy() const { return load_policy(state, record); }
   Capabilities capabilities() const { return backend_named(record.backend).capabilities(); }
 
   std::string state;
+  bool ended;  ///< If so, the status is empty.
   SupervisorStatus status;
   SessionState record;
 };

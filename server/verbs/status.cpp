@@ -153,7 +153,7 @@ class Table {
 }  // namespace
 
 Reply show_status(const SessionDir& session, StatusForm form) {
-  const SessionSnapshot live(session);
+  const SessionSnapshot live(session, SessionSnapshot::Ended::Shown);
   const SessionState& record = live.record;
   const std::string& obstacle = live.status.obstacle;
   LoadedPolicy loaded;
@@ -164,9 +164,11 @@ Reply show_status(const SessionDir& session, StatusForm form) {
   }
   const Policy* policy = loaded.policy.get();
   std::vector<Gap> gaps = live.status.gaps;
-  for (Gap& gap : policy == nullptr ? std::vector<Gap>() : unserved(*policy, live)) gaps.push_back(std::move(gap));
+  for (Gap& gap : policy == nullptr || live.ended ? std::vector<Gap>() : unserved(*policy, live))
+    gaps.push_back(std::move(gap));
   for (const auto& text : record.agent_gaps) gaps.push_back({GapId::Agent, text});
   Json json{{"session", session.id()},
+            {"ended", live.ended},
             {"requests", policy == nullptr ? Json::array() : waiting_requests(session, *policy)},
             {"secrets", policy == nullptr ? Json::array() : secrets_of(*policy)},
             {"tainted",
@@ -203,11 +205,13 @@ Reply show_status(const SessionDir& session, StatusForm form) {
     if (!json["requests"].empty()) line += ", " + counted(json["requests"].size(), "request");
     if (!json["tainted"].is_null()) line += ", TAINTED";
     if (json["changes_held"] == true) line += ", changes held";
+    if (live.ended) line += ", ended";
     return {obstacle.empty() ? line : line + ", BLOCKED", json};
   }
   const auto path = [&](const Json& each) { return escape_controls(abbreviate(each.get<std::string>(), record.home)); };
   const auto plain = [](const Json& each) { return each.get<std::string>(); };
   Table table;
+  if (live.ended) table.add("ENDED", {"it was last active at " + local_moment(session.last_active())});
   if (!obstacle.empty()) table.add("BLOCKED", {obstacle});
   if (!json["tainted"].is_null())
     table.add("TAINTED", {"by " + text_of(json, "tainted") + "; /cordon:untaint restores what is suspended"});
@@ -217,7 +221,7 @@ Reply show_status(const SessionDir& session, StatusForm form) {
                        each.at("risk").is_null() ? "" : "\n             WARNING: " + text_of(each, "risk"));
   });
   table.add("project", {path(json["project"])});
-  table.add("backend", {record.backend + ": " + live.status.mechanisms});
+  table.add("backend", {record.backend + (live.ended ? "" : ": " + live.status.mechanisms)});
   table.add("profile", {record.profile_text()});
   table.add("writable", json["writable"], path);
   table.add("layers", json["layers"], path);

@@ -1,177 +1,239 @@
-#include <algorithm>
-
 #include "git/checkout.hpp"
-#include "git/names.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "sandbox/backend_kind.hpp"
-#include "session/journal.hpp"
-#include "session/stored.hpp"
-#include "verbs/review.hpp"
-#include "workspace/undo/history.hpp"
+#include "verbs/undo_list.hpp"
+#include "verbs/undo_report.hpp"
 #include "workspace/undo/restore.hpp"
+#include "workspace/undo/revision.hpp"
 
 namespace cordon {
 namespace {
 
-constexpr size_t kLabelBytes = 80;
-
-std::string describe(const Checkpoint& checkpoint) {
-  std::string label = checkpoint.before;
-  if (label.size() > kLabelBytes) label = label.substr(0, start_of_character(label, kLabelBytes)) + "…";
-  return fmt::format("{}  before {}", local_time(checkpoint.time), escape_controls(label));
+Reply nothing_to_undo(const std::string& why) {
+  return {"There is nothing to undo: " + why,
+          {{"checkpoint", nullptr}, {"changes", Json::array()}, {"left", Json::array()}},
+          1};
 }
 
-/// The number of an undo that did not finish, and of the checkpoint that it made first.
-struct Unfinished {
-  uint64_t target = 0;
-  uint64_t way_back = 0;
+/// Which calls to take back.
+struct UndoRequest {
+  uint64_t number = 0;
+  bool exact = false;
+  Strings paths = {};
+
+  std::string stored() const {
+    return fmt::format("{} {}{}{}", number, exact ? "exact" : "calls", '\0', Database::list_value(paths));
+  }
+  static UndoRequest from_stored(const std::string& text) {
+    const Strings parts = split(text, '\0');
+    return {std::strtoull(text.c_str(), nullptr, 10), parts[0].ends_with("exact"), {parts.begin() + 1, parts.end()}};
+  }
 };
 
-Unfinished read_unfinished(const std::string& file) {
-  const Json stored = read_stored(file, "delete it");
-  return stored.is_null() ? Unfinished{}
-                          : Unfinished{stored.value("target", uint64_t{0}), stored.value("way_back", uint64_t{0})};
-}
-
-Reply describe_steps(const SettledSession& settled, const std::vector<RestoreStep>& steps) {
-  Reply reply{"", {{"changes", Json::array()}, {"left", Json::array()}}};
-  Strings done;
-  Strings left;
-  for (const RestoreStep& step : steps) {
-    const std::string why_not = step.left + step.failed;
-    const std::string git = git_directory_of(step.path);
-    const char* kind = step.from.mode == 0 ? "restored" : (step.to.mode == 0 ? "removed" : "reverted");
-    if (!why_not.empty()) {
-      reply.json["left"].push_back({{"path", step.path}, {"reason", why_not}});
-      left.push_back(fmt::format("  {}: {}", settled.display_path(step.path), why_not));
-      if (!step.failed.empty()) reply.status = 1;
-      continue;
+class Undo {
+ public:
+  /// The calls are those of `owner`, which is the settled session or an earlier one.
+  Undo(SettledSession& settled, const SessionDir& owner, const ReviewOptions& options)
+      : settled_(settled), owner_(owner), record_(owner.load()), options_(options) {
+    try {
+      revision_.emplace(owner, record_, options.report);
+    } catch (const Error& error) {
+      fail("nothing was changed, because the project as it is now could not be saved first: {}", error.what());
     }
-    reply.json["changes"].push_back({{"path", step.path}, {"kind", kind}});
-    const bool directory = step.from.is_directory() || step.to.is_directory();
-    const std::string branch = git_branch_in(step.path);
-    if (git.empty()) {
-      done.push_back(fmt::format("  {:<9} {}{}", kind, settled.display_path(step.path), directory ? "/" : ""));
-    } else if (!branch.empty() && !directory) {
-      done.push_back(fmt::format("  {:<9} the branch {}", kind, escape_controls(branch)));
-    } else {
-      add_once(done, fmt::format("  {:<9} git's own files in {}", "reverted", settled.display_path(git)));
-    }
+    list_ = store().checkpoints.of(owner.id());
   }
-  reply.text = some_lines(done, kListed);
-  if (!left.empty()) reply.text += (done.empty() ? "" : "\n") + ("Left as it is:\n" + some_lines(left, kListed));
-  return reply;
-}
+
+  Reply run(const UndoOptions& asked) {
+    Reply reply = choose(asked) ? carry_out(asked.dry_run)
+                                : nothing_to_undo(request_.paths.empty() ? "no call has changed the project."
+                                                                         : "no call has changed that.");
+    if (const std::string& damage = revision_->history().damage(); !damage.empty())
+      reply.text += "\nNote: " + damage + ".";
+    return reply;
+  }
+
+ private:
+  Store& store() { return revision_->history().store(); }
+  const Checkpoint& numbered(uint64_t number) const {
+    const auto found =
+        std::find_if(list_.begin(), list_.end(), [&](const auto& each) { return each.number == number; });
+    if (found == list_.end()) reject("there is no checkpoint {}; /cordon:undo --list shows them", number);
+    return *found;
+  }
+
+  bool changes_paths(const Checkpoint& checkpoint) {
+    for (const Segment& segment : store().checkpoints.segments(owner_.id(), checkpoint.number)) {
+      if (segment.number != checkpoint.number) continue;
+      for (const PathChange& change : store().trees.changes(segment.from, segment.to)) {
+        if (UndoScope{request_.paths, {}, {}}.covers(change.path)) return true;
+      }
+    }
+    return false;
+  }
+
+  /// False if there is no call to take back.
+  bool choose(const UndoOptions& asked) {
+    request_ = {asked.number, asked.exact, settled_.select(options_).paths};
+    if (asked.number != 0) return true;
+    if (!asked.exact && request_.paths.empty() && list_.back().unfinished.find('\0') != kNone) {
+      request_ = UndoRequest::from_stored(list_.back().unfinished);
+      return true;
+    }
+    const auto last = std::find_if(list_.rbegin(), list_.rend(), [&](const Checkpoint& each) {
+      return each.number > 1 && !each.only_by_number && (request_.paths.empty() || changes_paths(each));
+    });
+    request_.number = last == list_.rend() ? 0 : last->number;
+    return request_.number != 0;
+  }
+
+  std::vector<Segment> segments_since(const Checkpoint& target) {
+    std::vector<Segment> segments = store().checkpoints.segments(owner_.id(), target.number);
+    if (request_.exact) {
+      const bool first_format = !segments.empty() && segments[0].certainty == Segment::Certainty::FirstFormat;
+      return {{.from = target.top,
+               .to = revision_->history().present(),
+               .certainty = first_format ? Segment::Certainty::FirstFormat : Segment::Certainty::Unheard}};
+    }
+    std::erase_if(segments, [&](const Segment& each) {
+      return each.number != target.number && numbered(each.number).only_by_number;
+    });
+    return segments;
+  }
+
+  Reply carry_out(bool dry_run) {
+    const Checkpoint& target = numbered(request_.number);
+    if (target.top.mode == 0 || (target.pruned && request_.exact))
+      reject("checkpoint {} has been pruned; /cordon:undo --list shows the others", target.number);
+    const std::string checkout = checkout_of(record_.project, record_.home);
+    const UndoScope scope{request_.paths, checkout.empty() ? Strings{} : state_of_other_worktrees(checkout),
+                          record_.home};
+    const GuardRules guards{*settled_.policy, list_.front().top,
+                            backend_named(record_.backend).capabilities().guards_inside_writable};
+    const std::vector<Segment> segments = segments_since(target);
+    UndoPlan plan = plan_undo(store(), revision_->history().present(), segments, scope, guards);
+    const uint64_t way_back = dry_run ? 0 : change_files(plan);
+
+    Reply reply = report_undo(settled_, plan, dry_run ? std::map<std::string, std::string>() : keep_versions(plan));
+    reply.json["checkpoint"] = target.number;
+    reply.json["session"] = owner_.id();
+    const bool changes = !reply.json["changes"].empty();
+    reply.text = heading(target, dry_run, changes, reply.status) + (reply.text.empty() ? "." : ":\n") + reply.text +
+                 caveats(target, segments);
+    if (dry_run) reply.text += diff_of_undo(settled_, store(), plan, options_, reply.json["changes"]);
+    if (!finished_) reply.text += "\nThe same command finishes the job.";
+    if (way_back == 0) return reply;
+    reply.json["way_back"] = way_back;
+    reply.text += fmt::format("\nTo take this back: {}.", command_for(way_back));
+    if (target.number > 2) reply.text += " To go further back: /cordon:undo --list.";
+    return reply;
+  }
+
+  std::string command_for(uint64_t number) const {
+    return fmt::format("/cordon:undo {}{}", number,
+                       owner_.id() == settled_.session.id() ? "" : " --session " + owner_.id());
+  }
+
+  std::string heading(const Checkpoint& target, bool dry_run, bool changes, int status) const {
+    const std::string where =
+        fmt::format("checkpoint {}{} ({})", target.number,
+                    owner_.id() == settled_.session.id() ? "" : " of an earlier session", describe_checkpoint(target));
+    if (dry_run) return fmt::format("Going back to {} would change {}", where, changes ? "this" : "nothing");
+    if (!changes)
+      return (status == 0 ? "Nothing is left to take back since " : "Nothing was taken back since ") + where;
+    if (request_.exact) return fmt::format("The project is {}back at {}", status == 0 ? "" : "partly ", where);
+    return fmt::format("Took back {}what the session has done {}since {}", status == 0 ? "" : "part of ",
+                       request_.paths.empty() ? "" : "there ", where);
+  }
+
+  std::string caveats(const Checkpoint& target, const std::vector<Segment>& segments) const {
+    if (request_.exact) return "";
+    std::string text;
+    if (std::any_of(segments.begin(), segments.end(),
+                    [](auto& each) { return each.certainty != Segment::Certainty::Heard; }))
+      text +=
+          "\nCordon could not tell who wrote what during these calls, so this covers all that changed in that time.";
+    for (const Checkpoint& each : list_) {
+      if (each.number <= target.number) continue;
+      if (each.only_by_number)
+        text +=
+            fmt::format("\nThe {} may be yours, and stay; {} takes them back.", each.before, command_for(each.number));
+      if (each.top.mode == 0)
+        text += fmt::format("\nThe changes after checkpoint {} have been pruned, and stay.", each.number);
+    }
+    return text;
+  }
+
+  /// Returns the number of the checkpoint that takes it back, or 0 if nothing has changed.
+  uint64_t change_files(UndoPlan& plan) {
+    const bool resumes = list_.back().unfinished == request_.stored();
+    if (plan.steps.empty() && !resumes) return 0;
+    Trees& trees = store().trees;
+    const TreeEntry& present = revision_->history().present();
+    const std::string label = fmt::format("/cordon:undo {}{}", request_.number, request_.exact ? " --exact" : "");
+    const uint64_t number = revision_->begin(label, request_.stored(), plan.entries(trees, present));
+    Strings guarded;
+    Strings written;
+    for (const RestoreStep& step : plan.steps) {
+      if (step.guarded) guarded.push_back(step.path);
+      written.push_back(step.path);
+    }
+    settled_.expect_writes(guarded);
+    OwnWriteLog own_writes(settled_.session);
+    own_writes.before(written);
+    Progress progress("restoring", options_.report);
+    restore(store().objects, plan.steps, progress);
+    own_writes.after();
+    finished_ = std::all_of(plan.steps.begin(), plan.steps.end(), [](const auto& step) { return step.failed.empty(); });
+    return revision_->end(plan.entries(trees, present), finished_) ? number : 0;
+  }
+
+  /// Puts the earlier version of each file that stays as it is where the user can compare the two.
+  std::map<std::string, std::string> keep_versions(const UndoPlan& plan) {
+    std::map<std::string, std::string> kept;
+    for (const auto& [path, why] : plan.left) {
+      const TreeEntry& earlier = why.earlier;
+      if (!earlier.is_file() || kept.size() == kListed) continue;
+      const bool inside = within(path, record_.project);
+      const std::string copy =
+          owner_.file(fmt::format("before/{}{}", request_.number, path.substr(inside ? record_.project.size() : 0)));
+      try {
+        put_file(copy, S_IFREG | 0600, [&](const Sink& sink) { store().objects.read(earlier.id, sink); });
+        kept[path] = copy;
+      } catch (const Error&) {
+        // The checkpoint has it, if anything does.
+      }
+    }
+    return kept;
+  }
+
+  SettledSession& settled_;
+  SessionDir owner_;
+  SessionState record_;
+  const ReviewOptions& options_;
+  std::optional<Revision> revision_;
+  std::vector<Checkpoint> list_;
+  UndoRequest request_;
+  bool finished_ = true;
+};
 
 }  // namespace
 
-Reply list_undo(const SessionDir& session, const ReviewOptions& options) {
-  const SettledSession settled(session, options.report);
-  Reply reply{"", {{"checkpoints", Json::array()}}};
-  Strings lines;
-  for (const Checkpoint& checkpoint : list_checkpoints(session, settled.record.project)) {
-    reply.json["checkpoints"].push_back(
-        {{"number", checkpoint.number}, {"time", iso_time(checkpoint.time)}, {"before", checkpoint.before}});
-    lines.push_back(fmt::format("{:>4}  {}", checkpoint.number, describe(checkpoint)));
-  }
-  if (options.in_host && lines.size() > kListed + 2) {
-    lines.erase(lines.begin() + 2, lines.end() - kListed);
-    lines[1] = "      … `cordon undo --list` in a terminal shows them all";
-  }
-  reply.text =
-      lines.empty() ? "There are no checkpoints yet." : join(lines, "\n") + "\n/cordon:undo N goes back to one.";
-  return reply;
-}
-
-Reply undo(const SessionDir& session, uint64_t number, const ReviewOptions& options) {
+Reply undo(const SessionDir& session, const UndoOptions& asked, const ReviewOptions& options) {
   SettledSession settled(session, options.report);
   const SessionState& record = settled.record;
-  const Json nothing{{"checkpoint", nullptr}, {"changes", Json::array()}, {"left", Json::array()}};
-  if (list_checkpoints(session, record.project).empty()) {
-    return {"There is nothing to undo: this session has no checkpoint. /cordon:discard drops held changes.", nothing,
-            1};
-  }
-  History history(session, record, Upkeep::OneOff);
-  const Fd held = history.hold();
-  const Strings roots = checkpoint_roots(record);
-  Progress scanning("making a checkpoint", options.report);
-  try {
-    history.record(roots, "", scanning);
-  } catch (const Error& error) {
-    fail("nothing was changed, because the project as it is now could not be saved first: {}", error.what());
-  }
-  if (!settled.link) history.close();
-
-  const std::vector<Checkpoint> list = list_checkpoints(session, record.project);
-  const std::string intent = history.file("undoing.json");
-  Unfinished unfinished = read_unfinished(intent);
-  const auto find = [&](uint64_t wanted) {
-    return std::find_if(list.begin(), list.end(), [&](const Checkpoint& each) { return each.number == wanted; });
-  };
-  if (find(unfinished.target) == list.end() || (number != 0 && number != unfinished.target)) unfinished = {};
-  if (number == 0 && unfinished.target == 0 && list.size() == 1)
-    return {"There is nothing to undo: no call has changed the project.", nothing, 1};
-  const auto target = number + unfinished.target == 0 ? list.end() - 1 : find(std::max(number, unfinished.target));
-  if (target == list.end()) reject("there is no checkpoint {}; /cordon:undo --list shows them", number);
-
-  const std::string checkout = checkout_of(record.project, record.home);
-  const RestoreScope scope{*settled.policy, list.front().top,
-                           checkout.empty() ? Strings{} : state_of_other_worktrees(checkout),
-                           backend_named(record.backend).capabilities().guards_inside_writable};
-  auto steps = plan_restore(history.objects(), history.latest(), target->top, scope);
-  Strings guarded;
-  bool any = false;
-  for (const RestoreStep& step : steps) {
-    any = any || step.left.empty();
-    if (step.guarded && step.left.empty()) guarded.push_back(step.path);
-  }
-  if (any && unfinished.target == 0) {
-    // In this order, a run that is cut short in between is finished, not reversed, by the next.
-    write_stored(intent, {{"target", target->number}, {"way_back", list.back().number + 1}});
-    unfinished.way_back = history.list_latest(fmt::format("/cordon:undo {}", target->number));
-  } else if (any && unfinished.way_back > list.back().number) {
-    history.list_latest(fmt::format("/cordon:undo {}", target->number));
-  }
-  settled.expect_writes(guarded);
-  Progress restoring("restoring", options.report);
-  Strings written;
-  for (const RestoreStep& step : steps) {
-    if (step.left.empty()) written.push_back(step.path);
-  }
-  OwnWriteLog own_writes(session);
-  own_writes.before(written);
-  restore(history.objects(), steps, restoring);
-  own_writes.after();
-
-  Reply reply = describe_steps(settled, steps);
-  reply.json["checkpoint"] = target->number;
-  const std::string where = fmt::format("checkpoint {} ({})", target->number, describe(*target));
-  if (reply.status != 0) {
-    reply.text =
-        fmt::format("The project is partly back at {}:\n{}\nThe same command finishes the job.", where, reply.text);
-    return reply;
-  }
-  reply.text = fmt::format("The project is {} at {}{}{}", any ? "back" : "already", where,
-                           reply.text.empty() ? "." : ":\n", reply.text);
-  if (unfinished.way_back != 0) {
-    reply.json["way_back"] = unfinished.way_back;
-    reply.text += fmt::format("\nTo take this back: /cordon:undo {}.", unfinished.way_back);
-    if (target != list.begin()) reply.text += " To go further back: /cordon:undo --list.";
-    try {
-      history.record(roots, "", scanning);
-      if (!settled.link) history.close();
-    } catch (const Error&) {
-      // The next call tries again, and says so.
-    }
-    reply.text +=
-        settled.conclude(UndoEvent{target->number, reply.json["changes"].size()},
-                         fmt::format("the user has put the project back as it was before {}; read files again "
-                                     "before you edit them",
-                                     escape_controls(target->before)));
-  }
-  unlink(intent.c_str());
+  const bool looks_back = asked.number == 0 && !has_calls_to_undo(session, record.project);
+  const std::vector<SessionDir> earlier = looks_back ? earlier_sessions(session, record) : std::vector<SessionDir>();
+  const SessionDir& owner = earlier.empty() ? session : earlier.front();
+  const bool has_begun = exists(store_directory(session.state(), record.project)) || exists(mark_log_of(session));
+  if (!has_begun || record.backend.empty() || checkpoint_roots(record).empty())
+    return nothing_to_undo("this session has no checkpoint. /cordon:discard drops held changes.");
+  Reply reply = Undo(settled, owner, options).run(asked);
+  if (!reply.json.contains("way_back")) return reply;
+  reply.text += settled.conclude(
+      UndoEvent{reply.json["checkpoint"].get<uint64_t>(), reply.json["changes"].size()},
+      "the user has taken back changes to the project with undo; read files again before you edit them");
   return reply;
 }
 

@@ -63,8 +63,12 @@ Reply apply_held(const SessionDir& session, const ReviewOptions& options);
 Reply discard_held(const SessionDir& session, const ReviewOptions& options);
 Reply list_discarded(const std::string& state, const std::string& project, const std::string& home);
 Reply restore_discarded(const SessionDir& session, uint64_t number, const ReviewOptions& options);
-/// With `number` 0, goes back to before the last change.
-Reply undo(const SessionDir& session, uint64_t number, const ReviewOptions& options);
+struct UndoOptions {
+  uint64_t number = 0;  ///< With 0, it takes back the last call.
+  bool exact = false;
+  bool dry_run = false;
+};
+Reply undo(const SessionDir& session, const UndoOptions& asked, const ReviewOptions& options);
 Reply list_undo(const SessionDir& session, const ReviewOptions& options);
 
 struct LogOptions {

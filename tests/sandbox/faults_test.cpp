@@ -177,8 +177,8 @@ TEST_CASE("if a checkpoint cannot be made the user is told, and earlier ones sti
   box.must("echo one > f; mkdir $ROOT/state");
   const Result result = box.out(R"(XDG_STATE_HOME=$ROOT/state unshare -Urm bash -c '
     mount -t tmpfs -o size=1m none $ROOT/state; cordon run --session d -- sh -c "echo two > f"
-    head -c 2000000 /dev/urandom > big; cordon run --session d -- true
-    cordon undo --session d; cat f; rm big; cordon undo --session d 2; cat f; cordon session stop d')");
+    head -c 2000000 /dev/urandom | split -b 100k - big; cordon run --session d -- true
+    cordon undo --session d; cat f; rm big*; cordon undo --session d 2; cat f; cordon session stop d')");
   for (const char* part : {"no checkpoint could be made", "nothing was changed", "\ntwo\n", "\none\n"})
     CHECK_SAYS(result, part);
 }

@@ -99,7 +99,7 @@ TEST_CASE("undo shows what it changed, needs no git, and leaves ignored build ou
   const Result undone = box.human("undo");
   for (const char* part : {"reverted  a", "restored  b", "removed   c", "To take this back"}) CHECK_SAYS(undone, part);
   CHECK(box.must("cat a b build/out; ls . node_modules") ==
-        "one\none\nnew\n.:\na\nb\nbuild\nnode_modules\n\nnode_modules:");
+        "one\none\nnew\n.:\na\nb\nbuild\nnode_modules\nx.big\n\nnode_modules:");
   CHECK(box.human("undo 99").status == 2);
 }
 
@@ -139,7 +139,7 @@ TEST_CASE("the agent cannot defeat undo by editing .gitignore, or by flooding th
   for (int i = 0; i < 16; ++i) CHECK(box.run("rm -rf src; head -c 1000000 /dev/urandom > flood"));
   CHECK(checkpoints(box) < 12);
   CHECK(parse_number(box.must("du -sk ~/.local/state/cordon/checkpoints/*/objects | cut -f1")).value() < 9000);
-  CHECK_FALSE(box.run("ls ~/.local/state/cordon/checkpoints/*/objects/*/* | head -1 | xargs cat | grep ."));
+  CHECK_FALSE(box.run("cat ~/.local/state/cordon/checkpoints/*/objects/store.db"));
   CHECK(box.run("python3 -c 'open(\"huge\", \"w\").truncate(300 << 20)'"));
   CHECK_SAYS(box.human("status"), "checkpoints");
   CHECK_SAYS(box.out("cat ~/.local/state/cordon/sessions/s/notices-user"), "huge is too large");
@@ -169,11 +169,12 @@ TEST_CASE("undo leaves the user's protected files and other worktrees' branches 
   box.must("git worktree add -q -b other $OUTSIDE/tree; echo old > .envrc");
   CHECK(box.run("git commit -q --allow-empty -m agent"));
   box.must("echo new > .envrc; git -C $OUTSIDE/tree commit -q --allow-empty -m colleague");
-  const Result undone = box.human("undo");
+  CHECK(box.human("undo"));
   CHECK(box.must("git log -1 --format=%s; git log -1 --format=%s other") == "first\ncolleague");
   SKIP_IF(has_gap("protected-files"));
-  CHECK_SAYS(undone, ".envrc: it is protected");
+  CHECK_SAYS(box.human("undo 2 --exact"), ".envrc: it is protected");
   CHECK(content_of(box.project + "/.envrc") == "new\n");
+  CHECK(box.must("git log -1 --format=%s other") == "colleague");
 }
 
 TEST_CASE("a worktree that the agent makes up keeps no branch from undo") {

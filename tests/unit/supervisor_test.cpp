@@ -12,7 +12,7 @@
 #include "supervisor/status.hpp"
 #include "supervisor/tool_gate.hpp"
 #include "support/environment.hpp"
-#include "workspace/undo/store_files.hpp"
+#include "workspace/undo/history.hpp"
 
 namespace cordon::test {
 namespace {
@@ -174,13 +174,13 @@ TEST_CASE("a late checkpoint does not take the cause from a tool that has yet to
   Fd held = live.hold_up_checkpoints();
   auto tool = live.use_tool(ToolKind::Write, live.project + "/file");
   CHECK(tool.waits());
-  auto late = live.start(live.parts->checkpointer.after(nullptr));
+  auto late = live.start(live.parts->checkpointer.flush(nullptr));
   CHECK(late.waits());
   held.reset();
   tool.result();
   late.result();
   replace_file(live.project + "/file", "two");
-  live.start(live.parts->checkpointer.after(nullptr)).result();
+  live.start(live.parts->checkpointer.after_tool("id", nullptr)).result();
   CHECK(live.checkpoint_causes() == Strings{"the session's first call", "Tool ~/project/file"});
 }
 

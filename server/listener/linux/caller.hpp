@@ -17,6 +17,7 @@ struct Spot {
   std::string start = {};  ///< The directory that a relative path started at.
   mode_t mode = 0;         ///< It is 0 if there is no such file.
   ino_t inode = 0;
+  int64_t changed_ns = 0;
   bool mount_root = false;
   bool no_directory = false;  ///< It is certain that the directory does not exist.
   bool is_root = false;       ///< It is "/", which lies in no directory.

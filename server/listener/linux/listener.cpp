@@ -53,6 +53,7 @@ class CallListener {
     const auto* trapped = std::find_if(kTrappedWrites.begin(), kTrappedWrites.end(),
                                        [&](const TrappedWrite& each) { return name == each.name; });
     if (trapped != kTrappedWrites.end()) return serve_write(*trapped);
+    if (name == kTrappedOpenHow) announce_open_how();
     if (std::count(kTrappedNarrowings.begin(), kTrappedNarrowings.end(), name) == 0)
       return caller_.answer(writes_.doubt());
     writes_.note_narrowing();
@@ -76,8 +77,9 @@ class CallListener {
   bool is_64_bit() const { return (caller_.call().arch & __AUDIT_ARCH_64BIT) != 0; }
   int directory_at(int position) const { return position < 0 ? AT_FDCWD : static_cast<int>(argument(position)); }
 
-  Spot locate(int directory, int position, LastLink last, bool may_be_directory, bool may_be_nameless = false) {
-    std::string path = caller_.text_at(argument(position)).value_or("");
+  std::string path_at(int position) const { return caller_.text_at(argument(position)).value_or(""); }
+
+  Spot locate(int directory, std::string path, LastLink last, bool may_be_directory, bool may_be_nameless = false) {
     while (may_be_directory && path.size() > 1 && path.ends_with('/')) path.pop_back();
     const bool is_named = !is_one_of(path.substr(path.rfind('/') + 1), {"", ".", ".."});
     return is_named || may_be_nameless ? caller_.locate(directory_at(directory), path, last) : Spot{};
@@ -88,16 +90,31 @@ class CallListener {
     WriteCall& call = write.call;
     const auto flags = static_cast<int>(argument(trapped.flags));
     LastLink last = LastLink::Kept;
-    if (!read_details(trapped, flags, write, last))
+    const bool is_plain = read_details(trapped, flags, write, last);
+    const bool writes_directly = call.kind == WriteKind::Open && (flags & (O_PATH | O_DIRECTORY)) == 0;
+    if (!is_plain && call.kind != WriteKind::Rename && !writes_directly)
       return caller_.answer(call.creates() ? writes_.doubt() : WriteResult{});
     // The kernel refuses to remove or rename ".", but `mkdir -p` asks for it all the time.
     const bool may_be_nameless =
         call.kind == WriteKind::MakeDirectory || (last == LastLink::Followed && call.kind != WriteKind::Open);
     const bool may_be_directory =
         may_be_nameless || call.kind == WriteKind::RemoveDirectory || S_ISDIR(write.source.mode);
-    write.target = locate(trapped.directory, trapped.path, last, may_be_directory, may_be_nameless);
+    const std::string typed = path_at(trapped.path);
+    write.target = locate(trapped.directory, typed, last, may_be_directory, may_be_nameless);
+    writes_.announce(write, typed);
+    if (!is_plain) return caller_.answer(call.creates() ? writes_.doubt() : WriteResult{});
     const bool close_on_exec = (call.flags & O_CLOEXEC) != 0;
     caller_.answer(writes_.decide(std::move(write)), close_on_exec);
+  }
+
+  void announce_open_how() {
+    uint64_t flags = O_WRONLY;
+    caller_.read(argument(2), &flags, sizeof flags);
+    if ((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == 0 || (flags & (O_PATH | O_DIRECTORY)) != 0) return;
+    const std::string typed = path_at(1);
+    writes_.announce(
+        {.call = {.path = "", .flags = static_cast<int>(flags)}, .target = locate(0, typed, LastLink::Followed, false)},
+        typed);
   }
 
   /// False for the rare forms that only the kernel can judge.
@@ -113,15 +130,16 @@ class CallListener {
         if (!write.must_be_new && (flags & O_NOFOLLOW) == 0) last = LastLink::Followed;
         return (flags & (O_PATH | O_DIRECTORY | O_DIRECT)) == 0;
       case WriteKind::Symlink:
-        call.source = caller_.text_at(argument(trapped.source)).value_or("");
+        call.source = path_at(trapped.source);
         return !call.source.empty();
       case WriteKind::Link:
-        write.source = locate(trapped.source_directory, trapped.source,
+        write.source = locate(trapped.source_directory, path_at(trapped.source),
                               (flags & AT_SYMLINK_FOLLOW) != 0 ? LastLink::Followed : LastLink::Kept, false);
         return true;
       case WriteKind::Rename:
         write.must_be_new = flags == RENAME_NOREPLACE;
-        write.source = locate(trapped.source_directory, trapped.source, LastLink::Kept, true);
+        write.exchanges = flags == RENAME_EXCHANGE;
+        write.source = locate(trapped.source_directory, path_at(trapped.source), LastLink::Kept, true);
         return flags == 0 || write.must_be_new;
       case WriteKind::Remove:
         if (flags == AT_REMOVEDIR) call.kind = WriteKind::RemoveDirectory;

@@ -6,6 +6,7 @@
 
 #include "git/names.hpp"
 #include "listener/carry_out.hpp"
+#include "listener/linux/touching.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 
@@ -80,6 +81,18 @@ WriteResult Writes::doubt() {
 
 /// A creation that fails would be a doubt, so the listener itself gives the answers that are certain.
 WriteResult Writes::fail_with(int error) { return narrowed_ ? doubt() : WriteResult{By::Supervisor, error}; }
+
+void Writes::announce(const LocatedWrite& write, const std::string& typed) {
+  if (!write.target.directory || (write.call.kind == WriteKind::Rename && !write.source.directory))
+    return report_unlocated(listening_, caller_, write, typed);
+  for (const Spot* spot : {&write.source, &write.target}) {
+    if (!spot->directory || write.call.kind == WriteKind::Enter) continue;
+    // The supervisor carries harmless changes of git's protected files over to the real ones.
+    const View view = standing_of(*spot, type_after(write)).file.walk().view();
+    if (view == View::Writable || (view == View::ReadOnly && is_in_git(spot->path)))
+      report_touch(listening_, caller_, write, *spot);
+  }
+}
 
 WriteResult Writes::decide(LocatedWrite write) {
   WriteCall& call = write.call;

@@ -11,7 +11,8 @@ struct LocatedWrite {
   Spot target;
   Spot source = {};  ///< Only a link and a rename have one.
   bool must_be_new = false;
-  int directory = -1;  ///< The caller's descriptor that the target's path starts at, or AT_FDCWD.
+  bool exchanges = false;  ///< The source gets the target's file.
+  int directory = -1;      ///< The caller's descriptor that the target's path starts at, or AT_FDCWD.
 };
 
 /// Decides what becomes of one call's writes.
@@ -19,6 +20,8 @@ class Writes {
  public:
   Writes(const Listening& listening, Caller& caller) : listening_(listening), caller_(caller) {}
 
+  /// Tells undo of it. `typed` is the path as the caller gave it.
+  void announce(const LocatedWrite& write, const std::string& typed);
   WriteResult decide(LocatedWrite write);
   /// For a call that may make a name which the listener cannot know.
   WriteResult doubt();

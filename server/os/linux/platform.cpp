@@ -1,13 +1,16 @@
 #include "os/platform.hpp"
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/openat2.h>
 #include <linux/sched.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <csignal>
 
 #include "os/error.hpp"
 #include "os/file.hpp"
@@ -35,6 +38,12 @@ void close_between(unsigned first, unsigned last) {
     const int64_t fd = parse_number(name).value_or(-1);
     if (fd >= first && fd <= last) close(static_cast<int>(fd));
   }
+}
+
+int64_t read_clock_ns(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
 }  // namespace
@@ -78,6 +87,39 @@ std::string spelling_on_disk(const std::string& path) { return path; }
 int64_t change_time_ns(const struct stat& info) { return info.st_ctim.tv_sec * 1'000'000'000 + info.st_ctim.tv_nsec; }
 
 std::array<timespec, 2> times_of(const struct stat& info) { return {info.st_atim, info.st_mtim}; }
+
+int64_t file_clock_ns() { return read_clock_ns(CLOCK_REALTIME_COARSE); }
+
+int64_t boot_time_ns() { return now_ns() - read_clock_ns(CLOCK_BOOTTIME); }
+
+int64_t birth_time_ns(int directory, const std::string& name) {
+  struct statx info {};
+  if (statx(directory, name.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &info) != 0) return 0;
+  return (info.stx_mask & STATX_BTIME) == 0 ? 0 : info.stx_btime.tv_sec * 1'000'000'000 + info.stx_btime.tv_nsec;
+}
+
+// The kernel grants no lease for reading while there is a writer.
+bool is_open_for_writing(int file) {
+  // A writer that comes during the lease raises a signal. This one is ignored.
+  fcntl(file, F_SETSIG, SIGURG);
+  if (fcntl(file, F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
+  fcntl(file, F_SETLEASE, F_UNLCK);
+  return false;
+}
+
+int rename_at(int from, const std::string& name, int to, const std::string& new_name, RenameMode mode) {
+  return renameat2(from, name.c_str(), to, new_name.c_str(),
+                   mode == RenameMode::Exchange ? RENAME_EXCHANGE : RENAME_NOREPLACE);
+}
+
+bool clone_file(int source, const std::string& path) {
+  const Fd copy(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (copy && ioctl(copy.get(), FICLONE, source) == 0) return true;
+  if (copy) unlink(path.c_str());
+  return false;
+}
+
+int sync_file_system(int file) { return syncfs(file); }
 
 int make_dead_socket(int directory, const std::string& name) { return mknodat(directory, name.c_str(), S_IFSOCK, 0); }
 

@@ -2,17 +2,20 @@
 
 #include <fcntl.h>
 #include <libproc.h>
+#include <sys/clonefile.h>
 #include <sys/proc.h>
 #include <sys/sysctl.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdio>
 #include <cstring>
 
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "os/process.hpp"
 #include "os/resolve.hpp"
 
 // In libSystem, but in no public header. It sets the working directory of the calling thread alone, and -1 undoes that.
@@ -72,6 +75,27 @@ int64_t change_time_ns(const struct stat& info) {
 }
 
 std::array<timespec, 2> times_of(const struct stat& info) { return {info.st_atimespec, info.st_mtimespec}; }
+
+int64_t file_clock_ns() { return now_ns(); }
+
+int64_t boot_time_ns() { return now_ns() - static_cast<int64_t>(clock_gettime_nsec_np(CLOCK_MONOTONIC)); }
+
+int64_t birth_time_ns(int directory, const std::string& name) {
+  struct stat info {};
+  if (fstatat(directory, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) return 0;
+  return info.st_birthtimespec.tv_sec * 1'000'000'000 + info.st_birthtimespec.tv_nsec;
+}
+
+bool is_open_for_writing(int /*file*/) { return false; }
+
+int rename_at(int from, const std::string& name, int to, const std::string& new_name, RenameMode mode) {
+  return renameatx_np(from, name.c_str(), to, new_name.c_str(),
+                      mode == RenameMode::Exchange ? RENAME_SWAP : RENAME_EXCL);
+}
+
+bool clone_file(int source, const std::string& path) { return fclonefileat(source, AT_FDCWD, path.c_str(), 0) == 0; }
+
+int sync_file_system(int file) { return fsync_volume_np(file, SYNC_VOLUME_FULLSYNC | SYNC_VOLUME_WAIT); }
 
 int make_dead_socket(int /*directory*/, const std::string& /*name*/) {
   errno = EPERM;

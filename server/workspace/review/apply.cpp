@@ -6,6 +6,7 @@
 #include <set>
 
 #include "git/names.hpp"
+#include "os/durable.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
@@ -21,9 +22,9 @@ using Kind = Outcome::Kind;
 
 bool is_object(const Change& change) { return change.group == Group::Git && is_git_object(change.path + "/"); }
 
-void land(const Pending& pending, const Change& change) {
+void land(const Change& change) {
   const auto still_the_same = [&] {
-    if (change.old_mode != 0 && pending.stamp_of(change.path) != change.stamp) fail("you changed it just now");
+    if (change.old_mode != 0 && version_stamp(change.path) != change.stamp) fail("you changed it just now");
     const struct stat real = change.own != nullptr ? change.own->examine_real(change.path) : examine(change.path);
     if (change.old_mode == 0 && real.st_mode != 0) fail("something else is in its place");
   };
@@ -33,16 +34,20 @@ void land(const Pending& pending, const Change& change) {
     if (!remove_file(change.path)) fail("it still has files in it");
     return;
   }
+  // A power cut must not leave the new name with a file that has no content yet.
+  const auto last_step = [&] {
+    if (!S_ISLNK(change.new_mode)) make_durable({join_path(parent_of(change.path), kDraftName)});
+    still_the_same();
+  };
   if (const auto& content = change.merged ? change.merged : change.vetted)
     return put_file(
-        change.path, change.new_mode, [&](const Sink& sink) { sink(*content); }, still_the_same);
+        change.path, change.new_mode, [&](const Sink& sink) { sink(*content); }, last_step);
   const OpenDirectory above(parent_of(change.source), 0500);
   const Fd file = open_regular(above.get(), name_of(change.source));
   const std::string target = link_target(above.get(), name_of(change.source));
   if (S_ISLNK(change.new_mode) ? target.empty() : !file) fail("the held version cannot be read");
   put_file(
-      change.path, change.new_mode, [&](const Sink& sink) { file ? pour(file.get(), sink) : sink(target); },
-      still_the_same);
+      change.path, change.new_mode, [&](const Sink& sink) { file ? pour(file.get(), sink) : sink(target); }, last_step);
 }
 
 /// The user's branch has moved too, so the layer's commits get a branch of their own, to merge.
@@ -177,7 +182,7 @@ Strings apply_changes(const Pending& pending, std::vector<Outcome>& plan, Progre
       if (change.group == Group::Git && !is_object(change) && !objects_landed)
         fail("some of git's objects could not be written");
       log.before({change.path});
-      land(pending, change);
+      land(change);
       log.after();
     });
     objects_landed = objects_landed && (!is_object(change) || outcome.kind != Kind::Failed);
@@ -201,11 +206,14 @@ Strings apply_changes(const Pending& pending, std::vector<Outcome>& plan, Progre
   }
   Strings branches;
   std::set<std::string> unfinished;
+  std::set<std::string> directories;
   for (const Outcome& outcome : plan) {
+    if (outcome.kind == Kind::Done) directories.insert(parent_of(outcome.change->path));
     if (outcome.kind != Kind::Done) unfinished.insert(outcome.change->path);
     if (!objects_landed || !needs_rescue(outcome)) continue;
     if (auto branch = rescue_branch(*outcome.change); !branch.empty()) branches.push_back(std::move(branch));
   }
+  make_durable({directories.begin(), directories.end()});
   // Only now, so that a run that is cut short leaves the layer as it was. The next finds the files the same.
   std::vector<const Change*> settled;
   for (const Outcome& outcome : plan) {

@@ -21,14 +21,11 @@ using Group = Change::Group;
 class Classifier {
  public:
   Classifier(const SessionDir& session, const SessionState& record, const Policy& policy)
-      : record_(record), policy_(policy), scratch_(make_unique_directory(session.file("ignore-"))) {
+      : record_(record), policy_(policy), rules_(session.file("ignore-"), record.home) {
     for (const auto& entry : record.search_path) {
       if (entry.starts_with('/')) search_path_.insert(resolve(entry).path);
     }
   }
-  ~Classifier() { remove_tree(scratch_); }
-  Classifier(const Classifier&) = delete;
-  Classifier& operator=(const Classifier&) = delete;
 
   void classify(Change& change) {
     const std::string& path = change.path;
@@ -130,27 +127,13 @@ class Classifier {
   /// By the real project's rules: with the layer's, the agent could keep a change out of sight.
   bool is_ignored(const Change& change, FileType type) {
     if (root_of(change) == policy_.home && change.path.starts_with(policy_.home + "/.")) return false;
-    if (!rules_) rules_.emplace(scratch_);
-    std::string at = root_of(change);
-    if (learnt_.insert(at + "/..").second) rules_->learn_above(at, record_.home);
-    for (const auto& name : components(change.path.substr(at.size()))) {
-      if (learnt_.insert(at).second && at != policy_.home) rules_->learn(at);
-      at = join_path(at, name);
-      if (at == change.path) break;
-      const auto known = ignored_.try_emplace(at, false);
-      if (known.second) known.first->second = rules_->ignores(at, FileType::Directory);
-      if (known.first->second) return true;
-    }
-    return rules_->ignores(change.path, type);
+    return rules_.ignores(root_of(change), change.path, type);
   }
 
   const SessionState& record_;
   const Policy& policy_;
-  std::string scratch_;
   std::set<std::string> search_path_;
-  std::optional<IgnoreRules> rules_;
-  std::set<std::string> learnt_;
-  std::map<std::string, bool> ignored_;
+  IgnoreRules rules_;
 };
 
 }  // namespace

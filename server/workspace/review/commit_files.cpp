@@ -12,9 +12,9 @@
 namespace cordon {
 namespace {
 
-std::optional<std::set<std::string>> restaged_by(const Change& index, const std::string& scratch) {
-  const auto held = read_git_index(index.source, scratch);
-  const auto real = index.old_mode == 0 ? std::vector<IndexEntry>{} : read_git_index(index.path, scratch);
+std::optional<std::set<std::string>> restaged_by(const Change& index) {
+  const auto held = read_git_index(index.source);
+  const auto real = index.old_mode == 0 ? std::vector<IndexEntry>{} : read_git_index(index.path);
   if (!held || !real) return std::nullopt;
   std::map<std::tuple<std::string, std::string, unsigned>, int> balance;
   for (const IndexEntry& entry : *held) ++balance[{entry.path, entry.blob, entry.mode}];
@@ -43,7 +43,7 @@ std::map<std::string, std::vector<const Change*>> files_of_commits(const Pending
       continue;
     const std::string git = git_directory_of(index.path);
     const std::string top = parent_of(git);
-    const auto names = restaged_by(index, pending.session().directory());
+    const auto names = restaged_by(index);
     const auto belongs = [&](const Change& file) {
       if (!names) return within(file.path, top) && file.group != Change::Group::Ignored;
       // The checkout of a linked worktree or a submodule can be anywhere.

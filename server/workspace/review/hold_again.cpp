@@ -75,7 +75,7 @@ class Reholder {
   /// Whether the real tree has nothing but what the agent deleted.
   bool is_as_deleted(const std::string& path) const {
     const auto deletion = deletions_.find(path);
-    if (deletion == deletions_.end() || deletion->second->stamp != pending_.stamp_of(path)) return false;
+    if (deletion == deletions_.end() || deletion->second->stamp != version_stamp(path)) return false;
     const auto entries = list_directory(open_directory(path).get());
     return std::all_of(entries.begin(), entries.end(),
                        [&](const DirectoryEntry& entry) { return is_as_deleted(join_path(path, entry.name)); });

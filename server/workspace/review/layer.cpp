@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "git/index.hpp"
+#include "git/digest.hpp"
 #include "git/names.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
@@ -81,7 +81,7 @@ bool Layer::differs_at(const std::string& path) const {
 }
 
 Base Layer::observe(const std::string& path, int64_t since) const {
-  const std::string stamp = version_stamp(path, place_.directory);
+  const std::string stamp = version_stamp(path);
   const struct stat info = examine(path);
   if (!S_ISDIR(info.st_mode) && change_time_ns(info) > since) return {since, kChangedMeanwhile};
   if (S_ISREG(info.st_mode) && static_cast<size_t>(info.st_size) <= kLargestBase && !is_in_git(path))
@@ -90,10 +90,7 @@ Base Layer::observe(const std::string& path, int64_t since) const {
 }
 
 std::string Layer::base_text_file(const std::string& path, const std::string& stamp) const {
-  std::string file = place_.directory + "/texts/";
-  for (const char byte : git_blob_id(path + '\0' + stamp))
-    file += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return file;
+  return place_.directory + "/texts/" + git_hex_id(git_blob_id(path + '\0' + stamp));
 }
 
 void Layer::keep_base_text(const std::string& path, const std::string& stamp, unsigned mode) const {
@@ -102,7 +99,7 @@ void Layer::keep_base_text(const std::string& path, const std::string& stamp, un
   if (S_ISREG(own.st_mode) && own.st_size == 0) return;
   try {
     const auto text = read_untrusted(path, kLargestBase);
-    if (!text || text->find('\0') != kNone || version_stamp(path, place_.directory) != stamp) return;
+    if (!text || text->find('\0') != kNone || version_stamp(path) != stamp) return;
     put_file(base_text_file(path, stamp), mode, [&](const Sink& sink) { sink(*text); });
   } catch (const Error&) {
     // Without the text, the file is a conflict if the user changes it too.

@@ -30,7 +30,7 @@ class OwnComparison {
     names.erase(kDraftName);
     // What only the user has changed is no change of the session's.
     if (!is_same(own, ours, path, real) && !is_same(own, ours, base, was)) {
-      Change change{path, ours == 0 ? "" : own, real, ours, pending_.stamp_of(path)};
+      Change change{path, ours == 0 ? "" : own, real, ours, version_stamp(path)};
       change.own = &version_;
       change.conflict = !is_same(base, was, path, real) || (ours != 0 && real != 0 && S_ISDIR(ours) != S_ISDIR(real));
       change.implied = (ours == 0 || real == 0) && !names.empty();

@@ -31,7 +31,7 @@ void OwnWriteLog::before(const Strings& paths) {
     if (is_git_object(at)) continue;
     // Missing directories above it come into being with it.
     do {
-      open_.try_emplace(at, Base{change_time_ns(examine(at)), version_stamp(at, session_.directory())});
+      open_.try_emplace(at, Base{change_time_ns(examine(at)), version_stamp(at)});
       at = parent_of(at);
     } while (at != "/" && !open_.contains(at) && examine(at).st_mode == 0);
   }
@@ -39,13 +39,13 @@ void OwnWriteLog::before(const Strings& paths) {
 
 void OwnWriteLog::after() {
   for (const auto& [path, old] : std::exchange(open_, {})) {
-    const std::string stamp = version_stamp(path, session_.directory());
+    const std::string stamp = version_stamp(path);
     if (stamp != old.stamp) add(path, old.stamp, old.since, stamp);
   }
 }
 
 void OwnWriteLog::shown(const std::string& path) {
-  if (!is_git_object(path)) add(path, kShownStamp, 0, version_stamp(path, session_.directory()));
+  if (!is_git_object(path)) add(path, kShownStamp, 0, version_stamp(path));
 }
 
 // Records of five fields, each ended by a NUL: the path, the time, the old stamp, its change time, and the new stamp.

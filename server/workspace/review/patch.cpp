@@ -11,8 +11,6 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kLargestShown = size_t{8} << 20;
-
 std::optional<std::string> content_at(const std::string& path, unsigned mode) {
   if (mode == 0) return "";
   if (!S_ISLNK(mode)) return read_untrusted(path, kLargestShown);
@@ -45,11 +43,19 @@ int take_line(const git_diff_delta* /*delta*/, const git_diff_hunk* /*hunk*/, co
 
 }  // namespace
 
+const char* kind_of_change(unsigned old_mode, unsigned new_mode) {
+  if (old_mode == 0) return "added";
+  return new_mode == 0 ? "deleted" : "changed";
+}
+
 Patch patch_of(const Change& change) {
+  if (S_ISDIR(change.old_mode) || S_ISDIR(change.new_mode)) return {};
+  return patch_between(content_at(change.path, change.hidden ? 0 : change.old_mode),
+                       change.merged ? change.merged : content_at(change.source, change.new_mode));
+}
+
+Patch patch_between(const std::optional<std::string>& before, const std::optional<std::string>& after) {
   Patch patch;
-  if (S_ISDIR(change.old_mode) || S_ISDIR(change.new_mode)) return patch;
-  const auto before = content_at(change.path, change.hidden ? 0 : change.old_mode);
-  const auto after = change.merged ? change.merged : content_at(change.source, change.new_mode);
   const auto is_binary = [](const std::string& text) { return text.find('\0') != std::string::npos; };
   if (!before || !after) {
     patch.note = "too large to show, or unreadable";

@@ -62,7 +62,7 @@ class Comparison {
     }
     // Sockets and FIFOs are no changes, and the user's are never removed.
     if ((change.new_mode == 0 && !is_whiteout(ours)) || (change.old_mode == 0 && real.st_mode != 0)) return;
-    change.stamp = pending_.stamp_of(path);
+    change.stamp = version_stamp(path);
     if (S_ISREG(change.new_mode)) change.base = base_text_of(path, covered);
     change.conflict = conflicts(change, real, covered);
 
@@ -76,7 +76,7 @@ class Comparison {
     const bool same_mode = change.old_mode == change.new_mode;
     if (!S_ISDIR(change.new_mode)) {
       const bool same = change.new_mode == 0 || (ours.st_size == real.st_size && same_content(own, path)) ||
-                        (change.stamp.starts_with("index ") && change.stamp == pending_.stamp_of(own));
+                        (change.stamp.starts_with("index ") && change.stamp == version_stamp(own));
       if (same_mode && same) change.group = Change::Group::Same;
       changes_.push_back(std::move(change));
       return;
@@ -136,7 +136,7 @@ class Comparison {
     if (mode_of(real) == 0 || Walk::to(policy_, path, Via::Command, type_of_mode(real.st_mode)).view() == View::Hidden)
       return;
     const Strings names = S_ISDIR(real.st_mode) ? names_in(path) : Strings{};
-    Change change{path, "", mode_of(real), 0, pending_.stamp_of(path)};
+    Change change{path, "", mode_of(real), 0, version_stamp(path)};
     change.conflict = !S_ISDIR(real.st_mode) && (conflict || user_changed(change, real, since));
     change.implied = !names.empty();
     change.layer = layer_;

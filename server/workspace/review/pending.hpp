@@ -57,7 +57,6 @@ class Pending {
   const std::vector<Change>& changes() const { return changes_; }
   const SessionDir& session() const { return session_; }
   const std::vector<Layer>& layers() const { return layers_; }
-  std::string stamp_of(const std::string& file) const { return version_stamp(file, session_.directory()); }
   /// Forgets a change, whether or not it was applied.
   void drop(const Change& change, OwnWriteLog& log) const;
 

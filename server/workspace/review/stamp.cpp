@@ -1,5 +1,6 @@
 #include "workspace/review/stamp.hpp"
 
+#include "git/digest.hpp"
 #include "git/index.hpp"
 #include "git/names.hpp"
 #include "os/error.hpp"
@@ -9,12 +10,12 @@
 
 namespace cordon {
 
-std::string version_stamp(const std::string& file, const std::string& scratch) {
+std::string version_stamp(const std::string& file) {
   const struct stat info = examine(file);
   if (info.st_mode == 0) return "missing";
   if (S_ISDIR(info.st_mode)) return fmt::format("directory {:o}", info.st_mode & 0777);
   // `git status` rewrites the index, and the host runs that by itself.
-  if (const auto entries = is_git_index(file) ? read_git_index(file, scratch) : std::nullopt) {
+  if (const auto entries = is_git_index(file) ? read_git_index(file) : std::nullopt) {
     std::string all;
     for (const IndexEntry& entry : *entries)
       all += fmt::format("{:o} {}{}{}", entry.mode, entry.blob, entry.path, '\0');

@@ -16,8 +16,8 @@ struct Base {
   std::string stamp;
 };
 
-/// The same for two versions of a file that are as good as each other. `scratch` is a directory of Cordon's own.
-std::string version_stamp(const std::string& file, const std::string& scratch);
+/// The same for two versions of a file that are as good as each other.
+std::string version_stamp(const std::string& file);
 /// Whether the stamp is of a file that was last changed at that time or before.
 bool stamped_by(const std::string& stamp, int64_t time);
 

@@ -1,23 +1,37 @@
 #include "workspace/undo/history.hpp"
 
-#include <sys/stat.h>
-
-#include <algorithm>
-
-#include "git/names.hpp"
+#include "os/durable.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/hostile.hpp"
 #include "os/path.hpp"
+#include "os/platform.hpp"
 #include "session/link.hpp"
 #include "session/settings.hpp"
-#include "workspace/undo/store_files.hpp"
+#include "workspace/store/first_format.hpp"
+#include "workspace/store/prune.hpp"
+#include "workspace/undo/attribution.hpp"
 
 namespace cordon {
 namespace {
 
-constexpr uint64_t kFirstBudget = uint64_t{8} << 30;
-constexpr uint64_t kLaterBudget = uint64_t{1} << 30;
-constexpr size_t kMaxCause = 200;
+uint64_t checkpoint_limit(const std::string& config) {
+  return static_cast<uint64_t>(load_user_settings(config).checkpoint_limit_mb) << 20;
+}
+
+/// The marks of a supervisor that is gone. The human may have gone on working since.
+Marks marks_left_by(const SessionDir& session) {
+  constexpr int64_t kAfterLastMarkNs = 100'000'000;
+  const int64_t last = change_time_ns(examine(mark_log_of(session)));
+  Marks marks = MarkLog(mark_log_of(session)).read();
+  for (auto& [path, mark] : marks.paths) mark.shared = change_time_ns(examine(path)) > last + kAfterLastMarkNs;
+  // After a power cut, the log may lack its end.
+  if (last < boot_time_ns()) marks.blind.insert(marks.blind.begin(), Mark{});
+  const auto unseen =
+      std::make_shared<Writer>(Writer{"unseen-" + random_hex(4), "changes that no supervisor saw", true});
+  for (Mark& mark : marks.blind) mark.writer = unseen;
+  return marks;
+}
 
 }  // namespace
 
@@ -36,77 +50,123 @@ Strings checkpoint_roots(const SessionState& record) {
 }
 
 std::vector<Checkpoint> list_checkpoints(const SessionDir& session, const std::string& project) {
-  return read_checkpoints(own_directory(store_directory(session.state(), project), session.id()));
+  std::vector<Checkpoint> list;
+  read_checkpoints(store_directory(session.state(), project),
+                   [&](const Checkpoints& all) { list = all.of(session.id()); });
+  std::erase_if(list, [](const Checkpoint& each) { return each.pruned; });
+  return list;
 }
 
-History::History(const SessionDir& session, const SessionState& record, Upkeep upkeep)
-    : session_(session),
-      record_(record),
-      upkeep_(upkeep),
-      store_(store_directory(session.state(), record.project)),
-      objects_(store_ + "/objects"),
-      rules_(file("ignore")),
-      scanner_(objects_, rules_, upkeep) {}
+bool has_unrecorded_changes(const SessionDir& session) {
+  const struct stat log = examine(mark_log_of(session));
+  return log.st_mode != 0 && (log.st_size > 0 || change_time_ns(log) < boot_time_ns()) && !supervisor_of(session);
+}
 
-std::string History::file(std::string_view name) const { return join_path(own_directory(store_, session_.id()), name); }
+bool has_calls_to_undo(const SessionDir& session, const std::string& project) {
+  return has_unrecorded_changes(session) || list_checkpoints(session, project).size() > 1;
+}
 
-Fd History::hold() const { return lock_file(store_ + "/lock", Lock::Shared); }
-
-Strings History::record(const Strings& roots, const std::string& cause, Progress& progress) {
-  Scanner::Result result;
-  {
-    const Fd held = hold();
-    const bool first = !exists(file("list.jsonl"));
-    // An undo, or this session's last supervisor, has written it.
-    const bool taken_over = latest_stamp_.empty() || file_stamp(file("latest")) != latest_stamp_;
-    const TreeEntry last = taken_over ? read_latest(file("")) : latest();
-    if (taken_over) scanner_.start_from(read_scan_state(store_));
-    for (const auto& root : first ? roots : Strings{}) rules_.learn_above(root, record_.home);
-    // Beside a live supervisor, whatever it has not listed is the user's own work.
-    const bool resumed = latest_stamp_.empty() && (upkeep_ == Upkeep::Watching || !supervisor_of(session_));
-    latest_stamp_.clear();
-    result = scanner_.scan({roots, taken_over ? kFirstBudget : kLaterBudget, first, session_.state()}, progress);
-    if (taken_over) write_scan_state(store_, scanner_.state());
-    if (first) append(result.top, "the session's first call");
-    if (last.mode != 0 && (resumed || !cause.empty()) && matters(last, result.top))
-      append(last, cause.empty() ? "changes that no supervisor saw" : cause);
-    if (taken_over || result.top != last) write_latest(file(""), result.top);
-    latest_stamp_ = file_stamp(file("latest"));
-    if (result.top == last) result.not_kept.clear();
+History::History(const SessionDir& session, const SessionState& record, Progress& progress, Watching* watching)
+    : session_(session), record_(record), directory_(store_directory(session.state(), record.project)) {
+  // Each step gives up more of a damaged store: what the last scans saw, and then all of it.
+  enum class Repair { None, ForgetScans, Erase };
+  for (const Repair repair : {Repair::None, Repair::ForgetScans, Repair::Erase}) {
+    try {
+      store_.reset();
+      if (repair == Repair::Erase) Store::erase(directory_);
+      store_ = std::make_unique<Store>(directory_);
+      if (repair == Repair::ForgetScans) {
+        store_->database.run_script("DELETE FROM directories; DELETE FROM recorders");
+        store_->set("damaged", "yes");
+        store_->set("healed", random_hex(8));
+        damage_ = "the checkpoints were damaged and have been repaired; undo names whatever they have lost";
+      }
+      look(progress, watching);
+      return;
+    } catch (const Error& error) {
+      if (error.code != EBADMSG || repair == Repair::Erase) throw;
+    }
   }
-  note_growth(result.bytes);
-  return result.not_kept;
 }
 
-bool History::matters(const TreeEntry& from, const TreeEntry& to) const {
-  bool found = false;
-  objects_.compare("", from, to, [&](const std::string& path, const TreeEntry& old, const TreeEntry& now) {
-    if (old.is_directory() && now.mode == old.mode) return !found;
-    found = found || !is_git_side_effect(path, git_change(old.mode, now.mode));
-    return false;
-  });
-  return found;
+void History::look(Progress& progress, Watching* watching) {
+  Store& store = *store_;
+  const std::string known = watching != nullptr ? watching->store_version : "";
+  const bool is_another = !known.empty() && !known.starts_with(store.setting("id"));
+  if ((known != version() || !store.setting("damaged").empty()) && store.heal())
+    damage_ =
+        "some contents of the checkpoints were damaged or deleted; undo names each file that it cannot bring back";
+  if (store.was_lost || is_another)
+    damage_ =
+        "the project's checkpoints were damaged or deleted, so nothing before now can be undone; they start afresh";
+
+  ScanRequest request{checkpoint_roots(record_), record_.home, session_.state(),
+                      watching != nullptr ? watching->started : file_clock_ns()};
+  if (watching != nullptr && known != version()) watching->watch.distrust();
+  const auto changed = watching != nullptr ? watching->watch.begin_scan(request) : nullptr;
+  scan_ = scan_project(store, request, progress);
+  store.set("present", bytes_of(present().id));
+  complete_first_format(store, present());
+  recover_verbs();
+  recover_sessions(watching != nullptr && known.empty());
+  if (store.checkpoints.has_any(session_.id())) return;
+  store.checkpoints.add(
+      {.session = session_.id(), .time = now_ms(), .top = present(), .before = "the session's first call"});
+  replace_file(directory_ + "/project", record_.project);
 }
 
-uint64_t History::append(const TreeEntry& top, const std::string& before) {
-  return append_checkpoint(file(""), {0, now_ms(), top, before.substr(0, kMaxCause)});
+std::string History::version() const { return store_->setting("id") + " " + store_->setting("healed"); }
+
+void History::recover_verbs() {
+  for (const auto& [session, planned] : store_->checkpoints.planned_segments()) {
+    for (const PathChange& change : store_->trees.changes(planned.from, planned.to))
+      remove_tree(draft_for(change.path));
+    settle_planned(*store_, session, planned, present());
+  }
 }
 
-uint64_t History::list_latest(const std::string& before) { return append(latest(), before); }
+void History::recover_sessions(bool also_own) {
+  std::map<std::string, TreeEntry> bases;
+  store_->database.run("SELECT session, base FROM recorders", {},
+                       [&](const Database::Row& row) { bases[row.text(0)] = top_from(row.bytes(1)); });
+  recovered_.clear();
+  for (const auto& [id, base] : bases) {
+    const SessionDir session(session_.state(), id);
+    if (!(also_own && id == session_.id()) && supervisor_of(session)) continue;
+    if (exists(mark_log_of(session))) attribute_changes(*store_, id, base, present(), marks_left_by(session));
+    store_->database.run("DELETE FROM recorders WHERE session = ?", {id});
+    if (!supervisor_of(session)) recovered_.push_back(session);
+  }
+}
 
-void History::close() { unlink(file("latest").c_str()); }
-
-void History::note_growth(uint64_t bytes) {
-  if (bytes == 0) return;
-  const auto limit = static_cast<uint64_t>(load_user_settings(record_.config).checkpoint_limit_mb) << 20;
-  const std::string counter = store_ + "/growth";
-  bytes += static_cast<uint64_t>(parse_number(read_file(counter).value_or("")).value_or(0));
+void History::commit() {
+  Store& store = *store_;
+  const uint64_t written = store.objects.bytes_written();
+  const uint64_t growth =
+      parse_number(store.setting("growth")).value_or(0) + written - std::exchange(counted_bytes_, written);
+  store.set("growth", std::to_string(growth));
+  store.commit();
+  for (const SessionDir& session : std::exchange(recovered_, {})) MarkLog(mark_log_of(session)).remove();
   // Pruning leaves a quarter of the limit free, and starts when that may be used up.
-  if (const Fd alone = bytes > limit / 4 ? lock_file(store_ + "/lock", Lock::IfFree) : Fd()) {
-    prune_store(store_, session_.state(), objects_, limit / 4 * 3);
-    bytes = 0;
+  if (growth > checkpoint_limit(record_.config) / 4) prune_checkpoints(store, session_.state(), record_.config);
+}
+
+void prune_checkpoints(Store& store, const std::string& state, const std::string& config) {
+  Strings live;
+  for (const auto& id : store.checkpoints.sessions()) {
+    const SessionDir session(state, id);
+    const auto record = session.load_if_sound();
+    if (record && session.is_live(*record)) live.push_back(id);
+    if (!exists(mark_log_of(session)) && !supervisor_of(session))
+      store.database.run("DELETE FROM recorders WHERE session = ?", {id});
+    if (session.exists()) continue;
+    store.checkpoints.remove_session(id);
+    remove_tree(parent_of(store.objects.directory()) + "/sessions/" + id);
   }
-  replace_file(counter, std::to_string(bytes));
+  // The last night's work stays whole until another session has begun.
+  if (const Strings all = store.checkpoints.sessions(); !all.empty()) add_once(live, all.back());
+  store.set("growth", "0");
+  prune_store(store, live, checkpoint_limit(config) / 4 * 3);
 }
 
 }  // namespace cordon

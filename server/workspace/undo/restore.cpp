@@ -1,147 +1,162 @@
 #include "workspace/undo/restore.hpp"
 
-#include <sys/stat.h>
+#include <list>
 
-#include <algorithm>
-
-#include "git/checkout.hpp"
+#include "git/digest.hpp"
 #include "git/names.hpp"
-#include "git/vetting.hpp"
+#include "os/durable.hpp"
 #include "os/error.hpp"
-#include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
-#include "policy/walk.hpp"
+#include "os/process.hpp"
+#include "workspace/undo/listing.hpp"
 
 namespace cordon {
 namespace {
 
-bool is_kept(const TreeEntry& entry) { return entry.mode != TreeEntry::kNotKept; }
+constexpr size_t kMostDrafts = 2000;
+constexpr const char* kSavedMeanwhile = "it was changed while the undo ran";
 
-class RestorePlanner {
+bool is_removal(const RestoreStep& step) {
+  return step.from.mode != 0 && !step.from.is_left_out() &&
+         (step.to.mode == 0 || step.from.is_directory() != step.to.is_directory());
+}
+
+class Restorer {
  public:
-  RestorePlanner(const ObjectStore& objects, const RestoreScope& scope) : objects_(objects), scope_(scope) {}
+  Restorer(const ObjectStore& objects, std::vector<RestoreStep>& steps, Progress& progress)
+      : objects_(objects), steps_(steps), progress_(progress) {
+    for (const RestoreStep& step : steps) sources_.insert(step.source);
+  }
 
-  std::vector<RestoreStep> plan(const TreeEntry& from, const TreeEntry& to) {
-    const Tree roots = objects_.read_tree(to);
-    objects_.compare("", from, to, [&](const std::string& path, const TreeEntry& old, const TreeEntry& wanted) {
-      const auto holds_it = [&](const auto& root) { return within(path, root.first); };
-      // A directory that was added to the session later has no earlier state.
-      return std::any_of(roots.begin(), roots.end(), holds_it) && consider({path, old, wanted});
+  void run() {
+    // Removals come first, which also frees the space that the rest needs.
+    for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+      if (is_removal(*step)) attempt(*step, [&] { remove(*step); });
+    }
+    for (RestoreStep& step : steps_) {
+      if (step.to.is_directory() && step.source.empty()) attempt(step, [&] { make_directory(step); });
+    }
+    // What takes the place of a moved file has to wait for the move, and what is in a moved directory cannot.
+    put_files([&](const RestoreStep& step) { return !is_in_git(step.path) && !is_source(step.path); });
+    move_back();
+    put_files([&](const RestoreStep& step) { return is_source(step.path) || is_git_object(step.path); });
+    const auto is_lost = [](const RestoreStep& step) { return is_git_object(step.path) && !step.failed.empty(); };
+    const bool lacks_objects = std::any_of(steps_.begin(), steps_.end(), is_lost);
+    put_files([&](RestoreStep& step) {
+      if (!is_in_git(step.path) || is_git_object(step.path)) return false;
+      if (lacks_objects && step.from.mode != 0) step.failed = "some of git's objects could not be put back";
+      return true;
     });
-    return std::move(steps_);
+    std::set<std::string> directories;
+    for (const RestoreStep& step : steps_)
+      directories.insert({parent_of(step.path), parent_of(step.source.empty() ? step.path : step.source)});
+    make_durable({directories.begin(), directories.end()});
   }
 
  private:
-  /// Returns whether to go on below.
-  bool consider(RestoreStep step) {
-    if (step.from.is_directory() && step.from.mode == step.to.mode) return true;
-    const std::string& path = step.path;
-    if (step.to.mode == 0 && name_of(path) == ".git") leaving_.push_back(path);
-    const auto holds_it = [&](const std::string& directory) { return within(path, directory); };
-    const bool leaves = std::any_of(leaving_.begin(), leaving_.end(), holds_it);
-    // Later commits stay in the repository, where git's own reflog and gc deal with them.
-    if (step.to.mode == 0 && !leaves && is_git_object(path)) return false;
-    const auto is_shared = [&](const std::string& other) {
-      return is_git_branch(other) ? other == path : holds_it(other);
+  /// Returns the error's code.
+  int attempt(RestoreStep& step, const std::function<void()>& work) {
+    if (!step.failed.empty()) return 0;
+    progress_.pulse();
+    try {
+      work();
+      return 0;
+    } catch (const Error& error) {
+      step.failed = error.what();
+      return error.code;
+    }
+  }
+
+  bool is_source(const std::string& path) const { return sources_.contains(path); }
+
+  StillSame still(const TreeEntry& entry) const {
+    return [this, entry](int directory, const std::string& name) {
+      if (kept_mode(examine(directory, name)) != entry.mode) return false;
+      if (S_ISLNK(entry.mode)) return object_id(git_blob_id(link_target(directory, name))) == entry.id;
+      const Fd file = open_regular(directory, name);
+      return file && objects_.is_content_of(entry.id, file.get());
     };
-    const bool shared = step.from.mode != 0 && std::any_of(scope_.shared.begin(), scope_.shared.end(), is_shared);
-    if (shared && (!is_git_branch(path) || is_git_reference_log(path))) return false;
-
-    if (shared) {
-      step.left = "another worktree is on this branch";
-    } else if (!is_kept(step.to) || (!is_kept(step.from) && step.to.mode == 0)) {
-      step.left = "it was too large to keep, or unreadable";
-    } else {
-      judge(step, leaves);
-    }
-    steps_.push_back(std::move(step));
-    return steps_.back().left.empty();
   }
 
-  /// A job can get a protected file into a checkpoint before the monitor sees it, and an undo must not bring that back.
-  void judge(RestoreStep& step, bool repository_leaves) const {
-    const Walk walk = Walk::to(scope_.policy, step.path, Via::Command, type_of_mode(step.to.mode));
-    const bool redirects = S_ISLNK(step.to.mode) && walk.leads_to_protected();
-    const bool branch = walk.mark() != nullptr && walk.mark()->vetted && is_git_reference(walk.marked_at());
-    if ((walk.mark() == nullptr || branch) && !redirects) return;
-    step.guarded = true;
-    if (step.to.mode == 0 && step.from.is_directory()) {
-      // It goes only if all in it does.
-      step.guarded = repository_leaves;
-      return;
+  void remove(RestoreStep& step) {
+    progress_.count();
+    if (!step.from.is_directory()) {
+      if (!remove_if_same(step.path, still(step.from))) fail("{}", kSavedMeanwhile);
+    } else if (S_ISDIR(examine(step.path).st_mode) && !remove_file(step.path)) {
+      full_.push_back(&step);
     }
-    const bool allowed = step.to.mode == 0 ? repository_leaves && is_harmless(step.path, step.from)
-                                           : (step.from.mode == 0 || !scope_.guards_hold) &&
-                                                 (is_original(step.path, step.to) || is_harmless(step.path, step.to));
-    if (!allowed && !(step.from.is_directory() && step.to.is_directory())) step.left = "it is protected or hidden";
   }
 
-  bool is_harmless(const std::string& path, const TreeEntry& entry) const {
-    if (entry.is_directory()) return true;
-    if (!S_ISREG(entry.mode)) return false;
-    std::string content;
-    objects_.read_blob(entry.id, [&](std::string_view piece) {
-      if (content.size() <= kMaxDocument) content += piece;
-    });
-    return content.size() <= kMaxDocument && is_harmless_git_file(path, content);
+  /// What no checkpoint holds is moved aside, never overwritten.
+  static void clear_the_way(const RestoreStep& step) {
+    const mode_t there = examine(step.path).st_mode;
+    const bool is_special = there != 0 && !S_ISREG(there) && !S_ISDIR(there) && !S_ISLNK(there);
+    if (!is_special && !(step.from.is_left_out() && there != 0)) return;
+    if (!is_special && identity_of(step.path) != step.from.id) fail("{}", kSavedMeanwhile);
+    move_file(step.path, join_path(parent_of(step.path),
+                                   fmt::format("{}.before-undo-{}", name_of(step.path).substr(0, 200), random_hex(2))));
   }
 
-  bool is_original(const std::string& path, const TreeEntry& entry) const {
-    for (auto [root, at] : objects_.read_tree(scope_.first)) {
-      if (!within(path, root)) continue;
-      for (const auto& name : components(path.substr(root.size()))) at = objects_.read_tree(at)[name];
-      return at == entry;
+  static void make_directory(const RestoreStep& step) {
+    clear_the_way(step);
+    put_directory(step.path, step.to.mode);
+  }
+
+  void move_back() {
+    for (RestoreStep& step : steps_) {
+      if (!step.source.empty()) attempt(step, [&] { move_file(step.source, step.path); });
     }
-    return false;
+    for (RestoreStep* step : full_) attempt(*step, [&] { remove_file(step->path); });
+  }
+
+  /// Drafts reach the disk together, before any of them takes a file's place.
+  void put_files(const std::function<bool(RestoreStep&)>& is_due) {
+    for (RestoreStep& step : steps_) {
+      if (step.to.mode == 0 || step.to.is_directory() || !step.source.empty() || !is_due(step)) continue;
+      progress_.count();
+      const auto draft = [&] {
+        drafts_.emplace_back(
+            std::piecewise_construct, std::tuple(&step),
+            std::forward_as_tuple(step.path, step.to.mode, [&](const Sink& sink) { objects_.read(step.to.id, sink); }));
+      };
+      if (attempt(step, draft) == ENOSPC && !drafts_.empty()) {
+        put_drafts();
+        step.failed.clear();
+        attempt(step, draft);
+      }
+      if (drafts_.size() == kMostDrafts) put_drafts();
+    }
+    put_drafts();
+  }
+
+  void put_drafts() {
+    Strings files;
+    for (const auto& [step, draft] : drafts_) files.push_back(draft.file());
+    make_durable(files);
+    for (auto& each : drafts_) {
+      RestoreStep& step = *each.first;
+      attempt(step, [&] {
+        clear_the_way(step);
+        const bool replaces = step.from.is_file() || S_ISLNK(step.from.mode);
+        if (!(replaces ? each.second.replace(still(step.from)) : each.second.create())) fail("{}", kSavedMeanwhile);
+      });
+    }
+    drafts_.clear();
   }
 
   const ObjectStore& objects_;
-  const RestoreScope& scope_;
-  Strings leaving_;  ///< The repositories that did not exist yet.
-  std::vector<RestoreStep> steps_;
+  std::vector<RestoreStep>& steps_;
+  Progress& progress_;
+  std::set<std::string> sources_;
+  std::vector<RestoreStep*> full_;  ///< These directories were not empty yet, the innermost first.
+  std::list<std::pair<RestoreStep*, Draft>> drafts_;
 };
-
-/// What no checkpoint holds is moved aside, never overwritten.
-void clear_the_way(const RestoreStep& step) {
-  const mode_t there = examine(step.path).st_mode;
-  if (there == 0) return;
-  const bool recorded = is_kept(step.from) && step.from.mode != 0;
-  const bool directories = S_ISDIR(there) && step.to.is_directory() && is_kept(step.from);
-  if (directories || (recorded && !S_ISDIR(there) && !step.to.is_directory())) return;
-  if (recorded && remove_file(step.path)) return;
-  rename_file(step.path, fmt::format("{}.before-undo-{}", name_of(step.path).substr(0, 200), random_hex(2)));
-}
 
 }  // namespace
 
-std::vector<RestoreStep> plan_restore(const ObjectStore& objects, const TreeEntry& from, const TreeEntry& to,
-                                      const RestoreScope& scope) {
-  return RestorePlanner(objects, scope).plan(from, to);
-}
-
 void restore(const ObjectStore& objects, std::vector<RestoreStep>& steps, Progress& progress) {
-  const auto attempt = [&](RestoreStep& step, const auto& work) {
-    if (!step.left.empty() || !step.failed.empty()) return;
-    progress.count();
-    try {
-      work();
-    } catch (const Error& error) {
-      step.failed = error.what();
-    }
-  };
-  // Removals come first, which also frees the space that the rest needs.
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (step->to.mode == 0) attempt(*step, [&] { remove_file(step->path); });
-  }
-  for (RestoreStep& step : steps) {
-    if (step.to.mode == 0) continue;
-    attempt(step, [&] {
-      clear_the_way(step);
-      if (step.to.is_directory()) return put_directory(step.path, step.to.mode);
-      put_file(step.path, step.to.mode, [&](const Sink& sink) { objects.read_blob(step.to.id, sink); });
-    });
-  }
+  Restorer(objects, steps, progress).run();
 }
 
 }  // namespace cordon

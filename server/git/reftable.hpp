@@ -1,0 +1,15 @@
+#pragma once
+
+// git's reftable format, which libgit2 does not know. A repository has a stack of tables, of which later ones win.
+
+#include "git/refs.hpp"
+
+namespace cordon {
+
+constexpr const char* kReftableList = "reftable/tables.list";
+
+GitRefs parse_reftables(const GitFiles& files);
+/// Replaces the stack with one table. The old tables stay, because a git that is running may list them again.
+GitFiles store_in_reftable(const GitRefs& wanted, GitFiles files);
+
+}  // namespace cordon
