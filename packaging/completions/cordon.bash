@@ -7,7 +7,7 @@ _cordon() {
       run session policy doctor mcp mcp-wrap setup"
     ;;
   2:allow | 2:deny | 2:why | 2:revoke) choices="read write net socket env tool secret" ;;
-  2:session) choices="list stop" ;;
+  2:session) choices="list stop prune" ;;
   2:policy) choices="check show" ;;
   2:setup) choices="claude-code codex gemini opencode pi" ;;
   2:profile | *:--profile)

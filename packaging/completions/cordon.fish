@@ -4,7 +4,7 @@ set -l addons +{auto,guarded,ssh,browser,debug,process-control,docker,gpu,offlin
 
 complete -c cordon -n __fish_use_subcommand -xa "$verbs run session policy doctor mcp mcp-wrap setup"
 complete -c cordon -n '__fish_prev_arg_in allow deny why revoke' -xa 'read write net socket env tool secret'
-complete -c cordon -n '__fish_prev_arg_in session' -xa 'list stop'
+complete -c cordon -n '__fish_prev_arg_in session' -xa 'list stop prune'
 complete -c cordon -n '__fish_prev_arg_in policy' -xa 'check show'
 complete -c cordon -n '__fish_prev_arg_in setup' -xa 'claude-code codex gemini opencode pi'
 complete -c cordon -n '__fish_seen_subcommand_from profile' -xa "$profiles $addons"
@@ -15,4 +15,6 @@ complete -c cordon -n '__fish_seen_subcommand_from allow deny' -l for -x
 complete -c cordon -n '__fish_seen_subcommand_from allow' -l once -l save -l file
 complete -c cordon -n '__fish_seen_subcommand_from discard' -l all -l list
 complete -c cordon -n '__fish_seen_subcommand_from discard' -l restore -x
+complete -c cordon -n '__fish_seen_subcommand_from undo' -l list -l dry-run -l exact
+complete -c cordon -n '__fish_seen_subcommand_from list' -l all
 complete -c cordon -n '__fish_seen_subcommand_from setup' -l remove

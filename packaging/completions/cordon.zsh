@@ -10,7 +10,7 @@ case $CURRENT:$words[CURRENT-1] in
     run session policy doctor mcp mcp-wrap setup
   ;;
 3:(allow|deny|why|revoke)) compadd read write net socket env tool secret ;;
-3:session) compadd list stop ;;
+3:session) compadd list stop prune ;;
 3:policy) compadd check show ;;
 3:setup) compadd claude-code codex gemini opencode pi ;;
 3:profile | *:--profile)

@@ -20,7 +20,9 @@ std::string git_directory_of(const std::string& path) {
   return at == std::string::npos ? "" : path.substr(0, at + std::strlen("/.git"));
 }
 
-bool is_git_index(const std::string& path) { return part_in_git(path).ends_with("/index"); }
+bool is_git_index(const std::string& path) {
+  return part_in_git(path).ends_with("/index") && !contains(part_in_git(path), "/refs/");
+}
 
 bool is_git_lock(const std::string& path) { return part_in_git(path).ends_with(".lock"); }
 
@@ -44,6 +46,15 @@ bool is_git_control_name(const std::string& name) {
   return is_one_of(name, {"config", "config.worktree", "hooks", "commondir"});
 }
 
+bool is_git_note(const std::string& name) {
+  return name.ends_with("_HEAD") || name.ends_with("MSG") || name == "AUTO_MERGE";
+}
+
+bool is_git_operation(const std::string& name) {
+  return name.starts_with("BISECT_") || is_one_of(name, {"rebase-merge", "rebase-apply", "sequencer", "MERGE_HEAD",
+                                                         "MERGE_MODE", "CHERRY_PICK_HEAD", "REVERT_HEAD"});
+}
+
 bool is_git_bookkeeping(const std::string& path, GitChange change) {
   Strings names = components(part_in_git(path));
   // A linked worktree and a submodule have the same files further down.
@@ -52,12 +63,12 @@ bool is_git_bookkeeping(const std::string& path, GitChange change) {
   if (names[0] == "objects") return change == GitChange::Added && !contains(names.back(), "alternates");
   if (is_one_of(names[0], {"refs", "logs", "packed-refs", "shallow", "description", "branches"})) return true;
   if (names == Strings{"info", "exclude"}) return true;
-  const bool note = names[0].ends_with("_HEAD") || names[0].ends_with("MSG") || names[0] == "AUTO_MERGE";
-  return names.size() == 1 && (note || (change != GitChange::Deleted && is_one_of(names[0], {"HEAD", "index"})));
+  return names.size() == 1 &&
+         (is_git_note(names[0]) || (change != GitChange::Deleted && is_one_of(names[0], {"HEAD", "index"})));
 }
 
 bool is_git_side_effect(const std::string& path, GitChange change) {
-  if (change == GitChange::Deleted || !is_in_git(path)) return false;
+  if (change == GitChange::Deleted || !is_in_git(path) || contains(part_in_git(path), "/refs/")) return false;
   return is_one_of(name_of(path), {"index", "FETCH_HEAD", "ORIG_HEAD"}) ||
          (change == GitChange::Added && is_git_object(path));
 }

@@ -23,6 +23,10 @@ bool is_git_reference_log(const std::string& path);
 std::string git_branch_in(const std::string& path);
 /// Whether a file of this name in a git directory decides what git runs.
 bool is_git_control_name(const std::string& name);
+/// Whether it is what one command leaves there for the next, such as ORIG_HEAD or a commit message.
+bool is_git_note(const std::string& name);
+/// Whether it is there only while a rebase, a merge or the like is under way.
+bool is_git_operation(const std::string& name);
 
 enum class GitChange { Added, Changed, Deleted };
 /// Whether committing, branching and stashing make such a change. Objects are only ever added.

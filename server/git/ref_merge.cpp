@@ -1,5 +1,6 @@
 #include "git/ref_merge.hpp"
 
+#include <cstring>
 #include <set>
 
 namespace cordon {
@@ -82,16 +83,26 @@ bool is_known_commit(const GitRefs& refs, const std::string& commit) {
   });
 }
 
-bool has_branched_from(const std::string& commit, const GitRefs& then, const GitRefs& now) {
+bool has_taken_up(const std::string& branch, const GitRefs& then, const GitRefs& now) {
+  const std::string commit = ref_named(then, branch).value;
+  const std::string merge = "\tmerge " + branch.substr(std::strlen("refs/heads/")) + ":";
   return std::any_of(now.begin(), now.end(), [&](const auto& each) {
     const auto& [name, ref] = each;
+    if (name == branch || (!name.starts_with("refs/heads/") && !name.starts_with("refs/remotes/"))) return false;
     auto known = log_keys(ref_named(then, name).log);
-    const auto leaves_it = [&](const auto& line) {
-      return !take_log_key(known, line) && old_id_in_log(line) == commit;
-    };
-    return name.starts_with("refs/heads/") && ref.value != commit &&
-           std::any_of(ref.log.begin(), ref.log.end(), leaves_it);
+    return std::any_of(ref.log.begin(), ref.log.end(), [&](const std::string& line) {
+      return !take_log_key(known, line) &&
+             (old_id_in_log(line) == commit || new_id_in_log(line) == commit || contains(line, merge));
+    });
   });
+}
+
+bool clashes_with_another_ref(const GitRefs& refs, const std::string& name) {
+  for (size_t end = name.find('/'); end != kNone; end = name.find('/', end + 1)) {
+    if (refs.contains(name.substr(0, end))) return true;
+  }
+  const auto below = refs.lower_bound(name + "/");
+  return below != refs.end() && below->first.starts_with(name + "/");
 }
 
 }  // namespace cordon

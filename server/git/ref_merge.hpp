@@ -28,7 +28,9 @@ struct GitPosition {
 GitPosition position_of(const GitRefs& own, const GitRefs& common);
 /// Whether a reference is or has been at that commit.
 bool is_known_commit(const GitRefs& refs, const std::string& commit);
-/// Whether a branch has been moved on from that commit since `then`.
-bool has_branched_from(const std::string& commit, const GitRefs& then, const GitRefs& now);
+/// Whether the commit that `branch` had `then` has since been branched from, merged or pushed, going by the logs.
+bool has_taken_up(const std::string& branch, const GitRefs& then, const GitRefs& now);
+/// "a" and "a/b" cannot both exist.
+bool clashes_with_another_ref(const GitRefs& refs, const std::string& name);
 
 }  // namespace cordon

@@ -16,10 +16,9 @@ namespace {
 constexpr size_t kMostSyncedApart = 16;
 
 /// A program that opened the file before it was moved may be about to write.
-bool is_same_once_closed(int directory, const std::string& name, const StillSame& still_same) {
+bool is_same_and_closed(int directory, const std::string& name, const StillSame& still_same) {
   const Fd file = open_regular(directory, name);
-  for (int waited_ms = 0; waited_ms < 100 && file && is_open_for_writing(file.get()); ++waited_ms) usleep(1000);
-  return still_same(directory, name);
+  return !(file && is_open_for_writing(file.get())) && still_same(directory, name);
 }
 
 /// False if the name is taken.
@@ -83,7 +82,7 @@ bool Draft::replace(const StillSame& still_same) {
     return true;
   }
   // The old file now has the draft's name, where no later save can reach it.
-  if (is_same_once_closed(directory, draft, still_same)) return true;
+  if (is_same_and_closed(directory, draft, still_same)) return true;
   if (examine(directory, name).st_ino == ours) rename_at(directory, draft, directory, name, RenameMode::Exchange);
   return false;
 }
@@ -96,7 +95,7 @@ bool remove_if_same(const std::string& path, const StillSame& still_same) {
   if (!still_same(directory, name_of(path))) return false;
   check(renameat(directory, name_of(path).c_str(), directory, aside.c_str()), "cannot remove {}",
         escape_controls(path));
-  const bool same = is_same_once_closed(directory, aside, still_same);
+  const bool same = is_same_and_closed(directory, aside, still_same);
   if (same || !rename_to_free_name(directory, aside, directory, path)) unlinkat(directory, aside.c_str(), 0);
   return same;
 }

@@ -49,6 +49,7 @@ struct Touch {
   int saves = 0;           ///< How often it will be closed after writing, or be the new name in a rename.
   int64_t changed_ns = 0;  ///< The change time of what is there now. It is 0 if there is nothing.
   ino_t rewritten = 0;     ///< The file that is written in place.
+  bool has_other_names = false;
   pid_t thread = 0;
   std::function<bool()> is_over = {};  ///< Whether that thread is known to have left the system call.
 };

@@ -142,6 +142,9 @@ class Undo {
     if (dry_run) return fmt::format("Going back to {} would change {}", where, changes ? "this" : "nothing");
     if (!changes)
       return (status == 0 ? "Nothing is left to take back since " : "Nothing was taken back since ") + where;
+    if (target.by_verb && target.number == list_.back().number && target.before.starts_with("/cordon:undo") &&
+        status == 0 && request_.paths.empty())
+      return "Took back the last undo, so what it had removed is there again; that is " + where;
     if (request_.exact) return fmt::format("The project is {}back at {}", status == 0 ? "" : "partly ", where);
     return fmt::format("Took back {}what the session has done {}since {}", status == 0 ? "" : "part of ",
                        request_.paths.empty() ? "" : "there ", where);
@@ -226,8 +229,7 @@ Reply undo(const SessionDir& session, const UndoOptions& asked, const ReviewOpti
   const bool looks_back = asked.number == 0 && !has_calls_to_undo(session, record.project);
   const std::vector<SessionDir> earlier = looks_back ? earlier_sessions(session, record) : std::vector<SessionDir>();
   const SessionDir& owner = earlier.empty() ? session : earlier.front();
-  const bool has_begun = exists(store_directory(session.state(), record.project)) || exists(mark_log_of(session));
-  if (!has_begun || record.backend.empty() || checkpoint_roots(record).empty())
+  if (list_checkpoints(owner, record.project).empty() && !exists(mark_log_of(owner)))
     return nothing_to_undo("this session has no checkpoint. /cordon:discard drops held changes.");
   Reply reply = Undo(settled, owner, options).run(asked);
   if (!reply.json.contains("way_back")) return reply;

@@ -22,6 +22,20 @@ std::string shown(const SettledSession& settled, const std::string& path) {
   return "the branch " + escape_controls(branch) + (is_own ? "" : " in " + settled.display_path(git));
 }
 
+/// Empty for what nobody knows by name.
+std::string part_of_git(const std::string& path) {
+  const std::string part = path.substr(git_directory_of(path).size());
+  const std::map<std::string, std::string> names{{"", "the whole repository"},
+                                                 {"/HEAD", "HEAD"},
+                                                 {"/index", "the index"},
+                                                 {"/config", "its settings"},
+                                                 {"/logs/refs/stash", "stashes"},
+                                                 {"/packed-refs", "packed references"},
+                                                 {"/reftable/tables.list", "references"}};
+  if (part.starts_with("/refs/tags/")) return "tags";
+  return names.contains(part) ? names.at(part) : "";
+}
+
 std::optional<std::string> side_of_diff(Store& store, const TreeEntry& entry) {
   if (entry.mode == 0 || entry.is_directory()) return "";
   try {
@@ -38,7 +52,7 @@ std::optional<std::string> side_of_diff(Store& store, const TreeEntry& entry) {
 Reply report_undo(const SettledSession& settled, const UndoPlan& plan, const std::map<std::string, std::string>& kept) {
   Reply reply{"", {{"changes", Json::array()}, {"left", Json::array()}}};
   Strings done;
-  Strings repositories;
+  std::map<std::string, Strings> repositories;
   std::map<std::string, LeftPath> left = plan.left;
   for (const RestoreStep& step : plan.steps) {
     if (!step.failed.empty()) {
@@ -49,7 +63,8 @@ Reply report_undo(const SettledSession& settled, const UndoPlan& plan, const std
     if (step.merged) reply.json["changes"].back()["merged"] = true;
     const bool directory = step.from.is_directory() || step.to.is_directory() || step.to.hides_names();
     if (is_in_git(step.path) && (directory || git_branch_in(step.path).empty())) {
-      add_once(repositories, git_directory_of(step.path));
+      Strings& named = repositories[git_directory_of(step.path)];
+      if (const std::string part = part_of_git(step.path); !part.empty()) add_once(named, part);
       continue;
     }
     const std::string note = step.source.empty() ? "" : ", from " + settled.display_path(step.source);
@@ -58,8 +73,9 @@ Reply report_undo(const SettledSession& settled, const UndoPlan& plan, const std
   }
   Strings parts;
   if (!done.empty()) parts.push_back(some_lines(done, kListed));
-  for (const auto& git : repositories)
-    parts.push_back(fmt::format("  {:<9} git's own files in {}", "reverted", settled.display_path(git)));
+  for (const auto& [git, named] : repositories)
+    parts.push_back(fmt::format("  {:<9} git's own files in {}{}", "reverted", settled.display_path(git),
+                                named.empty() ? "" : ": " + join(named, ", ")));
   Strings lines;
   for (const auto& [path, why] : left) {
     reply.json["left"].push_back({{"path", path}, {"reason", why.reason}});
@@ -72,6 +88,11 @@ Reply report_undo(const SettledSession& settled, const UndoPlan& plan, const std
     if (why.serious) reply.status = 1;
   }
   if (!lines.empty()) parts.push_back("Left as it is:\n" + some_lines(lines, kListed));
+  Strings gone;
+  for (const auto& path : plan.gone) gone.push_back("  " + settled.display_path(path));
+  if (!gone.empty())
+    parts.push_back("Already without the change, which may have been moved or stashed:\n" +
+                    some_lines(gone, kListed / 3));
   reply.text = join(parts, "\n");
   return reply;
 }

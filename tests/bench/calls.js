@@ -7,6 +7,7 @@ import readline from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { ClaudeWorld } from '../hosts/support/claude.js';
+import { history } from './history.js';
 import { median, project, report, sh, timeInTurns } from './measure.js';
 
 const { HOME } = process.env;
@@ -112,6 +113,8 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
     report('100,000 files: a call after a change to one', changed, '`git status`', status, 0.25);
     sh(`cordon session stop large; rm -rf ${large}`);
   },
+
+  history,
 
   scale() {
     const huge = project('huge', files(300_000));

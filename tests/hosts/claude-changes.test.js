@@ -77,10 +77,14 @@ test('undo takes back a shell call and a file tool, and git configuration just w
   assert.match(await client.type('/cordon:undo'), /restored +draft/);
   assert.equal(world.must('cat draft file'), 'draft\ntwo');
   assertWorked(await fileTools(world, client).write('new', 'x'));
-  assert.match(world.model.context, /the user has put the project back/);
+  assert.match(world.model.context, /the user has taken back changes to the project/);
   assert.match(await client.type('/cordon:undo --list'), /before git reset[^]*before Write/);
+  world.must('echo mine > notes; git add notes; git commit -qm mine');
+  assert.match(await client.type('/cordon:undo --dry-run'), /-x/);
+  assert.ok(world.has('new'));
   await client.type('/cordon:undo');
   assert.ok(!world.has('new'));
+  assert.equal(world.must('cat notes; git log -1 --format=%s'), 'mine\nmine');
 
   await client.type(`/cordon:allow write ${world.outside}`);
   assertWorked(await client.bash('git remote add origin $OUTSIDE/remote && git push -qu origin main'));

@@ -48,7 +48,7 @@ TEST_CASE("under review nothing changes until it is applied, and then all of it 
   box.must("echo mine > a; echo mine > again/old; mkdir gone");
   CHECK(box.run("cat a again/old; ls gone").text == "mine\nmine");
   box.must("rm again/old; rmdir gone");
-  CHECK(box.human("undo"));
+  CHECK(box.human("undo --exact"));
   CHECK(box.must(kListing) == before);
 }
 

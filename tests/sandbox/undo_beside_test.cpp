@@ -85,11 +85,44 @@ TEST_CASE("a save into a file that a call has open is not undone") {
   CHECK(lines_in(box, "log") == "old agent human more");
 }
 
+TEST_CASE("what the human's program writes through a descriptor of its own is not undone") {
+  Sandbox box;
+  SKIP_IF(has_gap("listener"));
+  box.must("echo old > db");
+  std::string human = "echo human >&7";
+  SUBCASE("it was open before the call wrote") {
+    interleave(box, "true", "exec 7>>db; (sleep 0.7; " + human + "; sleep 1) &  true", "echo agent >> db; sleep 1");
+  }
+  SUBCASE("it was opened while the call had the file open") {
+    interleave(box, "exec 3>>db; echo agent >&3", "exec 7>>db; " + human + "; sleep 0.7; sleep 1 & true", "true");
+  }
+  CHECK_SAYS(box.human("undo"), "db: somebody else wrote it at the same time");
+  CHECK(box.must("sort db | xargs") == "agent human old");
+}
+
+TEST_CASE("undo leaves a file that a program has open for writing, until that has closed it") {
+  Sandbox box;
+  SKIP_IF(!on_linux());
+  box.must("seq 9 > notes");
+  CHECK(box.run("sed -i s/1/agent/ notes"));
+  CHECK_SAYS(box.out("exec 3>>notes; cordon undo --session s; echo human >&3"), "a program has it open for writing");
+  CHECK(box.human("undo"));
+  CHECK(lines_in(box, "notes") == "1 2 3 4 5 6 7 8 9 human");
+}
+
+TEST_CASE("undo says so when the call's change has been moved away") {
+  Sandbox box;
+  box.must("mkdir src");
+  CHECK(box.run("echo agent > src/new"));
+  box.must("mv src lib");
+  CHECK_SAYS(box.human("undo"), "may have been moved or stashed:\n  src/new");
+}
+
 TEST_CASE("undo finds a call's writes however they are made") {
   Sandbox box;
   SKIP_IF(has_gap("renames") || !on_linux());
-  box.must("mkdir d; for f in a b c e f g h d/i; do echo $f > $f; done");
-  const std::string state = "ls -lR --time-style=+ | grep -v ^total; grep -r . | sort";
+  box.must("mkdir d; for f in a b c e f g h d/i j; do echo $f > $f; done; ln j l");
+  const std::string state = "find . -printf '%p %m\\n' | sort; grep -r . | sort";
   const std::string before = box.must(state);
   replace_file(box.outside + "/write.py", R"(import ctypes, mmap, os, struct, time
 libc = ctypes.CDLL(None)
@@ -99,7 +132,7 @@ assert libc.renameat2(-100, b"b", -100, b"c", 2) == 0
 with open("draft", "w") as draft:
     os.rename("draft", "e"); draft.write("renamed while open")
 with open("f", "r+b") as file: mapped = mmap.mmap(file.fileno(), 0)
-os.truncate("g", 0); os.rename("d", "moved"); os.chmod("moved/i", 0o600)
+os.truncate("g", 0); os.truncate("l", 1); os.rename("d", "moved"); os.chmod("moved/i", 0o600)
 time.sleep(0.6); mapped[0] = 33
 )");
   CHECK(box.run("python3 $OUTSIDE/write.py && { echo x >> /dev/stdout; } >> h"));

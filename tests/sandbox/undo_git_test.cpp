@@ -83,6 +83,90 @@ TEST_CASE("a commit that the human has built on stays, with its files, and undo 
   check_commit_that_was_built_on_stays(box, building);
 }
 
+TEST_CASE("a branch that the human has merged or pushed stays") {
+  Sandbox box;
+  SKIP_IF(has_gap("renames"));
+  box.init_git();
+  CHECK(box.run("git switch -qc topic; echo agent > new; git add new; git commit -qm agent; git switch -q main"));
+  SUBCASE("merged") { box.must(kCommit + "; git merge -q --no-edit topic"); }
+  SUBCASE("pushed") { box.must("git init -q --bare $OUTSIDE/r; git remote add r $OUTSIDE/r; git push -q r topic"); }
+  CHECK_SAYS(box.human("undo"), "the branch topic: it has been built on");
+  CHECK(box.must("git log -1 --format=%s topic") == "agent");
+}
+
+TEST_CASE("a rebase or a merge goes back with its HEAD and index, or not at all") {
+  Sandbox box;
+  SKIP_IF(has_gap("renames"));
+  box.init_git();
+  box.variables = {"GIT_EDITOR=true"};
+  box.must(
+      "git branch topic; echo main > file; git commit -qam main; git switch -q topic; echo topic > file; git commit "
+      "-qam topic");
+  const std::string state = "git status; git log --format=%s; cat file";
+  const std::string resolve = "echo both > file; git add file; ";
+  SUBCASE("the human has done nothing since") {
+    box.out("git rebase main");
+    const std::string before = box.must(state);
+    CHECK(box.run(resolve + "git rebase --continue"));
+    CHECK(box.human("undo"));
+    CHECK(box.must(state) == before);
+  }
+  SUBCASE("the human has gone on") {
+    std::string start = "git rebase main";
+    std::string call = resolve + "git rebase --continue";
+    std::string human = kCommit;
+    SUBCASE("from a rebase") {}
+    SUBCASE("from a merge") { start = "git merge main", call = resolve + "git commit -q --no-edit"; }
+    SUBCASE("into a merge") { start = "true", call = "git commit -q --allow-empty -m agent", human = "git merge main"; }
+    box.out(start);
+    CHECK(box.run(call));
+    box.out(human);
+    const std::string before = box.must(state);
+    CHECK(box.human("undo").status == 1);
+    CHECK(box.must(state) == before);
+  }
+}
+
+TEST_CASE("undo never stages the reverse of the human's commit, nor a blob that git has collected") {
+  Sandbox box;
+  SKIP_IF(has_gap("renames"));
+  box.init_git();
+  box.must("echo mine | tee new > file");
+  CHECK(box.run("git add -A"));
+  box.must("git commit -qm mine");
+  CHECK_SAYS(box.human("undo"), "what is staged stays");
+  CHECK(box.must("git status --short").empty());
+  box.must("echo staged > file; git add file; echo other > file");
+  CHECK(box.run("git reset -q --hard"));
+  box.must("git gc -q --prune=now");
+  CHECK(box.human("undo"));
+  CHECK(box.must("git fsck --no-dangling; git show :file; cat file") == "staged\nother");
+}
+
+TEST_CASE("a branch may be called index, and does not come back where a later one excludes its name") {
+  Sandbox box;
+  SKIP_IF(has_gap("renames"));
+  box.init_git();
+  box.must("git branch docs/index; git branch a; git pack-refs --all; " + kCommit);
+  CHECK(box.run("git branch -qD a"));
+  CHECK(box.run("git branch -qf docs/index"));
+  box.must("git branch a/b");
+  CHECK(box.human("undo"));
+  CHECK_SAYS(box.human("undo 2"), "the branch a: a later reference");
+  CHECK(box.must(kRefs) == "a/b=human docs/index=first main=human");
+}
+
+TEST_CASE("a submodule that a call has added goes without a trace") {
+  Sandbox box;
+  SKIP_IF(has_gap("renames") || has_gap("git-config"));
+  box.init_git();
+  box.must("git clone -q . $OUTSIDE/up");
+  CHECK(box.run("git submodule -q add $OUTSIDE/up sub"));
+  const Result undone = box.human("undo");
+  CHECK_MESSAGE(undone.ok(), undone);
+  CHECK(box.out("test ! -e .git/modules && ! git config --local --get-regexp submodule && test ! -e sub"));
+}
+
 TEST_CASE("a commit that has been undone does not stand in the way of a later undo") {
   Sandbox box;
   SKIP_IF(has_gap("renames"));
@@ -96,13 +180,14 @@ TEST_CASE("a commit that has been undone does not stand in the way of a later un
   CHECK(box.must("git log --format=%s; git status --short") == "human\nfirst");
 }
 
-TEST_CASE("a repository that a call has made goes with it, unless the human has committed in it") {
+TEST_CASE("a repository that a call has made goes with it, unless the human has committed or staged in it") {
   Sandbox box;
   SKIP_IF(has_gap("renames"));
-  CHECK(box.run("for r in a b; do git init -q $r; git -C $r commit -q --allow-empty -m agent; done"));
-  box.must("cd b; " + kCommit);
+  CHECK(box.run("for r in a b c; do git init -q $r; git -C $r commit -q --allow-empty -m agent; done"));
+  box.must("git -C a status; echo staged > c/f; git -C c add f; rm c/f; cd b; " + kCommit);
   CHECK(box.human("undo").status == 1);
-  CHECK(box.must("ls; git -C b fsck --no-dangling; git -C b log --format=%s") == "b\nhuman\nagent");
+  CHECK(box.must("ls; git -C b fsck --no-dangling; git -C b log --format=%s; git -C c show :f") ==
+        "b\nc\nhuman\nagent\nstaged");
 }
 
 TEST_CASE("a tracked file in a build directory comes back, and staging is undone, with any kind of index") {

@@ -43,7 +43,13 @@ TEST_CASE("data beyond the limits is moved back, or named as lost when the call 
   box.must("truncate -s 200M data/{a,b,c}; truncate -s 300M huge.db");
   CHECK_SAYS(box.out("cordon run --session s -- true"), "too large");
   CHECK_FALSE(box.run("mkdir x; mv huge.db x/h; mv data x/data").says("cannot bring back ~"));
+  CHECK(box.run("mv x/h x/i; echo new > huge.db"));
   CHECK(box.human("undo"));
+  CHECK(box.run("mv x/h x/j"));
+  CHECK(box.human("undo 2"));
+  CHECK(box.run("mv huge.db old.db; echo new > huge.db"));
+  CHECK(box.human("undo"));
+  CHECK(box.must("stat -c %s huge.db") == "314572800");
   CHECK(box.must("ls data huge.db; ls -d x 2>/dev/null || true") == "huge.db\n\ndata:\na\nb\nc\nsub");
   const Result call = box.run("rm huge.db data/sub/table dev.db");
   const Result undone = box.human("undo");

@@ -181,6 +181,7 @@ TEST_CASE("a late checkpoint does not take the cause from a tool that has yet to
   late.result();
   replace_file(live.project + "/file", "two");
   live.start(live.parts->checkpointer.after_tool("id", nullptr)).result();
+  live.start(live.parts->checkpointer.flush(nullptr)).result();
   CHECK(live.checkpoint_causes() == Strings{"the session's first call", "Tool ~/project/file"});
 }
 

@@ -156,8 +156,8 @@ Spot Caller::locate(int directory, std::string path, LastLink last) {
       continue;
     }
     struct statx info {};
-    if (statx(spot.directory.get(), spot.name.c_str(), AT_SYMLINK_NOFOLLOW, STATX_MODE | STATX_INO | STATX_CTIME,
-              &info) != 0) {
+    if (statx(spot.directory.get(), spot.name.c_str(), AT_SYMLINK_NOFOLLOW,
+              STATX_MODE | STATX_INO | STATX_CTIME | STATX_NLINK, &info) != 0) {
       if (errno != ENOENT) break;
       info = {};
     }
@@ -170,6 +170,7 @@ Spot Caller::locate(int directory, std::string path, LastLink last) {
     spot.mode = info.stx_mode;
     spot.inode = info.stx_ino;
     spot.changed_ns = info.stx_ctime.tv_sec * 1'000'000'000 + info.stx_ctime.tv_nsec;
+    spot.links = info.stx_nlink;
     spot.mount_root = (info.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
     return spot;
   }

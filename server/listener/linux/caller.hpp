@@ -18,6 +18,7 @@ struct Spot {
   mode_t mode = 0;         ///< It is 0 if there is no such file.
   ino_t inode = 0;
   int64_t changed_ns = 0;
+  nlink_t links = 0;
   bool mount_root = false;
   bool no_directory = false;  ///< It is certain that the directory does not exist.
   bool is_root = false;       ///< It is "/", which lies in no directory.

@@ -42,6 +42,7 @@ void report_touch(const Listening& listening, const Caller& caller, const Locate
                    .saves = &spot == &write.target || write.exchanges ? saves_of(write) : 0,
                    .changed_ns = spot.changed_ns,
                    .rewritten = kind == WriteKind::Open || kind == WriteKind::Truncate ? spot.inode : 0,
+                   .has_other_names = spot.links > 1,
                    .thread = thread.id,
                    .is_over = [thread] { return has_left_system_call(thread); }});
 }

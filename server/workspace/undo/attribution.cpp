@@ -9,7 +9,7 @@
 #include "os/platform.hpp"
 #include "os/process.hpp"
 #include "workspace/review/patch.hpp"
-#include "workspace/undo/listing.hpp"
+#include "workspace/undo/renames.hpp"
 #include "workspace/undo/stored_git.hpp"
 
 namespace cordon {
@@ -49,10 +49,18 @@ class Attribution {
       : store_(store), session_(session), base_(base), top_(top) {}
 
   Strings run(Marks& marks) {
+    std::map<ino_t, const Mark*> linked;
+    for (const auto& [path, mark] : marks.paths) {
+      if (mark.linked != 0) linked[mark.linked] = &mark;
+    }
     // What is in a renamed directory has its old times.
     std::map<std::string, const Mark*> arrived;
     for (PathChange& change : store_.trees.changes(base_, top_)) {
       const Mark* mark = marks.find(change.path);
+      if (const auto other =
+              mark == nullptr && !linked.empty() ? linked.find(examine(change.path).st_ino) : linked.end();
+          other != linked.end())
+        mark = other->second;
       const bool unheard = mark == nullptr;
       if (unheard) mark = blind_mark_for(marks, change.path);
       if (const auto above = arrived.find(parent_of(change.path)); mark == nullptr && above != arrived.end())
@@ -61,10 +69,11 @@ class Attribution {
       if (unheard && change.to.is_directory() && change.from.mode == 0) arrived[change.path] = mark;
       Share& share = share_of(*mark);
       share.unheard = share.unheard || unheard;
-      if (mark->shared) share.shared.push_back(change.path);
+      if (mark->shared || mark->open_elsewhere) share.shared.push_back(change.path);
       share.changes.push_back(std::move(change));
     }
     for (const auto& [path, mark] : marks.paths) {
+      if (mark.open_elsewhere) add_once(share_of(mark).shared, path);
       if (!mark.existed || store_.trees.at(base_, parent_of(path)).mode != TreeEntry::kLargeDirectory) continue;
       if (Strings& lost = share_of(mark).lost; lost.size() < kNamedLosses) lost.push_back(path);
     }
@@ -85,9 +94,11 @@ class Attribution {
   }
 
   static void add_losses(const std::vector<PathChange>& changes, Strings& lost) {
+    Renames renames;
+    renames.add(changes);
     for (const PathChange& change : changes) {
       const bool replaced_build = change.from.mode == TreeEntry::kRebuilt && change.to.mode != 0;
-      if (is_loss(change) && !replaced_build && lost.size() < kNamedLosses && moved_to(change, changes).empty())
+      if (is_loss(change) && !replaced_build && lost.size() < kNamedLosses && renames.place_of(change.from).empty())
         lost.push_back(change.path);
     }
   }
@@ -184,20 +195,6 @@ void list_changes(const std::vector<PathChange>& changes, Segment& segment) {
 }
 
 }  // namespace
-
-bool is_loss(const PathChange& change) {
-  return change.from.is_left_out() && change.from.id != change.to.id &&
-         !(change.from.hides_names() && change.to.is_directory() && identity_of(change.path) == change.from.id);
-}
-
-std::string moved_to(const PathChange& change, const std::vector<PathChange>& changes) {
-  for (const auto& [path, from, to] : changes) {
-    const bool same_kind = to.is_left_out() || (to.mode != 0 && to.is_directory() == change.from.hides_names());
-    if (!same_kind || path == change.path || (from.is_directory() && to.is_directory())) continue;
-    if ((to.is_left_out() ? to.id : identity_of(path)) == change.from.id) return path;
-  }
-  return "";
-}
 
 Segment segment_of(Store& store, const TreeEntry& top, const std::vector<PathChange>& changes) {
   std::map<std::string, TreeEntry> before;

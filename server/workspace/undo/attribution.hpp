@@ -7,10 +7,6 @@
 
 namespace cordon {
 
-/// Whether what was there before the change cannot come back.
-bool is_loss(const PathChange& change);
-/// Where among `changes` such a thing has gone by a rename. Empty if it is nowhere.
-std::string moved_to(const PathChange& change, const std::vector<PathChange>& changes);
 /// Makes a segment of changes that lead to `top`.
 Segment segment_of(Store& store, const TreeEntry& top, const std::vector<PathChange>& changes);
 

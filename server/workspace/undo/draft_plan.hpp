@@ -32,6 +32,7 @@ struct DraftPlan {
   std::map<std::string, TreeEntry> wanted = {};
   std::map<std::string, LeftPath> left = {};
   std::set<std::string> merged = {};
+  Strings gone = {};  ///< Somebody has taken the change out of these files, and may have put it elsewhere.
   /// For each thing that was not kept but only renamed, where it is now.
   std::map<std::string, std::string> moves = {};
 

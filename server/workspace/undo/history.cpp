@@ -96,7 +96,8 @@ void History::look(Progress& progress, Watching* watching) {
   if ((known != version() || !store.setting("damaged").empty()) && store.heal())
     damage_ =
         "some contents of the checkpoints were damaged or deleted; undo names each file that it cannot bring back";
-  if (store.was_lost || is_another)
+  const bool lacks_own = known.empty() && exists(mark_log_of(session_)) && !store.checkpoints.has_any(session_.id());
+  if (store.was_lost || is_another || lacks_own)
     damage_ =
         "the project's checkpoints were damaged or deleted, so nothing before now can be undone; they start afresh";
 

@@ -9,6 +9,7 @@
 #include "policy/walk.hpp"
 #include "workspace/undo/revert_files.hpp"
 #include "workspace/undo/revert_refs.hpp"
+#include "workspace/undo/stored_git.hpp"
 
 namespace cordon {
 namespace {
@@ -21,8 +22,8 @@ class GuardJudge {
 
   /// Takes the steps in order.
   bool allows(RestoreStep& step) {
-    const bool is_git = name_of(step.path) == ".git" || name_of(parent_of(step.path)) == "worktrees";
-    if (step.to.mode == 0 && is_git) leaving_.push_back(step.path);
+    if (step.to.mode == 0 && (name_of(step.path) == ".git" || is_stored_git_directory(store_.trees, step.from)))
+      leaving_.push_back(step.path);
     const Walk walk = Walk::to(rules_.policy, step.path, Via::Command, type_of_mode(step.to.mode));
     const bool redirects = S_ISLNK(step.to.mode) && walk.leads_to_protected();
     const bool branch = walk.mark() != nullptr && walk.mark()->vetted && is_git_reference(walk.marked_at());
@@ -81,13 +82,10 @@ std::vector<RestoreStep> steps_of(DraftPlan& draft) {
   const TreeEntry start = trees.with(draft.present, vacated);
   std::map<std::string, RestoreStep> steps;
   for (const auto& [path, place] : draft.moves) {
-    const TreeEntry moved = draft.now(place);
-    steps[path] = {path, {}, moved, place};
-    std::erase_if(wanted, [&, &place = place](const auto& each) {
-      if (each.first == place || !within(each.first, place)) return false;
-      steps[each.first] = {each.first, draft.now(each.first), each.second};
-      return true;
-    });
+    steps[path] = {path, draft.now(path), draft.now(place), place};
+    const auto end = wanted.lower_bound(place + "0");
+    for (auto each = wanted.lower_bound(place + "/"); each != end; each = wanted.erase(each))
+      steps[each->first] = {each->first, draft.now(each->first), each->second};
   }
   const TreeEntry result = trees.with(start, wanted);
   for (const auto& [path, from, to] : trees.changes(start, result)) {
@@ -146,6 +144,7 @@ UndoPlan plan_undo(Store& store, const TreeEntry& present, std::vector<Segment> 
     }
   }
   plan.left = std::move(draft.left);
+  plan.gone = std::move(draft.gone);
   return plan;
 }
 

@@ -19,6 +19,7 @@ struct RestoreStep {
 struct UndoPlan {
   std::vector<RestoreStep> steps;  ///< In the order of their paths, so parents come first.
   std::map<std::string, LeftPath> left;
+  Strings gone;  ///< As in DraftPlan.
 
   /// What the steps make of the project, apart from those that have failed.
   std::map<std::string, TreeEntry> entries(Trees& trees, const TreeEntry& present) const;

@@ -6,7 +6,7 @@
 namespace cordon {
 
 bool Recorder::may_have_work(const SessionState& record) {
-  return watching_.watch.may_have_changed(checkpoint_roots(record)) || touches_.summary().in_left_out ||
+  return watching_.watch.may_have_changed(checkpoint_roots(record)) || touches_.summary().unseen ||
          store_stamp_ != store_stamp(store_directory(session_.state(), record.project));
 }
 
@@ -28,6 +28,7 @@ void Recorder::record(const SessionState& record, const Running& running, Progre
 
 void Recorder::record_changes(const SessionState& record, Progress& progress, const Scanned& scanned) {
   const bool first = store_stamp_.empty();
+  if (touches_.summary().through_links) watching_.watch.distrust();
   History history(session_, record, progress, &watching_);
   Store& store = history.store();
   const std::string& id = session_.id();

@@ -8,6 +8,7 @@
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
+#include "os/platform.hpp"
 #include "os/process.hpp"
 #include "workspace/undo/listing.hpp"
 
@@ -19,7 +20,7 @@ constexpr const char* kSavedMeanwhile = "it was changed while the undo ran";
 
 bool is_removal(const RestoreStep& step) {
   return step.from.mode != 0 && !step.from.is_left_out() &&
-         (step.to.mode == 0 || step.from.is_directory() != step.to.is_directory());
+         (step.to.mode == 0 || !step.source.empty() || step.from.is_directory() != step.to.is_directory());
 }
 
 class Restorer {
@@ -79,12 +80,19 @@ class Restorer {
     };
   }
 
+  /// What it wrote from now on would go into a file that has no name.
+  static void require_closed(const std::string& path) {
+    const Fd file = open_regular(open_directory(parent_of(path)).get(), name_of(path));
+    if (file && is_open_for_writing(file.get())) fail("a program has it open for writing; stop that first");
+  }
+
   void remove(RestoreStep& step) {
     progress_.count();
+    require_closed(step.path);
     if (!step.from.is_directory()) {
       if (!remove_if_same(step.path, still(step.from))) fail("{}", kSavedMeanwhile);
     } else if (S_ISDIR(examine(step.path).st_mode) && !remove_file(step.path)) {
-      full_.push_back(&step);
+      if (step.source.empty()) full_.push_back(&step);
     }
   }
 
@@ -137,6 +145,7 @@ class Restorer {
     for (auto& each : drafts_) {
       RestoreStep& step = *each.first;
       attempt(step, [&] {
+        require_closed(step.path);
         clear_the_way(step);
         const bool replaces = step.from.is_file() || S_ISLNK(step.from.mode);
         if (!(replaces ? each.second.replace(still(step.from)) : each.second.create())) fail("{}", kSavedMeanwhile);

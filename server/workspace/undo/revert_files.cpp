@@ -6,8 +6,7 @@
 #include "git/names.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
-#include "workspace/undo/attribution.hpp"
-#include "workspace/undo/listing.hpp"
+#include "workspace/undo/renames.hpp"
 #include "workspace/undo/stored_git.hpp"
 
 namespace cordon {
@@ -33,25 +32,37 @@ class FileReverter {
       : plan_(plan), store_(plan.store), rules_(parent_of(store_.objects.directory()) + "/ignore-", plan.scope.home) {}
 
   void run() {
-    for (const Segment& segment : plan_.segments) add_links(segment);
+    std::vector<std::vector<PathChange>> changes;
+    for (const Segment& segment : plan_.segments)
+      renames_.add(changes.emplace_back(store_.trees.changes(segment.from, segment.to)));
+    std::for_each(changes.rbegin(), changes.rend(), [this](const auto& each) { find_moves(each); });
+    for (size_t i = 0; i < changes.size(); ++i) add_links(plan_.segments[i], changes[i]);
     for (const auto& [path, links] : chains_) revert(path, links);
   }
 
  private:
-  void add_links(const Segment& segment) {
-    const std::vector<PathChange> changes = store_.trees.changes(segment.from, segment.to);
-    const std::set<std::string> shared(segment.shared.begin(), segment.shared.end());
-    std::map<std::string, TreeEntry> displaced;
+  /// Oldest first, so that each goes back to its first name.
+  void find_moves(const std::vector<PathChange>& changes) {
     for (const PathChange& change : changes) {
-      if (!is_loss(change) || change.to.mode != 0 || !plan_.scope.covers(change.path)) continue;
-      const std::string place = place_of_moved(change, changes);
-      if (place.empty()) continue;
+      if (!is_loss(change) || !plan_.scope.covers(change.path) || !moved_.insert(change.from.id).second) continue;
+      const std::string place = renames_.place_of(change.from);
+      const TreeEntry now = plan_.now(change.path);
+      const bool is_free = now.mode == 0 || (now == change.to && !now.is_left_out() && store_.trees.of(now).empty());
+      if (place.empty() || !is_free) continue;
       plan_.moves[change.path] = place;
-      displaced[place] = store_.trees.at(segment.from, place);
+      places_.insert(place);
     }
+  }
+
+  void add_links(const Segment& segment, const std::vector<PathChange>& changes) {
+    const std::set<std::string> shared(segment.shared.begin(), segment.shared.end());
+    std::string arrived = "-";
     for (const PathChange& change : changes) {
-      const auto holds_it = [&](const auto& each) { return within(change.path, each.first); };
-      if (std::any_of(displaced.begin(), displaced.end(), holds_it) || !is_wanted(change, segment)) continue;
+      if (places_.contains(change.path) && !change.from.is_directory()) {
+        arrived = change.path;
+        if (change.from.is_file()) plan_.wanted[arrived] = change.from;
+      }
+      if (within(change.path, arrived) || !is_wanted(change, segment)) continue;
       std::vector<Link>& links = chains_[change.path];
       const bool is_shared = shared.contains(change.path);
       if (links.empty() || is_shared || links.back().shared || !is_same(links.back().from, change.to)) {
@@ -61,18 +72,9 @@ class FileReverter {
         links.back().oldest = &segment;
       }
     }
-    for (const auto& [place, entry] : displaced) {
-      if (entry.is_file()) plan_.wanted[place] = entry;
-    }
     for (const auto& path : segment.lost) {
       if (plan_.scope.covers(path)) plan_.left[path] = {"it lay in a directory that was too large to keep"};
     }
-  }
-
-  /// Empty unless it is still where the call has put it, and its old name is free.
-  std::string place_of_moved(const PathChange& change, const std::vector<PathChange>& changes) const {
-    const std::string place = plan_.now(change.path).mode == 0 ? moved_to(change, changes) : "";
-    return !place.empty() && identity_of(place) == change.from.id ? place : "";
   }
 
   bool is_wanted(const PathChange& change, const Segment& segment) {
@@ -98,7 +100,11 @@ class FileReverter {
     const TreeEntry now = plan_.now(path);
     TreeEntry wanted = now;
     for (const Link& link : links) {
-      if (is_same(link.from, link.to) || is_same(wanted, link.from)) continue;
+      if (is_same(link.from, link.to)) continue;
+      if (is_same(wanted, link.from)) {
+        if (link.to.is_file() && !is_in_git(path) && links.size() == 1) plan_.gone.push_back(path);
+        continue;
+      }
       if (const auto result = take_back(path, link, wanted)) {
         wanted = *result;
       } else if (!is_in_git(path) || is_git_index(path) || is_git_control_name(name_of(path))) {
@@ -133,6 +139,7 @@ class FileReverter {
 
   static std::string why_in_conflict(const Link& link, const TreeEntry& now) {
     if (link.shared) return "somebody else wrote it at the same time as the call";
+    if (link.from.mode == 0 && !now.is_left_out()) return "the call made it, and it has been changed since";
     if (now.is_left_out()) return "it has changed since, and is too large to keep, or unreadable";
     return now.mode == 0 ? "it has been deleted or moved since"
                          : "it has been changed since, and the changes do not merge";
@@ -184,6 +191,9 @@ class FileReverter {
   DraftPlan& plan_;
   Store& store_;
   IgnoreRules rules_;
+  Renames renames_;
+  std::set<ObjectId> moved_;
+  std::set<std::string> places_;                     ///< Where those are that will be moved back.
   std::map<std::string, std::vector<Link>> chains_;  ///< Newest first.
 };
 

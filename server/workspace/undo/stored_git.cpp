@@ -22,10 +22,18 @@ std::optional<GitIndex> stored_index(Store& store, const TreeEntry& top, const s
   }
 }
 
+GitIndex stored_index_in(Store& store, const TreeEntry& top, const std::string& git) {
+  return stored_index(store, top, git + "/index", store.trees.at(top, git + "/index")).value_or(GitIndex{});
+}
+
+bool is_stored_git_directory(Trees& trees, const TreeEntry& directory) {
+  const Tree& names = trees.of(directory);
+  return names.contains("HEAD") && (names.contains("objects") || names.contains("commondir"));
+}
+
 std::string home_of_refs(Trees& trees, const TreeEntry& one, const TreeEntry& other, const std::string& path) {
   const auto is_git = [&](const TreeEntry& top, const std::string& directory) {
-    const Tree& names = trees.of(trees.at(top, directory));
-    return names.contains("HEAD") && (names.contains("objects") || names.contains("commondir"));
+    return is_stored_git_directory(trees, trees.at(top, directory));
   };
   // From the outside in, because a branch may have any name.
   for (size_t end = path.find('/', 1); end != kNone; end = path.find('/', end + 1)) {

@@ -7,6 +7,14 @@
 #include "os/process.hpp"
 
 namespace cordon {
+namespace {
+
+bool has_a_writer(const std::string& path) {
+  const Fd file = open_regular(open_directory(parent_of(path)).get(), name_of(path));
+  return file && is_open_for_writing(file.get());
+}
+
+}  // namespace
 
 void Touches::set_roots(const Strings& roots) {
   const std::lock_guard lock(mutex_);
@@ -51,6 +59,9 @@ void Touches::note(const WriterPtr& writer, const Touch& touch, Terms terms) {
     mark =
         &marks_.paths.try_emplace(touch.path, Mark{.writer = nullptr, .existed = touch.changed_ns != 0}).first->second;
     mark->since_ns = now_ns();
+    const bool in_place = touch.rewritten != 0 && why_left_out(touch.path) == 0;
+    if (in_place && touch.has_other_names) mark->linked = touch.rewritten;
+    if (in_place && !mark->writer) mark->open_elsewhere = has_a_writer(touch.path);
   }
   const bool is_news = mark->writer != writer || (touch.deep && !mark->deep);
   mark->writer = writer;
@@ -87,9 +98,11 @@ Touches::Summary Touches::summary() {
   for (const Mark& mark : marks_.blind) summary.held_until = std::max(summary.held_until, mark.held_until);
   for (const auto& [path, mark] : marks_.paths) {
     summary.held_until = std::max(summary.held_until, mark.held_until);
+    summary.unseen = summary.unseen || (mark.open_elsewhere && mark.settled);
+    summary.through_links = summary.through_links || mark.linked != 0;
     if (!mark.existed) continue;
     summary.only_many_new = false;
-    summary.in_left_out = summary.in_left_out || why_left_out(path) == TreeEntry::kLargeDirectory;
+    summary.unseen = summary.unseen || why_left_out(path) == TreeEntry::kLargeDirectory;
   }
   return summary;
 }
@@ -100,18 +113,19 @@ int64_t Touches::begin_checkpoint(const Running& running) {
   std::erase_if(under_way_, [&](const auto& each) { return running.empty() || each.second.is_over(); });
   std::set<std::string> pending;
   for (const auto& [thread, call] : under_way_) pending.insert(call.paths.begin(), call.paths.end());
-  const auto settle = [&](const std::string& path, Mark& mark) {
-    const auto is_open = [&] {
-      if (path.empty()) return running.at(mark.writer->key);
-      if (why_left_out(path) != 0) return false;
-      const Fd file = open_regular(open_directory(parent_of(path)).get(), name_of(path));
-      return file && is_open_for_writing(file.get());
-    };
-    const bool goes_on = running.contains(mark.writer->key) && (pending.contains(path) || is_open());
+  for (auto& [path, mark] : marks_.paths) {
+    const bool runs = running.contains(mark.writer->key);
+    const bool is_open = (runs || mark.outlasted) && why_left_out(path) == 0 && has_a_writer(path);
+    // It was kept for a descriptor that cannot have been the writer's.
+    mark.open_elsewhere = mark.open_elsewhere || (is_open && !runs);
+    mark.outlasted = is_open;
+    mark.settled = !(runs && (is_open || pending.contains(path))) && mark.held_until <= now_ms();
+  }
+  for (Mark& mark : marks_.blind) {
+    const auto writer = running.find(mark.writer->key);
+    const bool goes_on = writer != running.end() && (writer->second || pending.contains(""));
     mark.settled = !goes_on && mark.held_until <= now_ms();
-  };
-  for (auto& [path, mark] : marks_.paths) settle(path, mark);
-  for (Mark& mark : marks_.blind) settle("", mark);
+  }
   return began;
 }
 

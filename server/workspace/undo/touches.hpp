@@ -30,7 +30,8 @@ class Touches {
 
   struct Summary {
     bool any = false;
-    bool in_left_out = false;  ///< Something was overwritten or removed where no watcher looks.
+    bool unseen = false;         ///< There is something to record that no watcher reports.
+    bool through_links = false;  ///< A file has changed under names that no watcher reports.
     bool only_many_new = false;
     int64_t last_ms = 0;  ///< When a listener last told of a path.
     int64_t held_until = 0;
