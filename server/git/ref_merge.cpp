@@ -56,15 +56,12 @@ Strings changed_refs(const GitRefs& one, const GitRefs& other) {
   return {names.begin(), names.end()};
 }
 
-std::optional<GitRef> revert_ref(const std::string& name, const GitRef& before, const GitRef& after,
-                                 const GitRef& now) {
+GitRef revert_ref(const std::string& name, const GitRef& before, const GitRef& after, const GitRef& now) {
   if (now.value == after.value && now.log == after.log) return before;
-  const bool moves = before.value != after.value && now.value != before.value;
-  GitRef ref = moves ? before : now;
+  GitRef ref = before.value != after.value ? before : now;
   ref.log = revert_log(before.log, after.log, now.log);
   // The stashes are the lines of this log, and each stands by itself.
   if (name == "refs/stash") return GitRef{ref.log.empty() ? "" : new_id_in_log(ref.log.back()), ref.log};
-  if (moves && now.value != after.value) return std::nullopt;
   if (ref.value.empty()) ref.log.clear();
   return ref;
 }

@@ -2,8 +2,6 @@
 
 // Takes one side's changes out of references that two sides have changed.
 
-#include <optional>
-
 #include "git/refs.hpp"
 
 namespace cordon {
@@ -12,8 +10,8 @@ namespace cordon {
 GitRef ref_named(const GitRefs& refs, const std::string& name);
 /// The names whose values or logs differ.
 Strings changed_refs(const GitRefs& one, const GitRefs& other);
-/// What `now` would be without the change from `before` to `after`. Nothing if it has been moved again.
-std::optional<GitRef> revert_ref(const std::string& name, const GitRef& before, const GitRef& after, const GitRef& now);
+/// What `now` would be without the change from `before` to `after`. If that is a move, `now` is where it has led.
+GitRef revert_ref(const std::string& name, const GitRef& before, const GitRef& after, const GitRef& now);
 
 /// Where a checkout is.
 struct GitPosition {

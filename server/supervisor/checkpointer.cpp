@@ -100,7 +100,7 @@ Async<> Checkpointer::start_unheard(WriterPtr writer, Progress::Report report) {
 void Checkpointer::note_write(const WriterPtr& writer, const std::string& path) {
   std::string at = path;
   do {
-    touches_->note(writer, {.path = at, .saves = 1}, {});
+    touches_->note(writer, {.path = at, .saves = 1, .changed_ns = change_time_ns(examine(at))}, {});
   } while (!exists(at = parent_of(at)));
 }
 

@@ -110,6 +110,6 @@ test('in the terminal, held changes are shown, applied, discarded and undone', a
   await terminal.type('/cordon:discard');
   await terminal.expect(/Discarded 1 change/);
   await terminal.type('/cordon:undo');
-  await terminal.expect(/The project is back/);
+  await terminal.expect(/Took back what the session has done/);
   assert.ok(!world.has('notes.md') && !world.has('~/.vimrc'));
 });

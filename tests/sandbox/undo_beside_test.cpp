@@ -67,7 +67,7 @@ TEST_CASE("what the human does while a call runs is not the call's") {
   SKIP_IF(has_gap("listener"));
   box.must("seq 9 > both; echo old | tee gone > doomed");
   interleave(box, "mkdir d; echo agent > d/a", "echo human | tee mine doomed > d/b; rm gone; sed -i s/8/human/ both",
-             "sed -i s/2/agent/ both; rm doomed");
+             "sed -i s/2/agent/ both; rm doomed; echo agent > gone");
   const Result undone = box.human("undo");
   CHECK_MESSAGE(undone.ok(), undone);
   CHECK(lines_in(box, "both mine d/* doomed") == "1 2 3 4 5 6 7 human 9 human human human");

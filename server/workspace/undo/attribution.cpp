@@ -67,6 +67,11 @@ class Attribution {
         mark = above->second;
       if (mark == nullptr) continue;
       if (unheard && change.to.is_directory() && change.from.mode == 0) arrived[change.path] = mark;
+      // Somebody else has deleted what was there.
+      const auto own = marks.paths.find(change.path);
+      if (own != marks.paths.end() && own->second.was_free && marks.blind.empty() && !change.from.is_left_out())
+        change.from = {};
+      if (change.from.is_like(change.to)) continue;
       Share& share = share_of(*mark);
       share.unheard = share.unheard || unheard;
       if (mark->shared || mark->open_elsewhere) share.shared.push_back(change.path);

@@ -20,7 +20,7 @@ GitDraft::GitDraft(DraftPlan& draft) : plan(draft) {
   // A commit in a linked worktree moves a branch of the common directory, and may change nothing else.
   for (const auto& [root, entry] : trees.of(plan.present)) checkouts[own_git_directory(root)] = root;
   for (const auto& [git, segments] : changed_by) {
-    find_round_trips(git, segments);
+    find_runs(git, segments);
     if (name_of(git) == ".git") checkouts[git] = parent_of(git);
     const std::string pointer(trim(stored_text(plan.store, plan.now(git + "/gitdir"))));
     if (pointer.starts_with('/')) checkouts[git] = parent_of(pointer);
@@ -54,30 +54,31 @@ bool GitDraft::has_changed(const Segment& segment, const std::string& git) const
   return found != changed_by.end() && std::count(found->second.begin(), found->second.end(), &segment) > 0;
 }
 
-void GitDraft::find_round_trips(const std::string& git, const std::vector<const Segment*>& segments) {
-  struct Move {
-    const Segment* segment;
-    std::string before;
-    std::string after;
-  };
-  std::map<std::string, std::vector<Move>> runs;
+void GitDraft::find_runs(const std::string& git, const std::vector<const Segment*>& segments) {
+  std::map<std::string, std::shared_ptr<Run>> open;
   for (const Segment* segment : segments) {
-    const GitRefs& before = refs(segment->from, git);
-    const GitRefs& after = refs(segment->to, git);
-    for (const auto& name : changed_refs(before, after)) {
-      const Move move{segment, ref_named(before, name).value, ref_named(after, name).value};
-      std::vector<Move>& run = runs[name];
-      if (!run.empty() && run.back().before != move.after) run.clear();
-      run.push_back(move);
-      if (run.front().after != move.before) continue;
-      for (const Move& each : run) round_trips_.emplace(each.segment, git, name);
+    for (const auto& name : changed_refs(refs(segment->from, git), refs(segment->to, git))) {
+      const Run move{ref_named(refs(segment->from, git), name).value, ref_named(refs(segment->to, git), name).value};
+      // Each stash stands by itself.
+      if (move.before == move.after || name == "refs/stash") continue;
+      std::shared_ptr<Run>& run = open[name];
+      if (!run || run->before != move.after) run = std::make_shared<Run>(move);
+      run->before = move.before;
+      runs_[{segment, git, name}] = run;
     }
   }
 }
 
+const GitDraft::Run* GitDraft::run_of(const Segment& segment, const std::string& git, const std::string& name) {
+  const auto entry = runs_.find({&segment, git, name});
+  if (entry == runs_.end()) return nullptr;
+  if (!entry->second->found) entry->second->found = ref_named(wanted(git), name).value;
+  return entry->second.get();
+}
+
 bool GitDraft::moves_for_good(const Segment& segment, const std::string& git, const std::string& name) {
-  return ref_named(refs(segment.from, git), name).value != ref_named(refs(segment.to, git), name).value &&
-         !round_trips_.contains({&segment, git, name});
+  const Run* run = run_of(segment, git, name);
+  return run != nullptr && !run->is_moot();
 }
 
 bool GitDraft::is_taken_up(const Segment& segment, const std::string& git, const std::string& branch) {

@@ -16,7 +16,18 @@ class GitDraft {
   /// They begin as the present ones, and go back segment by segment.
   GitRefs& wanted(const std::string& git);
   bool has_changed(const Segment& segment, const std::string& git) const;
-  /// False if it does not move, or if other segments cancel the move, as the undo of a commit does.
+  /// Moves of one reference in a row, with nobody else's in between, go back together or not at all.
+  struct Run {
+    std::string before;
+    std::string after;
+    std::optional<std::string> found = {};  ///< Where the reference is when the run's turn comes.
+
+    bool is_intact() const { return found == after; }
+    /// A commit and its undo leave nothing to take back, whatever somebody did afterwards.
+    bool is_moot() const { return before == after || found == before; }
+  };
+  /// Null if the segment does not move it. The segments have to be asked about in their order.
+  const Run* run_of(const Segment& segment, const std::string& git, const std::string& name);
   bool moves_for_good(const Segment& segment, const std::string& git, const std::string& name);
   /// Whether the segment has put a new commit on that branch, which somebody has taken up elsewhere since.
   bool is_taken_up(const Segment& segment, const std::string& git, const std::string& branch);
@@ -35,11 +46,11 @@ class GitDraft {
   std::map<std::string, std::set<std::string>> needed;
 
  private:
-  void find_round_trips(const std::string& git, const std::vector<const Segment*>& segments);
+  void find_runs(const std::string& git, const std::vector<const Segment*>& segments);
 
   std::map<std::pair<ObjectId, std::string>, GitRefs> parsed_;
   std::map<std::string, GitRefs> wanted_;
-  std::set<std::tuple<const Segment*, std::string, std::string>> round_trips_;
+  std::map<std::tuple<const Segment*, std::string, std::string>, std::shared_ptr<Run>> runs_;
 };
 
 }  // namespace cordon

@@ -23,6 +23,7 @@ struct Mark {
   WriterPtr writer;
   bool deep = false;            ///< It covers what lies below.
   bool existed = false;         ///< There was something under the name before.
+  bool was_free = false;        ///< It is certain that there was nothing, and that the writer had no part in that.
   bool shared = false;          ///< Somebody else has written there too.
   bool open_elsewhere = false;  ///< A program that is not the writer has it open for writing.
   ino_t linked = 0;             ///< The file that is written in place, if it has other names too.

@@ -32,19 +32,18 @@ void take_back_ref(GitDraft& draft, const Segment& segment, const std::string& g
     return;
   }
   const bool shared = std::count(segment.shared.begin(), segment.shared.end(), join_path(git, name)) > 0;
-  const auto reverted = shared ? std::nullopt : revert_ref(name, before, after, ref);
-  if (!reverted && draft.moves_for_good(segment, git, name)) draft.keep_ref(git, name, {"it has been moved since"});
-  if (!reverted) return;
-  ref = *reverted;
+  if (const GitDraft::Run* run = draft.run_of(segment, git, name); run != nullptr && (shared || !run->is_intact())) {
+    if (!run->is_moot()) draft.keep_ref(git, name, {"it has been moved since"});
+    return;
+  }
+  ref = revert_ref(name, before, after, ref);
   if (moved) draft.needed[common_git_directory(git)].insert(git_raw_id(ref.value));
 }
 
 void take_back_refs(GitDraft& draft, const Segment& segment, const std::string& git) {
   const Strings names = changed_refs(draft.refs(segment.from, git), draft.refs(segment.to, git));
   for (const auto& name : names) {
-    const bool is_gone =
-        ref_named(draft.wanted(git), name).value == ref_named(draft.refs(segment.from, git), name).value;
-    if (!is_gone && draft.is_taken_up(segment, git, name)) draft.keep_ref(git, name, {"it has been built on since"});
+    if (draft.is_taken_up(segment, git, name)) draft.keep_ref(git, name, {"it has been built on since"});
   }
   for (const auto& name : names) take_back_ref(draft, segment, git, name);
 }

@@ -56,8 +56,9 @@ void Touches::note(const WriterPtr& writer, const Touch& touch, Terms terms) {
                : &marks_.blind.emplace_back(
                      Mark{.writer = nullptr, .since_ns = touch.changed_ns != 0 ? touch.changed_ns : file_clock_ns()});
   } else {
-    mark =
-        &marks_.paths.try_emplace(touch.path, Mark{.writer = nullptr, .existed = touch.changed_ns != 0}).first->second;
+    const bool existed = touch.changed_ns != 0;
+    const Mark fresh{.writer = nullptr, .existed = existed, .was_free = !existed && marks_.find(touch.path) == nullptr};
+    mark = &marks_.paths.try_emplace(touch.path, fresh).first->second;
     mark->since_ns = now_ns();
     const bool in_place = touch.rewritten != 0 && why_left_out(touch.path) == 0;
     if (in_place && touch.has_other_names) mark->linked = touch.rewritten;
@@ -88,6 +89,7 @@ void Touches::finish(const WriterPtr& writer, Touch touch) {
     if (const auto found = marks_.paths.find(touch.path); found != marks_.paths.end()) release(found->second);
     for (Mark& mark : marks_.blind) release(mark);
   }
+  if (!touch.path.empty()) touch.changed_ns = now_ns();
   note(writer, touch, {});
 }
 
@@ -151,6 +153,7 @@ void Touches::end_checkpoint(int64_t began) {
   std::erase_if(marks_.paths, [](const auto& each) { return each.second.settled; });
   std::erase_if(marks_.blind, [](const Mark& mark) { return mark.settled; });
   for (auto& [path, mark] : marks_.paths) {
+    mark.was_free = false;
     if (mark.since_ns < began) mark.shared = mark.existed = false;
   }
   if (!std::exchange(logging_, true) || had_any) log_.start_over(marks_);

@@ -79,8 +79,13 @@ async function undo(run = (command) => sh(command)) {
   const seen = new Set(undone.flatMap(({ changes }) => changes.map(({ before }) => before?.join())));
   const conflicts = model.undo(session, number);
   const { status, text } = await run(`exec cordon undo --session ${session} ${number}`);
+  trace.push(text);
   assert.equal(status, conflicts.length > 0 ? 1 : 0, `${conflicts}: ${text}`);
   assert.equal(humansGit(), git);
+  // An undo that changes only git's logs gets a checkpoint too.
+  const listed = JSON.parse(must(`cordon undo --session ${session} --list --json`)).checkpoints.length - 1;
+  if (model.sessions[session].length === calls && listed === calls + 1) model.sessions[session].push({ changes: [], byUndo: true });
+  assert.equal(listed, model.sessions[session].length);
   must('git fsck --connectivity-only --no-dangling');
   counts.conflicts += conflicts.length;
   counts.merges += model.sessions[session].slice(calls).flatMap(({ changes }) => changes).filter(({ after }) => !seen.has(after?.join())).length;
@@ -152,7 +157,7 @@ try {
   }
   console.log(JSON.stringify(counts));
 } catch (error) {
-  console.error(trace.slice(-25).join('\n').replace(/\n-\d[abc]/g, ''), sh('cordon undo --list --session s | tail -12').text);
+  console.error(trace.slice(-20).join('\n').replace(/\n-\da\n-\db\n-\dc\n/g, ' '));
   throw error;
 } finally {
   sh('cordon session stop s || true; cordon session stop t');
