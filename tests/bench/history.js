@@ -12,8 +12,8 @@ def commit(branch, files):
     for name, data in files: out.write(b'M 644 inline %s\\ndata %d\\n%s\\n' % (name.encode(), len(data), data))
 commit(b'main', ((f'd{i // 10000}/e{i // 100}/f{i}', b'line of file %d\\n' % i * 100) for i in range(200000)))
 commit(b'past', ((f'b{i}', os.urandom(10000000)) for i in range(200)))" |
-  git -c core.compression=0 fast-import --quiet --max-pack-size=700m --big-file-threshold=1m
-  git reset -q --hard; sleep 1; git status >/dev/null; sync`;
+  git -c core.compression=0 -c fastimport.unpackLimit=0 fast-import --quiet --max-pack-size=700m --big-file-threshold=1m
+  [ $(du -m .git/objects/pack | cut -f1) -gt 1900 ]; git reset -q --hard; sleep 1; git status >/dev/null; sync`;
 
 /** Prints the benchmark's rows for the first calls, an undo, and a small change to a large file. */
 export function history() {
@@ -34,10 +34,11 @@ export function history() {
   report(`${size}: an undo of one file`, undo, '`git status`', status, 1.5);
 
   sh(`head -c 50000000 /dev/urandom > large; ${run}`, cwd);
-  const [append, copy] = timeInTurns([
+  const [append, idle, copy] = timeInTurns([
     ['cordon-hook exec --session history -- sh -c "printf xx >> large"', { cwd, prepare: prepare('true') }],
+    ['cordon-hook exec --session history -- sh -c true', { cwd, prepare: prepare('true') }],
     ['cp --reflink=never large ../copy', { cwd, prepare: prepare('rm -f ../copy') }],
   ], { rounds: 5, runs: 3, warmup: 0 });
-  report('a call that appends two bytes to a 50 MB file', append, 'copying the file', copy, 1);
+  report('added to a call by appending two bytes to a 50 MB file', append - idle, 'copying the file', copy, 1);
   sh(`${stop}; rm -rf ${cwd} ~/copy; cordon session prune`);
 }

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <git2/sys/odb_backend.h>
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 
 #include <charconv>
+#include <future>
 
 #include "git/digest.hpp"
 #include "git/packs.hpp"
@@ -43,10 +45,14 @@ bool has_bytes_of(int file, uint64_t offset, uint64_t size, const std::string& p
   const Fd kept(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat info {};
   if (!kept || fstat(kept.get(), &info) != 0 || static_cast<uint64_t>(info.st_size) != size) return false;
-  std::array<char, 65536> ours;
+  // Nothing changes a file of the store, so that one can be mapped.
+  void* mapped = mmap(nullptr, size, PROT_READ, MAP_SHARED, kept.get(), 0);
+  if (mapped == MAP_FAILED) return false;
+  const std::shared_ptr<void> until_return(mapped, [size](void* at) { munmap(at, size); });
   std::array<char, 65536> theirs;
-  for (uint64_t done = 0; done < size; done += ours.size()) {
-    const std::string_view part = read_part(kept.get(), done, ours.data(), ours.size());
+  for (uint64_t done = 0; done < size; done += theirs.size()) {
+    const std::string_view part(static_cast<const char*>(mapped) + done,
+                                std::min<uint64_t>(size - done, theirs.size()));
     if (read_part(file, offset + done, theirs.data(), part.size()) != part) return false;
   }
   return true;
@@ -85,18 +91,27 @@ ObjectId ObjectStore::write(std::string_view type, std::string_view content) {
 }
 
 ObjectId ObjectStore::write_file(int file, uint64_t size, const ObjectId& earlier, Progress& progress) {
-  const auto buffer = std::make_unique_for_overwrite<char[]>(std::min<uint64_t>(size, kPiece));
-  if (size <= kPiece) return write_blob(read_part(file, 0, buffer.get(), size));
+  if (size <= kPiece) return write_blob(read_part(file, 0, std::make_unique_for_overwrite<char[]>(size).get(), size));
   const std::string known = pieces_of(earlier);
-  std::string pieces;
-  for (uint64_t offset = 0; offset < size; offset += kPiece) {
-    progress.pulse();
-    const size_t length = std::min<uint64_t>(size - offset, kPiece);
-    ObjectId id = object_id(std::string_view(known).substr(std::min(known.size(), pieces.size())));
-    if (!has_bytes_of(file, offset, length, file_of(id)))
-      id = write_blob(read_part(file, offset, buffer.get(), length));
-    pieces += bytes_of(id);
-  }
+  const uint64_t count = (size + kPiece - 1) / kPiece;
+  std::string pieces(count * kIdSize, '\0');
+  std::atomic<uint64_t> taken = 0;
+  const auto work = [&] {
+    const auto buffer = std::make_unique_for_overwrite<char[]>(kPiece);
+    for (uint64_t turn = ++taken; turn <= count; turn = ++taken) {
+      // The end is the likeliest to be new, and so to take longest.
+      const uint64_t index = count - turn;
+      progress.pulse();
+      const size_t length = std::min<uint64_t>(size - index * kPiece, kPiece);
+      ObjectId id = object_id(std::string_view(known).substr(std::min<uint64_t>(known.size(), index * kIdSize)));
+      if (!has_bytes_of(file, index * kPiece, length, file_of(id)))
+        id = write_blob(read_part(file, index * kPiece, buffer.get(), length));
+      std::copy(id.begin(), id.end(), &pieces[index * kIdSize]);
+    }
+  };
+  auto helper = std::async(std::launch::async, work);
+  work();
+  helper.get();
   return write(kPieceList, pieces);
 }
 

@@ -1,6 +1,8 @@
 #include "workspace/store/prune.hpp"
 
-#include <set>
+#include <cstring>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "git/digest.hpp"
 #include "os/error.hpp"
@@ -10,6 +12,15 @@
 
 namespace cordon {
 namespace {
+
+struct StartOfId {
+  size_t operator()(const ObjectId& id) const {
+    size_t start = 0;
+    std::memcpy(&start, id.data(), sizeof start);
+    return start;
+  }
+};
+using ObjectIds = std::unordered_set<ObjectId, StartOfId>;
 
 /// Decides which objects stay. Each offer is taken whole or not at all, so that one flood does not take the place of
 /// all that came before it.
@@ -61,8 +72,8 @@ class Keeper {
       kept_.merge(offered_);
       whole_.merge(offered_whole_);
     }
-    offered_.clear();
-    offered_whole_.clear();
+    offered_ = ObjectIds();
+    offered_whole_ = ObjectIds();
     offered_bytes_ = 0;
     return fits;
   }
@@ -128,11 +139,11 @@ class Keeper {
 
   Store& store_;
   uint64_t room_;
-  std::map<ObjectId, Stored> stored_;
-  std::set<ObjectId> kept_;
-  std::set<ObjectId> whole_;  ///< The trees that are kept with all that is in them.
-  std::set<ObjectId> offered_;
-  std::set<ObjectId> offered_whole_;
+  std::unordered_map<ObjectId, Stored, StartOfId> stored_;
+  ObjectIds kept_;
+  ObjectIds whole_;  ///< The trees that are kept with all that is in them.
+  ObjectIds offered_;
+  ObjectIds offered_whole_;
   uint64_t offered_bytes_ = 0;
 };
 

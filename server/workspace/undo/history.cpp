@@ -106,6 +106,8 @@ void History::look(Progress& progress, Watching* watching) {
   if (watching != nullptr && known != version()) watching->watch.distrust();
   const auto changed = watching != nullptr ? watching->watch.begin_scan(request) : nullptr;
   scan_ = scan_project(store, request, progress);
+  // A first scan adds only what is never pruned.
+  if (store.setting("present").empty()) counted_bytes_ = store.objects.bytes_written();
   store.set("present", bytes_of(present().id));
   complete_first_format(store, present());
   recover_verbs();
