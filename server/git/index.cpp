@@ -33,7 +33,8 @@ IndexEntry parse_index_entry(GitBytes& bytes, uint64_t version, size_t id_size, 
   entry.stage = flags >> 12 & 3;
   entry.flags = flags & kAssumeUnchanged;
   if ((flags & kHasExtendedFlags) != 0) entry.flags |= static_cast<unsigned>(bytes.number(2) << 16);
-  if (version == 4) entry.path = previous.substr(0, previous.size() - std::min(bytes.varint(), previous.size()));
+  if (version == 4)
+    entry.path = previous.substr(0, previous.size() - std::min<uint64_t>(bytes.varint(), previous.size()));
   entry.path += bytes.take(bytes.rest().find('\0'));
   bytes.take(version == 4 ? 1 : 8 - (size_before - bytes.rest().size()) % 8);
   if (std::min<size_t>(entry.path.size(), kNameLengthBits) != (flags & kNameLengthBits)) fail("a wrong length");

@@ -1,4 +1,5 @@
 #include "git/checkout.hpp"
+#include "guard/own_version.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
@@ -151,8 +152,12 @@ class Undo {
   }
 
   std::string caveats(const Checkpoint& target, const std::vector<Segment>& segments) const {
-    if (request_.exact) return "";
     std::string text;
+    const auto own = OwnVersion::all(owner_);
+    if (std::any_of(own.begin(), own.end(), [](const OwnVersion& each) { return !each.differences().empty(); }))
+      text +=
+          "\nThe held changes to protected files stay held; /cordon:diff shows them, and /cordon:discard drops them.";
+    if (request_.exact) return text;
     if (std::any_of(segments.begin(), segments.end(),
                     [](auto& each) { return each.certainty != Segment::Certainty::Heard; }))
       text +=

@@ -21,7 +21,7 @@ using Group = Change::Group;
 class Classifier {
  public:
   Classifier(const SessionDir& session, const SessionState& record, const Policy& policy)
-      : record_(record), policy_(policy), rules_(session.file("ignore-"), record.home) {
+      : policy_(policy), rules_(session.file("ignore-"), record.home) {
     for (const auto& entry : record.search_path) {
       if (entry.starts_with('/')) search_path_.insert(resolve(entry).path);
     }
@@ -130,7 +130,6 @@ class Classifier {
     return rules_.ignores(root_of(change), change.path, type);
   }
 
-  const SessionState& record_;
   const Policy& policy_;
   std::set<std::string> search_path_;
   IgnoreRules rules_;

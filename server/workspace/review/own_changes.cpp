@@ -10,8 +10,7 @@ namespace {
 
 class OwnComparison {
  public:
-  OwnComparison(const Pending& pending, const OwnVersion& version, std::vector<Change>& changes)
-      : pending_(pending), version_(version), changes_(changes) {}
+  OwnComparison(const OwnVersion& version, std::vector<Change>& changes) : version_(version), changes_(changes) {}
 
   void compare(const std::string& path) {
     const std::string own = version_.own_of(path);
@@ -41,15 +40,14 @@ class OwnComparison {
   }
 
  private:
-  const Pending& pending_;
   const OwnVersion& version_;
   std::vector<Change>& changes_;
 };
 
 }  // namespace
 
-void add_own_changes(const Pending& pending, const OwnVersion& version, std::vector<Change>& changes) {
-  OwnComparison(pending, version, changes).compare(version.place());
+void add_own_changes(const OwnVersion& version, std::vector<Change>& changes) {
+  OwnComparison(version, changes).compare(version.place());
 }
 
 }  // namespace cordon

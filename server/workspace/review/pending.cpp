@@ -31,8 +31,8 @@ Strings names_in(const std::string& path) {
 /// Compares a layer's upper directory, or a tree in quarantine, with the real files.
 class Comparison {
  public:
-  Comparison(const Pending& pending, const Policy& policy, const OwnWrites& own_writes, std::vector<Change>& changes)
-      : pending_(pending), policy_(policy), own_writes_(own_writes), changes_(changes) {}
+  Comparison(const Policy& policy, const OwnWrites& own_writes, std::vector<Change>& changes)
+      : policy_(policy), own_writes_(own_writes), changes_(changes) {}
 
   void of_layer(const Layer& layer, const Bases& bases, Caches caches) {
     layer_ = &layer;
@@ -144,7 +144,6 @@ class Comparison {
     for (const auto& name : names) add_deletion(join_path(path, name), since);
   }
 
-  const Pending& pending_;
   const Policy& policy_;
   const OwnWrites& own_writes_;
   std::vector<Change>& changes_;
@@ -191,10 +190,10 @@ Pending::Pending(const SessionDir& session, const SessionState& record, const Po
     : session_(session), layers_(Layer::all(session)), own_(OwnVersion::all(session)) {
   const OwnWrites own_writes(session);
   for (const Layer& layer : layers_)
-    Comparison(*this, policy, own_writes, changes_).of_layer(layer, bases_[&layer] = layer.load_bases(), caches);
+    Comparison(policy, own_writes, changes_).of_layer(layer, bases_[&layer] = layer.load_bases(), caches);
   for (const QuarantineEntry& held : quarantine_entries(session.file("held")))
-    Comparison(*this, policy, own_writes, changes_).of_quarantined(held);
-  for (const OwnVersion& version : own_) add_own_changes(*this, version, changes_);
+    Comparison(policy, own_writes, changes_).of_quarantined(held);
+  for (const OwnVersion& version : own_) add_own_changes(version, changes_);
   std::stable_sort(changes_.begin(), changes_.end(), [](const Change& a, const Change& b) { return a.path < b.path; });
   classify(changes_, session, record, policy);
   for (Change& change : changes_) {

@@ -48,14 +48,14 @@ void DueCopy::make() const {
 }
 
 std::optional<ObjectId> KeptPacks::keep(int directory, const std::string& name) {
-  Fd file = open_regular(directory, name);
+  const Fd file = open_regular(directory, name);
   struct stat info {};
   if (!file || fstat(file.get(), &info) != 0) return std::nullopt;
   const ObjectId id = object_id(Digest::of_object("pack", info.st_size).add(name).finish());
   const std::string path = objects_.directory() + "/pack/" + name;
   const std::lock_guard lock(mutex_);
   if (objects_.add_file(id, "pack/" + name, info.st_size)) {
-    if (!bring_in(std::move(file), directory, name, info))
+    if (!bring_in(Fd(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)), directory, name, info))
       database_.run("DELETE FROM files WHERE id = ?", {bytes_of(id)});
     brought_in_[id] = info.st_ino;
   }

@@ -91,9 +91,9 @@ bool GitDraft::belongs_to_another_worktree(const std::string& path) const {
   return std::count(plan.scope.shared.begin(), plan.scope.shared.end(), path) > 0;
 }
 
-void GitDraft::keep_ref(const std::string& git, const std::string& name, LeftPath why) {
+void GitDraft::keep_ref(const std::string& git, const std::string& name, const LeftPath& why) {
   kept.insert({git, name});
-  plan.left.try_emplace(join_path(git, name), std::move(why));
+  plan.left.try_emplace(join_path(git, name), why);
 }
 
 void GitDraft::keep_repository(const std::string& git) {

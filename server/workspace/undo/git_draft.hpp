@@ -33,7 +33,7 @@ class GitDraft {
   bool is_taken_up(const Segment& segment, const std::string& git, const std::string& branch);
   bool belongs_to_another_worktree(const std::string& path) const;
 
-  void keep_ref(const std::string& git, const std::string& name, LeftPath why);
+  void keep_ref(const std::string& git, const std::string& name, const LeftPath& why);
   void keep_repository(const std::string& git);
 
   DraftPlan& plan;

@@ -78,7 +78,9 @@ class FileReverter {
   }
 
   bool is_wanted(const PathChange& change, const Segment& segment) {
-    const auto& [path, from, to] = change;
+    const std::string& path = change.path;
+    const TreeEntry& from = change.from;
+    const TreeEntry& to = change.to;
     const auto leads_to = [&](const std::string& chosen) { return within(chosen, path); };
     const Strings& chosen = plan_.scope.paths;
     if (!plan_.scope.covers(path)) return from.is_directory() && std::any_of(chosen.begin(), chosen.end(), leads_to);
