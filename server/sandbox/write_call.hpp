@@ -48,6 +48,7 @@ struct Touch {
   bool deep = false;       ///< What lies below it moves too.
   int saves = 0;           ///< How often it will be closed after writing, or be the new name in a rename.
   int64_t changed_ns = 0;  ///< The change time of what is there now. It is 0 if there is nothing.
+                           ///< With no path, it is the time from which changes count, and 0 stands for now.
   ino_t rewritten = 0;     ///< The file that is written in place.
   bool has_other_names = false;
   pid_t thread = 0;

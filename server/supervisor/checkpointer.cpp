@@ -94,7 +94,12 @@ Async<> Checkpointer::start_unheard(WriterPtr writer, Progress::Report report) {
   if (!writer || !project_is_writable_) co_return;
   // Nothing would hold up a write into a pack that the store only has a link to.
   co_await await_copies(PackCopier::Those::All, std::move(report));
-  touches_->note(writer, {}, {});
+  note_unheard(writer);
+}
+
+void Checkpointer::note_unheard(const WriterPtr& writer) {
+  // Right after a checkpoint, any difference is new, also in a file that keeps its times through a rename.
+  touches_->note(writer, {.changed_ns = failure_.empty() ? 1 : file_clock_ns()}, {});
 }
 
 void Checkpointer::note_write(const WriterPtr& writer, const std::string& path) {
@@ -109,7 +114,7 @@ Async<Strings> Checkpointer::after_call(Progress::Report report) {
   co_await await_scan(&output, std::move(report));
   if (calls_.has_unheard() && calls_.activity() == Activity::JobsRemain && project_is_writable_) {
     unheard_jobs_ = std::make_shared<Writer>(Writer{"jobs-" + random_hex(4), "changes while jobs ran", true});
-    touches_->note(unheard_jobs_, {}, {});
+    note_unheard(unheard_jobs_);
   }
   co_return output;
 }

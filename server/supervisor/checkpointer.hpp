@@ -64,6 +64,7 @@ class Checkpointer {
   Async<> record_for(std::shared_ptr<Waiter> waiter);
   Async<> await_scan(Strings* output, Progress::Report report);
   Async<> await_copies(PackCopier::Those those, Progress::Report report);
+  void note_unheard(const WriterPtr& writer);
   Running running();
   void announce(const Recorder::Findings& findings);
   std::string some_paths(const Strings& paths) const;

@@ -47,9 +47,11 @@ class Undo {
   }
 
   Reply run(const UndoOptions& asked) {
-    Reply reply = choose(asked) ? carry_out(asked.dry_run)
-                                : nothing_to_undo(request_.paths.empty() ? "no call has changed the project."
-                                                                         : "no call has changed that.");
+    const bool chosen = choose(asked);
+    Reply reply = chosen ? carry_out(asked.dry_run)
+                         : nothing_to_undo(request_.paths.empty() ? "no call has changed the project."
+                                                                  : "no call has changed that.");
+    if (!chosen) reply.text += left_out_after(0);
     if (const std::string& damage = revision_->history().damage(); !damage.empty())
       reply.text += "\nNote: " + damage + ".";
     return reply;
@@ -162,8 +164,13 @@ class Undo {
                     [](auto& each) { return each.certainty != Segment::Certainty::Heard; }))
       text +=
           "\nCordon could not tell who wrote what during these calls, so this covers all that changed in that time.";
+    return text + left_out_after(target.number);
+  }
+
+  std::string left_out_after(uint64_t number) const {
+    std::string text;
     for (const Checkpoint& each : list_) {
-      if (each.number <= target.number) continue;
+      if (each.number <= number) continue;
       if (each.only_by_number)
         text +=
             fmt::format("\nThe {} may be yours, and stay; {} takes them back.", each.before, command_for(each.number));

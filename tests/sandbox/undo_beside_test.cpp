@@ -199,7 +199,7 @@ print("late" if late else "in time", undo.wait())')";
 
 TEST_CASE("after an undo that has failed, and more work, undo takes back the last call") {
   Sandbox box;
-  SKIP_IF(geteuid() != 0 || !on_linux());
+  SKIP_IF(geteuid() != 0 || !backend_is("linux"));
   box.must("mkdir d; echo old | tee a > d/f");
   CHECK(box.run("echo agent | tee a > d/f"));
   box.must("chown 65534 d");

@@ -39,6 +39,7 @@ TEST_CASE("ignored data that a call moves or deletes comes back") {
 
 TEST_CASE("data beyond the limits is moved back, or named as lost when the call ends and again by undo") {
   Sandbox box;
+  SKIP_IF(has_gap("renames"));
   add_ignored_data(box);
   box.must("truncate -s 200M data/{a,b,c}; truncate -s 300M huge.db");
   CHECK_SAYS(box.out("cordon run --session s -- true"), "too large");

@@ -124,7 +124,9 @@ TEST_CASE("a background job's damage can be undone, also after the session has e
   box.must("touch $OUTSIDE/go");
   REQUIRE(eventually([&] { return exists(box.project + "/done"); }));
   box.must("cordon session stop s");
-  CHECK(box.out("cordon undo"));
+  // With no listener, the changes may as well be the human's.
+  if (has_gap("listener")) CHECK_SAYS(box.out("cordon undo"), "/cordon:undo 2 takes them back");
+  CHECK(box.out(has_gap("listener") ? "cordon undo 2" : "cordon undo"));
   CHECK(box.must("cat a/f b/f; ls") == "A\nB\na\nb");
 }
 

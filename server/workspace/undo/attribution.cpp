@@ -38,8 +38,8 @@ int64_t time_of_change(std::string path) {
 
 const Mark* blind_mark_for(const Marks& marks, const std::string& path) {
   const int64_t time = marks.blind.empty() ? 0 : time_of_change(path);
-  const auto found =
-      std::find_if(marks.blind.rbegin(), marks.blind.rend(), [&](auto& m) { return m.since_ns <= time; });
+  const auto found = std::find_if(marks.blind.rbegin(), marks.blind.rend(),
+                                  [&](auto& m) { return m.since_ns <= time && time <= m.until_ns; });
   return found == marks.blind.rend() ? nullptr : &*found;
 }
 

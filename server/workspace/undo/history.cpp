@@ -25,11 +25,12 @@ Marks marks_left_by(const SessionDir& session) {
   const int64_t last = change_time_ns(examine(mark_log_of(session)));
   Marks marks = MarkLog(mark_log_of(session)).read();
   for (auto& [path, mark] : marks.paths) mark.shared = change_time_ns(examine(path)) > last + kAfterLastMarkNs;
-  // After a power cut, the log may lack its end.
-  if (last < boot_time_ns()) marks.blind.insert(marks.blind.begin(), Mark{});
-  const auto unseen =
-      std::make_shared<Writer>(Writer{"unseen-" + random_hex(4), "changes that no supervisor saw", true});
-  for (Mark& mark : marks.blind) mark.writer = unseen;
+  for (Mark& mark : marks.blind) mark.until_ns = last;
+  // A blind writer may have gone on, and after a power cut the log may lack its end.
+  if (marks.blind.empty() && last >= boot_time_ns()) return marks;
+  const Writer unseen{"unseen-" + random_hex(4), "changes that no supervisor saw", true};
+  marks.blind.insert(marks.blind.begin(),
+                     {.writer = std::make_shared<Writer>(unseen), .since_ns = last < boot_time_ns() ? 0 : last});
   return marks;
 }
 

@@ -21,17 +21,18 @@ using WriterPtr = std::shared_ptr<const Writer>;
 
 struct Mark {
   WriterPtr writer;
-  bool deep = false;            ///< It covers what lies below.
-  bool existed = false;         ///< There was something under the name before.
-  bool was_free = false;        ///< It is certain that there was nothing, and that the writer had no part in that.
-  bool shared = false;          ///< Somebody else has written there too.
-  bool open_elsewhere = false;  ///< A program that is not the writer has it open for writing.
-  ino_t linked = 0;             ///< The file that is written in place, if it has other names too.
-  int64_t since_ns = 0;         ///< When it was last set, on the clock of files.
-  int saves = 0;                ///< How many of the writer's own saves the watcher has yet to report.
-  int64_t held_until = 0;       ///< Before this time, in milliseconds, the write may be still to come.
-  bool outlasted = false;       ///< The file was still open at the last checkpoint.
-  bool settled = false;         ///< The write was over when the checkpoint that is being made began.
+  bool deep = false;             ///< It covers what lies below.
+  bool existed = false;          ///< There was something under the name before.
+  bool was_free = false;         ///< It is certain that there was nothing, and that the writer had no part in that.
+  bool shared = false;           ///< Somebody else has written there too.
+  bool open_elsewhere = false;   ///< A program that is not the writer has it open for writing.
+  ino_t linked = 0;              ///< The file that is written in place, if it has other names too.
+  int64_t since_ns = 0;          ///< When it was last set, on the clock of files.
+  int64_t until_ns = INT64_MAX;  ///< A blind one covers no later change.
+  int saves = 0;                 ///< How many of the writer's own saves the watcher has yet to report.
+  int64_t held_until = 0;        ///< Before this time, in milliseconds, the write may be still to come.
+  bool outlasted = false;        ///< The file was still open at the last checkpoint.
+  bool settled = false;          ///< The write was over when the checkpoint that is being made began.
 };
 
 struct Marks {

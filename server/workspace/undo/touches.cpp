@@ -127,6 +127,8 @@ int64_t Touches::begin_checkpoint(const Running& running) {
     const auto writer = running.find(mark.writer->key);
     const bool goes_on = writer != running.end() && (writer->second || pending.contains(""));
     mark.settled = !goes_on && mark.held_until <= now_ms();
+    // The log's time then says that the writer has lasted until now.
+    log_.add("", mark);
   }
   return began;
 }
