@@ -139,7 +139,7 @@ time.sleep(0.6); mapped[0] = 33
   REQUIRE(box.must(state) != before);
   const Result undone = box.human("undo");
   CHECK_MESSAGE(undone.ok(), undone);
-  CHECK_FALSE(undone.says("could not tell"));
+  CHECK(undone.says("could not tell") == has_gap("listener"));
   CHECK(box.must(state) == before);
 }
 
