@@ -223,8 +223,10 @@ for i in range(2000): open(f"d/{i}", "w").write(f"file {i}\n")'; echo '* text=au
   box.start();
   box.must("touch .git/objects/pack/*.pack");
   CHECK(box.run(damage));
-  CHECK(parse_number(box.must("du -sk ~/.local/state/cordon/checkpoints | cut -f1")).value() <
-        (damage[0] == 'r' ? 12'000 : 21'000));
+  box.human("undo --list");
+  // A file may be renamed while it is counted, since the pack is copied in the background.
+  const std::string size = box.must("du -sk ~/.local/state/cordon/checkpoints 2>/dev/null | cut -f1");
+  CHECK(parse_number(size).value() < (damage[0] == 'r' ? 12'000 : 21'000));
   const Result undone = box.human("undo");
   CHECK_MESSAGE(undone.ok(), undone);
   CHECK(box.must(sum) == before);
