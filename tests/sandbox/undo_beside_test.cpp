@@ -110,6 +110,14 @@ TEST_CASE("undo leaves a file that a program has open for writing, until that ha
   CHECK(lines_in(box, "notes") == "1 2 3 4 5 6 7 8 9 human");
 }
 
+TEST_CASE("the human's file stays where a call had made one that was too large to keep") {
+  Sandbox box;
+  CHECK(box.run("truncate -s 300M out; touch control"));
+  box.must("echo human > out");
+  CHECK(box.human("undo").status == 1);
+  CHECK(box.must("ls; cat *") == "out\nhuman");
+}
+
 TEST_CASE("undo says so when the call's change has been moved away") {
   Sandbox box;
   box.must("mkdir src");

@@ -152,7 +152,7 @@ class FileReverter {
     const auto& [from, to, oldest, newest, shared] = link;
     if (shared && now.mode != 0) return std::nullopt;
     if (is_same(now, to)) return from;
-    if (from.is_left_out() || (to.is_left_out() && from.mode == 0)) return from;
+    if (from.is_left_out() || (to.is_left_out() && now.is_left_out() && from.mode == 0)) return from;
     // Somebody has made the directory again, or has set its mode.
     if (now.is_directory() && (from.is_directory() || to.is_directory())) return now;
     if (!now.is_file() || !to.is_file()) return std::nullopt;
