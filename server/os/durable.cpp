@@ -17,8 +17,7 @@ constexpr size_t kMostSyncedApart = 16;
 
 /// A program that opened the file before it was moved may be about to write.
 bool is_same_and_closed(int directory, const std::string& name, const StillSame& still_same) {
-  const Fd file = open_regular(directory, name);
-  return !(file && is_open_for_writing(file.get())) && still_same(directory, name);
+  return !has_a_writer(directory, name) && still_same(directory, name);
 }
 
 /// False if the name is taken.

@@ -168,7 +168,7 @@ std::string make_unique_directory(const std::string& prefix) {
 
 Fd lock_file(const std::string& path, Lock kind) {
   Fd file = open_for_writing(path, 0, 0600);
-  const int operation = kind == Lock::Shared ? LOCK_SH : LOCK_EX | (kind == Lock::IfFree ? LOCK_NB : 0);
+  const int operation = LOCK_EX | (kind == Lock::IfFree ? LOCK_NB : 0);
   if (retry([&] { return flock(file.get(), operation); }) == 0) return file;
   if (errno != EWOULDBLOCK) fail_errno("cannot lock {}", path);
   return {};

@@ -38,7 +38,7 @@ void append_file(const std::string& path, std::string_view content);
 void make_directories(const std::string& path, unsigned mode = 0700);
 /// Creates `prefix` followed by random letters, for this user alone, and returns its resolved path.
 std::string make_unique_directory(const std::string& prefix);
-enum class Lock { Exclusive, Shared, IfFree };
+enum class Lock { Exclusive, IfFree };
 /// The lock lasts as long as the descriptor. IfFree is exclusive, and gives an invalid one instead of waiting.
 Fd lock_file(const std::string& path, Lock kind = Lock::Exclusive);
 std::string current_directory();

@@ -43,6 +43,17 @@ void measure(int parent, const std::string& name, off_t& budget, int depth) {
   for (const auto& entry : list_directory(directory.get())) measure(directory.get(), entry.name, budget, depth + 1);
 }
 
+int64_t bytes_below(int directory, int depth) {
+  int64_t bytes = 0;
+  for (const auto& entry : list_directory(directory)) {
+    bytes += examine(directory, entry.name).st_blocks * 512;
+    if (entry.type != FileType::Directory || depth == kMaxDepth) continue;
+    const Fd below(openat(directory, entry.name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (below) bytes += bytes_below(below.get(), depth + 1);
+  }
+  return bytes;
+}
+
 void copy_leaf(int from, const char* name, int to, const char* new_name, const struct stat& info) {
   std::array<char, PATH_MAX> buffer{};
   if (S_ISLNK(info.st_mode)) {
@@ -139,6 +150,17 @@ std::string link_target(int directory, const std::string& name) {
   const ssize_t length = readlinkat(directory, name.c_str(), buffer.data(), buffer.size());
   return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};
 }
+
+bool has_a_writer(int directory, const std::string& name) {
+  const Fd file = open_regular(directory, name);
+  return file && is_open_for_writing(file.get());
+}
+
+bool has_a_writer(const std::string& path) {
+  return has_a_writer(open_directory(parent_of(path)).get(), name_of(path));
+}
+
+int64_t bytes_below(int directory) { return bytes_below(directory, 0); }
 
 void remove_tree(int parent, const std::string& name) { remove_below(parent, name, 0); }
 

@@ -28,6 +28,11 @@ struct stat examine(int directory, const std::string& name);
 Fd open_regular(int directory, const std::string& name);
 /// Empty if it is no symlink.
 std::string link_target(int directory, const std::string& name);
+/// Whether any process has that regular file open for writing. False where the system does not say.
+bool has_a_writer(int directory, const std::string& name);
+bool has_a_writer(const std::string& path);
+/// The room on the disk that the names in a directory take, with all below them.
+int64_t bytes_below(int directory);
 
 /// Best effort.
 void remove_tree(int parent, const std::string& name);

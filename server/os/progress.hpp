@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <future>
 #include <string>
 
 #include "os/process.hpp"
@@ -25,7 +26,16 @@ class Progress {
     if (report_ && now_ms() >= due && due_.compare_exchange_strong(due, now_ms() + 2000)) report_(text());
   }
 
-  std::string text() const { return activity_ + ": " + std::to_string(files_) + " files so far"; }
+  /// For work that may have to wait for others. It runs on another thread.
+  void during(const std::function<void()>& work) {
+    auto done = std::async(std::launch::async, work);
+    while (done.wait_for(std::chrono::milliseconds(200)) != std::future_status::ready) pulse();
+    done.get();
+  }
+
+  std::string text() const {
+    return activity_ + (files_ == 0 ? ": waiting" : ": " + std::to_string(files_) + " files so far");
+  }
 
  private:
   std::string activity_;

@@ -178,7 +178,7 @@ int run_call(const SessionDir& session, const CallRequest& request) {
   const Launch launch{directory, request.make_command ? request.make_command(permit.context) : request.command,
                       confined_environment(inherited, permit.environment),
                       [&](SharedFd mounts, SharedFd listener) {
-                        link.ask(CallStarted{std::move(mounts), std::move(listener)});
+                        link.ask(CallStarted{std::move(mounts), std::move(listener)}, report);
                       },
                       link.fd()};
 
@@ -187,7 +187,8 @@ int run_call(const SessionDir& session, const CallRequest& request) {
   const int status = has_terminal() ? relay_terminal(open_pseudo_terminal(permit.plan), run, shown) : run(nullptr);
   try {
     print_lines(
-        link.ask(EndCall{status, status == 0 ? FailedCommand{} : FailedCommand{shown, begin.command, directory}})
+        link.ask(EndCall{status, status == 0 ? FailedCommand{} : FailedCommand{shown, begin.command, directory}},
+                 report)
             .lines);
   } catch (const Error& error) {
     complain(error.what());

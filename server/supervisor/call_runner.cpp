@@ -45,6 +45,7 @@ Async<CallRunner::Begun> CallRunner::begin(BeginCall request, Progress::Report r
 /// The human may change anything during a wait, so each is followed by a new round. The last round waits for nothing.
 Async<> CallRunner::get_ready(const BeginCall& request, const Progress::Report& report) {
   bool needs_checkpoint = request.purpose == CallPurpose::Command;
+  if (needs_checkpoint) co_await parts_.policy.begin_first_checkpoint();
   for (bool waited = true; waited;) {
     if (parts_.ending)
       throw Error("the session's supervisor has ended; the next call starts a new one", kExitNotConfined, EPIPE);

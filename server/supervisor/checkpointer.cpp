@@ -15,9 +15,7 @@ namespace cordon {
 namespace {
 
 constexpr int64_t kPauseMs = 100;
-/// Not every agent says when a tool is done, and none does if the human has declined it.
-constexpr int64_t kToolPatienceMs = 10'000;
-constexpr size_t kMostTools = 64;
+constexpr int64_t kRestAfterFailureMs = 10'000;
 
 }  // namespace
 
@@ -66,7 +64,9 @@ Async<bool> Checkpointer::before(Progress::Report report) {
 }
 
 Async<> Checkpointer::prepare() {
-  if (turn_.is_free() && calls_.activity() == Activity::Idle) co_await before(nullptr);
+  if (!turn_.is_free() || !project_is_writable_ || calls_.busy()) co_return;
+  in_background(io_, record_for(std::make_shared<Waiter>()));
+  co_await give_way();
 }
 
 std::function<void(const Touch&)> Checkpointer::touches_of(const WriterPtr& writer) {
@@ -93,7 +93,11 @@ Async<> Checkpointer::await_copies(PackCopier::Those those, Progress::Report rep
 Async<> Checkpointer::start_unheard(WriterPtr writer, Progress::Report report) {
   if (!writer || !project_is_writable_) co_return;
   // Nothing would hold up a write into a pack that the store only has a link to.
-  co_await await_copies(PackCopier::Those::All, std::move(report));
+  while (copier_.is_copying(PackCopier::Those::All)) {
+    co_await await_copies(PackCopier::Those::All, report);
+    // What has been saved meanwhile is not the call's.
+    co_await before(report);
+  }
   note_unheard(writer);
 }
 
@@ -120,24 +124,11 @@ Async<Strings> Checkpointer::after_call(Progress::Report report) {
 }
 
 void Checkpointer::start_tool(const ToolCall& call, const std::string& label, const std::string& path) {
-  if (!project_is_writable_) return;
-  if (tools_.size() == kMostTools) tools_.pop_front();
-  const auto writer = !tools_.empty() && !call.id.empty() && tools_.back().id == call.id
-                          ? tools_.back().writer
-                          : std::make_shared<Writer>(Writer{"tool-" + random_hex(4), label});
-  Tool& tool = tools_.emplace_back(Tool{call.id, writer, {{.path = path, .saves = 1}}});
-  tool.touches[0].changed_ns = path.empty() ? file_clock_ns() : change_time_ns(examine(path));
-  for (std::string at = path; !at.empty() && !exists(at = parent_of(at));) tool.touches.push_back({at});
-  for (const Touch& touch : tool.touches) touches_->note(writer, touch, {.held_until = now_ms() + kToolPatienceMs});
+  if (project_is_writable_) tools_.start(call, label, path);
 }
 
 Async<> Checkpointer::after_tool(std::string id, Progress::Report report) {
-  const size_t finished = std::erase_if(tools_, [&](const Tool& tool) {
-    if (tool.id != id) return false;
-    for (const Touch& touch : tool.touches) touches_->finish(tool.writer, touch);
-    return true;
-  });
-  if (finished > 0) co_await await_scan(nullptr, std::move(report));
+  if (tools_.finish(id)) co_await await_scan(nullptr, std::move(report));
 }
 
 Async<> Checkpointer::await_scan(Strings* output, Progress::Report report) {
@@ -226,7 +217,7 @@ Async<bool> Checkpointer::record(std::shared_ptr<Waiter> waiter) {
     }
   }
   // Checkpoints that nobody has asked for take at most a tenth of the time.
-  rest_until_ms_ = now_ms() + (failure_.empty() ? 9 * (now_ms() - recorded_ms_) : kToolPatienceMs);
+  rest_until_ms_ = now_ms() + (failure_.empty() ? 9 * (now_ms() - recorded_ms_) : kRestAfterFailureMs);
   co_return true;
 }
 

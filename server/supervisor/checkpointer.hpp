@@ -1,11 +1,9 @@
 #pragma once
 
-#include <deque>
-
 #include "loop/waiting.hpp"
 #include "loop/workers.hpp"
-#include "protocol/tool_call.hpp"
 #include "supervisor/notifier.hpp"
+#include "supervisor/tool_marks.hpp"
 #include "workspace/undo/recorder.hpp"
 
 namespace cordon {
@@ -19,7 +17,7 @@ class Checkpointer {
   void set_policy(const SessionState& record, const Policy& policy);
   /// For whatever is about to write. True if other work ran meanwhile, so that the caller has to judge again.
   Async<bool> before(Progress::Report report);
-  /// Gets the work of the next checkpoint done early, if nothing else is going on.
+  /// Gets the work of the next checkpoint under way on its thread, if nothing else is going on.
   Async<> prepare();
 
   /// What the listener of a call tells of each write. It may wait for a checkpoint, so the loop must not call it.
@@ -45,11 +43,6 @@ class Checkpointer {
   std::string limit() const;
 
  private:
-  struct Tool {
-    std::string id;
-    WriterPtr writer;
-    std::vector<Touch> touches;
-  };
   /// For one who waits only until the files have been read.
   struct Waiter {
     Latch scanned;
@@ -79,7 +72,6 @@ class Checkpointer {
   std::string off_;
   std::string failure_;
   std::set<std::string> told_;
-  std::deque<Tool> tools_;
   WriterPtr unheard_jobs_;
   int64_t recorded_ms_ = 0;
   int64_t rest_until_ms_ = 0;
@@ -89,6 +81,7 @@ class Checkpointer {
   // Listeners' threads use these two, and may outlast the rest.
   std::shared_ptr<Touches> touches_;
   PackCopier copier_;
+  ToolMarks tools_{*touches_};
   Recorder recorder_;  ///< Only the holder of the turn touches it.
   Workers worker_{1};
 };

@@ -101,8 +101,9 @@ class Client {
 
   Async<SupervisorStatus> handle(const Greet& /*request*/) {
     parts_.cache.invalidate();
+    co_await parts_.policy.begin_first_checkpoint();
     const SupervisorStatus status = co_await status_of(parts_);
-    in_background(parts_.io, parts_.checkpointer.prepare());
+    co_await parts_.checkpointer.prepare();
     co_return status;
   }
 

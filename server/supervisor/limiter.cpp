@@ -16,18 +16,6 @@ namespace {
 
 constexpr int64_t kMebibyte = 1 << 20;
 
-int64_t bytes_below(int directory, int depth = 0) {
-  constexpr int kDeepest = 200;
-  int64_t bytes = 0;
-  for (const auto& entry : list_directory(directory)) {
-    bytes += examine(directory, entry.name).st_blocks * 512;
-    if (entry.type != FileType::Directory || depth == kDeepest) continue;
-    const Fd below(openat(directory, entry.name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (below) bytes += bytes_below(below.get(), depth + 1);
-  }
-  return bytes;
-}
-
 }  // namespace
 
 void Limiter::set_limits(const Limits& limits) {

@@ -14,6 +14,18 @@ const LoadedPolicy& LivePolicy::current() {
   return parts_.cache.loaded();
 }
 
+Async<> LivePolicy::begin_first_checkpoint() {
+  if (parts_.cache.loaded().policy) co_return;
+  const SessionState& record = parts_.cache.record();
+  try {
+    parts_.checkpointer.set_policy(record, *load_policy(parts_.cache.session().state(), record).policy);
+  } catch (const Error&) {
+    // current() reports it.
+    co_return;
+  }
+  co_await parts_.checkpointer.prepare();
+}
+
 void LivePolicy::sweep(Thoroughness thoroughness) {
   parts_.guard.sweep(thoroughness);
   // This cannot wait: once the call is retired, what it left behind would pass for the user's.

@@ -27,6 +27,8 @@ class LivePolicy {
   /// Throws, with the network closed, if it cannot be loaded: there is no falling back on an older one.
   /// The result is good until the next call or wait.
   const LoadedPolicy& current();
+  /// The first policy has the guard look through the whole project. This lets the checkpoint do the same meanwhile.
+  Async<> begin_first_checkpoint();
   /// Sweeps, and puts the rules into effect that the sweep calls for.
   void sweep(Thoroughness thoroughness);
   /// For when a call that holds more than the policy has begun or ended.

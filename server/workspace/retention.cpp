@@ -21,11 +21,8 @@ bool is_older_than(const std::string& path, int days) {
   return examine(path).st_mtime < now_ms() / 1000 - int64_t{days} * 24 * 3600;
 }
 
-uint64_t bytes_below(const std::string& path) {
-  uint64_t bytes = examine(path).st_blocks * 512;
-  for (const auto& entry : list_directory(open_directory(path).get()))
-    bytes += bytes_below(join_path(path, entry.name));
-  return bytes;
+uint64_t bytes_at(const std::string& path) {
+  return examine(path).st_blocks * 512 + bytes_below(open_directory(path).get());
 }
 
 class StatePruner {
@@ -62,7 +59,7 @@ class StatePruner {
 
  private:
   void remove(const std::string& path) {
-    pruned_.bytes += bytes_below(path);
+    pruned_.bytes += bytes_at(path);
     remove_tree(path);
   }
 
@@ -91,7 +88,7 @@ class StatePruner {
 
   void prune_project(const std::string& key) {
     const std::string directory = state_ + "/checkpoints/" + key;
-    const uint64_t before = bytes_below(directory);
+    const uint64_t before = bytes_at(directory);
     {
       Store store(directory);
       const std::string project = read_file(directory + "/project").value_or("");
@@ -102,7 +99,7 @@ class StatePruner {
         prune_checkpoints(store, state_, config_);
       }
     }
-    pruned_.bytes += before - std::min(before, bytes_below(directory));
+    pruned_.bytes += before - std::min(before, bytes_at(directory));
   }
 
   const std::string& state_;

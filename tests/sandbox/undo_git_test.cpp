@@ -212,9 +212,10 @@ TEST_CASE("a tracked file in a build directory comes back, and staging is undone
 TEST_CASE("git's packs come back whole, and with them the files that only the index vouched for") {
   Sandbox box;
   box.must(R"(git init -q; head -c 9000000 /dev/urandom > big; mkdir d; python3 -c '
-for i in range(2000): open(f"d/{i}", "w").write(f"file {i}\n")'; echo '* text=auto' > .gitattributes
+for i in range(2000): open(f"d/{i}", "w").write("the same line\n" * 20 + f"file {i}\n")'; echo '* text=auto' > .gitattributes
     printf 'ends\r\n' > d/crlf; sleep 0.02; git -c core.compression=0 -c core.safecrlf=false add .; git commit -qm first
-    git repack -qad; echo 'file x' > d/7; chmod u+w .git/objects/pack/*)");
+    git repack -qad; git verify-pack -s .git/objects/pack/*.idx | grep -q 'chain length = 1'
+    sed -i s/7/x/ d/7; chmod u+w .git/objects/pack/*)");
   const std::string sum = "cat big d/* | cksum; git fsck";
   const std::string before = box.must(sum);
   std::string damage = "rm -rf .git/objects/* big d";

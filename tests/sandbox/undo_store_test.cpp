@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
+
 #include "support/sandbox.hpp"
 
 namespace cordon::test {
@@ -14,6 +16,15 @@ void add_ignored_data(const Sandbox& box) {
   box.init_git();
   box.must(
       "mkdir -p data/sub build; echo rows > data/sub/table; head -c 3000000 /dev/urandom > dev.db; echo out > build/o");
+}
+
+/// Returns the process that holds it.
+pid_t hold_lock(Sandbox& box, const std::string& file) {
+  const pid_t holder = box.background(R"(exec python3 -c 'import fcntl, sys, time
+file = open(sys.argv[1]); fcntl.flock(file, fcntl.LOCK_EX); open(sys.argv[2], "w"); time.sleep(60)' )" +
+                                      file + " $OUTSIDE/locked");
+  REQUIRE(eventually([&] { return exists(box.outside + "/locked"); }));
+  return holder;
 }
 
 }  // namespace
@@ -139,6 +150,57 @@ TEST_CASE("checkpoints, undo and apply survive a power cut") {
   for (const char* part : {"undone: mine mine 100001", "applied: 1 2 3 4 5", "again: old mine"})
     CHECK_SAYS(result, part);
   CHECK_FALSE(result.says("control: unsynced"));
+}
+
+TEST_CASE("a call and an undo that wait for the store show progress, and status does not wait") {
+  Sandbox box;
+  box.must("echo old > f");
+  CHECK(box.run("true"));
+  for (const char* waiting : {"run --session s -- sh -c 'echo agent > f'", "undo --session s"}) {
+    box.must("date >> mine; rm -f $OUTSIDE/*");
+    const pid_t holder = hold_lock(box, kStore + "/*/lock");
+    box.background(fmt::format("cordon {} > $OUTSIDE/said 2>&1; touch $OUTSIDE/done", waiting));
+    CHECK(eventually([&] { return contains(content_of(box.outside + "/said"), "making a checkpoint"); }));
+    CHECK(box.human("status"));
+    CHECK_FALSE(exists(box.outside + "/done"));
+    kill(holder, SIGKILL);
+    REQUIRE(eventually([&] { return exists(box.outside + "/done"); }));
+  }
+  CHECK(box.must("cat f") == "old");
+}
+
+TEST_CASE("what the human saves while a call with no listener waits for the copy of a pack is not the call's") {
+  Sandbox box;
+  box.init_git();
+  box.must("git repack -qad; cordon run -- touch earlier; cd " + kStore + "/*/objects/pack; touch $(ls *.pack).part");
+  const pid_t holder = hold_lock(box, kStore + "/*/objects/pack/*.part");
+  box.start();
+  box.background(without_listener() +
+                 "cordon-hook exec --session s -- touch agents > $OUTSIDE/said 2>&1; touch $OUTSIDE/done");
+  CHECK(eventually([&] { return contains(content_of(box.outside + "/said"), "making a checkpoint"); }));
+  box.must("echo human > mine");
+  kill(holder, SIGKILL);
+  REQUIRE(eventually([&] { return exists(box.outside + "/done"); }));
+  CHECK(box.must("ls | xargs") == "agents earlier file mine");
+  CHECK(box.human("undo"));
+  CHECK(box.must("ls | xargs") == "earlier file mine");
+}
+
+TEST_CASE("a pack is cloned where the file system can do that, and the clone outlasts a write in place") {
+  Sandbox box;
+  SKIP_IF(geteuid() != 0 || !backend_is("linux") || !exists("/dev/loop-control") ||
+          !box.out("grep -w xfs /proc/filesystems").ok());
+  replace_file(box.root + "/script", R"sh(set -e
+    truncate -s 320M $ROOT/disk; /sbin/mkfs.xfs -q $ROOT/disk; mount -o loop $ROOT/disk $OUTSIDE
+    export XDG_STATE_HOME=$OUTSIDE/state; git init -q $OUTSIDE/p; cd $OUTSIDE/p
+    head -c 30000000 /dev/urandom > big; git -c core.compression=0 add big; git commit -qm big; git repack -qad; rm big
+    used() { sync -f .; df -m --output=used . | tail -n 1; }
+    before=$(used); cordon run --session s -- true
+    echo "links: $(stat -c %h .git/objects/pack/*.pack), copies: $((($(used) - before) / 20))"
+    chmod u+w .git/objects/pack/*; cordon run --session s -- sh -c 'printf xxxxxxxx 1<> $(ls .git/objects/pack/*.pack)'
+    git fsck &>/dev/null || echo damaged
+    cordon undo --session s > /dev/null; cordon session stop s > /dev/null; git fsck; echo sound)sh");
+  CHECK_SAYS(box.out("unshare -m bash $ROOT/script"), "links: 1, copies: 0\ndamaged\nsound");
 }
 
 TEST_CASE("the next session, and a terminal, offer the calls of one that has ended") {

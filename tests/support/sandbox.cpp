@@ -15,10 +15,8 @@ namespace {
 /// Whether a checkpoint reports its progress depends on the speed of the machine alone.
 Result without_progress(Result result) {
   constexpr std::string_view kStart = "cordon: making a checkpoint: ";
-  constexpr std::string_view kEnd = " files so far";
   std::string& text = result.text;
-  for (size_t at = text.find(kStart); at != kNone; at = text.find(kStart))
-    text.erase(at, text.find(kEnd, at) + kEnd.size() + 1 - at);
+  for (size_t at = text.find(kStart); at != kNone; at = text.find(kStart)) text.erase(at, text.find('\n', at) + 1 - at);
   return result;
 }
 

@@ -4,7 +4,6 @@
 
 #include "os/hostile.hpp"
 #include "os/path.hpp"
-#include "os/platform.hpp"
 
 namespace cordon {
 namespace {
@@ -20,8 +19,7 @@ bool changes_nothing(const LocatedWrite& write) {
 /// A file that is renamed while it is open is saved a second time when it is closed.
 int saves_of(const LocatedWrite& write) {
   if (write.call.kind != WriteKind::Rename) return static_cast<int>(write.call.kind == WriteKind::Open);
-  const Fd file = open_regular(write.source.directory.get(), write.source.name);
-  return file && is_open_for_writing(file.get()) ? 2 : 1;
+  return has_a_writer(write.source.directory.get(), write.source.name) ? 2 : 1;
 }
 
 /// The caller's descriptor that a path such as /dev/stdout stands for.

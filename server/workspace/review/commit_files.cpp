@@ -3,9 +3,8 @@
 #include <sys/stat.h>
 
 #include <set>
-#include <tuple>
 
-#include "git/index.hpp"
+#include "git/index_merge.hpp"
 #include "git/names.hpp"
 #include "os/path.hpp"
 
@@ -16,14 +15,8 @@ std::optional<std::set<std::string>> restaged_by(const Change& index) {
   const auto held = read_git_index(index.source);
   const auto real = index.old_mode == 0 ? std::vector<IndexEntry>{} : read_git_index(index.path);
   if (!held || !real) return std::nullopt;
-  std::map<std::tuple<std::string, std::string, unsigned>, int> balance;
-  for (const IndexEntry& entry : *held) ++balance[{entry.path, entry.blob, entry.mode}];
-  for (const IndexEntry& entry : *real) --balance[{entry.path, entry.blob, entry.mode}];
-  std::set<std::string> names;
-  for (const auto& [entry, count] : balance) {
-    if (count != 0) names.insert(std::get<0>(entry));
-  }
-  return names;
+  const Strings names = index_differences(*held, *real);
+  return std::set(names.begin(), names.end());
 }
 
 bool ends_with_one_of(const std::string& path, const std::set<std::string>& names) {

@@ -8,7 +8,6 @@
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
-#include "os/platform.hpp"
 #include "os/process.hpp"
 #include "workspace/undo/listing.hpp"
 
@@ -82,8 +81,7 @@ class Restorer {
 
   /// What it wrote from now on would go into a file that has no name.
   static void require_closed(const std::string& path) {
-    const Fd file = open_regular(open_directory(parent_of(path)).get(), name_of(path));
-    if (file && is_open_for_writing(file.get())) fail("a program has it open for writing; stop that first");
+    if (has_a_writer(path)) fail("a program has it open for writing; stop that first");
   }
 
   void remove(RestoreStep& step) {

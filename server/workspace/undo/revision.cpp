@@ -5,19 +5,24 @@
 namespace cordon {
 
 Revision::Revision(const SessionDir& session, const SessionState& record, const Progress::Report& report)
-    : session_(session.id()), progress_("making a checkpoint", report), history_(session, record, progress_) {
-  history_.store().commit();
-  // Those with a link can wait for the next supervisor.
-  for (const DueCopy& copy : history_.store().packs.take_due()) {
-    if (!copy.is_linked) copy.make();
-  }
-  await_pack_copies(history_.store().objects.directory());
+    : session_(session.id()) {
+  Progress progress("making a checkpoint", report);
+  progress.during([&] {
+    history_ = std::make_unique<History>(session, record, progress);
+    Store& store = history_->store();
+    store.commit();
+    // Those with a link can wait for the next supervisor.
+    for (const DueCopy& copy : store.packs.take_due()) {
+      if (!copy.is_linked) copy.make();
+    }
+    await_pack_copies(store.objects.directory());
+  });
 }
 
 uint64_t Revision::begin(const std::string& label, const std::string& request,
                          const std::map<std::string, TreeEntry>& planned) {
-  Store& store = history_.store();
-  const TreeEntry& present = history_.present();
+  Store& store = history_->store();
+  const TreeEntry& present = history_->present();
   const Checkpoint last = store.checkpoints.of(session_).back();
   planned_ = {.number = last.unfinished == request ? last.number : 0,
               .from = present,
@@ -37,11 +42,11 @@ uint64_t Revision::begin(const std::string& label, const std::string& request,
 }
 
 bool Revision::end(const std::map<std::string, TreeEntry>& made, bool finished) {
-  Store& store = history_.store();
-  settle_planned(store, session_, planned_, store.trees.with(history_.present(), made));
+  Store& store = history_->store();
+  settle_planned(store, session_, planned_, store.trees.with(history_->present(), made));
   if (finished) store.checkpoints.set_unfinished(session_, planned_.number, "");
   const bool changed = !store.checkpoints.segments(session_, planned_.number).empty();
-  history_.commit();
+  history_->commit();
   return changed;
 }
 

@@ -10,7 +10,7 @@ class Revision {
   /// Saves the project as it is now.
   Revision(const SessionDir& session, const SessionState& record, const Progress::Report& report);
 
-  History& history() { return history_; }
+  History& history() { return *history_; }
   /// Puts on the disk what is about to be done, and returns the checkpoint's number. If the session's last verb was
   /// asked the same and has not finished, this one goes on under its number.
   uint64_t begin(const std::string& label, const std::string& request, const std::map<std::string, TreeEntry>& planned);
@@ -19,8 +19,7 @@ class Revision {
 
  private:
   std::string session_;
-  Progress progress_;
-  History history_;
+  std::unique_ptr<History> history_;
   Segment planned_;
 };
 

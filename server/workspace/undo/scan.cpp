@@ -34,13 +34,13 @@ struct Extent {
 };
 
 /// It stops once that is too much.
-void measure(const std::string& path, Extent& extent) {
+void measure(const std::string& path, size_t depth, Extent& extent) {
   const Fd directory = open_directory(path);
   for (const auto& [name, type] : list_directory(directory.get())) {
     if (extent.is_too_much_to_ignore()) return;
     const auto size = static_cast<uint64_t>(examine(directory.get(), name).st_size);
     extent.add({1, type == FileType::File && size <= kLargestKeptFile ? size : 0});
-    if (type == FileType::Directory) measure(join_path(path, name), extent);
+    if (type == FileType::Directory && depth < kMaxDepth) measure(join_path(path, name), depth + 1, extent);
   }
 }
 
@@ -203,7 +203,7 @@ class Scan {
     if ((may_be_rebuilt || (!old.is_directory() && !place.measured)) && is_ignored(place.path)) {
       if (may_be_rebuilt) return leave_out(place, TreeEntry::kRebuilt);
       Extent extent;
-      measure(place.path, extent);
+      measure(place.path, place.depth, extent);
       if (extent.is_too_much_to_ignore()) return leave_out(place, TreeEntry::kLargeDirectory);
       place.measured = true;
     }

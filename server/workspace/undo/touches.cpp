@@ -7,14 +7,6 @@
 #include "os/process.hpp"
 
 namespace cordon {
-namespace {
-
-bool has_a_writer(const std::string& path) {
-  const Fd file = open_regular(open_directory(parent_of(path)).get(), name_of(path));
-  return file && is_open_for_writing(file.get());
-}
-
-}  // namespace
 
 void Touches::set_roots(const Strings& roots) {
   const std::lock_guard lock(mutex_);
