@@ -1,7 +1,6 @@
 #include "verbs/undo_report.hpp"
 
 #include "git/names.hpp"
-#include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/walk.hpp"
 #include "verbs/diff_lines.hpp"
@@ -38,13 +37,8 @@ std::string part_of_git(const std::string& path) {
 
 std::optional<std::string> side_of_diff(Store& store, const TreeEntry& entry) {
   if (entry.mode == 0 || entry.is_directory()) return "";
-  try {
-    const auto text = entry.is_left_out() ? std::nullopt : store.objects.read_text(entry.id, kLargestShown);
-    return text && S_ISLNK(entry.mode) ? *text + "\n" : text;
-  } catch (const Error& error) {
-    if (error.code != ENODATA) throw;
-    return std::nullopt;
-  }
+  const auto text = entry.is_left_out() ? std::nullopt : store.objects.read_text(entry.id, kLargestShown);
+  return text && S_ISLNK(entry.mode) ? *text + "\n" : text;
 }
 
 }  // namespace

@@ -100,6 +100,16 @@ TEST_CASE("what the human's program writes through a descriptor of its own is no
   CHECK(box.must("sort db | xargs") == "agent human old");
 }
 
+TEST_CASE("the human's save of a hook stays, although a call has just tried to write it") {
+  Sandbox box;
+  SKIP_IF(has_gap("listener") || has_gap("protected-files"));
+  box.init_git();
+  box.must("echo old > .git/hooks/pre-push");
+  interleave(box, "echo agent > file; echo agent > .git/hooks/pre-push", "echo human > .git/hooks/pre-push", "true");
+  box.human("undo");
+  CHECK(lines_in(box, "file .git/hooks/pre-push") == "one human");
+}
+
 TEST_CASE("undo leaves a file that a program has open for writing, until that has closed it") {
   Sandbox box;
   SKIP_IF(!on_linux());

@@ -179,6 +179,20 @@ TEST_CASE("undo leaves the user's protected files and other worktrees' branches 
   CHECK(box.must("git log -1 --format=%s other") == "colleague");
 }
 
+TEST_CASE("a directory that undo would move back cannot bring a protected file with it") {
+  Sandbox box;
+  SKIP_IF(has_gap("renames") || has_gap("protected-files"));
+  box.must("mkdir -p node_modules/tool; echo old > node_modules/tool/main.js");
+  box.write_profile("default", R"({"files":{"protect":["node_modules/tool/run.sh"]}})");
+  CHECK(box.run("mv node_modules aside; echo planted > aside/tool/run.sh"));
+  CHECK_SAYS(box.human("undo"), "node_modules: moving it back would create the protected");
+  CHECK_FALSE(exists(box.project + "/node_modules/tool/run.sh"));
+  CHECK(box.must("cat aside/tool/main.js") == "old");
+  box.must("rm aside/tool/run.sh");
+  CHECK(box.human("undo 2"));
+  CHECK(box.must("cat node_modules/tool/main.js") == "old");
+}
+
 TEST_CASE("a worktree that the agent makes up keeps no branch from undo") {
   Sandbox box;
   box.init_git();

@@ -183,13 +183,23 @@ void ObjectStore::read(const ObjectId& id, const Sink& sink) const {
   if (!pour_git_pack(file, sink)) fail_as_damaged();
 }
 
+bool ObjectStore::try_read(const ObjectId& id, const Sink& sink) const {
+  try {
+    read(id, sink);
+    return true;
+  } catch (const Error& error) {
+    if (error.code != ENODATA) throw;
+    return false;
+  }
+}
+
 std::optional<std::string> ObjectStore::read_text(const ObjectId& id, size_t limit) const {
   if (pieces_of(id).size() / kIdSize > limit / kPiece + 1) return std::nullopt;
   std::string text;
-  read(id, [&](std::string_view piece) {
+  const bool whole = try_read(id, [&](std::string_view piece) {
     if (text.size() <= limit) text += piece;
   });
-  return text.size() <= limit ? std::optional(std::move(text)) : std::nullopt;
+  return whole && text.size() <= limit ? std::optional(std::move(text)) : std::nullopt;
 }
 
 Tree ObjectStore::read_tree(const TreeEntry& entry) const {
@@ -233,16 +243,12 @@ bool ObjectStore::is_content_of(const ObjectId& id, int file) const {
 bool ObjectStore::same_content(const ObjectId& a, const ObjectId& b) const {
   const bool a_is_list = a != b && !pieces_of(a).empty();
   if (a == b || a_is_list == !pieces_of(b).empty()) return a == b;
-  try {
-    uint64_t size = 0;
-    read(a_is_list ? a : b, [&](std::string_view piece) { size += piece.size(); });
-    Digest whole = Digest::of_object("blob", size);
-    read(a_is_list ? a : b, [&](std::string_view piece) { whole.add(piece); });
-    return object_id(whole.finish()) == (a_is_list ? b : a);
-  } catch (const Error& error) {
-    if (error.code != ENODATA) throw;
-    return false;
-  }
+  const ObjectId& list = a_is_list ? a : b;
+  uint64_t size = 0;
+  if (!try_read(list, [&](std::string_view piece) { size += piece.size(); })) return false;
+  Digest whole = Digest::of_object("blob", size);
+  return try_read(list, [&](std::string_view piece) { whole.add(piece); }) &&
+         object_id(whole.finish()) == (a_is_list ? b : a);
 }
 
 }  // namespace cordon

@@ -27,7 +27,9 @@ class ObjectStore {
 
   /// Throws with the code ENODATA, at the latest after the last piece, if it is missing or damaged.
   void read(const ObjectId& id, const Sink& sink) const;
-  /// Throws like read(). Nothing if it is longer than `limit`.
+  /// Like read(), but it returns false instead.
+  bool try_read(const ObjectId& id, const Sink& sink) const;
+  /// Nothing if it is missing, damaged or longer than `limit`.
   std::optional<std::string> read_text(const ObjectId& id, size_t limit) const;
   /// Empty for an entry that is no directory. Throws with the code EBADMSG if it is missing or damaged.
   Tree read_tree(const TreeEntry& entry) const;

@@ -111,13 +111,7 @@ bool Store::heal() {
   // Reading everything takes long, so that waits until a read has met damage.
   const bool thorough = !setting("damaged").empty();
   const auto is_readable = [&](const ObjectId& id) {
-    try {
-      if (thorough) objects.read(id, [](std::string_view) {});
-      return true;
-    } catch (const Error& error) {
-      if (error.code != ENODATA) throw;
-      return false;
-    }
+    return !thorough || objects.try_read(id, [](std::string_view) {});
   };
   Strings damaged;
   database.run("SELECT id, name, size FROM files", {}, [&](const Database::Row& row) {

@@ -27,7 +27,8 @@ struct DraftPlan {
   Store& store;
   const UndoScope& scope;
   TreeEntry present;
-  std::vector<Segment> segments;  ///< Newest first.
+  std::vector<Segment> segments;                      ///< Newest first.
+  std::vector<std::vector<PathChange>> changes = {};  ///< Those of each segment.
 
   std::map<std::string, TreeEntry> wanted = {};
   std::map<std::string, LeftPath> left = {};

@@ -10,8 +10,9 @@ namespace cordon {
 
 GitDraft::GitDraft(DraftPlan& draft) : plan(draft) {
   Trees& trees = plan.store.trees;
-  for (const Segment& segment : plan.segments) {
-    for (const auto& [path, from, to] : trees.changes(segment.from, segment.to)) {
+  for (size_t i = 0; i < plan.segments.size(); ++i) {
+    const Segment& segment = plan.segments[i];
+    for (const auto& [path, from, to] : plan.changes[i]) {
       const std::string git =
           is_git_index(path) ? parent_of(path) : home_of_refs(trees, segment.from, segment.to, path);
       if (!git.empty() && plan.scope.covers(git)) add_once(changed_by[git], &segment);

@@ -3,9 +3,11 @@
 #include "git/checkout.hpp"
 #include "git/names.hpp"
 #include "git/vetting.hpp"
-#include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/hostile.hpp"
 #include "os/path.hpp"
+#include "os/rewrite.hpp"
+#include "policy/judge.hpp"
 #include "policy/walk.hpp"
 #include "workspace/undo/revert_files.hpp"
 #include "workspace/undo/revert_refs.hpp"
@@ -14,11 +16,34 @@
 namespace cordon {
 namespace {
 
+/// A name below `from` that would be protected below `to`, and is not where it is. Empty if there is none.
+std::string protected_after_move(const Walk& from, const Walk& to) {
+  if (to.literals_below().empty() && to.remaining_patterns() == from.remaining_patterns()) return "";
+  const auto is_guarded = [](const Walk& file, FileType type) {
+    return file.forbids_creation() || (type == FileType::Symlink && file.leads_to_protected());
+  };
+  const auto entries = list_directory(OpenDirectory(from.path(), 0500).get());
+  for (const auto& [name, type] : entries) {
+    const Walk now = from.into(name, type);
+    const Walk then = to.into(name, type);
+    if (is_guarded(then, type) && !is_guarded(now, type)) return then.path();
+    if (std::string path = type == FileType::Directory ? protected_after_move(now, then) : ""; !path.empty())
+      return path;
+  }
+  return "";
+}
+
 /// A job can get a protected file into a checkpoint before the monitor sees it, and an undo must not bring that back.
 class GuardJudge {
  public:
   GuardJudge(Store& store, const GuardRules& rules, bool all_heard)
       : store_(store), rules_(rules), all_heard_(all_heard) {}
+
+  /// No checkpoint has what is in a directory that is moved back, so the step itself says nothing of that.
+  std::string planted_by(const RestoreStep& step) const {
+    if (step.source.empty() || !rules_.guards_hold) return "";
+    return protected_after_move(Walk::to(rules_.policy, step.source), Walk::to(rules_.policy, step.path));
+  }
 
   /// Takes the steps in order.
   bool allows(RestoreStep& step) {
@@ -36,17 +61,13 @@ class GuardJudge {
     if (step.to.mode == 0) return leaves && is_harmless(step.path, step.from);
     const bool is_original = store_.trees.at(rules_.first, step.path).is_like(step.to);
     if (step.from.mode == 0 || !rules_.guards_hold) return is_original || is_harmless(step.path, step.to);
-    return all_heard_ && (is_original || changes_harmless_settings(step));
+    // The agent can only have put there what is harmless. The rest is the user's, even if a call has tried to write it.
+    return all_heard_ && ((is_original && is_harmless(step.path, step.from)) || changes_harmless_settings(step));
   }
 
  private:
   std::optional<std::string> text_of_entry(const TreeEntry& entry) const {
-    try {
-      return entry.is_file() ? store_.objects.read_text(entry.id, kMaxDocument) : std::nullopt;
-    } catch (const Error& error) {
-      if (error.code != ENODATA) throw;
-      return std::nullopt;
-    }
+    return entry.is_file() ? store_.objects.read_text(entry.id, kMaxDocument) : std::nullopt;
   }
 
   bool is_harmless(const std::string& path, const TreeEntry& entry) const {
@@ -128,6 +149,7 @@ UndoPlan plan_undo(Store& store, const TreeEntry& present, std::vector<Segment> 
   const bool all_heard = std::all_of(segments.begin(), segments.end(),
                                      [](auto& each) { return each.certainty == Segment::Certainty::Heard; });
   DraftPlan draft{store, scope, present, std::move(segments)};
+  for (const Segment& segment : draft.segments) draft.changes.push_back(store.trees.changes(segment.from, segment.to));
   revert_files(draft);
   revert_refs(draft);
   UndoPlan plan;
@@ -136,6 +158,9 @@ UndoPlan plan_undo(Store& store, const TreeEntry& present, std::vector<Segment> 
   for (RestoreStep& step : steps_of(draft)) {
     if (refused.contains(parent_of(step.path))) {
       refused.insert(step.path);
+    } else if (const std::string planted = judge.planted_by(step); !planted.empty()) {
+      refused.insert(step.path);
+      draft.left[step.path] = {"moving it back would create the protected " + display_path(guards.policy, planted)};
     } else if (judge.allows(step)) {
       plan.steps.push_back(std::move(step));
     } else {

@@ -4,7 +4,6 @@
 #include "git/index_merge.hpp"
 #include "git/merge.hpp"
 #include "git/names.hpp"
-#include "os/error.hpp"
 #include "os/path.hpp"
 #include "workspace/undo/renames.hpp"
 #include "workspace/undo/stored_git.hpp"
@@ -32,9 +31,8 @@ class FileReverter {
       : plan_(plan), store_(plan.store), rules_(parent_of(store_.objects.directory()) + "/ignore-", plan.scope.home) {}
 
   void run() {
-    std::vector<std::vector<PathChange>> changes;
-    for (const Segment& segment : plan_.segments)
-      renames_.add(changes.emplace_back(store_.trees.changes(segment.from, segment.to)));
+    const auto& changes = plan_.changes;
+    for (const auto& each : changes) renames_.add(each);
     std::for_each(changes.rbegin(), changes.rend(), [this](const auto& each) { find_moves(each); });
     for (size_t i = 0; i < changes.size(); ++i) add_links(plan_.segments[i], changes[i]);
     for (const auto& [path, links] : chains_) revert(path, links);
@@ -168,14 +166,9 @@ class FileReverter {
   }
 
   std::optional<std::string> merged_text(const TreeEntry& base, const TreeEntry& one, const TreeEntry& other) const {
-    try {
-      const auto read = [&](const TreeEntry& entry) { return store_.objects.read_text(entry.id, kLargestMerged); };
-      const std::array texts{read(base), read(one), read(other)};
-      return texts[0] && texts[1] && texts[2] ? merge_text(*texts[0], *texts[1], *texts[2]) : std::nullopt;
-    } catch (const Error& error) {
-      if (error.code != ENODATA) throw;
-      return std::nullopt;
-    }
+    const auto read = [&](const TreeEntry& entry) { return store_.objects.read_text(entry.id, kLargestMerged); };
+    const std::array texts{read(base), read(one), read(other)};
+    return texts[0] && texts[1] && texts[2] ? merge_text(*texts[0], *texts[1], *texts[2]) : std::nullopt;
   }
 
   std::optional<TreeEntry> merge_index(const std::string& path, const Link& link, const TreeEntry& now) const {

@@ -6,7 +6,9 @@
 namespace cordon {
 
 std::string stored_text(Store& store, const TreeEntry& entry) {
-  return entry.is_file() ? store.objects.read_text(entry.id, SIZE_MAX / 2).value_or("") : "";
+  std::string text;
+  if (entry.is_file()) store.objects.read(entry.id, [&](std::string_view piece) { text += piece; });
+  return text;
 }
 
 std::optional<GitIndex> stored_index(Store& store, const TreeEntry& top, const std::string& path,
