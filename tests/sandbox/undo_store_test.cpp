@@ -174,9 +174,8 @@ TEST_CASE("what the human saves while a call with no listener waits for the copy
   box.init_git();
   box.must("git repack -qad; cordon run -- touch earlier; cd " + kStore + "/*/objects/pack; touch $(ls *.pack).part");
   const pid_t holder = hold_lock(box, kStore + "/*/objects/pack/*.part");
-  box.start();
   box.background(without_listener() +
-                 "cordon-hook exec --session s -- touch agents > $OUTSIDE/said 2>&1; touch $OUTSIDE/done");
+                 "cordon run --session s -- touch agents > $OUTSIDE/said 2>&1; touch $OUTSIDE/done");
   CHECK(eventually([&] { return contains(content_of(box.outside + "/said"), "making a checkpoint"); }));
   box.must("echo human > mine");
   kill(holder, SIGKILL);
