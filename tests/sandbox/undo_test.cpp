@@ -193,6 +193,22 @@ TEST_CASE("a directory that undo would move back cannot bring a protected file w
   CHECK(box.must("cat node_modules/tool/main.js") == "old");
 }
 
+TEST_CASE("a directory that undo cannot look through is not moved back over a protected name") {
+  Sandbox box;
+  SKIP_IF(has_gap("renames") || has_gap("protected-files") || !on_linux());
+  const std::string tool(250, 't');
+  box.must("mkdir node_modules");
+  box.write_profile("default", R"({"files":{"protect":["node_modules/)" + tool + R"(/run.sh"]}})");
+  const std::string descend = "top=$PWD; while [ ${#PWD} -lt 3850 ]; do d=$(printf %0100d 0); mkdir -p $d; cd $d; done";
+  CHECK(box.run(descend + "; mv $top/node_modules . && cd node_modules && mkdir " + tool + " && touch " + tool +
+                "/run.sh"));
+  CHECK_SAYS(box.human("undo"), "node_modules: moving it back would create the protected");
+  CHECK_FALSE(exists(box.project + "/node_modules/" + tool + "/run.sh"));
+  box.must(descend + "; rm -r node_modules/t*");
+  box.human("undo 2");
+  CHECK(exists(box.project + "/node_modules"));
+}
+
 TEST_CASE("a worktree that the agent makes up keeps no branch from undo") {
   Sandbox box;
   box.init_git();

@@ -4,7 +4,6 @@
 #include "git/names.hpp"
 #include "git/vetting.hpp"
 #include "os/file.hpp"
-#include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/rewrite.hpp"
 #include "policy/judge.hpp"
@@ -17,13 +16,15 @@ namespace cordon {
 namespace {
 
 /// A name below `from` that would be protected below `to`, and is not where it is. Empty if there is none.
+/// A directory that cannot be listed may hold one, and so counts as one.
 std::string protected_after_move(const Walk& from, const Walk& to) {
   if (to.literals_below().empty() && to.remaining_patterns() == from.remaining_patterns()) return "";
   const auto is_guarded = [](const Walk& file, FileType type) {
     return file.forbids_creation() || (type == FileType::Symlink && file.leads_to_protected());
   };
-  const auto entries = list_directory(OpenDirectory(from.path(), 0500).get());
-  for (const auto& [name, type] : entries) {
+  const OpenDirectory directory(from.path(), 0500);
+  if (!directory) return errno == ENOTDIR ? "" : to.path();
+  for (const auto& [name, type] : list_directory(directory.get())) {
     const Walk now = from.into(name, type);
     const Walk then = to.into(name, type);
     if (is_guarded(then, type) && !is_guarded(now, type)) return then.path();
