@@ -191,8 +191,10 @@ TEST_CASE("a pack is cloned where the file system can do that, and the clone out
           !box.out("grep -w xfs /proc/filesystems").ok());
   replace_file(box.root + "/script", R"sh(set -e
     truncate -s 320M $ROOT/disk; /sbin/mkfs.xfs -q $ROOT/disk; mount -o loop $ROOT/disk $OUTSIDE
-    export XDG_STATE_HOME=$OUTSIDE/state; git init -q $OUTSIDE/p; cd $OUTSIDE/p
-    head -c 30000000 /dev/urandom > big; git -c core.compression=0 add big; git commit -qm big; git repack -qad; rm big
+    export XDG_STATE_HOME=$OUTSIDE/state; git init -q
+    head -c 30000000 /dev/urandom > big; git -c core.compression=0 add big; git commit -qm big; git repack -qad
+    # XFS frees deleted files in the background, so the repository is made elsewhere.
+    mkdir $OUTSIDE/p; cp -a .git $OUTSIDE/p; cd $OUTSIDE/p
     used() { sync -f .; df -m --output=used . | tail -n 1; }
     before=$(used); cordon run --session s -- true
     echo "links: $(stat -c %h .git/objects/pack/*.pack), copies: $((($(used) - before) / 20))"
