@@ -25,6 +25,8 @@ find_package(ZLIB REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(idn2 REQUIRED IMPORTED_TARGET libidn2)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(parsers REQUIRED IMPORTED_TARGET tomlplusplus>=3.3 pugixml yaml-cpp inih)
 pkg_check_modules(git2 REQUIRED IMPORTED_TARGET libgit2>=1.5)
 
 # Debian has it as a library, and Homebrew as a header.

@@ -105,6 +105,8 @@ class Agent {
   virtual void amend_greeting(const Json& event, const SessionState& record, HookOutcome& outcome) const = 0;
 
   // Its shell.
+  /// See hooks/shell_start.hpp. Throws if what runs before the wrapper cannot be judged.
+  virtual Variables loaded_outside(const Json& event, const std::string& home) const = 0;
   /// Sees to it that an allowed shell command goes through cordon-hook.
   virtual void confine_shell(Visit& visit, ToolUse& use, HookOutcome& outcome) const = 0;
   /// A command has not. Returns what happens about that, as the start of a sentence.
@@ -112,6 +114,9 @@ class Agent {
   /// The wrapper itself. `words` and `command` stand before and after its "--".
   virtual int run_shell(const Strings& words, const Strings& command) const = 0;
 };
+
+/// If it names a file, a hook only notes there that it has run, and refuses the event.
+constexpr const char* kProofVariable = "CORDON_HOOK_PROOF";
 
 struct SetupCheck {
   std::string what;

@@ -2,6 +2,8 @@
 
 #include "hooks/slash_verbs.hpp"
 #include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/process.hpp"
 #include "sandbox/launch.hpp"
 #include "session/journal.hpp"
 #include "session/link.hpp"
@@ -87,7 +89,10 @@ class Pipeline {
   void before_tool() {
     ToolUse use = agent_.tool_use_in(visit_);
     outcome_.approved = !use.calls.empty();
+    // A file tool can plant what a shell that no hook hears of will load, so this holds for every tool.
+    const Variables loaded = agent_.loaded_outside(visit_.event(), visit_.places().home);
     for (ToolCall& call : use.calls) {
+      call.loaded_outside = loaded;
       call.can_ask = agent_.traits().can_ask;
       const ToolVerdict verdict = SupervisorLink::open(visit_.session()).ask(JudgeTool{call});
       outcome_.approved = outcome_.approved && verdict.approved;
@@ -167,6 +172,10 @@ Json answer_hook(const Agent& agent, const Json& event, int started_by) {
     return agent.format(event, outcome);
   }
   try {
+    if (const std::string proof = environment_value(kProofVariable); !proof.empty()) {
+      append_file(proof, "fired\n");
+      fail("this agent was started by `cordon doctor`, and may do nothing");
+    }
     Pipeline(agent, event, started_by, outcome).run(step);
   } catch (const std::exception& error) {
     note_failure(step, error.what(), outcome);

@@ -31,4 +31,29 @@ void require_client(const std::string& client, const Strings& arguments) {
     throw Error(fmt::format("`{} {}` failed:\n{}", name_of(client), shell_join(arguments), trim(output.text)), 1);
 }
 
+SetupCheck try_hook(const AgentTraits& agent, Strings arguments, const std::string& cause) {
+  constexpr int kPatienceSeconds = 30;
+  const std::string what = fmt::format("{} runs Cordon's hook", *agent.title);
+  const std::string client = find_client(*agent.command);
+  if (client.empty()) return {what, false, fmt::format("there is no `{}` on your PATH", *agent.command)};
+  // In a project, the client would run that project's hooks without asking whether the user trusts it.
+  const std::string directory = Locations::from_environment().state + "/hook-trial";
+  make_directories(directory);
+  const std::string proof = join_path(directory, random_hex(6));
+  arguments.insert(arguments.begin(), client);
+  Command command{arguments, current_environment(), directory, kPatienceSeconds};
+  // If the hook does not run, a proxy that nothing listens at keeps the client from its model.
+  std::erase_if(command.environment,
+                [](const std::string& entry) { return lower(entry.substr(0, entry.find('='))).ends_with("_proxy"); });
+  for (const char* name : {"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"})
+    command.environment.push_back(std::string(name) + "=http://127.0.0.1:1");
+  command.environment.push_back(fmt::format("{}={}", kProofVariable, proof));
+  const Output output = capture(command);
+  const bool fired = unlink(proof.c_str()) == 0;
+  const Strings lines = split(output.status == 0 ? "" : output.text, '\n');
+  return {what, fired,
+          fmt::format("`{}` did not run it, so nothing is confined there; {}{}", name_of(client), cause,
+                      lines.empty() ? "" : ". It said: " + escape_controls(lines.back().substr(0, 200)))};
+}
+
 }  // namespace cordon

@@ -13,6 +13,10 @@ Output run_client(const std::string& client, Strings arguments);
 /// Throws if it fails.
 void require_client(const std::string& client, const Strings& arguments);
 
+/// Starts the real client with these arguments, and sees whether it runs Cordon's hook. That hook then refuses all, so
+/// no model is asked. `cause` is what to say if it does not.
+SetupCheck try_hook(const AgentTraits& agent, Strings arguments, const std::string& cause);
+
 constexpr const char* kTryStatus = "New sessions are confined; try /cordon:status there.";
 
 }  // namespace cordon

@@ -33,9 +33,14 @@ std::string run_verb(const SessionDir& session, const TypedVerb& typed) {
   if (std::count(known.begin(), known.end(), verb) == 0) {
     reject("\"{}\" is not a verb; they are {}", escape_controls(verb), join(known, ", "));
   }
+  const std::string line(trim(trim(arguments).substr(0, trim(arguments).find('\n'))));
+  if (verb != "exec" && line != trim(arguments) &&
+      std::count(kVerbsThatChange.begin(), kVerbsThatChange.end(), verb) > 0)
+    reject(
+        "nothing was changed: this command has a second line. Send it on one line, and the rest as a message of its "
+        "own");
   // An apostrophe in a path is no reason to refuse it.
-  const Strings words =
-      verb == "exec" ? Strings{"--", arguments} : shell_split(arguments).value_or(split(arguments, ' '));
+  const Strings words = verb == "exec" ? Strings{"--", arguments} : shell_split(line).value_or(split(line, ' '));
   Command command{{sibling_program("cordon"), verb, "--session", session.id(), "--from-host"},
                   current_environment(),
                   session.load().project};

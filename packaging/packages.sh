@@ -35,6 +35,8 @@ need_build_packages() {
   # Debian's Boost versions exclude each other, so one that is there stays.
   if grep -qsE '^#define BOOST_VERSION 10(7[89]|[89][0-9])' /usr/include/boost/version.hpp; then boost=""; fi
   need_packages "g++ cmake ninja-build pkg-config nlohmann-json3-dev libfmt-dev libspdlog-dev libcli11-dev libssl-dev
-    libidn2-dev libgit2-dev libsqlite3-dev zlib1g-dev libcpp-httplib-dev libseccomp-dev libmnl-dev $boost" \
-    "cmake ninja pkgconf nlohmann-json fmt spdlog cli11 openssl@3 libidn2 libgit2 cpp-httplib boost"
+    libidn2-dev libgit2-dev libsqlite3-dev zlib1g-dev libcpp-httplib-dev libseccomp-dev libmnl-dev
+    libutf8proc-dev libtomlplusplus-dev libpugixml-dev libyaml-cpp-dev libinih-dev $boost" \
+    "cmake ninja pkgconf nlohmann-json fmt spdlog cli11 openssl@3 libidn2 libgit2 cpp-httplib boost
+    utf8proc tomlplusplus pugixml yaml-cpp inih"
 }

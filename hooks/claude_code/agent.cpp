@@ -176,6 +176,10 @@ class ClaudeCode : public Agent {
           "commands cannot start inside Claude Code's own sandbox; switch it off with /sandbox, or in " + *file);
   }
 
+  Variables loaded_outside(const Json& event, const std::string& home) const override {
+    return loaded_before_line(text_of(event, "cwd"), home);
+  }
+
   void confine_shell(Visit& visit, ToolUse& use, HookOutcome& outcome) const override {
     const std::string line = wrapper_line(visit.places().state, visit.conversation_id());
     if (const std::string env_file = text_of(visit.memory(), "env_file"); !env_file.empty()) return arm(env_file, line);

@@ -6,6 +6,7 @@
 #include "hooks/claude_code/settings.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/named_files.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
@@ -26,6 +27,15 @@ Strings values_of(const Strings& arguments, const std::string& option) {
     if (word.starts_with('-')) inside = word == option;
   }
   return values;
+}
+
+/// The strings in a JSON text, one a line.
+std::string as_words(const std::string& text) {
+  const Json settings = parse_json(text);
+  std::string lines;
+  for (const Json& value : settings.is_object() ? settings.flatten() : Json())
+    lines += value.is_string() ? value.get<std::string>() + "\n" : "";
+  return lines;
 }
 
 void guard_the_client(SessionState& record, const std::string& own) {
@@ -93,39 +103,33 @@ void open_what_the_model_needs(SessionState& record, const std::string& own, con
   }
 }
 
-void protect_named_files(SessionState& record, const std::string& role, const Strings& words) {
-  std::string base = record.project;
-  for (size_t i = 0; i < words.size(); ++i) {
-    std::string word = words[i];
-    for (const std::string_view variable : {"${CLAUDE_PROJECT_DIR}", "$CLAUDE_PROJECT_DIR"}) {
-      if (word.starts_with(variable)) word.replace(0, variable.size(), record.project);
-    }
-    if (word.size() > 1000 || word.find('\0') != std::string::npos) continue;
-    // As in: sh -c 'scripts/check --fix'
-    const Strings inner =
-        i > 0 && wildcard_match("-*c", words[i - 1]) ? shell_split(words[i]).value_or(Strings{}) : Strings{};
-    if (inner.size() > 1) protect_named_files(record, role, inner);
-    const std::string path = absolute(word.substr(0, word.find_first_of(";|&)")), base, record.home);
-    if (i > 0 && words[i - 1] == "cd") base = path;
-    const bool script_to_be = word.find_first_of("$*:@=<> ") == std::string::npos && contains(word, "/") &&
-                              (i == 0 || contains(name_of(word), "."));
-    if (exists(path) ? file_type(path) == FileType::Directory : !script_to_be) continue;
-    if (within(normalize(path), record.project) || within(normalize(path), record.home)) {
-      record.add_rule({.path = path, .reason = "protected: Claude Code runs it as " + role, .for_host = true});
-    }
-  }
+void note_command(SessionState& record, const std::string& role, const Json& entry) {
+  const Strings words = shell_split(text_of(entry, "command")).value_or(Strings{});
+  // Only the program: an argument may be a token.
+  if (!words.empty())
+    add_once(record.unconfined, fmt::format("{}: {}", role, escape_controls(words[0].substr(0, 100))));
 }
 
-/// Protects the project's files that a command line names, and lists the command as running outside.
-void note_command(SessionState& record, const std::string& role, const Json& entry) {
-  Strings words = shell_split(text_of(entry, "command")).value_or(Strings{});
-  if (words.empty()) return;
-  for (const Json& argument : member(entry, "args")) {
-    if (argument.is_string()) words.push_back(argument.get<std::string>());
+/// The supervisor protects the files that these name.
+void note_settings_files(SessionState& record, const std::string& own) {
+  for (const auto& path : ClaudeSettings::paths(record.home, record.project)) add_once(record.host_settings, {path});
+  for (const auto& managed : ClaudeSettings::managed_directories())
+    record.add_host_settings(managed, "managed-mcp.json");
+  for (const auto& directory : {own, record.home})
+    record.add_host_settings(directory, ".claude.json", {"mcpServers.", "projects." + record.project + ".mcpServers."});
+  for (std::string above = record.project; above != "/"; above = parent_of(above)) {
+    if (above == record.project || exists(above + "/.mcp.json")) record.add_host_settings(above, ".mcp.json");
   }
-  // Only the program: an argument may be a token.
-  add_once(record.unconfined, fmt::format("{}: {}", role, escape_controls(words[0].substr(0, 100))));
-  protect_named_files(record, role, words);
+  for (const auto& directory : {own, record.project + "/.claude"}) {
+    for (const char* pattern : {"skills/*/SKILL.md", "agents/*.md", "commands/*.md"})
+      record.add_host_settings(directory, pattern, {"hooks.", "mcpServers."});
+  }
+  // A plugin from a directory runs from there.
+  for (const Json& market : ClaudeSettings::read(own + "/plugins/known_marketplaces.json")) {
+    const std::string place = text_of(market, "installLocation");
+    if (place.starts_with('/') && !within(record.project, place))
+      record.add_rule({.path = place, .reason = "protected: Claude Code runs plugins from there", .for_host = true});
+  }
 }
 
 void note_what_runs_outside(SessionState& record, const ClaudeSettings& settings, const std::string& own) {
@@ -166,10 +170,18 @@ void add_client_rules(SessionState& record, const Json& event, int client) {
   guard_the_client(record, own);
   open_what_the_model_needs(record, own, event);
   note_what_runs_outside(record, settings, own);
+  note_settings_files(record, own);
   for (const char* option : {"--plugin-dir", "--settings", "--mcp-config"}) {
     for (const auto& value : values_of(arguments, option)) {
       const std::string path = absolute(value, record.project, record.home);
-      if (exists(path))
+      const bool is_text = value.starts_with('{');
+      for (const NamedFile& named :
+           is_text ? files_named_in(as_words(value), record.project, record.home) : std::vector<NamedFile>{})
+        record.add_rule({.path = named.path,
+                         .reason = fmt::format("protected: Claude Code's {} names it", option),
+                         .for_host = true});
+      if (!is_text && file_type(path) == FileType::File) add_once(record.host_settings, {path});
+      if (!is_text && exists(path))
         record.add_rule({.path = path,
                          .reason = fmt::format("protected: Claude Code was started with it as {}", option),
                          .for_host = true});

@@ -1,5 +1,6 @@
 #include "hooks/claude_code/settings.hpp"
 
+#include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
@@ -18,11 +19,25 @@ Json ClaudeSettings::read(const std::string& path) {
   return content.is_object() ? content : Json();
 }
 
+Strings ClaudeSettings::managed_directories() {
+  return {"/etc/claude-code", "/Library/Application Support/ClaudeCode"};
+}
+
+Strings ClaudeSettings::paths(const std::string& home, const std::string& project) {
+  Strings paths{directory(home) + "/settings.json", join_path(project, ".claude/settings.json"),
+                join_path(project, ".claude/settings.local.json"), directory(home) + "/remote-settings.json"};
+  for (const auto& managed : managed_directories()) {
+    paths.push_back(managed + "/managed-settings.json");
+    for (const auto& name : list_names(managed + "/managed-settings.d")) {
+      if (name.ends_with(".json") && !name.starts_with('.'))
+        paths.push_back(fmt::format("{}/managed-settings.d/{}", managed, name));
+    }
+  }
+  return paths;
+}
+
 ClaudeSettings::ClaudeSettings(const std::string& home, const std::string& project) {
-  for (const std::string& path :
-       Strings{directory(home) + "/settings.json", join_path(project, ".claude/settings.json"),
-               join_path(project, ".claude/settings.local.json"), "/etc/claude-code/managed-settings.json",
-               "/Library/Application Support/ClaudeCode/managed-settings.json"}) {
+  for (const std::string& path : paths(home, project)) {
     if (Json content = read(path); !content.is_null()) files_.push_back({path, std::move(content)});
   }
 }

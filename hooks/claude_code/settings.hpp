@@ -19,6 +19,9 @@ class ClaudeSettings {
   ClaudeSettings(const std::string& home, const std::string& project);
   /// ~/.claude, unless CLAUDE_CONFIG_DIR says otherwise.
   static std::string directory(const std::string& home);
+  static Strings managed_directories();
+  /// In rising precedence, whether or not they exist.
+  static Strings paths(const std::string& home, const std::string& project);
   /// Null if it is missing or not JSON.
   static Json read(const std::string& path);
 

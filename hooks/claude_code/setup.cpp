@@ -58,9 +58,13 @@ class ClaudeCodeSetup : public AgentSetup {
                          kOldestClient)},
             {"the plugin is enabled", settings.file_that_enables("/enabledPlugins/cordon@cordon").has_value(),
              "run `cordon setup claude-code`"},
-            {"plugins' hooks are switched on", !hooks_off && !managed_only,
-             hooks_off ? "remove disableAllHooks from " + *hooks_off
-                       : "allowManagedHooksOnly is set in " + managed_only.value_or("")},
+            {"plugins' hooks are switched on", !hooks_off, "remove disableAllHooks from " + hooks_off.value_or("")},
+            try_hook(agent().traits(), {"--init-only"},
+                     managed_only
+                         ? fmt::format("allowManagedHooksOnly is set in {}, so the managed settings have to enable "
+                                       "cordon@cordon too",
+                                       *managed_only)
+                         : "run `cordon setup claude-code`"),
             {"Claude Code's own sandbox is off", !own_sandbox,
              "Cordon cannot start inside it; switch it off with /sandbox, or in " + own_sandbox.value_or("")}};
   }

@@ -4,9 +4,11 @@
 
 #include <climits>
 
+#include "hooks/shell_start.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
+#include "os/named_files.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "sandbox/call.hpp"
@@ -35,6 +37,33 @@ std::string directory_file_in(const std::string& script) {
   return fits ? words->front() : "";
 }
 
+bool only_sets_variables(const std::string& script) {
+  const Strings lines = split(script, '\n');
+  return std::all_of(lines.begin(), lines.end(), [](const std::string& line) {
+    if (trim(line).starts_with('#')) return true;
+    auto words = contains(line, "$(") || line.find_first_of("`;&|<>(") != kNone ? std::nullopt : shell_split(line);
+    if (words && !words->empty() && words->front() == "export") words->erase(words->begin());
+    return words && std::all_of(words->begin(), words->end(), [](const std::string& word) {
+             return contains(word, "=") && word.find('=') < word.find_first_of("/$") && !word.starts_with("DYLD_") &&
+                    !word.starts_with("LD_");
+           });
+  });
+}
+
+/// The client starts its hooks where the last command ended. If one has a relative path, the agent would choose what
+/// runs by choosing the directory, so the client is told that it has not changed.
+std::string directory_for_client(const std::string& reached, const CallContext& context) {
+  if (context.relative_path.empty() || reached == context.project) return reached;
+  const std::string start = current_directory();
+  const std::string kept = exists(start + "/.git") ? start : context.project;
+  if (reached == kept) return kept;
+  complain(
+      fmt::format("the next command starts in {} again, because Claude Code looks for {} from its current directory. "
+                  "Put the `cd` into each command, or ask the user to name that path with $CLAUDE_PROJECT_DIR",
+                  escape_controls(kept), escape_controls(context.relative_path)));
+  return kept;
+}
+
 }  // namespace
 
 std::string wrapper_line(const std::string& state, const std::string& conversation) {
@@ -55,6 +84,26 @@ void arm(const std::string& env_file, const std::string& line) {
   }
 }
 
+Variables loaded_before_line(const std::string& directory, const std::string& home) {
+  const std::string chosen = environment_value("CLAUDE_CODE_SHELL");
+  Variables loaded =
+      loaded_before_wrapper(chosen.empty() ? environment_value("SHELL") : chosen, ShellKind::Plain, directory, home);
+  for (const NamedFile& named : files_named_in(environment_value("CLAUDE_CODE_SHELL_PREFIX"), directory, home))
+    loaded[named.path] = "CLAUDE_CODE_SHELL_PREFIX";
+  // Only a hook at the session's start gets the session's own file in this variable.
+  const std::string typed = environment_value("CLAUDE_ENV_FILE");
+  if (typed.empty()) return loaded;
+  const std::string file = normalize(absolute(typed, directory, home));
+  loaded[file] = "CLAUDE_ENV_FILE";
+  if (only_sets_variables(read_file(file).value_or(""))) return loaded;
+  fail(
+      "refused this call: Claude Code runs {0}, which your CLAUDE_ENV_FILE names, before each command and outside the "
+      "sandbox. "
+      "To run it inside, unset that variable, add a SessionStart hook with the command `cat {0} >> "
+      "\"$CLAUDE_ENV_FILE\"`, and restart",
+      escape_controls(shell_quote(file)));
+}
+
 int run_script(const std::string& state, const std::string& conversation, const std::string& shell,
                const std::string& script) {
   if (shell.empty() || script.empty())
@@ -66,7 +115,7 @@ int run_script(const std::string& state, const std::string& conversation, const 
   const std::string host_file = directory_file_in(script);
   const std::string name = "/.cordon-cwd-" + random_hex(6);
   std::string saved;
-  std::string project;
+  CallContext given;
   const auto make_command = [&](const CallContext& context) {
     std::string inside = "cordon_shell=$$; ";
     if (!context.shell_prelude.empty()) inside += ". " + shell_quote(context.shell_prelude) + "; ";
@@ -74,7 +123,7 @@ int run_script(const std::string& state, const std::string& conversation, const 
                                 : script.substr(0, script.rfind(kSavesDirectory) + kSavesDirectory.size()) +
                                       shell_quote(context.temp_inside + name);
     saved = context.temp_outside + name;
-    project = context.project;
+    given = context;
     return Strings{shell, "-c", inside};
   };
   const int status = run_call({state, bound->session}, {.label = command_in(script), .make_command = make_command});
@@ -83,7 +132,8 @@ int run_script(const std::string& state, const std::string& conversation, const 
   auto directory = read_untrusted(saved, PATH_MAX);
   remove_tree(saved);
   // If the working directory has gone out of reach, not even `cd` could run there.
-  if (!directory && status == kExitNotConfined) directory = project + "\n";
+  if (!directory && status == kExitNotConfined) directory = given.project + "\n";
+  if (directory) directory = directory_for_client(directory->substr(0, directory->size() - 1), given) + "\n";
   if (directory)
     write_all(Fd(open(host_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600)).get(),
               *directory);

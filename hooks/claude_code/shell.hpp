@@ -6,12 +6,17 @@
 
 #include <string>
 
+#include "os/text.hpp"
+
 namespace cordon::claude_code {
 
 /// It does nothing in the shell that run_script() starts, so it can appear any number of times.
 std::string wrapper_line(const std::string& state, const std::string& conversation);
 /// Makes sure that the line is in the env file, and that it comes before what other hooks put there.
 void arm(const std::string& env_file, const std::string& line);
+
+/// What the client's shell loads before it gets to that line. Throws if the user's own env file runs anything.
+Variables loaded_before_line(const std::string& directory, const std::string& home);
 
 /// Runs `script` with `shell` in the conversation's sandbox.
 int run_script(const std::string& state, const std::string& conversation, const std::string& shell,

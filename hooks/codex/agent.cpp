@@ -51,6 +51,8 @@ class Codex : public RewritingAgent {
     return {.directory = directory_from("CODEX_HOME", home + "/.codex"),
             .readable = Strings{"skills", "tmp", "AGENTS.md"},
             .project_files = Strings{".codex"},
+            .settings = Strings{"config.toml", "hooks.json", "./.codex/config.toml", "./.codex/hooks.json"},
+            .runs_profile = true,
             .uses_login_shell = true};
   }
 

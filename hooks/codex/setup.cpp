@@ -79,6 +79,8 @@ class CodexSetup : public FileSetup {
   }
 
  protected:
+  Strings trial_arguments() const override { return {"exec", "--ephemeral", "--skip-git-repo-check", "cordon:status"}; }
+
   Variables own_files() const override {
     return {{"rules/cordon.rules",
              fmt::format("# Cordon's wrapper cannot start inside Codex's sandbox, and brings its own.\n"

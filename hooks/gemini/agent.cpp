@@ -47,6 +47,8 @@ class Gemini : public RewritingAgent {
     return {.directory = directory_from("GEMINI_CLI_HOME", home) + "/.gemini",
             .readable = Strings{"skills", "GEMINI.md"},
             .project_files = Strings{".gemini"},
+            .settings = Strings{"settings.json", "./.gemini/settings.json"},
+            .runs_profile = false,
             .uses_login_shell = false};
   }
 

@@ -10,6 +10,8 @@ class GeminiSetup : public FileSetup {
   using FileSetup::FileSetup;
 
  protected:
+  Strings trial_arguments() const override { return {"--skip-trust", "--prompt", "/cordon:status"}; }
+
   Variables own_files() const override {
     // Without a name, the client shows the whole command line.
     const nlohmann::ordered_json hook{

@@ -46,6 +46,9 @@ class OpenCode : public RewritingAgent {
     return {.directory = directory_from("XDG_CONFIG_HOME", home + "/.config") + "/opencode",
             .readable = Strings{"skills", "AGENTS.md", "~/.local/share/opencode/tool-output"},
             .project_files = Strings{".opencode", "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"},
+            .settings = Strings{"opencode.json", "opencode.jsonc", "config.json", "./opencode.json", "./opencode.jsonc",
+                                "./.opencode/opencode.json", "./.opencode/opencode.jsonc"},
+            .runs_profile = true,
             .uses_login_shell = true};
   }
 

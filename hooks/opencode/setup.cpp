@@ -9,6 +9,8 @@ class OpenCodeSetup : public FileSetup {
   using FileSetup::FileSetup;
 
  protected:
+  Strings trial_arguments() const override { return {"debug", "config"}; }
+
   Variables own_files() const override { return {{"plugins/cordon.js", plugin_text()}}; }
 };
 

@@ -29,6 +29,8 @@ class Pi : public RewritingAgent {
     return {.directory = directory_from("PI_CODING_AGENT_DIR", home + "/.pi/agent"),
             .readable = Strings{"skills", "bin", "AGENTS.md"},
             .project_files = Strings{".pi"},
+            .settings = Strings{"settings.json", "models.json", "./.pi/settings.json"},
+            .runs_profile = false,
             .uses_login_shell = false};
   }
 

@@ -9,6 +9,8 @@ class PiSetup : public FileSetup {
   using FileSetup::FileSetup;
 
  protected:
+  Strings trial_arguments() const override { return {"--no-session", "--offline", "--print", "/cordon:status"}; }
+
   Variables own_files() const override { return {{"extensions/cordon.js", plugin_text()}}; }
 };
 

@@ -63,7 +63,9 @@ std::vector<SetupCheck> FileSetup::check() const {
       std::all_of(files.begin(), files.end(), [&](const auto& file) { return file_holds(file.first, file.second); });
   const AgentTraits traits = agent_.traits();
   return {{fmt::format("{} is attached to this installation", *traits.title), current,
-           fmt::format("run `cordon setup {}`", *traits.name)}};
+           fmt::format("run `cordon setup {}`", *traits.name)},
+          try_hook(traits, trial_arguments(),
+                   fmt::format("run `cordon setup {}`, and see that it starts and trusts the hook", *traits.name))};
 }
 
 }  // namespace cordon

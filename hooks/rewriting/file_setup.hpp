@@ -21,6 +21,8 @@ class FileSetup : public AgentSetup {
   /// For each name, its content.
   virtual Variables own_files() const = 0;
 
+  /// The arguments with which the client starts, gets as far as a hook, and ends.
+  virtual Strings trial_arguments() const = 0;
   std::string directory() const;
   bool file_holds(const std::string& name, const std::string& part) const;
   /// The shell command of a hook.

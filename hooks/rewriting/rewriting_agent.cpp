@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hooks/pipeline.hpp"
+#include "hooks/shell_start.hpp"
 #include "hooks/slash_verbs.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
@@ -32,7 +33,9 @@ std::optional<TypedVerb> verb_at_start(const Json& event) {
     const Strings known = verb_names();
     // A pasted message of Cordon's starts like that too.
     if (start == "cordon:" && std::count(known.begin(), known.end(), verb) == 0) break;
-    return TypedVerb{verb, std::string(trim(rest.substr(verb.size()))) + (verb == "diff" ? " --color never" : "")};
+    const std::string_view further = verb == "exec" ? "" : trim(typed).substr(line.size());
+    return TypedVerb{
+        verb, fmt::format("{}{}{}", trim(rest.substr(verb.size())), verb == "diff" ? " --color never" : "", further)};
   }
   return std::nullopt;
 }
@@ -125,6 +128,9 @@ void RewritingAgent::add_rules(SessionState& record, const Json& /*event*/, int 
   for (const auto& name : *files.project_files) record.add_rule(lock_for_agent(join_path(record.project, name), why));
   for (const auto& name : *files.readable)
     record.add_rule({Effect::Read, absolute(name, *files.directory, record.home), title + "'s skills and helpers"});
+  for (const auto& name : *files.settings)
+    record.add_host_settings(name.starts_with("./") ? record.project : *files.directory,
+                             name.substr(name.starts_with("./") ? 2 : 0));
   record.unconfined = {title + " itself, its other extensions, and its MCP servers"};
 }
 
@@ -139,6 +145,17 @@ std::string RewritingAgent::unwrap(const SessionDir& session, const std::string&
   const Strings words = shell_split(command).value_or(Strings{});
   const std::string inner = words.empty() ? "" : decode_command(words.back());
   return !words.empty() && wrap(session, inner) == command ? inner : command;
+}
+
+Variables RewritingAgent::loaded_outside(const Json& event, const std::string& home) const {
+  const AgentLayout files = layout(home);
+  std::string directory = text_of(event, "cwd");
+  for (const char* key : {"workdir", "dir_path"}) {
+    if (const std::string chosen = text_of(member(event, "tool_input"), key); !chosen.empty())
+      directory = absolute(chosen, directory, home);
+  }
+  return loaded_before_wrapper(files.uses_login_shell ? environment_value("SHELL") : "bash",
+                               files.runs_profile ? ShellKind::Login : ShellKind::Plain, directory, home);
 }
 
 /// Whatever the command is, it goes inside, also one that looks like the wrapper.

@@ -14,6 +14,9 @@ struct AgentLayout {
   Stated<std::string> directory;  ///< It has the agent's login and settings.
   Stated<Strings> readable;       ///< The parts of that which the model needs.
   Stated<Strings> project_files;  ///< The settings in a project that could switch Cordon off.
+  Stated<Strings>
+      settings;  ///< Patterns for its settings files. They start at `directory`, or with "./" at the project.
+  Stated<bool> runs_profile;      ///< It starts a login shell for each command.
   Stated<bool> uses_login_shell;  ///< It tells the model which shell the user has.
 };
 
@@ -42,6 +45,7 @@ class RewritingAgent : public Agent {
   void before_start(Visit& /*visit*/) const final {}
   void amend_greeting(const Json& /*event*/, const SessionState& /*record*/, HookOutcome& /*outcome*/) const override {}
 
+  Variables loaded_outside(const Json& event, const std::string& home) const final;
   void confine_shell(Visit& visit, ToolUse& use, HookOutcome& outcome) const final;
   std::string mend_bypass(Visit& /*visit*/) const final { return "Cordon cannot confine its commands"; }
   int run_shell(const Strings& words, const Strings& command) const final;

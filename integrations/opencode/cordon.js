@@ -39,6 +39,8 @@ export const Cordon = async ({ client, directory }) => {
     /** @param {Config} config */
     async config(config) {
       settings = config;
+      // `cordon doctor` waits for a sign that the plugin has loaded.
+      if (process.env.CORDON_HOOK_PROOF) await send('Configured', 'none');
       config.mcp = { ...config.mcp, cordon: { type: 'local', command: [SETUP.cordon, 'mcp'] } };
       const command = { template: "Tell the user that Cordon's plugin did not answer.", description: 'Cordon' };
       config.command = { ...config.command, ...Object.fromEntries(SETUP.verbs.map((verb) => [`cordon:${verb}`, command])) };

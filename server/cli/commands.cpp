@@ -1,9 +1,12 @@
 #include "cli/commands.hpp"
 
+#include "git/moved_refs.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
+#include "os/json_fields.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "sandbox/backend_kind.hpp"
 #include "sandbox/call.hpp"
 #include "session/journal.hpp"
 #include "session/link.hpp"
@@ -155,6 +158,13 @@ Reply detach_agent(const Agent& agent) {
   setup_of(agent).detach();
   return {fmt::format("Cordon is detached from {}. New sessions run without it.", *agent.traits().title),
           {{"attached", false}}};
+}
+
+int answer_moved_refs(const SessionDir& session, const std::string& file) {
+  MovedRefsQuestion question;
+  read_json(parse_json(read_file(file, 64 * kMaxDocument).value_or("")), question);
+  const PolicyPtr policy = load_policy(session.state(), session.load()).policy;
+  return write_all(STDOUT_FILENO, to_text(json_of(risky_refs(*policy, question)))) ? 0 : 1;
 }
 
 }  // namespace cordon

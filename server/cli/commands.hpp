@@ -18,5 +18,7 @@ Reply stop_session(const std::string& id);
 Reply check_profile(const std::string& file);
 Reply attach_agent(const Agent& agent);
 Reply detach_agent(const Agent& agent);
+/// Prints the RiskyRefs for the MovedRefsQuestion in the file.
+int answer_moved_refs(const SessionDir& session, const std::string& file);
 
 }  // namespace cordon

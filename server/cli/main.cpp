@@ -15,6 +15,7 @@
 #include "sandbox/backend_kind.hpp"
 #include "session/locations.hpp"
 #include "supervisor/server.hpp"
+#include "verbs/pasted.hpp"
 #include "verbs/snapshot.hpp"
 #include "workspace/review/pending.hpp"
 #include "workspace/undo/history.hpp"
@@ -39,6 +40,9 @@ class CommandLine {
     const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
     if (dashes != arguments.end()) after_dashes_.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
+    if (!arguments.empty() && is_one_of(arguments[0], {"allow", "deny", "revoke", "why", "profile", "diff", "apply",
+                                                       "discard", "undo", "log"}))
+      arguments = as_meant(arguments[0], arguments);
     std::reverse(arguments.begin(), arguments.end());
     const bool bare = arguments.empty();
     try {
@@ -324,6 +328,14 @@ class CommandLine {
         })
         ->group("")
         ->add_option("FILE", words_)
+        ->required();
+    add(app_, "moved-refs", "",
+        [this] {
+          return answer_moved_refs({words_.at(0), words_.at(1)}, words_.at(2));
+        })
+        ->group("")
+        ->add_option("STATE_SESSION_FILE", words_)
+        ->expected(3)
         ->required();
     add(app_, "probe", "", [this] { return run_probe(words_.at(0), words_.at(1)); })
         ->group("")

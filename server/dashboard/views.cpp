@@ -45,6 +45,7 @@ Json changes_view(const SessionDir& session) {
   options.in_host = true;
   Json checkpoints = list_undo(session, options).json.at("checkpoints");
   for (Json& checkpoint : checkpoints) checkpoint["before"] = escape_controls(text_of(checkpoint, "before"));
+  options.unattended = true;
   return {{"diff", show_diff(session, options).text}, {"checkpoints", checkpoints}};
 }
 

@@ -64,7 +64,7 @@ void Egress::await_first_look_up() {
 
 void Egress::gateway_started() {
   first_look_up_.reset();
-  gateway_.send(GatewaySetup{entrances_.resolver(), credentials_});
+  gateway_.send(GatewaySetup{entrances_.resolver(), credentials_, router_.limit()});
   secrets_.brief_gateway();
 }
 

@@ -56,9 +56,13 @@ Entrances::Entrances(asio::io_context& io, PrivateNetwork* network, Router& rout
   });
   if (network_ == nullptr) return;
   Fd resolver = new_socket(kLoopback, SOCK_DGRAM);
-  if (!bind_to(resolver, kLoopback, 0)) fail_errno("cannot start the network gateway");
+  Fd names = new_socket(kLoopback, SOCK_STREAM);
+  if (!bind_to(resolver, kLoopback, 0) || !listen_at(names, kLoopback, 0))
+    fail_errno("cannot start the network gateway");
+  names_port_ = local_port(names);
+  names_.emplace(io, std::move(names), [this](Fd client) { router_.admit_name_client(std::move(client)); });
   try {
-    network_->capture(port_, local_port(resolver));
+    network_->capture({.tcp = port_, .dns_over_udp = local_port(resolver), .dns_over_tcp = names_port_});
     resolver_ = share(std::move(resolver));
   } catch (const Error& error) {
     capture_problem_ = fmt::format("only programs that obey HTTPS_PROXY reach the network, because {}", error.what());
@@ -106,7 +110,9 @@ std::vector<Endpoint> Entrances::servers() {
   if (!taken_.empty()) open_host_services();
   if (network_ == nullptr || !router_.policy().publish_ports) return {};
   auto listeners = network_->listeners();
-  std::erase_if(listeners, [&](const Endpoint& each) { return each.port == port_ || services_.contains(each.text()); });
+  std::erase_if(listeners, [&](const Endpoint& each) {
+    return each.port == port_ || each.port == names_port_ || services_.contains(each.text());
+  });
   return listeners;
 }
 

@@ -50,6 +50,8 @@ class Entrances {
   Router& router_;
   uint16_t port_ = 0;
   std::optional<Listener> main_;
+  uint16_t names_port_ = 0;
+  std::optional<Listener> names_;
   SharedFd resolver_;
   std::string capture_problem_;
   SyntheticAddresses synthetic_;

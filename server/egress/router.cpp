@@ -6,6 +6,7 @@
 
 #include "loop/background.hpp"
 #include "os/error.hpp"
+#include "os/process.hpp"
 #include "os/socket.hpp"
 #include "policy/address.hpp"
 #include "session/dashboard_ports.hpp"
@@ -64,6 +65,22 @@ bool Router::allows(const Passage& passage) const {
 
 void Router::require_still_allowed(const Passage& passage) const {
   if (!allows(passage)) turn_away(Rebuff::Forbidden, "the rules changed while the server was being reached");
+}
+
+bool Router::has_room() {
+  constexpr int64_t kQuietMs = 10'000;
+  if (passages_.size() + dialling_ < limit_) return true;
+  if (now_ms() - told_of_limit_ < kQuietMs) return false;
+  told_of_limit_ = now_ms();
+  const std::string rule = fmt::format("the session has {} connections open, which is its limit", limit_);
+  journal_if_possible(owner_.session, RefusalEvent{"network", RefusalKind::Request, "a new connection", rule});
+  owner_.tell_both(fmt::format("refused a new connection ({}); close some, or stop the job that holds them", rule));
+  return false;
+}
+
+void Router::admit_name_client(Fd client) {
+  set_nonblocking(client.get());
+  if (gateway_.start()) gateway_.send(ServeNameClient{share(std::move(client))});
 }
 
 void Router::admit(Fd client, std::optional<Endpoint> target) {

@@ -16,6 +16,8 @@ class Router {
 
   const Policy& policy() const { return policy_; }
   const Policy& policy_for(const std::string& host) const { return host == spared_host_ ? earlier_policy_ : policy_; }
+  /// The most connections that may be open at once.
+  size_t limit() const { return limit_; }
   Dialer& dialer() { return dialer_; }
 
   /// Applies at once, and cuts the connections that it does not allow.
@@ -24,6 +26,7 @@ class Router {
   /// With no target, the client speaks one of the proxy protocols.
   void admit(Fd client, std::optional<Endpoint> target);
   void admit_visitor(Fd visitor, Fd server);
+  void admit_name_client(Fd client);
   void cut_visitors();
   /// Journals and announces a refusal, and returns the explanation. Port 0 stands for a look-up.
   std::string refuse(const Endpoint& endpoint, const Verdict& verdict);
@@ -56,7 +59,8 @@ class Router {
   bool allows(const Passage& passage) const;
   void require_still_allowed(const Passage& passage) const;
   void require(const Endpoint& endpoint, const Verdict& verdict);
-  bool has_room() const { return passages_.size() + dialling_ < limit_; }
+  /// Says so if there is none.
+  bool has_room();
   void cut(const std::function<bool(const Passage&)>& is_doomed);
 
   asio::io_context& io_;
@@ -70,6 +74,7 @@ class Router {
   ConnectionId last_id_ = 0;
   size_t dialling_ = 0;
   size_t limit_;
+  int64_t told_of_limit_ = 0;
 };
 
 /// Whether a name from the gateway is in the one spelling that rules are matched against.

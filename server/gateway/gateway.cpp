@@ -7,6 +7,7 @@
 
 #include "gateway/connection.hpp"
 #include "gateway/ssh_agent.hpp"
+#include "loop/streams.hpp"
 #include "os/error.hpp"
 #include "sandbox/system.hpp"
 
@@ -15,7 +16,8 @@ namespace {
 
 using Udp = asio::ip::udp;
 
-constexpr size_t kMaxSshClients = 64;
+constexpr size_t kMaxSideClients = 64;
+constexpr auto kNamePatience = std::chrono::seconds(10);
 
 class Gateway {
  public:
@@ -41,6 +43,7 @@ class Gateway {
  private:
   void obey(GatewaySetup setup) {
     context_.credentials = std::move(setup.credentials);
+    connection_limit_ = setup.connection_limit;
     if (setup.resolver) asio::co_spawn(io_, answer_names(setup.resolver), asio::detached);
   }
 
@@ -60,11 +63,14 @@ class Gateway {
     track(order.connection, tunnel, serve_visitor(tunnel));
   }
 
-  void obey(const ServeSshClient& order) {
-    if (ssh_clients_ == kMaxSshClients) return;
-    ++ssh_clients_;
-    asio::co_spawn(io_, serve_ssh_client(context_.supervisor, order.client),
-                   [this](const std::exception_ptr&) { --ssh_clients_; });
+  void obey(const ServeSshClient& order) { serve_aside(serve_ssh_client(context_.supervisor, order.client)); }
+  void obey(const ServeNameClient& order) { serve_aside(answer_name_client(order.client)); }
+
+  /// For a client whose connection ends here.
+  void serve_aside(Async<> work) {
+    if (side_clients_ == kMaxSideClients) return;
+    ++side_clients_;
+    asio::co_spawn(io_, std::move(work), [this](const std::exception_ptr&) { --side_clients_; });
   }
 
   void obey(const CutConnections& order) {
@@ -85,10 +91,51 @@ class Gateway {
 
   void track(ConnectionId id, const std::shared_ptr<Tunnel>& tunnel, Async<bool> work) {
     tunnels_[id] = tunnel;
+    if (tunnels_.size() > connection_limit_ / 2) reclaim_half_closed();
     asio::co_spawn(io_, std::move(work), [this, id, tunnel](const std::exception_ptr&, bool relayed) {
       context_.supervisor.tell(ConnectionClosed{id, relayed, tunnel->sent, tunnel->received});
       tunnels_.erase(id);
     });
+  }
+
+  /// A client that has closed looks like one that has only finished sending, and its server may never close. So when
+  /// room runs short, the half of these that has been quiet for longest goes.
+  void reclaim_half_closed() {
+    std::vector<Tunnel*> found;
+    for (const auto& [id, tunnel] : tunnels_) {
+      if (tunnel->half_closed_at != 0 && !tunnel->aborted) found.push_back(tunnel.get());
+    }
+    if (found.size() < connection_limit_ / 8) return;
+    std::sort(found.begin(), found.end(), [](auto* a, auto* b) { return a->half_closed_at < b->half_closed_at; });
+    for (size_t i = 0; i < found.size() / 2; ++i) found[i]->abort();
+  }
+
+  /// Empty if the packet is no question.
+  Async<std::string> answer_name(std::string packet) {
+    const auto query = parse_dns_query(packet);
+    if (!query) co_return "";
+    const LookUpName question{normalize_host(query->name).value_or(""), query->wants_ipv4};
+    NameAddress found;
+    try {
+      found = co_await context_.supervisor.ask(question);
+    } catch (const TurnedAway&) {
+      // The name does not exist.
+    }
+    co_return dns_answer(packet, *query, found.address);
+  }
+
+  /// Over TCP, each message has its length in front, in two bytes.
+  Async<> answer_name_client(SharedFd client) {
+    while (true) {
+      const std::string length = co_await read_exactly(client->get(), 2, kNamePatience);
+      const size_t size = static_cast<unsigned char>(length[0]) * 256U + static_cast<unsigned char>(length[1]);
+      std::string packet = co_await read_exactly(client->get(), size, kNamePatience);
+      std::string answer = co_await answer_name(std::move(packet));
+      if (answer.empty()) co_return;
+      answer.insert(answer.begin(), static_cast<char>(answer.size() & 0xff));
+      answer.insert(answer.begin(), static_cast<char>((answer.size() - 1) >> 8));
+      co_await write_whole(client->get(), std::move(answer), kNamePatience);
+    }
   }
 
   Async<> answer_names(SharedFd socket) {
@@ -99,24 +146,17 @@ class Gateway {
     while (true) {
       ErrorCode error;
       const size_t size = co_await resolver.async_receive_from(asio::buffer(packet), asker, into(error));
-      const std::string_view received(packet.data(), size);
-      const auto query = error ? std::nullopt : parse_dns_query(received);
-      if (!query) continue;
-      const LookUpName question{normalize_host(query->name).value_or(""), query->wants_ipv4};
-      NameAddress found;
-      try {
-        found = co_await context_.supervisor.ask(question);
-      } catch (const TurnedAway&) {
-        // The name does not exist.
-      }
-      resolver.send_to(asio::buffer(dns_answer(received, *query, found.address)), asker, 0, error);
+      std::string received(packet.data(), error ? 0 : size);
+      const std::string answer = co_await answer_name(std::move(received));
+      if (!answer.empty()) resolver.send_to(asio::buffer(answer), asker, 0, error);
     }
   }
 
   asio::io_context& io_;
   GatewayContext context_;
   std::map<ConnectionId, std::shared_ptr<Tunnel>> tunnels_;
-  size_t ssh_clients_ = 0;
+  size_t connection_limit_ = 0;
+  size_t side_clients_ = 0;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "os/platform.hpp"
+#include "os/process.hpp"
 
 namespace cordon {
 namespace {
@@ -89,6 +90,7 @@ Async<> pump(std::shared_ptr<Tunnel> tunnel, Tcp::socket* from, Tcp::socket* to,
   ErrorCode error;
   for (int moves = 1; !tunnel->aborted && !error; ++moves) {
     const Step step = mover.move(from->native_handle(), to->native_handle(), *total);
+    if (step == Step::Ended || (step == Step::Moved && tunnel->half_closed_at != 0)) tunnel->half_closed_at = now_ms();
     if (step == Step::Ended) {
       to->shutdown(Tcp::socket::shutdown_send, error);
       co_return;

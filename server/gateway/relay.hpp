@@ -24,6 +24,8 @@ struct Tunnel {
   uint64_t sent = 0;
   uint64_t received = 0;
   bool aborted = false;
+  /// Once one side has ended its stream: when a byte last passed, in milliseconds. Until then it is 0.
+  int64_t half_closed_at = 0;
 };
 
 /// Copies both ways until both have ended; one may end long before the other. An idle tunnel holds no buffer.

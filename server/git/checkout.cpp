@@ -36,6 +36,11 @@ std::string common_git_directory(const std::string& own) {
   return name_of(parent_of(own)) == "worktrees" ? parent_of(parent_of(own)) : own;
 }
 
+bool shares_repository(const std::string& checkout, const std::string& other) {
+  return !checkout.empty() && !other.empty() && checkout != other &&
+         common_git_directory(own_git_directory(checkout)) == common_git_directory(own_git_directory(other));
+}
+
 bool is_git_directory(const std::string& path) {
   return exists(join_path(path, "HEAD")) &&
          (exists(join_path(path, "objects")) || exists(join_path(path, "commondir")));

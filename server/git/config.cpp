@@ -4,14 +4,10 @@
 #include <cctype>
 #include <map>
 
-#include "os/error.hpp"
-#include "os/path.hpp"
-#include "os/resolve.hpp"
-
 namespace cordon {
 namespace {
 
-/// Follows git's own grammar. Wherever git is more lenient, this gives up, which counts as harmful.
+/// Follows git's own grammar. It gives up only where git does, and at a NUL byte.
 class ConfigReader {
  public:
   explicit ConfigReader(std::string_view text) : text_(text), size_(text.size()) {
@@ -22,14 +18,14 @@ class ConfigReader {
     std::vector<GitSetting> settings;
     GitSetting current;
     while (!text_.empty()) {
-      if (accept(' ') || accept('\t') || accept('\n') || skip_comment()) continue;
+      if (accept(' ') || accept('\t') || accept('\n') || accept('\r') || skip_comment()) continue;
       if (accept('[')) {
         if (!read_header(current)) return std::nullopt;
         continue;
       }
       current.begin = size_ - text_.size();
       current.key = read_name("-");
-      if (current.section.empty() || current.key.empty() || !read_value(current.value)) return std::nullopt;
+      if (current.key.empty() || !read_value(current.value)) return std::nullopt;
       current.end = size_ - text_.size();
       settings.push_back(current);
     }
@@ -56,7 +52,7 @@ class ConfigReader {
     return true;
   }
 
-  void skip_blanks() { text_.remove_prefix(std::min(text_.find_first_not_of(" \t"), text_.size())); }
+  void skip_blanks() { text_.remove_prefix(std::min(text_.find_first_not_of(" \t\r"), text_.size())); }
 
   std::string read_name(std::string_view extra) {
     std::string name;
@@ -92,7 +88,7 @@ class ConfigReader {
     while (!text_.empty() && !accept('\n')) {
       if (!quoted && skip_comment()) continue;
       const char c = take();
-      if (!quoted && (c == ' ' || c == '\t')) {
+      if (!quoted && (c == ' ' || c == '\t' || c == '\r')) {
         if (!value.empty()) blanks += c;
         continue;
       }
@@ -101,8 +97,8 @@ class ConfigReader {
         quoted = !quoted;
       } else if (c != '\\') {
         value += c;
-      } else if (!accept('\n')) {
-        const size_t escape = text_.empty() ? std::string_view::npos : std::string_view("ntb\"\\").find(take());
+      } else if (!text_.empty() && !accept('\n')) {
+        const size_t escape = std::string_view("ntb\"\\").find(take());
         if (escape == std::string_view::npos) return false;
         value += "\n\t\b\"\\"[escape];
       }
@@ -123,41 +119,6 @@ std::string in_quotes(std::string_view text) {
   return result + '"';
 }
 
-/// "ext::COMMAND" and unknown schemes run a helper, and a leading dash becomes an option of ssh.
-bool is_plain_url(const std::string& url) {
-  const size_t scheme = url.find("://");
-  if (scheme != std::string::npos && !is_one_of(url.substr(0, scheme), {"http", "https", "ssh", "git", "file"}))
-    return false;
-  return !url.starts_with('-') && url.find("::") >= url.find('[');
-}
-
-/// A push runs the hooks of a local repository, and the agent can arm one in its temp directory or a layer.
-bool leads_into_sandbox(const std::string& url, const std::string& file) {
-  if (contains(url, "://") && !url.starts_with("file://")) return false;
-  const std::string typed =
-      percent_decoded(url.starts_with("file://") ? url.substr(std::min(url.find('/', 7), url.size())) : url);
-  const std::string path = absolute(typed, file.substr(0, file.find("/.git/")), "/");
-  Strings readings{normalize(path)};
-  try {
-    readings.push_back(resolve(path).path);
-  } catch (const Error&) {
-    return true;
-  }
-  return std::any_of(readings.begin(), readings.end(), [](const std::string& each) {
-    const Strings places{"/proc/*", "*/tmp/cordon-*", "*/cordon/sessions/*", "*/cordon/caches/*", "*/cordon-caches/*"};
-    return std::any_of(places.begin(), places.end(), [&](const auto& place) { return wildcard_match(place, each); });
-  });
-}
-
-/// A submodule's work tree lies in the checkout that holds its git directory, and in no dot directory there.
-bool is_submodule_work_tree(const std::string& value, const std::string& file) {
-  const size_t git = file.find("/.git/");
-  if (git == std::string::npos || !contains(file, "/modules/") || value.starts_with('/')) return false;
-  const std::string checkout = file.substr(0, git + 1);
-  const std::string tree = normalize(join_path(parent_of(file), value));
-  return tree.starts_with(checkout) && !contains(tree.substr(git), "/.");
-}
-
 }  // namespace
 
 std::string GitSetting::name() const { return section + (subsection ? "." + *subsection : "") + "." + key; }
@@ -174,35 +135,10 @@ std::string format_git_config(const std::vector<GitSetting>& settings) {
   for (const GitSetting& setting : settings) {
     const std::string header =
         "[" + setting.section + (setting.subsection ? " " + in_quotes(*setting.subsection) : "") + "]\n";
-    if (header != open_header) text += open_header = header;
+    if (header != open_header && !setting.section.empty()) text += open_header = header;
     text += "\t" + setting.key + " = " + in_quotes(setting.value) + "\n";
   }
   return text;
-}
-
-bool is_harmless(const GitSetting& setting, const std::string& file) {
-  // "section.*.key" stands for any subsection.
-  static const Strings kHarmless = split(
-      "core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase core.symlinks "
-      "core.precomposeunicode core.autocrlf core.eol core.safecrlf core.sparsecheckout core.sparsecheckoutcone "
-      "core.quotepath core.untrackedcache core.commitgraph core.longpaths extensions.objectformat "
-      "extensions.refstorage extensions.worktreeconfig extensions.relativeworktrees user.name user.email "
-      "init.defaultbranch commit.gpgsign tag.gpgsign pull.rebase pull.ff push.default push.autosetupremote "
-      "fetch.prune merge.ff merge.conflictstyle rebase.autosquash rebase.autostash rerere.enabled gc.auto "
-      "index.sparse index.version color.ui advice.detachedhead lfs.repositoryformatversion submodule.active "
-      "submodule.recurse submodule.*.active submodule.*.branch branch.*.merge branch.*.rebase branch.*.description "
-      "remote.*.fetch remote.*.push remote.*.mirror remote.*.prune remote.*.tagopt remote.*.promisor "
-      "remote.*.partialclonefilter remote.*.gh-resolved remote.*.followremotehead branch.*.vscode-merge-base "
-      "branch.*.gh-merge-base branch.*.github-pr-owner-number branch.*.github-pr-base-branch author.name author.email "
-      "committer.name committer.email user.useconfigonly branch.autosetupmerge branch.autosetuprebase",
-      ' ');
-  const std::string name = setting.section + (setting.subsection ? ".*." : ".") + setting.key;
-  if (is_one_of(name, {"remote.*.url", "remote.*.pushurl", "submodule.*.url", "branch.*.remote", "branch.*.pushremote",
-                       "remote.pushdefault"})) {
-    return is_plain_url(setting.value) && !leads_into_sandbox(setting.value, file);
-  }
-  if (name == "core.worktree") return is_submodule_work_tree(setting.value, file);
-  return std::count(kHarmless.begin(), kHarmless.end(), name) > 0;
 }
 
 std::string merge_git_config(const std::string& base, const std::string& changed, const std::string& real,

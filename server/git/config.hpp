@@ -1,6 +1,6 @@
 #pragma once
 
-// git's configuration files, and what is harmless in them.
+// git's configuration files.
 
 #include <functional>
 #include <optional>
@@ -21,6 +21,7 @@ struct GitSetting {
   size_t end = 0;
 
   std::string name() const;
+  bool includes_a_file() const { return is_one_of(section, {"include", "includeif"}) && key == "path"; }
   bool operator==(const GitSetting& other) const {
     return section == other.section && subsection == other.subsection && key == other.key && value == other.value;
   }
@@ -29,8 +30,6 @@ struct GitSetting {
 /// Nothing if the text is not git configuration.
 std::optional<std::vector<GitSetting>> parse_git_config(std::string_view text);
 std::string format_git_config(const std::vector<GitSetting>& settings);
-/// Whether the setting can neither run a program nor pull in other configuration. `file` is where it stands.
-bool is_harmless(const GitSetting& setting, const std::string& file);
 
 /// Makes in `real` the changes that lead from `base` to `changed`, for the keys whose settings all `may_move`. It keeps
 /// the comments and the layout.

@@ -1,6 +1,6 @@
 #include "git/discovery.hpp"
 
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "git/checkout.hpp"
 #include "git/config.hpp"
@@ -8,8 +8,8 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
+#include "os/named_files.hpp"
 #include "os/path.hpp"
-#include "os/process.hpp"
 #include "os/resolve.hpp"
 
 namespace cordon {
@@ -68,35 +68,58 @@ class SetupReader {
  public:
   SetupReader(std::string home, std::string checkout) : home_(std::move(home)), checkout_(std::move(checkout)) {}
 
+  void read_global(const Strings& files) {
+    for (const auto& file : files) {
+      if (exists(file))
+        add_once(rules, {Effect::Protect, file, "protected: git's configuration can name programs to run"});
+      read_config(file);
+    }
+  }
+
   void read_repository(const std::string& repository) {
     const std::string hooks = repository + "/hooks";
     read_hooks(hooks);
     if (file_type(hooks) == FileType::Symlink) protect(hooks, "git's hooks lead here");
     read_config(repository + "/config");
+    read_config(own_git_directory(checkout_) + "/config.worktree");
   }
 
+  std::vector<BuiltinRule> rules;
+  Variables stamps;        ///< Each file that was read has one, taken before the reading.
+  std::string unparsable;  ///< The first file that git would read and Cordon cannot.
+
+ private:
   void read_config(const std::string& file, int depth = 0) {
     if (depth > kMaxIncludeDepth || !stamps.emplace(file, file_stamp(file)).second) return;
-    for (const auto& setting : settings_in(file)) {
+    if (file_type(link_end(file)) != FileType::File || access(file.c_str(), R_OK) != 0) return;
+    const auto text = read_untrusted(link_end(file), kMaxDocument);
+    const auto settings = text ? parse_git_config(*text) : std::nullopt;
+    if (!settings && unparsable.empty()) unparsable = file;
+    for (const GitSetting& setting : settings.value_or(std::vector<GitSetting>{})) {
       if (setting.value.empty()) continue;
       if (setting.name() == "core.hookspath") {
         const std::string hooks = absolute(setting.value, checkout_, home_);
         protect(hooks, "git's core.hooksPath");
         read_hooks(hooks);
-      } else if (setting.name() == "core.fsmonitor" && contains(setting.value, "/")) {
-        protect(absolute(setting.value, checkout_, home_), "git's core.fsmonitor");
-      } else if (is_one_of(setting.section, {"include", "includeif"}) && setting.key == "path") {
+      } else if (setting.includes_a_file()) {
         const std::string included = absolute(setting.value, parent_of(file), home_);
         protect(included, "git's configuration includes it");
         read_config(included, depth + 1);
+      } else if (!names_no_file(setting)) {
+        const std::string key = escape_controls(setting.section + (setting.subsection ? ".*." : ".") + setting.key);
+        for (const NamedFile& named : files_named_in(setting.value, checkout_, home_))
+          protect(named.path, "git's " + key + " names it");
       }
     }
   }
 
-  std::vector<BuiltinRule> rules;
-  std::map<std::string, std::string> stamps;  ///< Each file that was read has one, taken before the reading.
+  /// A branch or a remote may have the name of a file, and the agent can set these.
+  static bool names_no_file(const GitSetting& setting) {
+    return is_one_of(setting.section, {"branch", "author", "committer"}) ||
+           is_one_of(setting.key,
+                     {"name", "email", "url", "pushurl", "fetch", "push", "branch", "defaultbranch", "active"});
+  }
 
- private:
   /// A hook is often a symlink to a script in the project.
   void read_hooks(const std::string& hooks) {
     stamps.emplace(hooks, file_stamp(hooks));
@@ -117,45 +140,80 @@ class SetupReader {
 
 }  // namespace
 
-GitSetup discover_git(const std::string& root, const std::string& home) {
+Strings global_git_configs(const std::string& home, const std::vector<Alias>& moves) {
+  Strings files{home + "/.gitconfig", home + "/.config/git/config", "/etc/gitconfig", "/opt/homebrew/etc/gitconfig"};
+  for (const auto& usual : Strings(files)) {
+    for (const auto& moved : moved_paths(moves, usual)) add_once(files, moved);
+  }
+  return files;
+}
+
+GitSetup discover_git(const std::string& root, const std::string& home, const Strings& global_configs) {
   GitSetup setup;
   const std::string checkout = checkout_of(root, home);
   SetupReader reader(home, checkout.empty() ? root : checkout);
-  for (const auto& global :
-       Strings{home + "/.gitconfig", home + "/.config/git/config", "/etc/gitconfig",
-               environment_value("XDG_CONFIG_HOME") + "/git/config", environment_value("GIT_CONFIG_GLOBAL")}) {
-    if (!global.starts_with('/') || !exists(global)) continue;
-    setup.rules.push_back({Effect::Protect, global, "protected: git's configuration can name programs to run"});
-    reader.read_config(global);
-  }
+  reader.read_global(global_configs);
   if (const std::string repository = repository_of(checkout); !repository.empty()) {
     if (!within(repository, root)) setup.outer_repository = repository;
     reader.read_repository(repository);
   }
-  setup.rules.insert(setup.rules.end(), reader.rules.begin(), reader.rules.end());
+  setup.rules = std::move(reader.rules);
   return setup;
 }
 
-std::vector<BuiltinRule> GitSetupWatch::missing_rules(const std::vector<BuiltinRule>& known,
-                                                      const std::set<std::string>& guarded) {
+std::set<GitSetupWatch::Pair> GitSetupWatch::wanted(const std::set<std::string>& guarded,
+                                                    const std::set<std::string>& checkouts) {
   if (!own_) {
     const std::string checkout = checkout_of(project_, home_);
-    own_.emplace(repository_of(checkout), checkout);
+    own_.emplace(checkout.empty() ? project_ + "/.git" : repository_of(checkout),
+                 checkout.empty() ? project_ : checkout);
   }
-  std::set<std::string> wanted;
-  if (!own_->first.empty()) wanted.insert(own_->first);
+  std::set<std::string> repositories;
   for (const auto& path : guarded) {
-    if ((path.ends_with("/config") || path.ends_with("/hooks")) && is_in_git(path)) wanted.insert(parent_of(path));
+    if ((path.ends_with("/config") || path.ends_with("/hooks")) && is_in_git(path))
+      repositories.insert(parent_of(path));
   }
-  std::erase_if(read_, [&](const auto& each) { return !wanted.contains(each.first); });
+  if (repositories == repositories_ && checkouts == checkouts_ && !wanted_.empty()) return wanted_;
+  wanted_ = {*own_};
+  for (const auto& repository : repositories) {
+    if (repository != own_->first) wanted_.emplace(repository, work_tree_of(repository));
+  }
+  for (const auto& checkout : checkouts) {
+    if (exists(checkout + "/.git")) wanted_.emplace(common_git_directory(own_git_directory(checkout)), checkout);
+  }
+  repositories_ = std::move(repositories);
+  checkouts_ = checkouts;
+  return wanted_;
+}
 
-  const auto is_unchanged = [](const auto& each) { return file_stamp(each.first) == each.second; };
+std::vector<BuiltinRule> GitSetupWatch::missing_rules(const std::vector<BuiltinRule>& known,
+                                                      const std::set<std::string>& guarded,
+                                                      const std::set<std::string>& checkouts) {
+  const std::set<Pair> pairs = wanted(guarded, checkouts);
+  std::erase_if(read_, [&](const auto& each) { return !pairs.contains(each.first); });
+
+  Variables stamps;
+  const auto is_unchanged = [&](const auto& each) {
+    const auto [stamp, is_new] = stamps.try_emplace(each.first);
+    if (is_new) stamp->second = file_stamp(each.first);
+    return stamp->second == each.second;
+  };
   std::vector<BuiltinRule> missing;
-  for (const auto& repository : wanted) {
-    Reading& last = read_[repository];
+  for (const Pair& pair : pairs) {
+    Reading& last = read_[pair];
     if (last.stamps.empty() || !std::all_of(last.stamps.begin(), last.stamps.end(), is_unchanged)) {
-      SetupReader reader(home_, repository == own_->first ? own_->second : work_tree_of(repository));
-      reader.read_repository(repository);
+      SetupReader reader(home_, pair.second);
+      reader.read_global(global_configs_);
+      if (!pair.first.empty()) reader.read_repository(pair.first);
+      // The monitor deals with one that the agent has made.
+      const bool is_agents =
+          within(reader.unparsable, pair.first) && pair != own_ && !guarded.contains(reader.unparsable);
+      if (!reader.unparsable.empty() && !is_agents) {
+        fail(
+            "{} is not git configuration that Cordon can parse, so it cannot tell which files git would run. Repair "
+            "it; `git config --list --file` with that file names the line",
+            escape_controls(abbreviate(reader.unparsable, home_)));
+      }
       last = {std::move(reader.stamps), std::move(reader.rules)};
     }
     std::erase_if(last.unrecorded,

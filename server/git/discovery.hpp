@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "policy/aliases.hpp"
 #include "policy/grant.hpp"
 
 namespace cordon {
@@ -17,25 +18,38 @@ struct GitSetup {
   std::string outer_repository;    ///< The repository that commits go to, if it lies outside the root.
 };
 
-/// Opening the outer repository widens the sandbox, so this is for a root that the agent has not worked in yet.
-GitSetup discover_git(const std::string& root, const std::string& home);
+/// The user's and the system's, whether or not they exist.
+Strings global_git_configs(const std::string& home, const std::vector<Alias>& moves);
 
-/// Keeps up with nested repositories, and with hooks that the user installs during the session. It only narrows.
+/// Opening the outer repository widens the sandbox, so this is for a root that the agent has not worked in yet.
+GitSetup discover_git(const std::string& root, const std::string& home, const Strings& global_configs);
+
+/// Keeps up with every checkout, and with hooks and settings that the user adds during the session. It only narrows.
 class GitSetupWatch {
  public:
-  GitSetupWatch(std::string project, std::string home) : project_(std::move(project)), home_(std::move(home)) {}
-  /// The rules that are needed besides `known`. `guarded` are the user's guarded files that exist.
-  std::vector<BuiltinRule> missing_rules(const std::vector<BuiltinRule>& known, const std::set<std::string>& guarded);
+  GitSetupWatch(std::string project, std::string home, Strings global_configs)
+      : project_(std::move(project)), home_(std::move(home)), global_configs_(std::move(global_configs)) {}
+  /// The rules that are needed besides `known`. `guarded` are the user's guarded files that exist. Throws for a
+  /// configuration that cannot be parsed.
+  std::vector<BuiltinRule> missing_rules(const std::vector<BuiltinRule>& known, const std::set<std::string>& guarded,
+                                         const std::set<std::string>& checkouts);
 
  private:
+  using Pair = std::pair<std::string, std::string>;  ///< A repository, and one of its checkouts.
   struct Reading {
-    std::map<std::string, std::string> stamps;
+    Variables stamps;
     std::vector<BuiltinRule> unrecorded;
   };
+  std::set<Pair> wanted(const std::set<std::string>& guarded, const std::set<std::string>& checkouts);
+
   std::string project_;
   std::string home_;
-  std::optional<std::pair<std::string, std::string>> own_;  ///< The project's repository, and its checkout.
-  std::map<std::string, Reading> read_;                     ///< The key is a repository.
+  Strings global_configs_;
+  std::optional<Pair> own_;
+  std::set<std::string> repositories_;
+  std::set<std::string> checkouts_;
+  std::set<Pair> wanted_;  ///< It follows from those two.
+  std::map<Pair, Reading> read_;
 };
 
 }  // namespace cordon

@@ -1,8 +1,8 @@
 #pragma once
 
 // libgit2, which reads packs, matches ignore rules, merges and makes diffs. It runs no hook and no filter. It is given
-// only files in Cordon's state, where what comes from the project is copied first. The exceptions are git/tips.hpp, and
-// the sizes in a project's packs, before its first checkpoint.
+// only files in Cordon's state, where what comes from the project is copied first. The exceptions are
+// git/commit_reader.hpp, and the sizes in a project's packs, before its first checkpoint.
 
 #include <git2.h>
 

@@ -2,8 +2,7 @@
 
 // Which of a session's changes to protected files only follow one of the human's branches, as after `git switch`.
 //
-// This gives libgit2 the repository's own object files. The agent can make it wait, crash or use much memory there, so
-// it belongs in a child process with limits. The agent cannot make it believe a wrong commit or tree.
+// It reads objects through git/commit_reader.hpp, and so belongs in a child process with limits.
 
 #include <string>
 #include <string_view>

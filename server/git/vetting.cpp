@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "git/checkout.hpp"
-#include "git/config.hpp"
+#include "git/harmless.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
@@ -36,24 +36,25 @@ GitFinding vet_hooks(const std::string& path) {
   return finding;
 }
 
-GitFinding vet_config(const std::string& path, const std::string& text) {
+GitFinding vet_config(const Policy& policy, const std::string& path, const std::string& text) {
   auto settings = parse_git_config(text);
   if (!settings) return {{path}};
-  const Strings refused = refused_git_settings("", text, path);
+  const Strings refused = refused_git_settings(policy, "", text, path);
   if (refused.empty()) return {};
-  std::erase_if(*settings, [&](const GitSetting& setting) { return !is_harmless(setting, path); });
+  std::erase_if(*settings, [&](const GitSetting& setting) { return !is_harmless(policy, setting, path); });
   return {{path}, "it sets " + join(refused, ", ") + "; the rest was put back", format_git_config(*settings)};
 }
 
 }  // namespace
 
-Strings refused_git_settings(const std::string& before, const std::string& after, const std::string& file) {
+Strings refused_git_settings(const Policy& policy, const std::string& before, const std::string& after,
+                             const std::string& file) {
   constexpr size_t kNamed = 5;
   auto old = parse_git_config(before);
   auto now = parse_git_config(after);
   if (!old || !now) return {"text that is no valid configuration"};
   for (auto* settings : {&*old, &*now})
-    std::erase_if(*settings, [&](const GitSetting& setting) { return is_harmless(setting, file); });
+    std::erase_if(*settings, [&](const GitSetting& setting) { return is_harmless(policy, setting, file); });
   // Their order counts too: the last of several wins.
   if (*old == *now) return {};
   Strings refused;
@@ -66,7 +67,7 @@ Strings refused_git_settings(const std::string& before, const std::string& after
   return refused.empty() ? Strings{"the order of its settings"} : refused;
 }
 
-bool is_harmless_git_file(const std::string& path, const std::string& content) {
+bool is_harmless_git_file(const Policy& policy, const std::string& path, const std::string& content) {
   const std::string name = name_of(path);
   if (name == ".git") {
     const std::string target = git_pointer_target(content, parent_of(path));
@@ -77,7 +78,7 @@ bool is_harmless_git_file(const std::string& path, const std::string& content) {
            within(path, normalize(target.substr(0, git + 1)));
   }
   if (!contains(path, "/.git/")) return false;
-  if (is_one_of(name, {"config", "config.worktree"})) return refused_git_settings("", content, path).empty();
+  if (is_one_of(name, {"config", "config.worktree"})) return refused_git_settings(policy, "", content, path).empty();
   if (name_of(parent_of(parent_of(path))) == "worktrees" && name == "commondir") return content == "../..\n";
   return name_of(parent_of(path)) == "hooks" && name.ends_with(".sample");
 }
@@ -90,7 +91,7 @@ GitFinding vet_git_file(const Policy& policy, const std::string& path) {
   if (!with_owner_access(parent_of(path), [&] { return lstat(path.c_str(), &info) == 0; })) return {};
   // Through a second name it could be changed where no watcher looks.
   if (!text || info.st_nlink > 1) return {{path}};
-  if (name.starts_with("config")) return vet_config(path, *text);
+  if (name.starts_with("config")) return vet_config(policy, path, *text);
 
   const std::string directory = parent_of(path);
   std::string target;

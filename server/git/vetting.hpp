@@ -18,8 +18,9 @@ struct GitFinding {
 
 GitFinding vet_git_file(const Policy& policy, const std::string& path);
 /// For one of git's protected files that is not in its place yet: whether it could go there with this content.
-bool is_harmless_git_file(const std::string& path, const std::string& content);
+bool is_harmless_git_file(const Policy& policy, const std::string& path, const std::string& content);
 /// The keys that differ between two versions of a configuration file, and are not harmless in both.
-Strings refused_git_settings(const std::string& before, const std::string& after, const std::string& file);
+Strings refused_git_settings(const Policy& policy, const std::string& before, const std::string& after,
+                             const std::string& file);
 
 }  // namespace cordon

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "git/config.hpp"
+#include "git/harmless.hpp"
 #include "git/vetting.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
@@ -34,18 +34,18 @@ bool overwrite(const std::string& file, const std::string& expected, std::string
 
 }  // namespace
 
-bool sync_git_config(const OwnVersion& version, ConfigLock lock) {
+bool sync_git_config(const Policy& policy, const OwnVersion& version, ConfigLock lock) {
   const std::string& file = version.place();
   const auto real = read_untrusted(file, kMaxDocument);
   const auto base = read_untrusted(version.base_of(file), kMaxDocument);
   const auto own = read_untrusted(version.own_of(file), kMaxDocument);
   if (!real || !base || !own || !parse_git_config(*own) || !parse_git_config(*real)) return true;
-  const bool all_harmless = refused_git_settings(*base, *own, file).empty();
-  const auto harmless = [&](const GitSetting& setting) { return is_harmless(setting, file); };
+  const bool all_harmless = refused_git_settings(policy, *base, *own, file).empty();
+  const auto harmless = [&](const GitSetting& setting) { return is_harmless(policy, setting, file); };
   const bool as_it_is = all_harmless && *real == *base && parse_git_config(*own) != parse_git_config(*base);
   std::string shared = as_it_is ? *own : merge_git_config(*base, *own, *real, harmless);
   // Whatever went wrong in the merge, this is what counts.
-  if (!refused_git_settings(*real, shared, file).empty()) shared = *real;
+  if (!refused_git_settings(policy, *real, shared, file).empty()) shared = *real;
   if (shared != *real && !overwrite(file, *real, shared, lock)) return false;
 
   std::string ours = *own;

@@ -9,6 +9,6 @@ enum class ConfigLock { Free, Held };
 
 /// Carries the harmless keys of the session's version of a repository's configuration over to the real file, and the
 /// user's changes back, key by key. False if it has to be tried again, because git is changing the file.
-bool sync_git_config(const OwnVersion& version, ConfigLock lock);
+bool sync_git_config(const Policy& policy, const OwnVersion& version, ConfigLock lock);
 
 }  // namespace cordon

@@ -7,11 +7,13 @@
 
 #include "git/checkout.hpp"
 #include "git/vetting.hpp"
+#include "guard/instructions.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
+#include "policy/toolchain.hpp"
 
 namespace cordon {
 namespace {
@@ -37,6 +39,24 @@ Strings at_or_below(const std::set<std::string>& paths, const std::string& path)
   return found;
 }
 
+/// Below a granted directory, only checkouts are looked through to their ends.
+bool is_too_deep_in_a_grant(const Policy& policy, const Walk& directory) {
+  if (policy.granted.empty() || !directory.only_default_patterns_below()) return false;
+  size_t depth = 0;
+  for (std::string at = directory.path(); at != "/"; at = parent_of(at), ++depth) {
+    const bool is_wide = within(policy.home, at);
+    if (policy.checkouts.contains(at) && !is_wide) return false;
+    if (policy.granted.contains(at)) return depth > kWideProjectDepth;
+  }
+  return policy.granted.contains("/") && depth > kWideProjectDepth;
+}
+
+/// `git init` finds out with such a symlink whether the file system has them, and removes it at once.
+bool is_gits_trial(const std::string& path) {
+  return wildcard_match("t??????", name_of(path)) &&
+         is_one_of(link_target(open_directory(parent_of(path)).get(), name_of(path)), {"testing", ""});
+}
+
 enum class Stance { Unreachable, Allows, Forbids };
 
 /// A git file counts as forbidden also where `policy` did not know of its repository yet.
@@ -57,12 +77,25 @@ bool ActivePolicies::is_cleared(const std::string& path) const {
 }
 
 MonitorFindings ProtectedPathMonitor::set_policy(PolicyPtr policy, const ActivePolicies& active) {
-  // With the same patterns as before, only the named paths need a new look.
-  with_patterns_ = !policy_ || patterns_of(*policy_) != patterns_of(*policy);
+  // Besides the named paths, only the directories at which a pattern has come need a new look.
+  const auto before = policy_ ? patterns_of(*policy_) : decltype(patterns_of(*policy)){};
+  std::set<std::string> starts;
+  for (const auto& pattern : patterns_of(*policy)) {
+    if (!before.contains(pattern)) starts.insert(pattern.first);
+  }
   policy_ = std::move(policy);
   active_ = &active;
   const bool was_interrupted = std::exchange(interrupted_, true);
+  with_patterns_ = false;
   visit(Walk(*policy_), Depth::All);
+  with_patterns_ = true;
+  Strings visited;
+  for (const auto& start : starts) {
+    // A visit goes on to every rule's path below it.
+    if (std::any_of(visited.begin(), visited.end(), [&](const auto& above) { return within(start, above); })) continue;
+    visit(Walk::to(*policy_, start), Depth::All);
+    visited.push_back(start);
+  }
   interrupted_ = was_interrupted;
   return std::exchange(sweep_, {});
 }
@@ -77,6 +110,7 @@ MonitorFindings ProtectedPathMonitor::sweep(const ActivePolicies& active, Thorou
   batch.overflowed |= std::exchange(interrupted_, true);
   batch.overflowed |= std::exchange(findings_lost_, false);
   for (const auto& event : batch.events) handle(event);
+  if (batch.overflowed || scanning_) ++ref_changes_;
   if (batch.overflowed || (thorough && scanning_)) {
     for (const auto& path : Strings(present_.begin(), present_.end())) {
       if (!exists(path)) forget(path);
@@ -94,6 +128,9 @@ MonitorFindings ProtectedPathMonitor::sweep(const ActivePolicies& active, Thorou
 }
 
 void ProtectedPathMonitor::handle(const Watcher::Event& event) {
+  if (event.name.empty() || contains(event.directory, "/ref") ||
+      is_one_of(event.name, {"HEAD", "packed-refs", "refs", "reftable", ".git"}))
+    ++ref_changes_;
   if (vetted_.contains(event.directory)) vet(event.directory, file_type(event.directory));
   if (event.name.empty()) {
     for (const auto* paths : {&present_, &vetted_}) {
@@ -112,13 +149,17 @@ void ProtectedPathMonitor::handle(const Watcher::Event& event) {
     examine(Walk::to(*policy_, event.directory), event.name, file_type(path), Depth::All);
   } else if (vetted_.contains(path)) {
     vet(path, file_type(path));
+  } else if (is_instruction_file(*policy_, event.name)) {
+    sweep_.instructions.push_back(path);
   }
 }
 
 bool ProtectedPathMonitor::lists(const Walk& directory) const {
   if (!with_patterns_ || !directory.patterns_below() || directory.view() == View::Private) return false;
-  if (!within(policy_->home, policy_->project) || directory.leads_to_protected()) return true;
-  if (vetted_.contains(directory.path()) || vacant_.contains(directory.path())) return true;
+  if (directory.leads_to_protected() || vetted_.contains(directory.path()) || vacant_.contains(directory.path()))
+    return true;
+  if (is_too_deep_in_a_grant(*policy_, directory)) return false;
+  if (!within(policy_->home, policy_->project)) return true;
   return components(directory.path()).size() <= components(policy_->project).size() + kWideProjectDepth;
 }
 
@@ -150,10 +191,12 @@ void ProtectedPathMonitor::examine(const Walk& directory, const std::string& nam
   const Walk file = directory.into(name, type);
   if (type == FileType::Other && file.forbids_creation() && S_ISSOCK(cordon::examine(file.path()).st_mode)) return;
   if (vacant_.contains(directory.path()) && !account_for_vacancy(directory.path(), file.path(), type)) return;
-  const bool redirects = type == FileType::Symlink && file.leads_to_protected();
+  const bool redirects = type == FileType::Symlink && file.leads_to_protected() && !is_gits_trial(file.path());
   if ((file.guard() != nullptr || redirects) && !account_for(file, type)) return;
   if (directory.patterns_below() && is_one_of(policy_->key(name), {"HEAD", "head", "objects", "commondir"}))
     note_repository(directory);
+  if (name == ".git" && directory.patterns_below()) note_checkout(directory, type);
+  if (type != FileType::Directory && is_instruction_file(*policy_, name)) sweep_.instructions.push_back(file.path());
   if (type != FileType::Directory) return;
   visit(file, below);
 }
@@ -172,6 +215,28 @@ void ProtectedPathMonitor::note_repository(const Walk& directory) {
   }
 }
 
+void ProtectedPathMonitor::note_checkout(const Walk& directory, FileType type_of_git) {
+  const std::string& top = directory.path();
+  if (policy_->checkouts.contains(top) || directory.view() != View::Writable) return;
+  // Build tools clone what they depend on, and nobody works there.
+  const Strings names = components(top.substr(directory.rights().write->path.size()));
+  const auto is_rebuilt = [&](const std::string& pattern) {
+    return std::any_of(names.begin(), names.end() - (names.empty() ? 0 : 1),
+                       [&](const auto& name) { return wildcard_match(pattern, name); });
+  };
+  const Strings& rebuilt = toolchains().rebuilt;
+  if (type_of_git != FileType::Directory || std::none_of(rebuilt.begin(), rebuilt.end(), is_rebuilt))
+    sweep_.checkouts.push_back(top);
+}
+
+MonitorFindings ProtectedPathMonitor::take_away(const Strings& paths, const std::string& why) {
+  for (const auto& path : paths) {
+    release(path);
+    quarantine(path, why);
+  }
+  return std::exchange(sweep_, {});
+}
+
 bool ProtectedPathMonitor::account_for(const Walk& file, FileType type) {
   const std::string& path = file.path();
   const bool by_content = file.guard() != nullptr && file.guard()->vetted && type != FileType::Symlink;
@@ -185,8 +250,9 @@ bool ProtectedPathMonitor::account_for(const Walk& file, FileType type) {
     return true;
   }
   if (by_content) return vet(path, type);
-  quarantine(path,
-             file.guard() != nullptr ? file.guard()->origin.text : "a symlink there would redirect protected files");
+  quarantine(path, file.guard() != nullptr ? file.guard()->origin.text
+                   : file.in_repository()  ? "git would read and write through a symlink there"
+                                           : "a symlink there would redirect protected files");
   return false;
 }
 
@@ -242,7 +308,8 @@ bool ProtectedPathMonitor::is_planted(const std::string& path, FileType type) co
 // write by a tool or a verb was expected.
 bool ProtectedPathMonitor::could_be_planted(const std::string& path, FileType type) const {
   const Walk now = Walk::to(*policy_, path, Via::Command, type);
-  const bool git_file = now.guard() != nullptr && now.guard()->vetted && now.view() != View::Writable;
+  const bool git_file = (now.guard() != nullptr && now.guard()->vetted && now.view() != View::Writable) ||
+                        (type == FileType::Symlink && now.in_repository());
   const auto any = [&](const std::vector<PolicyPtr>& policies, Stance stance) {
     return std::any_of(policies.begin(), policies.end(), [&](const PolicyPtr& policy) {
       return stance_on_creating(*policy, path, type, git_file) == stance;

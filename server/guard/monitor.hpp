@@ -35,6 +35,8 @@ struct QuarantinedFile {
 struct MonitorFindings {
   std::vector<QuarantinedFile> quarantined;
   Strings repositories;  ///< Git directories under other names, such as bare ones, that have no rules yet.
+  Strings checkouts;     ///< The tops of checkouts that have none yet.
+  Strings instructions;  ///< Files such as CLAUDE.md that were seen.
   Strings renewed;       ///< Guarded files that appeared or were replaced. Running jobs have no mount on them.
 };
 
@@ -65,6 +67,11 @@ class ProtectedPathMonitor {
   /// Cordon itself is removing this, so what comes next is no editor's save.
   void release(const std::string& path);
 
+  /// Moves away what the agent has put in a place that was not guarded then.
+  MonitorFindings take_away(const Strings& paths, const std::string& why);
+
+  /// It rises whenever a reference may have moved in some repository.
+  uint64_t ref_changes() const { return ref_changes_; }
   /// Guarded files that exist.
   const std::set<std::string>& present() const { return present_; }
   /// Git files that the agent made and that are harmless so far.
@@ -82,6 +89,7 @@ class ProtectedPathMonitor {
   void visit(const Walk& directory, Depth depth);
   void examine(const Walk& directory, const std::string& name, FileType type, Depth below);
   void note_repository(const Walk& directory);
+  void note_checkout(const Walk& directory, FileType type_of_git);
   /// False if it was moved away.
   bool account_for(const Walk& file, FileType type);
   bool vet(const std::string& path, FileType type);
@@ -103,6 +111,7 @@ class ProtectedPathMonitor {
   std::map<std::string, uint64_t> vetted_inodes_;
 
   std::map<std::string, int64_t> just_left_;
+  uint64_t ref_changes_ = 0;
   bool scanning_ = false;
   bool with_patterns_ = true;
   bool findings_lost_ = false;

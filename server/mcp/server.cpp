@@ -68,6 +68,16 @@ class McpServer {
     std::future<void> done;  ///< It stands last, so that it is waited for first.
   };
 
+  struct Asked {
+    Question question;
+    Json subject;  ///< The answer counts only in a repetition of this call.
+    int64_t lapses = 0;
+  };
+
+  static Json subject_of(const Running& call) {
+    return Json::array({member(call.params, "name"), member(call.params, "arguments")});
+  }
+
   void reply(const Json& id, Revision revision, Json result) {
     if (revision == Revision::Stateless) {
       result.emplace("resultType", "complete");
@@ -134,9 +144,10 @@ class McpServer {
         revision == Revision::Stateless ? has_forms(member(member(params, "_meta"), kCapabilitiesKey)) : forms_;
     call.done = std::async(std::launch::async, [this, &call] {
       Json result = call.params.contains("requestState") ? resume(call) : run(call);
-      if (call.cancelled) return;
+      if (call.cancelled) return wire_.leave_unanswered(call.id);
       if (result.is_null())
-        return wire_.reply_error(call.id, rpc::kInvalidParams, "this requestState is unknown or used up");
+        return wire_.reply_error(call.id, rpc::kInvalidParams,
+                                 "this requestState is unknown, used up, or from another call");
       reply(call.id, call.revision, std::move(result));
     });
   }
@@ -155,7 +166,7 @@ class McpServer {
     };
     auto outcome = tools_.call(call.params, call.cancelled, pulse);
     if (!outcome.question) return outcome.result;
-    if (call.forms && call.revision == Revision::Stateless) return suspend(*outcome.question);
+    if (call.forms && call.revision == Revision::Stateless) return suspend(call, *outcome.question);
     const auto keep_waiting = [&] {
       pulse();
       return !call.cancelled && now_ms() < began + kPatienceMs;
@@ -165,11 +176,11 @@ class McpServer {
   }
 
   /// The state that comes back is untrusted, so it is only a name for a question that stays here.
-  Json suspend(const Question& question) {
+  Json suspend(const Running& call, const Question& question) {
     const std::string name = random_hex(16);
     const std::lock_guard lock(questions_mutex_);
-    std::erase_if(questions_, [](const auto& each) { return each.second.second < now_ms(); });
-    questions_.emplace(name, std::pair{question, now_ms() + kPatienceMs});
+    std::erase_if(questions_, [](const auto& each) { return each.second.lapses < now_ms(); });
+    questions_.emplace(name, Asked{question, subject_of(call), now_ms() + kPatienceMs});
     return {{"resultType", "input_required"},
             {"inputRequests", {{"grant", {{"method", "elicitation/create"}, {"params", question.form}}}}},
             {"requestState", name}};
@@ -179,15 +190,15 @@ class McpServer {
     std::unique_lock lock(questions_mutex_);
     const auto asked = questions_.extract(text_of(call.params, "requestState"));
     lock.unlock();
-    if (!asked || asked.mapped().second < now_ms()) return nullptr;
-    return McpTools::conclude(asked.mapped().first, member(member(call.params, "inputResponses"), "grant"));
+    if (!asked || asked.mapped().lapses < now_ms() || asked.mapped().subject != subject_of(call)) return nullptr;
+    return McpTools::conclude(asked.mapped().question, member(member(call.params, "inputResponses"), "grant"));
   }
 
   McpTools tools_;
   RpcWire wire_;
   bool forms_ = false;
   std::mutex questions_mutex_;
-  std::map<std::string, std::pair<Question, int64_t>> questions_;  ///< Each has the time at which it lapses.
+  std::map<std::string, Asked> questions_;
   std::list<Running> running_;
 };
 

@@ -60,6 +60,20 @@ std::optional<Pipe> make_splice_pipe(size_t capacity);
 /// Between a socket and such a pipe, without waiting. The result is like that of read().
 ssize_t splice_bytes(int from, int to, size_t most);
 
+/// A directory of a file system, shown at a place.
+struct Mount {
+  std::string device;
+  std::string root;
+  std::string place;
+};
+/// In the order in which they were mounted.
+using MountTable = std::vector<Mount>;
+/// The mounts when this was first called and, if they have changed, as they are now. A sandbox may still have one that
+/// has gone outside. There are none where the system gives each file one path.
+std::vector<MountTable> mount_tables();
+/// It rises whenever something is mounted or unmounted.
+uint64_t mount_changes();
+
 struct ProcessInfo {
   pid_t parent = 0;
   pid_t group = 0;

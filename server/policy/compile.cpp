@@ -4,37 +4,21 @@
 
 #include "os/error.hpp"
 #include "os/path.hpp"
-#include "policy/judge.hpp"
+#include "policy/file_rules.hpp"
+#include "policy/folding.hpp"
 #include "policy/toolchain.hpp"
-#include "policy/walk.hpp"
 
 namespace cordon {
 namespace {
 
 std::string label(const Profile& profile) { return fmt::format("profile \"{}\"", escape_controls(profile.name)); }
 
-/// Patterns below a git directory, each with the reason for protecting it.
-const std::vector<std::pair<std::string, std::string>>& git_control_files() {
-  static const auto kFiles = [] {
-    std::vector<std::pair<std::string, std::string>> files;
-    for (const std::string prefix : {"", "modules/*/**/", "worktrees/*/", "worktrees/*/modules/*/**/"}) {
-      files.emplace_back(prefix + "hooks", "git runs its hooks outside the sandbox");
-      files.emplace_back(prefix + "config", "git's configuration can name programs to run");
-      files.emplace_back(prefix + "config.worktree", "git's configuration can name programs to run");
-      files.emplace_back(prefix + "commondir", "it redirects git to other hooks and configuration");
-    }
-    return files;
-  }();
-  return kFiles;
-}
-
 class Compiler {
  public:
-  explicit Compiler(const CompileInputs& inputs) : inputs_(inputs), roots_{inputs.project} {
-    roots_.insert(roots_.end(), inputs.other_roots.begin(), inputs.other_roots.end());
+  explicit Compiler(const CompileInputs& inputs) : inputs_(inputs), files_(inputs, policy_) {
     policy_.project = inputs.project;
     policy_.home = inputs.home;
-    policy_.fold_case = inputs.fold_case;
+    if (inputs.fold_case) policy_.fold = fold_name;
   }
 
   /// The system, the home and the project. The last profile that sets `home` or `project` decides it.
@@ -43,31 +27,35 @@ class Compiler {
     const Profile* project = &profiles.front();
     std::string base;
     bool layers_all_of_home = false;
+    bool fetches_packages = false;
     for (const Profile& profile : profiles) {
       if (profile.narrows_only()) {
         if (profile.project == ProjectMode::Layer && project->project == ProjectMode::Write) project = &profile;
         if (profile.home == HomeMode::Read && home->home == HomeMode::Layer) home = &profile;
         continue;
       }
-      if (!profile.extends.empty() || profile.home || profile.project) base = label(profile);
+      fetches_packages = profile.registries.value_or(fetches_packages);
+      if (!profile.extends.empty() || profile.project || (profile.home && !profile.shipped)) base = label(profile);
       for (const auto& path : profile.layer)
         layers_all_of_home |= normalize(absolute(path, inputs_.project, inputs_.home)) == inputs_.home;
       if (profile.home) home = &profile;
       if (profile.project) project = &profile;
     }
-    add_file(Effect::Read, "/", {base + ": the system is readable"});
+    files_.add(Effect::Read, "/", {base + ": the system is readable"});
     // These matter when the project is "/".
     for (const char* path : {"/", "/bin", "/boot", "/etc", "/lib", "/sbin", "/usr", "/var/spool"}) {
-      add_file(Effect::Protect, path, {base + ": outside the project"});
+      files_.add(Effect::Protect, path, {base + ": outside the project"});
     }
     for (const auto& rule : inputs_.rules) {
       if (rule.effect == Effect::Private) add_builtin(rule);
     }
     if (inputs_.home != "/") {
-      add_file(home->home == HomeMode::Empty ? Effect::Hide : Effect::Read, inputs_.home,
-               {label(*home) + (home->home == HomeMode::Empty ? ": the home is empty" : ": the home is readable")});
-      if (home->home != HomeMode::Empty) add_file(Effect::Protect, inputs_.home, {base + ": outside the project"});
+      files_.add(home->home == HomeMode::Empty ? Effect::Hide : Effect::Read, inputs_.home,
+                 {label(*home) + (home->home == HomeMode::Empty ? ": the home is empty" : ": the home is readable")});
+      if (home->home != HomeMode::Empty) files_.add(Effect::Protect, inputs_.home, {base + ": outside the project"});
     }
+    if (home->home == HomeMode::Empty) emptied_by_ = home;
+    if (home->home == HomeMode::Empty && fetches_packages) add_private_caches();
     // A profile that asks for a layer over the whole home means its documents too.
     if (home->home == HomeMode::Layer && inputs_.home != "/")
       add_home_layer(label(*home), layers_all_of_home ? Strings{} : inputs_.documents);
@@ -78,35 +66,29 @@ class Compiler {
         continue;
       }
       const bool writable = project->project == ProjectMode::Write;
-      add_file(writable ? Effect::Write : Effect::Read, root, {base + ": inside the project"});
-      if (!writable) add_file(Effect::Protect, root, {label(*project) + ": the project is read-only"});
+      files_.add(writable ? Effect::Write : Effect::Read, root, {base + ": inside the project"});
+      if (!writable) files_.add(Effect::Protect, root, {label(*project) + ": the project is read-only"});
     }
   }
 
-  void add_git_rules() {
-    Strings directories = inputs_.git_directories;
-    for (const auto& root : roots_) {
-      directories.push_back(join_path(root, ".git"));
-      add_git_rule(root, "**/.git", "it tells git where the repository is").spares_directories = true;
-      for (const auto& [name, reason] : git_control_files()) add_git_rule(root, "**/.git/" + name, reason);
+  /// These rules come before those that make the directories writable, so that a name in them can still be opened.
+  void guard_writable_trees(const std::vector<Profile>& profiles, const std::vector<Grant>& grants) {
+    for (const Profile& profile : profiles) {
+      for (const auto& item : profile.narrows_only() ? Strings{} : profile.write) files_.note_granted(resolved(item));
     }
-    for (const auto& directory : inputs_.repositories) {
-      for (const auto& [name, reason] : git_control_files()) {
-        if (!has_wildcard(name)) add_git_rule(directory, name, reason);
-      }
+    for (const Grant& grant : grants) {
+      if (grant.allows() && is<WriteFile>(grant.access)) files_.note_granted(target_of(grant.access));
     }
-    // Spelled out once more, because only a rule without a pattern follows a symlink to what it protects.
-    for (const auto& directory : directories) {
-      for (const auto& [name, reason] : git_control_files()) add_git_rule(directory, name, reason);
-    }
+    files_.add_git_rules();
   }
 
   void add_builtin(const BuiltinRule& builtin) {
     const std::string text = (builtin.locked && builtin.effect != Effect::Private ? "locked: " : "") + builtin.reason;
-    FileRule& rule = add_file(builtin.effect, builtin.path, {text}, builtin.pattern);
+    FileRule& rule = files_.add(builtin.effect, builtin.path, {text}, builtin.pattern);
     rule.locked = builtin.locked;
     rule.tools_only = builtin.tools_only;
     rule.for_host = builtin.for_host;
+    rule.spares_directories = builtin.for_host && !builtin.pattern.empty();
     if (!builtin.locked) rule.in_layer = InLayer::Marks;
   }
 
@@ -117,7 +99,7 @@ class Compiler {
       return Origin{fmt::format("{}: {} {}", label(profile), key, escape_controls(item)), profile.tier, order_};
     };
     const auto files = [&](Effect effect, const char* key, const Strings& items) {
-      for (const auto& item : items) add_typed_path(effect, item, origin(key, item));
+      for (const auto& item : items) files_.add_typed(effect, item, profile, origin(key, item));
     };
     const auto names = [&](std::vector<NameRule>& rules, Decision decision, const char* key, const Strings& items) {
       for (const auto& item : items) rules.push_back({item, decision, origin(key, item)});
@@ -141,15 +123,14 @@ class Compiler {
     if (profile.narrows_only()) {
       if (profile.project == ProjectMode::Read) {
         for (const auto& root : project_paths())
-          add_file(Effect::Protect, root, origin("project", word_for(*profile.project)));
+          files_.add(Effect::Protect, root, origin("project", word_for(*profile.project)));
       }
       if (profile.home == HomeMode::Empty)
-        add_file(Effect::Hide, inputs_.home, origin("home", word_for(*profile.home)));
+        files_.add(Effect::Hide, inputs_.home, origin("home", word_for(*profile.home)));
     } else {
       files(Effect::Read, "read", profile.read);
       files(Effect::Write, "write", profile.write);
-      for (const auto& item : profile.layer)
-        add_layer(absolute(item, inputs_.project, inputs_.home), origin("layer", item));
+      for (const auto& item : profile.layer) add_typed_layer(item, profile, origin("layer", item));
       hosts(Decision::Allow, "allow", profile.net_allow);
       for (const auto& host : profile.packages)
         add_registry(parse_host_pattern(host).value(), origin("packages", host));
@@ -165,13 +146,7 @@ class Compiler {
     }
     files(Effect::Protect, "protect", profile.protect);
     files(Effect::Hide, "hide", profile.hide);
-    for (const auto& item : profile.redact) {
-      const std::string path = absolute(item, inputs_.project, inputs_.home);
-      if (std::count(profile.hide.begin(), profile.hide.end(), item) == 0 && !inputs_.holds_credentials(path)) continue;
-      FileRule& rule = add_file(Effect::Hide, path, origin("redact", item));
-      rule.redacts = !profile.narrows_only();
-      if (rule.redacts) policy_.redacted.push_back(rule.path);
-    }
+    for (const auto& item : profile.redact) files_.add_redacted(item, profile, origin("redact", item));
     hosts(Decision::Deny, "deny", profile.net_deny);
     for (const auto& item : profile.env_drop) add_variable(Decision::Deny, item, origin("drop", item));
     names(policy_.tools, Decision::Ask, "ask", profile.tools_ask);
@@ -211,6 +186,9 @@ class Compiler {
   /// What the baseline protects would run outside, which nothing in a layer does.
   void add_baseline(const Profile& baseline) {
     const size_t first = policy_.files.size();
+    files_.add_nested_rules(baseline, [&](const std::string& name) {
+      return Origin{fmt::format("{}: protect {}", label(baseline), name), baseline.tier, order_ + 1};
+    });
     add_profile(baseline);
     for (size_t i = first; i < policy_.files.size(); ++i) policy_.files[i].in_layer = InLayer::Marks;
   }
@@ -245,17 +223,13 @@ class Compiler {
   }
 
   Policy finish() {
-    drop_rules_that_the_agent_could_redirect();
-    for (const auto& links : links_) {
-      for (const Link& link : links) add_once(policy_.links, link);
-    }
-    index_rules(policy_);
+    files_.finish();
     return std::move(policy_);
   }
 
  private:
   Strings project_paths() const {
-    Strings paths = roots_;
+    Strings paths = files_.roots();
     paths.insert(paths.end(), inputs_.git_directories.begin(), inputs_.git_directories.end());
     return paths;
   }
@@ -307,7 +281,7 @@ class Compiler {
     if (!secret.from_env.empty()) add_variable(Decision::Deny, secret.from_env, origin);
     if (!secret.from_file.empty()) {
       secret.from_file = absolute(secret.from_file, "/", inputs_.home);
-      add_file(Effect::Hide, secret.from_file, origin);
+      files_.add(Effect::Hide, secret.from_file, origin);
     }
     if (secret.is_defined()) policy_.secrets[secret.name] = secret;
     if (secret.enabled) switch_secret(secret.name, *secret.enabled ? Decision::Allow : Decision::Deny, origin);
@@ -332,36 +306,45 @@ class Compiler {
           std::any_of(policy_.files.begin(), policy_.files.end(), hides_it))
         opened.push_back(rule.path);
     }
-    for (const auto& path : opened) add_file(Effect::Hide, path, origin);
+    for (const auto& path : opened) files_.add(Effect::Hide, path, origin);
+  }
+
+  void add_typed_layer(const std::string& typed, const Profile& profile, const Origin& origin) {
+    const std::string path = absolute(typed, inputs_.project, inputs_.home);
+    if (emptied_by_ != nullptr && emptied_by_ > &profile && normalize(path) == inputs_.home) return;
+    add_layer(path, origin);
+    for (const auto& moved : profile.shipped ? moved_paths(inputs_.moves, path) : Strings{}) add_layer(moved, origin);
   }
 
   void add_layer(const std::string& path, Origin origin) {
     if (uncover_in_layer(inputs_.resolve(path).path)) return;
     const std::string obstacle = inputs_.layer_obstacle(inputs_.resolve(path).path);
     if (obstacle.empty()) {
-      add_file(Effect::Layer, path, origin);
+      files_.add(Effect::Layer, path, origin);
       return;
     }
     origin.text = fmt::format("{}, which is impossible here, so it is read-only: {}", origin.text, obstacle);
     add_once(policy_.notes, origin.text);
-    add_file(Effect::Read, path, origin);
-    add_file(Effect::Protect, path, origin);
+    files_.add(Effect::Read, path, origin);
+    files_.add(Effect::Protect, path, origin);
+  }
+
+  void add_private_caches() {
+    policy_.wants_caches = true;
+    policy_.caches = inputs_.caches;
+    if (!inputs_.caches.empty()) files_.add(Effect::Write, inputs_.caches, {"the session's private caches"});
   }
 
   /// Real work must not be swallowed, so other projects and documents refuse writes.
   void add_home_layer(const std::string& source, const Strings& documents) {
     policy_.no_home_layer = inputs_.layer_obstacle(inputs_.home);
-    if (!policy_.no_home_layer.empty()) {
-      policy_.caches = inputs_.caches;
-      if (!inputs_.caches.empty()) add_file(Effect::Write, inputs_.caches, {"the session's private caches"});
-      return;
-    }
-    add_file(Effect::Layer, inputs_.home, {source + ": the home is a layer"});
+    if (!policy_.no_home_layer.empty()) return add_private_caches();
+    files_.add(Effect::Layer, inputs_.home, {source + ": the home is a layer"});
     for (const auto& name : documents) {
       const auto narrowed = toolchains().documents.find(name);
       const std::string path =
           join_path(inputs_.home, narrowed == toolchains().documents.end() ? name : narrowed->second);
-      add_file(Effect::Protect, path, {source + ": outside the project"}).in_layer = InLayer::Only;
+      files_.add(Effect::Protect, path, {source + ": outside the project"}).in_layer = InLayer::Only;
     }
   }
 
@@ -376,75 +359,18 @@ class Compiler {
 
   void add_file_grant(Effect effect, const std::string& path, const Origin& origin) {
     if (effect == Effect::Hide || effect == Effect::Protect) {
-      add_split(effect, "/", path, origin);
+      files_.add_split(effect, "/", path, origin);
     } else if (inputs_.resolve(path).links.empty()) {
-      add_file(effect, path, origin);
+      files_.add(effect, path, origin);
     } else {
       policy_.notes.push_back(origin.text + " has no effect: a symlink now stands in its path");
     }
   }
 
-  FileRule& add_file(Effect effect, const std::string& path, Origin origin, const std::string& pattern = "") {
-    Resolved resolved{normalize(path), {}, {}};
-    try {
-      resolved = inputs_.resolve(path);
-    } catch (const Error& error) {
-      policy_.notes.push_back(fmt::format("{}: {}", origin.text, error.what()));
-    }
-    links_.push_back(std::move(resolved.links));
-    return policy_.files.emplace_back(FileRule{effect, resolved.path, components(pattern), std::move(origin)});
-  }
-
-  /// Splits `relative` where its pattern starts. `base` is never a pattern, whatever characters it holds.
-  FileRule& add_split(Effect effect, std::string base, std::string_view relative, const Origin& origin) {
-    Strings pattern = components(relative);
-    if (!pattern.empty() && pattern.back() == "**") pattern.pop_back();
-    while (!pattern.empty() &&
-           (!has_wildcard(pattern.front()) || within(inputs_.project, join_path(base, pattern.front())))) {
-      base = join_path(base, pattern.front());
-      pattern.erase(pattern.begin());
-    }
-    return add_file(effect, base, origin, join(pattern, "/"));
-  }
-
-  void add_typed_path(Effect effect, const std::string& typed, const Origin& origin) {
-    const std::string rooted = absolute(typed, "/", "/");
-    if (typed.starts_with('/') || typed.starts_with('~') || typed.starts_with('$')) {
-      add_split(effect, typed.starts_with('/') ? "/" : inputs_.home, rooted, origin);
-      return;
-    }
-    for (const auto& root : roots_) add_split(effect, root, rooted, origin);
-  }
-
-  FileRule& add_git_rule(const std::string& base, const std::string& relative, const std::string& reason) {
-    FileRule& rule = add_split(Effect::Protect, base, relative, {"protected: " + reason});
-    // Where it is a symlink, the target is an ordinary protected file.
-    rule.vetted = within(rule.path, base);
-    rule.in_layer = InLayer::Marks;
-    return rule;
-  }
-
-  /// A symlink in a writable place could be pointed anywhere, so no rule that opens something may follow it.
-  void drop_rules_that_the_agent_could_redirect() {
-    Policy draft = policy_;
-    index_rules(draft);
-    for (size_t i = policy_.files.size(); i-- > 0;) {
-      const auto writable = std::find_if(links_[i].begin(), links_[i].end(), [&](const Link& link) {
-        return Walk::to(draft, parent_of(link.path)).view() == View::Writable;
-      });
-      if (policy_.files[i].narrows() || policy_.files[i].effect == Effect::Private || writable == links_[i].end())
-        continue;
-      policy_.notes.push_back(fmt::format("{} has no effect: the agent could redirect the symlink {}; name its target",
-                                          policy_.files[i].origin.text, display_path(policy_, writable->path)));
-      policy_.files.erase(policy_.files.begin() + static_cast<ptrdiff_t>(i));
-      links_.erase(links_.begin() + static_cast<ptrdiff_t>(i));
-    }
-  }
-
   const CompileInputs& inputs_;
-  Strings roots_;
   Policy policy_;
-  std::vector<std::vector<Link>> links_;  ///< The symlinks in the path of each file rule.
+  FileRules files_;
+  const Profile* emptied_by_ = nullptr;  ///< An earlier profile's layer does not bring the home back.
   int order_ = 0;
 };
 
@@ -453,7 +379,7 @@ class Compiler {
 Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& grants, const CompileInputs& inputs) {
   Compiler compiler(inputs);
   compiler.add_ground(profiles);
-  compiler.add_git_rules();
+  compiler.guard_writable_trees(profiles, grants);
   compiler.add_baseline(profiles.front());
   for (const auto& rule : inputs.rules) {
     if (rule.effect != Effect::Private) compiler.add_builtin(rule);

@@ -3,10 +3,20 @@
 #include <functional>
 #include <vector>
 
+#include "policy/aliases.hpp"
 #include "policy/policy.hpp"
 #include "policy/profile.hpp"
 
 namespace cordon {
+
+/// What a file that a profile redacts has in it.
+struct Inspection {
+  std::string path;              ///< It is resolved.
+  bool has_credentials = false;  ///< It is also true for a file that cannot be parsed.
+  std::string problem = {};
+  Strings includes = {};
+  bool needs_its_includes = false;  ///< Its tool gives up on one that it cannot read.
+};
 
 /// Everything that a policy depends on besides profiles and grants. Paths are resolved.
 struct CompileInputs {
@@ -23,7 +33,14 @@ struct CompileInputs {
   /// Why a directory cannot have a layer. Empty if it can.
   std::function<std::string(const std::string&)> layer_obstacle = [](const std::string&) { return ""; };
   std::string caches = {};  ///< Where tools keep their caches if the home cannot have a layer.
-  std::function<bool(const std::string&)> holds_credentials = [](const std::string&) { return false; };
+  /// It is given a file, and the path at which the file's tool usually finds it.
+  std::function<Inspection(const std::string&, const std::string&)> inspect = [](const auto& path, const auto&) {
+    return Inspection{path};
+  };
+  std::function<bool(const std::string&)> is_directory = [](const std::string&) { return true; };
+  Strings checkouts = {};  ///< The tops of the checkouts that have been found in writable places.
+  std::vector<Alias> moves = {};
+  std::vector<MountTable> mounts = {};
   int64_t tainted_since = 0;
   std::string taint_cause = {};
 };

@@ -7,6 +7,7 @@
 
 #include "os/path.hpp"
 #include "policy/address.hpp"
+#include "policy/credential.hpp"
 
 namespace cordon {
 namespace {
@@ -133,6 +134,15 @@ Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const Addr
   return {Decision::Allow, rule->origin};
 }
 
+Verdict judge_unlisted_address(const Policy& policy, const Endpoint& endpoint, const Address& resolved) {
+  if (scope_of(resolved.text) != Scope::Public || resolved.own) {
+    return refused(fmt::format("no rule allows this host, and its address, {}, is local or private", resolved.text),
+                   Connect{endpoint.text()});
+  }
+  const Verdict named = judge_host(policy, {resolved.text, endpoint.port});
+  return named.by_default ? Verdict{Decision::Allow, {"left to the host"}} : named;
+}
+
 Strings allowed_hosts(const Policy& policy) {
   // Going by the rules for denial alone keeps this linear for long lists of allowed hosts.
   std::vector<NetRule> denials;
@@ -194,16 +204,17 @@ Verdict judge_socket(const Policy& policy, const std::string& path) {
 }
 
 Verdict judge_variable(const Policy& policy, const std::string& name, ValueKind value) {
-  const bool holds_password = value == ValueKind::UrlWithPassword;
   const std::string folded = lower(name);
   // The patterns of drop rules are in lower case.
   const auto specificity = [&](const NameRule& each) {
     return each.decision == Decision::Deny ? name_specificity(each.pattern, folded)
                                            : name_specificity(each.pattern, name);
   };
-  const Decision fallback = holds_password ? Decision::Deny : Decision::Allow;
+  const bool by_name = names_a_credential(name);
+  const Decision fallback = by_name || value == ValueKind::Credential ? Decision::Deny : Decision::Allow;
+  const char* why = by_name ? "its name is that of a credential" : "its value has a token, or a URL with a login";
   return verdict_of(winner(policy.env, specificity, fallback), fallback,
-                    holds_password ? "its value is a URL with a password" : "no rule drops it", PassVariable{name});
+                    fallback == Decision::Deny ? why : "no rule drops it", PassVariable{name});
 }
 
 Verdict judge_tool(const Policy& policy, const std::string& name) {

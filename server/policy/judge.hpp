@@ -32,6 +32,8 @@ struct Address {
 
 /// Whether a connection to `endpoint` may go there.
 Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const Address& resolved);
+/// The same for a fetch tool and a name that no rule has.
+Verdict judge_unlisted_address(const Policy& policy, const Endpoint& endpoint, const Address& resolved);
 /// The allow rules that no deny rule overrides as a whole.
 Strings allowed_hosts(const Policy& policy);
 /// Whether the name is allowed on any port.
@@ -39,8 +41,8 @@ Verdict judge_name_lookup(const Policy& policy, const std::string& name);
 Verdict judge_socket(const Policy& policy, const std::string& path);
 
 /// All that a verdict knows of a variable's value.
-enum class ValueKind { Plain, UrlWithPassword };
-CORDON_WORDS(ValueKind, "plain", "URL with a password")
+enum class ValueKind { Plain, Credential };
+CORDON_WORDS(ValueKind, "plain", "credential")
 
 Verdict judge_variable(const Policy& policy, const std::string& name, ValueKind value = ValueKind::Plain);
 Verdict judge_tool(const Policy& policy, const std::string& name);

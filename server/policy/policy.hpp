@@ -37,6 +37,9 @@ enum class InLayer {
   Only,   ///< The write is refused inside a layer, and the rule has no effect outside one.
 };
 
+/// What a directory is to git.
+enum class GitPart { Unsaid, Checkout, Repository };
+
 struct FileRule {
   Effect effect = Effect::Protect;
   std::string path;  ///< It is resolved.
@@ -49,9 +52,26 @@ struct FileRule {
   /// git has to create this name in a new repository, so a new one is judged by its content (see git/vetting.hpp).
   bool vetted = false;
   InLayer in_layer = InLayer::Holds;
-  bool redacts = false;  ///< Commands may see a copy of the hidden file without its credentials.
+  bool redacts = false;              ///< Commands may see a copy of the hidden file without its credentials.
+  bool spares_dependencies = false;  ///< Its pattern does not reach into a kDependencies directory.
+  /// It is one of many, so a backend may guard just the names that exist, and leave new ones to the monitor.
+  bool only_if_present = false;
+  GitPart starts = GitPart::Unsaid;  ///< What `path` is.
 
   bool narrows() const { return effect == Effect::Protect || effect == Effect::Hide; }
+};
+
+/// Packages ship their authors' settings, and nobody starts a tool among them.
+constexpr const char* kDependencies = "node_modules";
+
+/// A tool's configuration that is hidden for the credentials in it.
+struct Redaction {
+  std::string usual;  ///< Where the tool usually finds it, or the file that includes it. That tells its format.
+  Origin origin;
+  bool always = false;  ///< The profile hides it too, so commands get a copy even if it has no credentials.
+  bool in_use = false;  ///< It is the one that the tool starts from.
+  bool needed = false;  ///< The copy is also there in a hidden directory.
+  bool parses = true;
 };
 
 /// For a variable, a tool, a socket or a secret.
@@ -97,9 +117,12 @@ struct Taint {
 struct Policy {
   std::string project;
   std::string home;
-  bool fold_case = false;
-  std::vector<FileRule> files;  ///< They stand in the order in which they apply.
-  std::vector<Link> links;      ///< The symlinks that the rules' paths ran through.
+  /// It is null where case counts. As a pointer, it keeps Unicode's tables out of cordon-hook.
+  std::string (*fold)(std::string_view) = nullptr;
+  std::vector<FileRule> files;      ///< They stand in the order in which they apply.
+  std::vector<Link> links;          ///< The symlinks that the rules' paths ran through.
+  std::set<std::string> checkouts;  ///< The roots, and the tops of the other checkouts that are known.
+  std::set<std::string> granted;    ///< The directories outside the roots that a profile or a grant makes writable.
   std::vector<NetRule> net;
   bool uses_registries = false;
   bool publish_ports = false;
@@ -112,7 +135,7 @@ struct Policy {
   bool confined_files = false;  ///< The agent's file tools stay out of the places that commands can change.
   std::map<std::string, Secret> secrets;
   std::vector<NameRule> secret_rules;
-  Strings redacted;  ///< The paths of the rules that redact.
+  std::map<std::string, Redaction> redacted;
   Taint taint;
   Limits limits;
   std::string needs_guards;  ///< The profile that must not run where protected files can be changed, if there is one.
@@ -120,6 +143,7 @@ struct Policy {
   Strings mach_services;
   Strings notes;              ///< The rules that were left out or weakened, and why.
   std::string no_home_layer;  ///< Why the home is read-only although the profile asks for a layer.
+  bool wants_caches = false;  ///< Tools fetch packages, and cannot write to the home.
   std::string caches;         ///< Without a home layer, the directory where tools keep their caches.
 
   // Derived from `files`.
@@ -128,7 +152,7 @@ struct Policy {
   Strings layers;      ///< The boundaries at which a layer starts.
 
   /// The form in which names are compared.
-  std::string key(std::string_view name) const;
+  std::string key(std::string_view name) const { return fold == nullptr ? std::string(name) : fold(name); }
 };
 
 using PolicyPtr = std::shared_ptr<const Policy>;

@@ -222,6 +222,7 @@ std::optional<Profile> shipped_profile(const std::string& name) {
   if (found == shipped_files().end()) return std::nullopt;
   Profile profile = parse_profile(found->second, name, "the shipped profile " + name);
   profile.ignored_toolchain = false;
+  profile.shipped = true;
   if (name == kBaseline) profile.tier = Tier::Baseline;
   return profile;
 }

@@ -44,6 +44,7 @@ struct Profile {
   std::map<Feature, bool> features;
   Strings mach_services;
   bool ignored_toolchain = false;  ///< It has a "toolchain" section, and only those of shipped profiles count.
+  bool shipped = false;
   Tier tier = Tier::Profile;
 
   bool narrows_only() const { return tier == Tier::UntrustedProject; }

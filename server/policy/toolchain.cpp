@@ -7,15 +7,17 @@ namespace cordon {
 namespace {
 
 void add_toolchain(Toolchains& all, const Section& profile) {
-  const Section section = profile.section(
-      "toolchain", {"variables", "registries", "registry_files", "config_variables", "certificate_variables", "caches",
-                    "traces", "rebuilt", "cache_variables", "cache_links", "temp_caches", "documents"});
-  for (const auto& [key, list] : {std::pair{"variables", &all.variables},
-                                  {"certificate_variables", &all.certificate_variables},
+  const Section section =
+      profile.section("toolchain", {"registries", "registry_files", "config_variables", "certificate_variables",
+                                    "caches", "traces", "rebuilt", "cache_variables", "cache_links", "temp_caches",
+                                    "documents", "moved_by", "at_any_depth", "instructions"});
+  for (const auto& [key, list] : {std::pair{"certificate_variables", &all.certificate_variables},
                                   {"caches", &all.caches},
                                   {"traces", &all.traces},
-                                  {"rebuilt", &all.rebuilt}}) {
-    for (const auto& item : section.list(key)) list->push_back(list == &all.variables ? lower(item) : item);
+                                  {"rebuilt", &all.rebuilt},
+                                  {"at_any_depth", &all.at_any_depth},
+                                  {"instructions", &all.instructions}}) {
+    for (const auto& item : section.list(key)) list->push_back(item);
   }
   for (const auto& [key, table] : {std::pair{"registry_files", &all.registry_files},
                                    {"config_variables", &all.config_variables},
@@ -26,11 +28,15 @@ void add_toolchain(Toolchains& all, const Section& profile) {
     const Section entries = section.section(key);
     for (const auto& name : entries.keys()) (*table)[name] = entries.text(name);
   }
-  for (const Section& source : section.sections(
-           "registries", {"variable", "file", "command", "keys", "element", "member", "depends_on", "main_for"})) {
+  const Section moved_by = section.section("moved_by");
+  for (const auto& name : moved_by.keys()) {
+    all.moved_by[lower(name)] = moved_by.text(name);
+    all.variables.push_back(lower(name));
+  }
+  for (const Section& source :
+       section.sections("registries", {"variable", "file", "command", "keys", "member", "depends_on", "main_for"})) {
     all.registries.push_back({source.text("variable"), source.text("file"), source.list("command"), source.list("keys"),
-                              source.text("element"), source.text("member"), source.list("depends_on"),
-                              source.text("main_for")});
+                              source.text("member"), source.list("depends_on"), source.text("main_for")});
     if (!source.text("variable").empty()) all.variables.push_back(lower(source.text("variable")));
   }
 }

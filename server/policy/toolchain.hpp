@@ -16,10 +16,9 @@ struct RegistrySource {
   std::string variable;
   std::string file;
   Strings command;
-  Strings keys;         ///< In a file, only the lines whose key matches one of these count.
-  std::string element;  ///< In a file, only the XML elements of this name count.
-  std::string member;   ///< Of a command's JSON, only this member counts.
-  Strings depends_on;   ///< The command runs again when one of these files has changed.
+  Strings keys;        ///< In a file, only the settings whose dotted key matches one of these count.
+  std::string member;  ///< Of a command's JSON, only this member counts.
+  Strings depends_on;  ///< The command runs again when one of these files has changed.
   /// The first source with this name that gives an answer names the tool's main registry, and the others are left out.
   std::string main_for;
 };
@@ -27,6 +26,9 @@ struct RegistrySource {
 struct Toolchains {
   Strings variables;  ///< Patterns, in lower case, for the variables that a session notes when it starts.
   std::vector<RegistrySource> registries;
+  Variables moved_by;          ///< For a variable, in lower case, the path in the home whose place its value takes.
+  Strings at_any_depth;        ///< Patterns for the names that are protected in every directory.
+  Strings instructions;        ///< The names of the files that agents read by themselves.
   Variables registry_files;    ///< For a `main_for` variable, the hidden file in the home that it makes up for.
   Variables config_variables;  ///< For the end of a redacted file's path, the variable that names another such file.
   Strings certificate_variables;

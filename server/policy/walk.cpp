@@ -18,13 +18,18 @@ uint64_t skip_double_stars(const Strings& pattern, uint64_t positions) {
   return positions;
 }
 
+/// It spares nearly every name of a project the full comparison.
+bool may_match(const std::string& pattern, std::string_view name) {
+  return name.empty() || pattern[0] == name[0] || pattern[0] == '*' || pattern[0] == '?';
+}
+
 uint64_t advance(const Strings& pattern, uint64_t positions, std::string_view name) {
   uint64_t next = 0;
   for (size_t i = 0; i < pattern.size(); ++i) {
     if ((positions & bit(i)) == 0) continue;
     if (pattern[i] == "**") {
       next |= bit(i);
-    } else if (wildcard_match(pattern[i], name)) {
+    } else if (may_match(pattern[i], name) && wildcard_match(pattern[i], name)) {
       next |= bit(i + 1);
     }
   }
@@ -32,19 +37,6 @@ uint64_t advance(const Strings& pattern, uint64_t positions, std::string_view na
 }
 
 }  // namespace
-
-std::string Policy::key(std::string_view name) const {
-  if (!fold_case) return std::string(name);
-  // Unicode folds these to plain letters, so ".git/hoo\u212as" opens ".git/hooks".
-  static const std::vector<std::pair<std::string_view, std::string_view>> kFoldings = {
-      {"\u212a", "k"},  {"\u017f", "s"},   {"\u00df", "ss"},  {"\u1e9e", "ss"}, {"\ufb00", "ff"}, {"\ufb01", "fi"},
-      {"\ufb02", "fl"}, {"\ufb03", "ffi"}, {"\ufb04", "ffl"}, {"\ufb05", "st"}, {"\ufb06", "st"}};
-  std::string folded = lower(name);
-  if (std::any_of(name.begin(), name.end(), [](unsigned char c) { return c >= 0x80; })) {
-    for (const auto& [from, to] : kFoldings) replace_all(folded, from, to);
-  }
-  return folded;
-}
 
 View Rights::view() const {
   if (read == nullptr || read->effect == Effect::Hide) return View::Hidden;
@@ -71,7 +63,10 @@ Walk Walk::into(const std::string& name, FileType type) const {
   next.guard_ = nullptr;
   next.forbids_creation_ = false;
   const std::string key = policy_->key(name);
+  next.in_repository_ = in_repository_ || key == ".git";
   std::vector<size_t> matched;
+  if (key == kDependencies)
+    std::erase_if(next.matches_, [&](const Match& match) { return policy_->files[match.rule].spares_dependencies; });
   for (Match& match : next.matches_) {
     const Strings& pattern = policy_->files[match.rule].pattern;
     match.positions = advance(pattern, match.positions, key);
@@ -87,6 +82,8 @@ void Walk::arrive(std::vector<size_t> matched, FileType type) {
   if (const auto here = policy_->rules_at.find(policy_->key(path_)); here != policy_->rules_at.end()) {
     for (const size_t index : here->second) {
       const Strings& pattern = policy_->files[index].pattern;
+      if (const GitPart starts = policy_->files[index].starts; starts != GitPart::Unsaid)
+        in_repository_ = starts == GitPart::Repository;
       if (pattern.empty()) {
         matched.push_back(index);
       } else {
@@ -165,7 +162,15 @@ Strings Walk::literals_below() const {
   return {names.begin(), names.end()};
 }
 
+bool Walk::only_default_patterns_below() const {
+  return std::all_of(matches_.begin(), matches_.end(), [&](const Match& match) {
+    return policy_->files[match.rule].effect == Effect::Protect &&
+           policy_->files[match.rule].in_layer == InLayer::Marks;
+  });
+}
+
 bool Walk::leads_to_protected() const {
+  if (in_repository_) return true;
   for (const Match& match : matches_) {
     const FileRule& rule = policy_->files[match.rule];
     const auto named = std::find_if_not(rule.pattern.begin(), rule.pattern.end(), has_wildcard);

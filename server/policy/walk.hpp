@@ -38,6 +38,7 @@ class Walk {
   const std::string& path() const { return path_; }
   const Rights& rights() const { return rights_; }
   View view() const { return rights_.view(); }
+  bool in_repository() const { return in_repository_; }
   /// The last narrowing rule that names exactly this path, if any.
   const FileRule* guard() const { return guard_; }
   /// The rule of the layer through which this path is seen, even if only for reading. Null for the real file.
@@ -50,11 +51,14 @@ class Walk {
   bool forbids_creation() const { return forbids_creation_; }
   /// Whether a pattern could match further down.
   bool patterns_below() const { return !matches_.empty(); }
+  /// Whether all of those are among the protections that Cordon has by default.
+  bool only_default_patterns_below() const;
   /// Those patterns, each with what is left of it to match. One rule can appear with several remainders.
   std::vector<std::pair<const FileRule*, Strings>> remaining_patterns() const;
   /// The names in this directory that lead to rules without a pattern.
   Strings literals_below() const;
-  /// Whether a protected name lies further down this very path, so that a symlink here would redirect it.
+  /// Whether a protected name lies further down this very path, so that a symlink here would redirect it. That
+  /// holds for all of a git directory, where git reads and writes through any symlink.
   bool leads_to_protected() const;
 
  private:
@@ -78,6 +82,7 @@ class Walk {
   const FileRule* write_lock_ = nullptr;
   bool forbids_creation_ = false;
   bool sealed_ = false;
+  bool in_repository_ = false;
   std::vector<Match> matches_;
 };
 

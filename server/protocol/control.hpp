@@ -10,7 +10,7 @@
 namespace cordon {
 
 /// It precedes each request, and rises with every change to a message of any kind.
-constexpr uint32_t kProtocolVersion = 5;
+constexpr uint32_t kProtocolVersion = 6;
 
 struct Done {};
 
@@ -25,8 +25,9 @@ struct CallContext {
   std::string temp_outside;   ///< The same directory from outside. Its content is the agent's.
   std::string shell_prelude;  ///< A file for shells to source, if they need one.
   std::string project;
-  std::string helper;  ///< A copy of cordon-hook that commands can run.
-  CORDON_FIELDS(temp_inside, temp_outside, shell_prelude, project, helper)
+  std::string helper;              ///< A copy of cordon-hook that commands can run.
+  std::string relative_path = {};  ///< If set, the agent's host looks for this one from its current directory.
+  CORDON_FIELDS(temp_inside, temp_outside, shell_prelude, project, helper, relative_path)
 };
 
 struct CallEnvironment {

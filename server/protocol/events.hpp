@@ -216,6 +216,13 @@ struct DriftEvent {
   CORDON_FIELDS(paths)
 };
 
+struct MovedRefEvent {
+  static constexpr const char* kName = "ref";
+  Strings refs;
+  Strings paths;
+  CORDON_FIELDS(refs, paths)
+};
+
 struct CheckpointEvent {
   static constexpr const char* kName = "checkpoint";
   std::string reason;
@@ -274,10 +281,11 @@ struct UnconfinedEvent {
   CORDON_FIELDS(command)
 };
 
-using Event = std::variant<StartEvent, CallEvent, ExitEvent, ToolEvent, RequestEvent, DeclineEvent, TaintEvent,
-                           UntaintEvent, SecretEvent, SignatureEvent, RefusalEvent, ConnectEvent, CloseEvent,
-                           FailureEvent, PublishEvent, GrantEvent, SpentEvent, RevokeEvent, ProfileEvent, TrustEvent,
-                           ExecEvent, HeldEvent, LayeredEvent, DriftEvent, CheckpointEvent, ApplyEvent, DiscardEvent,
-                           RestoreEvent, UndoEvent, ChangedEvent, SwapEvent, StoppedEvent, UnconfinedEvent>;
+using Event =
+    std::variant<StartEvent, CallEvent, ExitEvent, ToolEvent, RequestEvent, DeclineEvent, TaintEvent, UntaintEvent,
+                 SecretEvent, SignatureEvent, RefusalEvent, ConnectEvent, CloseEvent, FailureEvent, PublishEvent,
+                 GrantEvent, SpentEvent, RevokeEvent, ProfileEvent, TrustEvent, ExecEvent, HeldEvent, LayeredEvent,
+                 DriftEvent, MovedRefEvent, CheckpointEvent, ApplyEvent, DiscardEvent, RestoreEvent, UndoEvent,
+                 ChangedEvent, SwapEvent, StoppedEvent, UnconfinedEvent>;
 
 }  // namespace cordon

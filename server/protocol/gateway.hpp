@@ -131,7 +131,8 @@ using FromGateway = std::variant<GatewayStarted, GatewayQuestion, ConnectionClos
 struct GatewaySetup {
   SharedFd resolver;        ///< The socket at which commands' DNS questions arrive, if they do.
   std::string credentials;  ///< What a proxy client has to give. It is empty where only the session reaches the port.
-  CORDON_FIELDS(resolver, credentials)
+  uint64_t connection_limit = 0;  ///< The supervisor hands over no more than this at once.
+  CORDON_FIELDS(resolver, credentials, connection_limit)
 };
 
 struct LiveSecret {
@@ -175,6 +176,12 @@ struct ServeSshClient {
   CORDON_FIELDS(client)
 };
 
+/// A client that asks for names over TCP. Its socket does not block.
+struct ServeNameClient {
+  SharedFd client;
+  CORDON_FIELDS(client)
+};
+
 struct CutConnections {
   std::vector<ConnectionId> connections;
   CORDON_FIELDS(connections)
@@ -187,6 +194,6 @@ struct GatewayAnswer {
 };
 
 using ToGateway = std::variant<GatewaySetup, SetSecrets, SetCertificates, ServeClient, ServeVisitor, ServeSshClient,
-                               CutConnections, GatewayAnswer, Sync>;
+                               ServeNameClient, CutConnections, GatewayAnswer, Sync>;
 
 }  // namespace cordon

@@ -32,7 +32,9 @@ struct ToolCall {
   bool can_ask = false;    ///< The agent can put a question to the human. If not, the call is refused instead.
   bool can_stage = false;  ///< The agent could be sent to a copy of the file (see hooks/staging.hpp).
   bool staged = false;     ///< The agent has been sent to such a copy.
-  CORDON_FIELDS(id, tool, kind, target, ask_reason, taint_source, own, can_ask, can_stage, staged)
+  /// For each path from which the agent's shell loads code outside the sandbox, what names it.
+  Variables loaded_outside = {};
+  CORDON_FIELDS(id, tool, kind, target, ask_reason, taint_source, own, can_ask, can_stage, staged, loaded_outside)
 };
 
 }  // namespace cordon

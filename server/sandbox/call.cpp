@@ -12,6 +12,7 @@
 #include "os/file.hpp"
 #include "os/platform.hpp"
 #include "os/process.hpp"
+#include "policy/credential.hpp"
 #include "sandbox/launch.hpp"
 #include "sandbox/signals.hpp"
 #include "sandbox/terminal.hpp"
@@ -24,20 +25,12 @@ namespace {
 
 std::string variable_name(const std::string& entry) { return entry.substr(0, entry.find('=')); }
 
-bool holds_url_with_password(std::string_view value) {
-  for (size_t at = value.find("://"); at != std::string_view::npos; at = value.find("://", at + 1)) {
-    const auto authority = value.substr(at + 3, value.find_first_of("/ ", at + 3) - at - 3);
-    if (contains(authority, "@") && authority.find(':') < authority.rfind('@')) return true;
-  }
-  return false;
-}
-
 /// Values stay in this process: the supervisor judges by name.
 std::map<std::string, ValueKind> describe_environment(const Strings& entries) {
   std::map<std::string, ValueKind> variables;
   for (const auto& entry : entries) {
     ValueKind& kind = variables[variable_name(entry)];
-    if (holds_url_with_password(entry)) kind = ValueKind::UrlWithPassword;
+    if (without_tokens(entry) != entry) kind = ValueKind::Credential;
   }
   return variables;
 }

@@ -30,6 +30,9 @@ int landlock_abi();
 /// containers have taken it. On macOS, where Linux's plans are only printed, it is true.
 bool can_listen();
 
+/// Whether the process at the other end of a Unix socket is this user's, and in none of Cordon's sandboxes.
+bool is_unconfined_peer(int socket);
+
 /// From here on this process can only compute, and use descriptors that it has or is sent. Throws if that fails.
 void confine_to_descriptors();
 

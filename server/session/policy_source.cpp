@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <set>
 
+#include "git/checkout.hpp"
+#include "git/config.hpp"
+#include "git/names.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "policy/compile.hpp"
+#include "policy/credential.hpp"
 #include "policy/judge.hpp"
-#include "policy/redact.hpp"
+#include "session/inspection.hpp"
 #include "session/settings.hpp"
 
 namespace cordon {
@@ -83,6 +87,45 @@ std::vector<Grant> current_grants(const ProjectSettings& settings, const Session
   return grants;
 }
 
+/// The worktrees of one repository share its configuration, and have the same scripts at the same places.
+void repeat_in_worktrees(CompileInputs& inputs) {
+  const std::string top = checkout_of(inputs.project, inputs.home);
+  Strings others = inputs.checkouts;
+  others.insert(others.end(), inputs.other_roots.begin(), inputs.other_roots.end());
+  std::erase_if(others, [&](const std::string& other) { return !shares_repository(other, top); });
+  for (const BuiltinRule& rule : others.empty() ? std::vector<BuiltinRule>{} : inputs.rules) {
+    const std::string path = normalize(rule.path);
+    const auto holds_it = [&](const std::string& other) { return within(path, other) && within(other, top); };
+    if (rule.effect != Effect::Protect || !within(path, top) || is_in_git(path) ||
+        std::any_of(others.begin(), others.end(), holds_it))
+      continue;
+    for (const auto& other : others) {
+      inputs.rules.push_back({.path = other + path.substr(top.size()),
+                              .reason = rule.reason,
+                              .pattern = rule.pattern,
+                              .for_host = rule.for_host});
+    }
+  }
+}
+
+void warn_of_token_in_repository(const SessionState& record, Strings& warnings) {
+  const std::string top = checkout_of(record.project, record.home);
+  const std::string config = top.empty() ? "" : common_git_directory(own_git_directory(top)) + "/config";
+  const auto settings =
+      top.empty() ? std::nullopt : parse_git_config(read_untrusted(config, kMaxDocument).value_or(""));
+  for (const GitSetting& setting : settings.value_or(std::vector<GitSetting>{})) {
+    // Bitbucket's addresses have a plain user name.
+    const bool only_a_name = wildcard_match("https://*@*", setting.value) && setting.value.find('@') < 28 &&
+                             setting.value.find(':', 6) > setting.value.find('@');
+    if (only_a_name || without_tokens(setting.value) == setting.value) continue;
+    warnings.push_back(
+        fmt::format("the agent can read the credential under {}.{} in {}; move it to a credential helper",
+                    escape_controls(setting.section), escape_controls(setting.key),
+                    escape_controls(abbreviate(config, record.home))));
+    return;
+  }
+}
+
 }  // namespace
 
 bool LoadedPolicy::is_current() {
@@ -90,9 +133,9 @@ bool LoadedPolicy::is_current() {
     const std::string stamp = file_stamp(policy->home);
     if (std::exchange(home_stamp, stamp) != stamp && documents_in(policy->home) != documents) valid_until = 0;
   }
-  return policy && now_ms() < valid_until && std::all_of(stamps.begin(), stamps.end(), [](const auto& each) {
-           return file_stamp(each.first) == each.second;
-         });
+  return policy && now_ms() < valid_until && mounts_seen == mount_changes() &&
+         std::all_of(stamps.begin(), stamps.end(),
+                     [](const auto& each) { return file_stamp(each.first) == each.second; });
 }
 
 Strings safe_search_path(const Policy& policy, Strings directories) {
@@ -183,10 +226,15 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
   inputs.documents = loaded.documents = documents_in(record.home);
   inputs.layer_obstacle = [&](const std::string& path) { return layer_obstacle(record, support, path); };
   inputs.caches = record.caches;
-  inputs.holds_credentials = [&](const std::string& path) {
-    const std::string text = exists(watched(path)) ? read_untrusted(resolve(path).path, kMaxDocument).value_or("") : "";
-    return without_credentials(text) != text;
+  inputs.inspect = [&](const std::string& path, const std::string& usual) {
+    return inspect_settings(watched(path), usual, record.home);
   };
+  inputs.is_directory = [](const std::string& path) { return file_type(path) == FileType::Directory; };
+  std::copy_if(record.checkouts.begin(), record.checkouts.end(), std::back_inserter(inputs.checkouts),
+               [](const std::string& checkout) { return exists(checkout + "/.git"); });
+  inputs.moves = record.moves();
+  loaded.mounts_seen = mount_changes();
+  inputs.mounts = mount_tables();
   inputs.tainted_since = record.tainted_since;
   inputs.taint_cause = record.taint_cause;
   const auto opens_ssh = [](const Profile& profile) { return profile.name == "ssh" && !profile.narrows_only(); };
@@ -201,6 +249,7 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
     for (auto& root : agent_worktrees(watched(parent))) inputs.other_roots.push_back(std::move(root));
   }
   inputs.rules.insert(inputs.rules.end(), record.rules.begin(), record.rules.end());
+  repeat_in_worktrees(inputs);
   for (auto& rule : locks(state, record)) inputs.rules.push_back(std::move(rule));
   loaded.policy = std::make_shared<const Policy>(compile(stack.profiles(), loaded.grants, inputs));
   loaded.roots = inputs.other_roots;
@@ -212,6 +261,7 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
         "in it, and patterns reach only three directories down. Start the agent in a project's own directory.",
         record.project == record.home ? "your whole home directory" : escape_controls(record.project)));
   }
+  warn_of_token_in_repository(record, loaded.warnings);
   loaded.warnings.insert(loaded.warnings.end(), loaded.policy->notes.begin(), loaded.policy->notes.end());
   return loaded;
 }

@@ -20,7 +20,9 @@ struct LoadedPolicy {
 
   std::map<std::string, std::string> stamps;
   int64_t valid_until = INT64_MAX;
-  /// False once a file behind it has changed, a grant has expired, or the home has gained or lost a directory.
+  uint64_t mounts_seen = 0;
+  /// False once a file behind it or a mount has changed, a grant has expired, or the home has gained or lost a
+  /// directory.
   bool is_current();
 
   Strings documents;  ///< See CompileInputs.

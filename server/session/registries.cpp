@@ -1,5 +1,6 @@
 #include "session/registries.hpp"
 
+#include "formats/settings_file.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
@@ -23,38 +24,6 @@ Strings urls_in(std::string_view text) {
   return urls;
 }
 
-std::string without_xml_comments(std::string text) {
-  for (size_t at = text.find("<!--"); at != kNone; at = text.find("<!--", at))
-    text.erase(at, text.find("-->", at) - at);
-  return text;
-}
-
-bool names_no_proxy(const std::string& line) {
-  const std::string key = line.substr(0, line.find("://"));
-  return !contains(key, "proxy") && !wildcard_match("http*: *", key);
-}
-
-std::string xml_elements(const std::string& content, const std::string& name) {
-  const std::string text = without_xml_comments(content);
-  const std::string start = "<" + name + ">";
-  std::string kept;
-  for (size_t at = text.find(start); at != kNone; at = text.find(start, at + 1))
-    kept += text.substr(at, text.find("</", at) - at) + "\n";
-  return kept;
-}
-
-std::string lines_with_keys(const std::string& content, const Strings& keys) {
-  std::string kept;
-  for (const auto& line : split(content, '\n')) {
-    const std::string text(trim(line.substr(0, line.find(" #"))));
-    const std::string key = lower(trim(text.substr(0, text.find('='))));
-    const auto matches = [&](const std::string& pattern) { return wildcard_match(pattern, key); };
-    const bool wanted = keys.empty() ? names_no_proxy(lower(text)) : std::any_of(keys.begin(), keys.end(), matches);
-    if (wanted && !text.starts_with('#') && !text.starts_with(';')) kept += text + "\n";
-  }
-  return kept;
-}
-
 }  // namespace
 
 RegistryFinder::RegistryFinder(SessionState record, PolicyPtr policy, std::string state)
@@ -65,7 +34,7 @@ std::optional<Command> RegistryFinder::next_question() {
     const RegistrySource& source = toolchains().registries[next_++];
     if (main_.contains(source.main_for)) continue;
     if (!source.variable.empty()) take(source, variables_like(source.variable));
-    for (const auto& file : files_of(source.file)) take(source, text_in(file, source));
+    for (const auto& file : files_of(source)) take(source, text_in(file, source));
     auto question = source.command.empty() ? std::nullopt : question_for(source);
     if (!question) continue;
     const auto known = read_file(cache_);
@@ -99,18 +68,15 @@ std::string RegistryFinder::variables_like(const std::string& pattern) const {
   return values;
 }
 
-/// A path may start with ${NAME:-DEFAULT}, and its last name may be a pattern.
-Strings RegistryFinder::files_of(std::string typed) const {
-  const bool pattern = has_wildcard(name_of(typed));
-  if (typed.starts_with("${")) {
-    const size_t colon = typed.find(":-");
-    const size_t end = typed.find('}');
-    const Strings values = split(variables_like(typed.substr(2, colon - 2)), '\n');
-    typed.replace(0, end + 1, values.empty() ? typed.substr(colon + 2, end - colon - 2) : values.front());
+/// The last name of a source's path may be a pattern.
+Strings RegistryFinder::files_of(const RegistrySource& source) const {
+  if (source.file.empty()) return {};
+  const std::string path = absolute(source.file, record_.project, record_.home);
+  if (!has_wildcard(name_of(path))) {
+    Strings files = moved_paths(record_.moves(), path);
+    if (files.empty() || source.main_for.empty()) files.push_back(path);
+    return files;
   }
-  if (typed.empty()) return {};
-  const std::string path = absolute(typed, record_.project, record_.home);
-  if (!pattern) return {path};
   Strings files;
   for (const auto& name : list_names(parent_of(path))) {
     if (wildcard_match(name_of(path), name)) files.push_back(join_path(parent_of(path), name));
@@ -122,7 +88,19 @@ std::string RegistryFinder::text_in(const std::string& file, const RegistrySourc
   const Resolved resolved = resolve(file);
   if (agent_can_influence(*policy_, resolved)) return "";
   const std::string content = read_untrusted(resolved.path, kMaxDocument).value_or("");
-  return source.element.empty() ? lines_with_keys(content, source.keys) : xml_elements(content, source.element);
+  const auto is_wanted = [&](const std::string& key) {
+    return std::any_of(source.keys.begin(), source.keys.end(),
+                       [&](const auto& each) { return wildcard_match(each, key); });
+  };
+  try {
+    Strings values = values_in_settings(format_of_settings(source.file), content, is_wanted);
+    // Some formats leave a comment at the end of a line in its value.
+    for (auto& value : values) value = value.substr(0, std::min(value.find(" #"), value.find(" ;")));
+    return join(values, "\n");
+  } catch (const Error&) {
+    // It widens nothing. If it is the user's own, the policy has a note about it.
+    return "";
+  }
 }
 
 /// The tool runs in "/", where no project's configuration applies.
@@ -149,7 +127,7 @@ void RegistryFinder::take(const RegistrySource& source, const std::string& text)
   for (const auto& url : urls) {
     const auto endpoint = parse_endpoint(url);
     // Maven's settings switch a registry off by pointing it at this address.
-    if (!endpoint || (endpoint->host == "0.0.0.0" && !source.element.empty())) continue;
+    if (!endpoint || (endpoint->host == "0.0.0.0" && source.file.ends_with(".xml"))) continue;
     // With its port, a mirror on this machine is reachable too. Without, so is a redirect from http to https.
     hosts_.insert(endpoint->text());
     if (endpoint->port == 80) hosts_.insert(Endpoint{endpoint->host, 443}.text());

@@ -23,7 +23,7 @@ class RegistryFinder {
 
  private:
   std::string variables_like(const std::string& pattern) const;
-  Strings files_of(std::string typed) const;
+  Strings files_of(const RegistrySource& source) const;
   std::string text_in(const std::string& file, const RegistrySource& source) const;
   std::optional<Command> question_for(const RegistrySource& source);
   void take(const RegistrySource& source, const std::string& text);

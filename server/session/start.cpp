@@ -37,7 +37,7 @@ void note_network_settings(SessionState& record) {
 }
 
 void add_git_setup(SessionState& record, const std::string& root) {
-  const GitSetup setup = discover_git(root, record.home);
+  const GitSetup setup = discover_git(root, record.home, global_git_configs(record.home, record.moves()));
   for (const BuiltinRule& rule : setup.rules) record.add_rule(rule);
   if (!setup.outer_repository.empty()) add_once(record.git_directories, setup.outer_repository);
 }
@@ -68,8 +68,8 @@ SessionState new_record(const Locations& places, const std::string& project, con
   }
   record.search_path = split(environment_value("PATH"), ':');
   lock_installation(record);
-  add_git_setup(record, record.project);
   note_network_settings(record);
+  add_git_setup(record, record.project);
   return record;
 }
 

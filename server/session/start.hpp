@@ -10,7 +10,8 @@ namespace cordon {
 /// The record of a new session. An empty `profile` means the user's usual one.
 SessionState new_record(const Locations& places, const std::string& project, const std::string& profile);
 
-/// Notes the variables that say how the user reaches the network and their package registries.
+/// Notes the variables that say how the user reaches the network and their package registries, and where their tools
+/// keep credentials.
 void note_network_settings(SessionState& record);
 
 /// Stores what discover_git() finds for a root.

@@ -1,5 +1,6 @@
 #include "session/state.hpp"
 
+#include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
 
@@ -19,6 +20,16 @@ std::string SessionState::profile_text() const {
 }
 
 void SessionState::add_rule(const BuiltinRule& rule) { add_once(rules, rule); }
+
+void SessionState::add_host_settings(const std::string& directory, const std::string& pattern, const Strings& keys) {
+  if (!has_wildcard(pattern)) return add_once(host_settings, {join_path(directory, pattern), keys});
+  const std::string first = pattern.substr(0, pattern.find('/'));
+  for (const auto& name : list_names(directory)) {
+    if (!wildcard_match(first, name)) continue;
+    if (first == pattern) add_once(host_settings, {join_path(directory, name), keys});
+    if (first != pattern) add_host_settings(join_path(directory, name), pattern.substr(first.size() + 1), keys);
+  }
+}
 
 std::string SessionState::user_variable(const std::string& name) const {
   const auto found = user_environment.find(name);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "policy/aliases.hpp"
 #include "policy/grant.hpp"
 
 namespace cordon {
@@ -30,6 +31,14 @@ struct Decisions {
   std::string taint_cause;
 };
 
+/// A file from which the agent's host takes its settings.
+struct HostSettings {
+  std::string path;
+  Strings keys = {};  ///< If there are any, only the settings whose dotted key starts like one of these count.
+  CORDON_FIELDS(path, keys)
+  bool operator==(const HostSettings&) const = default;
+};
+
 enum class Starter { Run, Mcp, McpWrap, Agent };
 
 /// What was found out when the session started, or when an agent joined it.
@@ -46,9 +55,11 @@ struct Discoveries {
   Strings placeholders;      ///< These directories are created empty in each root, so that a mount can guard them.
   Strings git_directories;   ///< The repositories outside the project that its commits go to.
   Strings repositories;      ///< The git directories in the project that are not called ".git".
+  Strings checkouts;         ///< The tops of the other checkouts in writable places.
   std::vector<BuiltinRule> rules;  ///< They follow from the agent, git's set-up and the installation.
-  Strings search_path;             ///< The PATH of whoever started the session.
-  Strings unconfined;              ///< What the agent runs outside the sandbox.
+  std::vector<HostSettings> host_settings;
+  Strings search_path;  ///< The PATH of whoever started the session.
+  Strings unconfined;   ///< What the agent runs outside the sandbox.
 
   /// The starter's settings for proxies, certificates and package registries, and where their ssh agent listens.
   Variables user_environment;
@@ -78,6 +89,10 @@ struct SessionState : Decisions, Discoveries, Runtime {
   /// The starter as JSON has it under "host": an agent's name, "mcp", "mcp-wrap", or "" for `cordon run`.
   std::string starter_name() const;
   void add_rule(const BuiltinRule& rule);
+  /// For each file that the path matches. Without a wildcard, the file need not exist.
+  void add_host_settings(const std::string& directory, const std::string& pattern, const Strings& keys = {});
+  /// What the user's variables move.
+  std::vector<Alias> moves() const { return moves_by_variables(user_environment, home, project); }
   /// From `user_environment`. Empty if it was not set.
   std::string user_variable(const std::string& name) const;
 };

@@ -54,6 +54,8 @@ void visit_keys(State& record, Visit visit) {
   visit("tainted_since", record.tainted_since, Presence::SinceLater);
   visit("taint_cause", record.taint_cause, Presence::SinceLater);
   visit("main_registries", record.main_registries, Presence::SinceLater);
+  visit("checkouts", record.checkouts, Presence::SinceLater);
+  visit("host_settings", record.host_settings, Presence::SinceLater);
   visit("agent_gaps", record.agent_gaps, Presence::SinceLater);
 }
 

@@ -15,6 +15,7 @@
 #include "os/rewrite.hpp"
 #include "session/journal.hpp"
 #include "workspace/review/own_writes.hpp"
+#include "workspace/review/pending.hpp"
 
 namespace cordon {
 namespace {
@@ -75,13 +76,32 @@ std::optional<BranchLanding::Candidate> BranchLanding::candidate_at(const OwnVer
   if (!within(path, checkout_) || is_in_git(path) || configures_an_agent(*cache_.loaded().policy, path))
     return std::nullopt;
   const mode_t own = examine(version.own_of(path)).st_mode;
-  Candidate candidate{version.place(), file_stamp(path), read_untrusted(version.own_of(path), kMaxDocument), {}};
+  Candidate candidate{path, version.place(), file_stamp(path), read_untrusted(version.own_of(path), kMaxDocument), {}};
   const auto real = read_untrusted(path, kMaxDocument);
   if ((own != 0 && !candidate.content) || (version.examine_real(path).st_mode != 0 && !real)) return std::nullopt;
   const auto id_of = [](const std::optional<std::string>& text) { return text ? git_hex_id(git_blob_id(*text)) : ""; };
   candidate.file = {path.substr(join_path(checkout_, "").size()), id_of(candidate.content),
                     (own & S_IXUSR) != 0 ? 0100755U : 0100644U, id_of(real)};
   return candidate;
+}
+
+std::vector<BranchLanding::Candidate> BranchLanding::copies_of_own_files(CallId id) const {
+  const Policy& policy = *cache_.loaded().policy;
+  std::vector<Candidate> copies;
+  for (const OwnVersion& version : places_.written_by(id)) {
+    const std::string worktree = checkout_of(parent_of(version.place()), policy.home);
+    for (const auto& path : shares_repository(worktree, checkout_) ? version.differences() : Strings{}) {
+      const std::string original = checkout_ + path.substr(worktree.size());
+      if (is_in_git(path) || version.examine_real(path).st_mode != 0 ||
+          !is_copy_of_protected(policy, version.own_of(path), original))
+        continue;
+      // A job could still change the session's version.
+      Candidate copy{path, version.place(), file_stamp(path), read_untrusted(original, kMaxDocument), {}};
+      copy.file.mode = examine(original).st_mode;
+      if (copy.content) copies.push_back(std::move(copy));
+    }
+  }
+  return copies;
 }
 
 Async<> BranchLanding::land(CallId id, BeforeWrite before_write) {
@@ -98,25 +118,33 @@ Async<> BranchLanding::land(CallId id, BeforeWrite before_write) {
       candidates.emplace(candidate->file.path, *candidate);
     }
   }
-  if (candidates.empty()) co_return;
-  log_->observe(Who::Agent);
-  question.history = log_->history();
-  const std::string file = cache_.session().file(fmt::format("landing-{}.json", id));
-  replace_file(file, to_text(json_of(question)));
-  const Command command{
-      .arguments = {sibling_program("cordon"), "landing", file}, .environment = {}, .seconds = kAnswerSeconds};
-  const Output output = co_await run_program(command);
-  remove_file(file);
-  const Json answer = parse_json(output.status == 0 ? output.text : "");
-
+  std::vector<Candidate> landing = copies_of_own_files(id);
+  for (const Candidate& copy : landing)
+    candidates.erase(copy.path.substr(std::min(copy.path.size(), checkout_.size() + 1)));
+  if (!candidates.empty()) {
+    log_->observe(Who::Agent);
+    question.history = log_->history();
+    const std::string file = cache_.session().file(fmt::format("landing-{}.json", id));
+    replace_file(file, to_text(json_of(question)));
+    const Command command{
+        .arguments = {sibling_program("cordon"), "landing", file}, .environment = {}, .seconds = kAnswerSeconds};
+    const Output output = co_await run_program(command);
+    remove_file(file);
+    const Json answer = parse_json(output.status == 0 ? output.text : "");
+    for (const Json& path : member(answer, "paths")) {
+      if (const auto found = candidates.find(path.get<std::string>()); found != candidates.end())
+        landing.push_back(found->second);
+    }
+  }
+  if (landing.empty()) co_return;
   // Whatever the call has planted goes first, so that it cannot pass for what lands.
   const bool idle = backend_.idle();
   guard_.sweep(Thoroughness::Thorough);
   uint64_t landed = 0;
-  for (const Json& path : member(answer, "paths")) {
+  for (const Candidate& candidate : landing) {
     logging_failure([&] {
-      before_write(join_path(checkout_, path.get<std::string>()));
-      write(candidates.at(path.get<std::string>()), idle);
+      before_write(candidate.path);
+      write(candidate, idle);
       ++landed;
     });
   }
@@ -125,7 +153,7 @@ Async<> BranchLanding::land(CallId id, BeforeWrite before_write) {
 }
 
 void BranchLanding::write(const Candidate& candidate, bool idle) {
-  const std::string path = join_path(checkout_, candidate.file.path);
+  const std::string& path = candidate.path;
   const OwnVersion* version = places_.find(candidate.place);
   if (version == nullptr || file_stamp(path) != candidate.real_stamp) fail("{} has changed meanwhile", path);
   const bool is_new = version->examine_real(candidate.place).st_mode == 0;

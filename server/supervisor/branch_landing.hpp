@@ -6,7 +6,7 @@
 namespace cordon {
 
 /// Lands the one kind of held change that needs no `apply`: a protected file that only follows one of the human's own
-/// branches, as after `git switch`. For that it keeps the log of who has moved which branch.
+/// branches, as after `git switch`, or `git worktree add`. For that it keeps the log of who has moved which branch.
 class BranchLanding {
  public:
   using BeforeWrite = std::function<void(const std::string& path)>;
@@ -24,12 +24,15 @@ class BranchLanding {
 
  private:
   struct Candidate {
+    std::string path;
     std::string place;
     std::string real_stamp;
     std::optional<std::string> content;  ///< It is empty for a deletion.
     WantedFile file;
   };
   std::optional<Candidate> candidate_at(const OwnVersion& version, const std::string& path) const;
+  /// A new worktree gets the protected files that are just like the project's.
+  std::vector<Candidate> copies_of_own_files(CallId id) const;
   void write(const Candidate& candidate, bool idle);
 
   PolicyCache& cache_;

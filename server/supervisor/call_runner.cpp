@@ -98,10 +98,12 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   const SessionState& record = parts_.cache.record();
   const Capabilities can = parts_.backend.capabilities();
   parts_.landing.before_call();
+  parts_.refs.before_call();
   const CallId id = parts_.calls.next_id();
   Survey seen = survey();
   CallPermit permit;
   permit.context = call_context(record, can);
+  permit.context.relative_path = parts_.guard.host_settings().relative_path();
   permit.environment = call_environment({parts_.session.id(), record, *policy, can, parts_.egress.proxy_url(),
                                          parts_.egress.transparent(), seen.redacted_files},
                                         request.variables);
@@ -172,6 +174,8 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
       parts_.checkpointer.note_write(writer, path);
     };
     co_await parts_.landing.land(id, note);
+    parts_.policy.sweep(Thoroughness::EventsOnly);
+    co_await parts_.refs.check();
   } catch (const Error& error) {
     call.notices.emplace_back(error.what());
   }

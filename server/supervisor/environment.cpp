@@ -63,8 +63,9 @@ void add_toolchain_settings(const EnvironmentInputs& call, const std::map<std::s
   }
   if (call.can.mounts_files) return;
   for (const auto& [path, copy] : call.redacted_files) {
+    const Redaction& redaction = call.policy.redacted.at(path);
     for (const auto& [ending, name] : toolchains().config_variables) {
-      if (path.ends_with(ending)) set[name] = copy;
+      if (redaction.in_use && redaction.usual.ends_with(ending)) set[name] = copy;
     }
   }
 }
@@ -92,7 +93,10 @@ CallContext call_context(const SessionState& record, const Capabilities& can) {
 CallEnvironment call_environment(const EnvironmentInputs& call, const std::map<std::string, ValueKind>& variables) {
   CallEnvironment environment;
   for (const auto& [name, value] : variables) {
-    if (!judge_variable(call.policy, name, value).allowed()) environment.drop.push_back(name);
+    if (judge_variable(call.policy, name, value).allowed()) continue;
+    environment.drop.push_back(name);
+    // git gives up if one of the settings that this counts is missing.
+    if (name.starts_with("GIT_CONFIG_VALUE_")) environment.drop.emplace_back("GIT_CONFIG_COUNT");
   }
   const std::string temp = temp_inside(call.record, call.can);
   Variables& set = environment.set = {{"TMPDIR", temp}, {"TMPPREFIX", temp + "/zsh"}};

@@ -15,6 +15,17 @@ Async<> watch_limits(SessionParts& parts) {
   if (!stopped.empty()) parts.notifier.tell_both(stopped);
 }
 
+/// A call that is open has them checked when it ends.
+void check_refs(SessionParts& parts) {
+  if (parts.refs.is_due() && !parts.calls.any_open()) in_background(parts.io, parts.refs.check());
+}
+
+void settle_checkouts(SessionParts& parts) {
+  if (!parts.checkouts.any()) return;
+  logging_failure([&] { parts.policy.current(); });
+  parts.checkouts.settle();
+}
+
 }  // namespace
 
 void drain_events(SessionParts& parts) {
@@ -38,6 +49,7 @@ void retire_calls(SessionParts& parts, Thoroughness thoroughness) {
   // The census comes first, so that whatever the last process did is swept while its call still counts as active.
   const CallTable::Census census = parts.calls.take_census();
   settle_writes(parts, census.idle ? Thoroughness::Thorough : thoroughness);
+  settle_checkouts(parts);
   drain_events(parts);
   parts.calls.retire(census);
   if (parts.cache.loaded().policy) parts.own.tidy();
@@ -46,12 +58,14 @@ void retire_calls(SessionParts& parts, Thoroughness thoroughness) {
   // No caller waits for this.
   asio::post(parts.io, [&parts] {
     if (!parts.calls.busy()) logging_failure([&] { parts.landing.on_idle(); });
+    check_refs(parts);
   });
 }
 
 void tick(SessionParts& parts) {
   parts.calls.release_retired();
   parts.checkpointer.tick();
+  check_refs(parts);
   if (!parts.calls.busy()) return;
   retire_calls(parts, parts.guard.due());
   in_background(parts.io, watch_limits(parts));
@@ -77,6 +91,9 @@ Async<> shut_down(SessionParts& parts, Progress::Report report) {
     co_await pause_for(std::chrono::milliseconds(5));
   }
   parts.policy.sweep(Thoroughness::Thorough);
+  for (auto& [id, call] : parts.calls.all()) call.open = false;
+  settle_checkouts(parts);
+  co_await parts.refs.check();
   drain_events(parts);
   for (const OwnVersion& version : parts.own.all()) version.withdraw_placeholder();
   logging_failure([&] { parts.landing.on_idle(); });

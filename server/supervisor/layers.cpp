@@ -22,7 +22,7 @@ void Layers::provide(const Policy& policy) {
       return cache_.update([&](SessionState& record) { record.failed_layers[root] = error.what(); });
     }
   }
-  if (policy.no_home_layer.empty() || caches_) return;
+  if (!policy.wants_caches || caches_) return;
   const PrivateCaches& caches = caches_.emplace(session.state(), policy.project, policy.home);
   cache_.update([&](SessionState& record) { record.caches = caches.directory; });
 }

@@ -9,7 +9,7 @@ const LoadedPolicy& LivePolicy::current() {
   // This comes first, so that a file that the agent planted is gone before the policy is read.
   parts_.guard.sweep(Thoroughness::EventsOnly);
   if (parts_.cache.is_stale()) reload();
-  parts_.guard.follow_git_setup();
+  parts_.guard.follow_settings();
   if (parts_.cache.is_invalidated()) reload();
   return parts_.cache.loaded();
 }

@@ -74,6 +74,17 @@ const OwnVersion& OwnPlaces::open(const std::string& place, CallId writer, bool 
   return found->second.version;
 }
 
+void OwnPlaces::take_over(const std::string& place, const Strings& files) {
+  const OwnVersion& version = open(place, 0, false);
+  for (const auto& file : files) {
+    for (std::string at = file; within(at, place) && remove_file(at); at = parent_of(at)) {
+      remove_file(version.base_of(at));
+      guard_.release(at);
+    }
+  }
+  wrote(place, ConfigLock::Free);
+}
+
 void OwnPlaces::unshare(const std::string& place, const std::string& path) {
   Place& own = places_.at(place);
   const std::string file = own.version.own_of(path);
@@ -102,7 +113,7 @@ void OwnPlaces::follow(Place& place, ConfigLock lock) {
   const bool is_config = takes_harmless_changes(policy, version.place());
   const std::string stamp = version.real_stamp(policy) + (is_config ? file_stamp(version.own_of(version.place())) : "");
   if (stamp == place.stamp) return;
-  if (is_config && !sync_git_config(version, lock)) return;
+  if (is_config && !sync_git_config(policy, version, lock)) return;
   const Strings lost = version.follow_real(policy, cache_.session().file("held"));
   place.stamp = stamp;
   if (lost.empty()) return;
@@ -232,7 +243,7 @@ void OwnPlaces::announce() {
     places.push_back(typed_path(policy, path));
     const std::string own = place.version.own_of(path);
     if (takes_harmless_changes(policy, path) && exists(own)) {
-      keys = refused_git_settings(read_untrusted(path, kMaxDocument).value_or(""),
+      keys = refused_git_settings(policy, read_untrusted(path, kMaxDocument).value_or(""),
                                   read_untrusted(own, kMaxDocument).value_or(""), path);
     }
     const std::string rule = Walk::to(policy, path, Via::Command, FileType::File).rights().write->origin.text;

@@ -21,6 +21,8 @@ class OwnPlaces {
   /// Makes one if need be, and brings it up to date. Throws if the place cannot have one.
   /// A git process that is under way goes on seeing the real files until it changes them.
   const OwnVersion& open(const std::string& place, CallId writer, bool for_git);
+  /// Makes these real files in a place, which the agent has written, the session's alone. Throws as open() does.
+  void take_over(const std::string& place, const Strings& files);
   /// Has to come before a file in it is changed in place.
   void unshare(const std::string& place, const std::string& path);
   /// Has to come after each write.

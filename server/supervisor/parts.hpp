@@ -5,7 +5,9 @@
 #include "supervisor/call_listeners.hpp"
 #include "supervisor/git_upkeep.hpp"
 #include "supervisor/live_policy.hpp"
+#include "supervisor/new_checkouts.hpp"
 #include "supervisor/redacted_copies.hpp"
+#include "supervisor/ref_watch.hpp"
 
 namespace cordon {
 
@@ -25,6 +27,8 @@ struct SessionParts {
   OwnPlaces own;
   CallListeners listeners;
   BranchLanding landing;
+  RefWatch refs;
+  NewCheckouts checkouts;
   Layers layers;
   RedactedCopies redacted;
   GitUpkeep git;

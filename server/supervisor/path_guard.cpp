@@ -28,12 +28,18 @@ PathGuard::PathGuard(asio::io_context& io, PolicyCache& cache, CallTable& calls,
       backend_(backend),
       notifier_(notifier),
       monitor_(cache.session().file("held")),
-      git_setup_(cache.record().project, cache.record().home) {}
+      git_setup_(cache.record().project, cache.record().home,
+                 global_git_configs(cache.record().home, cache.record().moves())),
+      instructions_(cache.session().file("held")) {}
 
 void PathGuard::set_policy(PolicyPtr policy) {
-  const MonitorFindings found = monitor_.set_policy(std::move(policy), active());
+  // The rules may hide what the human's own imports lead to, so what has changed under the old ones is judged first.
+  check_instructions();
+  const MonitorFindings found = monitor_.set_policy(policy, active());
   needs_new_rules_ = false;
   act_on(found);
+  policy_ = std::move(policy);
+  instructions_.accept_all(*policy_);
 }
 
 void PathGuard::expect_write(const std::string& path) { expected_[path] = now_ms() + kExpectedMs; }
@@ -41,10 +47,13 @@ void PathGuard::expect_write(const std::string& path) { expected_[path] = now_ms
 void PathGuard::expect_tool(const std::string& path) {
   ledger_->expect_from_outside(path);
   tool_writes_[path] = now_ms() + kExpectedMs;
+  unfinished_tools_.insert(path);
 }
 
 void PathGuard::tool_finished(const std::string& path) {
   sweep(monitor_.scanning() ? Thoroughness::Thorough : Thoroughness::EventsOnly);
+  check_instructions();
+  unfinished_tools_.erase(path);
   ledger_->finish_from_outside(path);
 }
 
@@ -81,6 +90,7 @@ void PathGuard::sweep(Thoroughness thoroughness) {
       if (file_type(path) == FileType::Symlink) cache_.invalidate();
     }
     act_on(found);
+    if (thoroughness == Thoroughness::Thorough || !calls_.busy() || !found.instructions.empty()) check_instructions();
   } catch (const Error& error) {
     if (!calls_.busy() || backend_.idle()) throw;
     // Jobs must not go on where nobody sees what they leave behind.
@@ -93,6 +103,18 @@ void PathGuard::sweep(Thoroughness thoroughness) {
   if (thoroughness == Thoroughness::EventsOnly) return;
   last_thorough_ = now_ms();
   announce_changed_files();
+}
+
+void PathGuard::check_instructions() {
+  if (!policy_) return;
+  const auto is_agents = [this](const std::string& path, FileType type) {
+    const ActivePolicies now = active();
+    // Nothing tells who has changed a file in place.
+    return unfinished_tools_.contains(path) ||
+           (!now.since_idle.empty() && !now.is_cleared(path) &&
+            (type != FileType::Symlink || now.suspects(path) || !is_instruction_file(*policy_, name_of(path))));
+  };
+  for (const QuarantinedFile& file : instructions_.check(*policy_, is_agents)) announce_quarantined(file);
 }
 
 void PathGuard::announce_changed_files() {
@@ -115,7 +137,8 @@ void PathGuard::act_on(const MonitorFindings& findings) {
     call.unguarded.insert(call.unguarded.end(), findings.renewed.begin(), findings.renewed.end());
     guard_again(id, call);
   }
-  note_repositories(findings.repositories);
+  instructions_.add(findings.instructions);
+  note_repositories(findings);
 }
 
 void PathGuard::announce_quarantined(const QuarantinedFile& file) {
@@ -131,16 +154,17 @@ void PathGuard::announce_quarantined(const QuarantinedFile& file) {
   notifier_.tell_other_sessions(file.path, text);
 }
 
-void PathGuard::note_repositories(const Strings& found) {
+void PathGuard::note_repositories(const MonitorFindings& found) {
   const Strings& known = cache_.record().repositories;
-  if (std::all_of(found.begin(), found.end(),
-                  [&](const auto& path) { return std::count(known.begin(), known.end(), path) > 0; }))
-    return;
+  const auto is_known = [&](const auto& path) { return std::count(known.begin(), known.end(), path) > 0; };
+  if (found.checkouts.empty() && std::all_of(found.repositories.begin(), found.repositories.end(), is_known)) return;
   needs_new_rules_ = true;
   try {
     cache_.update([&](SessionState& record) {
       std::erase_if(record.repositories, [](const auto& path) { return !exists(path); });
-      for (const auto& path : found) add_once(record.repositories, path);
+      for (const auto& path : found.repositories) add_once(record.repositories, path);
+      std::erase_if(record.checkouts, [](const auto& path) { return !exists(path + "/.git"); });
+      for (const auto& path : found.checkouts) add_once(record.checkouts, path);
     });
   } catch (const Error&) {
     // The next call has to find them again, and is refused in turn.
@@ -149,8 +173,9 @@ void PathGuard::note_repositories(const Strings& found) {
   }
 }
 
-void PathGuard::follow_git_setup() {
-  const auto rules = git_setup_.missing_rules(cache_.record().rules, monitor_.present());
+void PathGuard::follow_settings() {
+  auto rules = git_setup_.missing_rules(cache_.record().rules, monitor_.present(), policy_->checkouts);
+  for (BuiltinRule& rule : host_settings_.missing_rules(cache_.record())) rules.push_back(std::move(rule));
   if (rules.empty()) return;
   cache_.update([&](SessionState& record) {
     for (const auto& rule : rules) record.add_rule(rule);
@@ -173,11 +198,23 @@ void PathGuard::guard_again(CallId id, Call& call) {
     backend_.guard_again(id, latest, unknown);
     if (call.withdrawn_by) backend_.withdraw_sockets(id, *std::exchange(call.withdrawn_by, nullptr), paths);
   } catch (const Error& error) {
-    calls_.kill_jobs({id});
-    in_background(io_, calls_.stop({id}));
-    notifier_.announce(StoppedEvent{id, error.what()},
-                       fmt::format("stopped a running command: a guarded file was replaced, and {}", error.what()));
+    stop_unguarded(id, error);
   }
+}
+
+void PathGuard::guard_by_latest_rules(CallId id, const Strings& paths) {
+  try {
+    if (calls_.all().at(id).confined) backend_.guard_again(id, *policy_, paths);
+  } catch (const Error& error) {
+    stop_unguarded(id, error);
+  }
+}
+
+void PathGuard::stop_unguarded(CallId id, const Error& error) {
+  calls_.kill_jobs({id});
+  in_background(io_, calls_.stop({id}));
+  notifier_.announce(StoppedEvent{id, error.what()},
+                     fmt::format("stopped a running command: a guarded file was replaced, and {}", error.what()));
 }
 
 void PathGuard::make_placeholders() {

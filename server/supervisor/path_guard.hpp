@@ -1,8 +1,10 @@
 #pragma once
 
 #include "git/discovery.hpp"
+#include "guard/instructions.hpp"
 #include "guard/monitor.hpp"
 #include "sandbox/survey.hpp"
+#include "session/host_settings.hpp"
 #include "supervisor/notifier.hpp"
 #include "supervisor/policy_cache.hpp"
 
@@ -21,8 +23,9 @@ class PathGuard {
   bool needs_new_rules() const { return needs_new_rules_; }
   /// A thorough sweep is due every two seconds.
   Thoroughness due() const;
-  /// Adds rules for what git's hooks and configuration have come to point at.
-  void follow_git_setup();
+  /// Adds rules for what git's set-up and the host's settings have come to point at.
+  void follow_settings();
+  const HostSettingsWatch& host_settings() const { return host_settings_; }
 
   /// A file tool is about to write this path with the policy's consent, or a verb with the human's.
   void expect_write(const std::string& path);
@@ -40,6 +43,9 @@ class PathGuard {
   void make_placeholders();
   /// Brings a running call's guards up to date, or stops it.
   void guard_again(CallId id, Call& call);
+  /// The same for paths that the call's own policy leaves open.
+  void guard_by_latest_rules(CallId id, const Strings& paths);
+  void quarantine(const Strings& paths, const std::string& why) { act_on(monitor_.take_away(paths, why)); }
   Survey survey();
 
  private:
@@ -47,7 +53,9 @@ class PathGuard {
   void act_on(const MonitorFindings& findings);
   void announce_quarantined(const QuarantinedFile& file);
   void announce_changed_files();
-  void note_repositories(const Strings& found);
+  void note_repositories(const MonitorFindings& found);
+  void check_instructions();
+  void stop_unguarded(CallId id, const Error& error);
 
   asio::io_context& io_;
   PolicyCache& cache_;
@@ -56,6 +64,10 @@ class PathGuard {
   Notifier& notifier_;
   ProtectedPathMonitor monitor_;
   GitSetupWatch git_setup_;
+  HostSettingsWatch host_settings_;
+  PolicyPtr policy_;
+  InstructionWatch instructions_;
+  std::set<std::string> unfinished_tools_;  ///< A tool can wait for the human's answer for any length of time.
   TypeCache types_;
   std::shared_ptr<Ledger> ledger_ = std::make_shared<Ledger>(has_left_system_call);
   std::map<std::string, int64_t> expected_;

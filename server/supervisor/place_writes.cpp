@@ -85,7 +85,7 @@ bool PlaceWrites::stays_real(const WriteCall& call, const std::string& place, co
   if (call.path != place) return call.path.ends_with(".sample");
   if (!source_directory || !takes_harmless_changes(*cache_.loaded().policy, place)) return true;
   const Fd next = open_regular(source_directory->get(), name_of(call.source));
-  return !next || refused_git_settings("", read_all(next.get(), kMaxDocument), place).empty();
+  return !next || refused_git_settings(*cache_.loaded().policy, "", read_all(next.get(), kMaxDocument), place).empty();
 }
 
 WriteResult PlaceWrites::serve_place(CallId id, const WriteCall& call, const std::string& place,

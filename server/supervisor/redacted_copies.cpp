@@ -1,25 +1,39 @@
 #include "supervisor/redacted_copies.hpp"
 
+#include "formats/redact.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
-#include "policy/redact.hpp"
 #include "policy/walk.hpp"
 
 namespace cordon {
 
 void RedactedCopies::add_to(Survey& survey, const Policy& policy) {
-  for (const auto& path : policy.redacted) {
-    const auto found = survey.files.find(path);
-    if (found == survey.files.end() || found->second != FileType::File) continue;
+  Variables copies;
+  for (const auto& [path, redaction] : policy.redacted) {
     const Walk parent = Walk::to(policy, parent_of(path));
-    if (parent.view() == View::Hidden || !parent.into(name_of(path), FileType::File).rights().read->redacts) continue;
-    const std::string copy = fmt::format("{}/bin/{:016x}{}", temp_, name_hash(path), name_of(path));
-    const std::string stamp = file_stamp(path);
-    if (stamps_[path] != stamp)
-      replace_file(copy, without_credentials(read_untrusted(path, kMaxDocument).value_or("")));
+    const bool shown = (parent.view() != View::Hidden || redaction.needed) &&
+                       parent.into(name_of(path), FileType::File).rights().read->redacts;
+    if (shown && file_type(path) == FileType::File)
+      copies[path] = fmt::format("{}/bin/{:016x}{}", temp_, name_hash(path), name_of(path));
+  }
+  for (const auto& each : copies) {
+    const std::string& path = each.first;
+    const Redaction& redaction = policy.redacted.at(path);
+    const Relocate relocate = [&](const std::string& typed) {
+      if (mounts_files_) return typed;
+      const std::string included = absolute(typed, parent_of(redaction.in_use ? redaction.usual : path), policy.home);
+      const auto copy = copies.find(resolve(included).path);
+      return copy == copies.end() ? included : copy->second;
+    };
+    const std::string stamp = file_stamp(path) + std::to_string(copies.size());
+    if (stamps_[path] != stamp) {
+      const std::string text = read_untrusted(path, kMaxDocument).value_or("");
+      replace_file(each.second, without_credentials(format_of_settings(redaction.usual), text, relocate).text);
+    }
     stamps_[path] = stamp;
-    survey.redacted_files[path] = copy;
+    survey.files[path] = FileType::File;
+    survey.redacted_files.insert(each);
   }
 }
 

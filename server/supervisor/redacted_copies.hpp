@@ -1,6 +1,7 @@
 #pragma once
 
 #include "os/text.hpp"
+#include "sandbox/capabilities.hpp"
 #include "sandbox/survey.hpp"
 
 namespace cordon {
@@ -8,13 +9,14 @@ namespace cordon {
 /// Keeps copies of hidden configuration files without their credentials, for commands to read instead.
 class RedactedCopies {
  public:
-  /// `temp` is the session's temp directory.
-  explicit RedactedCopies(std::string temp) : temp_(std::move(temp)) {}
+  /// `temp` is the session's temp directory. Where the backend mounts files, a copy stands in its file's place.
+  RedactedCopies(std::string temp, const Capabilities& can) : temp_(std::move(temp)), mounts_files_(can.mounts_files) {}
 
   void add_to(Survey& survey, const Policy& policy);
 
  private:
   std::string temp_;
+  bool mounts_files_;
   Variables stamps_;
 };
 

@@ -51,6 +51,7 @@ class Server {
 
  private:
   void serve(Fd client) {
+    if (!is_unconfined_peer(client.get())) return log_error("turned away a client that is confined, or another user's");
     const auto on_call = [this] {
       if (timer_.expiry() > Clock::now() + kBusyTick) schedule_tick();
     };

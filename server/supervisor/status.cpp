@@ -13,6 +13,7 @@ Async<SupervisorStatus> status_of(SessionParts& parts) {
     status.obstacle =
         obstacle_to_calls(parts.cache.record(), *parts.cache.loaded().policy, parts.backend.capabilities());
     status.warnings = parts.cache.loaded().warnings;
+    for (auto& text : parts.guard.host_settings().warnings()) status.warnings.push_back(std::move(text));
   } catch (const Error& error) {
     status.obstacle = error.what();
   }

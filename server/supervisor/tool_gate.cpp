@@ -23,7 +23,12 @@ const char* confined_way_to(ToolKind kind) {
 }  // namespace
 
 Async<ToolVerdict> ToolGate::judge(JudgeTool request, Progress::Report report) {
-  const ToolCall& call = request.call;
+  ToolCall& call = request.call;
+  if (call.kind == ToolKind::Worktree && call.ask_reason.empty()) {
+    parts_.policy.current();
+    const std::string risk = co_await parts_.refs.risk_of_new_worktree();
+    if (!risk.empty()) call.ask_reason = risk + ", which the host would check out and could run";
+  }
   Addresses addresses;
   if (uses_network(call.kind)) addresses = co_await look_up(call);
   Assessment found = assess(call, addresses);
@@ -46,7 +51,7 @@ Async<ToolVerdict> ToolGate::judge(JudgeTool request, Progress::Report report) {
 Async<ToolGate::Addresses> ToolGate::look_up(const ToolCall& call) {
   co_await parts_.policy.learn_registries();
   const auto endpoint = parse_endpoint(call.target);
-  if (!endpoint || !judge_host(*parts_.policy.current().policy, *endpoint).allowed()) co_return std::nullopt;
+  if (!endpoint || !judge_tool_host(*parts_.policy.current().policy, call, *endpoint).allowed()) co_return std::nullopt;
   co_return co_await parts_.egress.dialer().addresses_of(endpoint->host, kLookUpPatience);
 }
 
@@ -118,6 +123,7 @@ ToolVerdict ToolGate::admit(const ToolCall& call, const Assessment& found) {
   if (writes && !call.staged) {
     parts_.guard.expect_tool(target_of(access));
     parts_.landing.before_tool(target_of(access));
+    parts_.refs.before_tool(target_of(access));
   }
   const bool is_held_to_rules = uses_files(call.kind) || call.kind == ToolKind::Shell;
   if (is_held_to_rules && !call.staged) {

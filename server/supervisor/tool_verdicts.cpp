@@ -34,11 +34,28 @@ bool uses_files(ToolKind kind) { return !uses_network(kind) && kind != ToolKind:
 bool writes_files(ToolKind kind) { return kind == ToolKind::Write || kind == ToolKind::Worktree; }
 
 ToolFinding judge_tool_name(const Policy& policy, const ToolCall& call) {
+  for (const auto& [path, cause] : call.loaded_outside) {
+    if (!agent_can_influence(policy, resolve(path))) continue;
+    const std::string rule = fmt::format(
+        "{} makes the host's shell load code from {} before the sandbox starts, and the agent can write there. The "
+        "user "
+        "has to take that out and restart the agent{}",
+        escape_controls(cause), display_path(policy, path),
+        file_type(path) == FileType::File ? ", or type: /cordon:deny write " + typed_path(policy, path) : "");
+    return {refused(rule), "use the tool " + escape_controls(call.tool), UseTool{call.tool}};
+  }
   Verdict verdict = judge_tool(policy, call.tool);
   if (verdict.by_default && !call.ask_reason.empty()) verdict = {Decision::Ask, {call.ask_reason}, UseTool{call.tool}};
   if (verdict.decision == Decision::Ask && call.own) verdict = {Decision::Allow, {"Cordon's own tool"}};
   if (verdict.decision == Decision::Ask && !call.can_ask) verdict.decision = Decision::Deny;
   return {verdict, "use the tool " + escape_controls(call.tool), UseTool{call.tool}};
+}
+
+Verdict judge_tool_host(const Policy& policy, const ToolCall& call, const Endpoint& endpoint) {
+  Verdict verdict = judge_host(policy, endpoint);
+  if (!verdict.by_default || call.kind != ToolKind::Fetch || !policy.unlisted_fetch || !looks_public(endpoint.host))
+    return verdict;
+  return {.decision = Decision::Allow, .rule = {"left to the host"}, .by_default = true};
 }
 
 ToolFinding judge_tool_url(const Policy& policy, const ToolCall& call,
@@ -47,16 +64,15 @@ ToolFinding judge_tool_url(const Policy& policy, const ToolCall& call,
   if (!endpoint)
     return {refused("its host is not spelled plainly"), "fetch " + escape_controls(call.target.substr(0, 200)),
             Connect{call.target}};
-  ToolFinding finding{judge_host(policy, *endpoint), "connect to " + endpoint->text(), Connect{endpoint->text()}};
+  ToolFinding finding{judge_tool_host(policy, call, *endpoint), "connect to " + endpoint->text(),
+                      Connect{endpoint->text()}};
   Verdict& verdict = finding.verdict;
-  if (verdict.by_default && call.kind == ToolKind::Fetch && policy.unlisted_fetch && looks_public(endpoint->host)) {
-    verdict = {Decision::Allow, {"left to the host"}};
-  } else if (verdict.allowed()) {
-    if (!addresses) fail("{} did not resolve in time; try again", endpoint->host);
-    // The agent dials by itself, and may pick any of the addresses.
-    for (const Address& address : *addresses) {
-      if (verdict.allowed()) verdict = judge_address(policy, *endpoint, address);
-    }
+  if (!verdict.allowed()) return finding;
+  if (!addresses) fail("{} did not resolve in time; try again", endpoint->host);
+  const auto judge_one = verdict.by_default ? judge_unlisted_address : judge_address;
+  // The agent dials by itself, and may pick any of the addresses.
+  for (const Address& address : *addresses) {
+    if (verdict.allowed()) verdict = judge_one(policy, *endpoint, address);
   }
   return finding;
 }

@@ -32,6 +32,8 @@ bool uses_files(ToolKind kind);
 bool writes_files(ToolKind kind);
 
 ToolFinding judge_tool_name(const Policy& policy, const ToolCall& call);
+/// By its name alone.
+Verdict judge_tool_host(const Policy& policy, const ToolCall& call, const Endpoint& endpoint);
 /// `addresses` are those of the URL's host. An allowed host whose addresses are not known makes it throw.
 ToolFinding judge_tool_url(const Policy& policy, const ToolCall& call,
                            const std::optional<std::vector<Address>>& addresses);

@@ -10,6 +10,7 @@
 #include "os/path.hpp"
 #include "verbs/diff_lines.hpp"
 #include "verbs/snapshot.hpp"
+#include "workspace/review/shown.hpp"
 
 namespace cordon {
 namespace {
@@ -69,8 +70,11 @@ class DiffWriter {
       summary_.push_back(
           fmt::format("  {:<8} commits and branches in {}{}", "git", settled_.display_path(git),
                       contested_.contains(git) ? "  CONFLICT: you have committed, staged or switched too" : ""));
+      if (marked_.contains(git)) summary_.back() += "  RUNS OUTSIDE (" + marked_.at(git) + ")";
       if (!lines.empty()) summary_.back() += "\n" + some_lines(lines, 10);
-      json_["repositories"].push_back({{"path", git}, {"conflict", contested_.contains(git)}});
+      json_["repositories"].push_back({{"path", git},
+                                       {"conflict", contested_.contains(git)},
+                                       {"marked", marked_.contains(git) ? Json(marked_.at(git)) : Json()}});
     }
     json_["ignored"] = ignored;
     Strings parts{"No changes are held."};
@@ -79,7 +83,8 @@ class DiffWriter {
                some_lines(summary_, lines_.limit() / 4),
                "/cordon:apply [PATH…] lands them, and /cordon:discard [PATH…] drops them."};
     }
-    if (any_marked_) parts.emplace_back("A file that RUNS OUTSIDE the sandbox lands only if you name it.");
+    if (any_marked_ || !marked_.empty())
+      parts.emplace_back("A file that RUNS OUTSIDE the sandbox lands only if you name it.");
     if (ignored > 0)
       parts.push_back(
           fmt::format("Left out: {} that git ignores; --all shows those and the caches.", counted(ignored, "file")));
@@ -93,6 +98,7 @@ class DiffWriter {
     const std::string git = git_directory_of(change.path);
     Strings& lines = commits_[git];
     if (change.conflict) contested_.insert(git);
+    if (!change.mark.empty()) marked_[git] = change.mark;
     if (!is_git_reference_log(change.path) || change.source.empty()) return;
     for (const auto& line : new_log_lines(change)) lines.push_back("             " + line);
   }
@@ -102,6 +108,7 @@ class DiffWriter {
   DiffLines lines_;
   std::map<std::string, Strings> commits_;
   std::set<std::string> contested_;
+  Variables marked_;
   bool any_marked_ = false;
   Json json_{{"changes", Json::array()}, {"repositories", Json::array()}};
 };
@@ -115,16 +122,18 @@ Reply show_diff(const SessionDir& session, const ReviewOptions& options) {
                         options.all || !selection.paths.empty() ? Caches::Included : Caches::LeftOut);
   DiffWriter writer(settled, options);
   Progress progress("comparing", options.report);
+  ShownChanges shown(session);
   size_t ignored = 0;
   for (const Change& change : pending.changes()) {
     if (change.group == Group::Same || change.implied) continue;
     progress.count();
     if (selection.covers(change)) {
-      writer.add(change);
+      shown.note(change, [&] { writer.add(change); });
     } else if (change.group == Group::Ignored && selection.paths.empty()) {
       ++ignored;
     }
   }
+  if (!options.unattended) shown.store(pending);
   return writer.finish(ignored);
 }
 

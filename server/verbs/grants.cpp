@@ -9,9 +9,9 @@
 #include "os/platform.hpp"
 #include "os/process.hpp"
 #include "policy/address.hpp"
-#include "policy/risk.hpp"
 #include "session/link.hpp"
 #include "session/requests.hpp"
+#include "session/risk.hpp"
 #include "session/settings.hpp"
 #include "verbs/snapshot.hpp"
 #include "verbs/target.hpp"
@@ -76,8 +76,7 @@ std::string check_socket_grant(const SessionSnapshot& live, const Grant& grant, 
     reject("no grant can open {} ({})", display_path(before, path), rights.read->origin.text);
   if (live.status.has_gap(GapId::OwnSockets))
     reject("this backend cannot open a single socket; `cordon doctor` says how to get the full one");
-  return (grant.allows() ? "\nMind that " + risk_of(before, grant.access) + "." : "") +
-         (exists(path) ? "" : "\nIt does not exist yet.");
+  return exists(path) ? "" : "\nIt does not exist yet.";
 }
 
 std::string check_path_grant(const SessionSnapshot& live, const Grant& grant, const Target& target,
@@ -159,7 +158,8 @@ Reply grant_target(const SessionDir& session, Decision decision, const Target& t
                     .expires = duration == 0 ? 0 : now + duration,
                     .once = options.once,
                     .saved = options.save};
-  std::string notes = check_grant(live, grant, target, options);
+  const std::string risk = grant.allows() ? Risks(*live.policy().policy, live.record).of(grant.access) : "";
+  std::string notes = check_grant(live, grant, target, options) + (risk.empty() ? "" : "\nMind that " + risk + ".");
   store_grant(session, live.record, grant);
   settle_requests(session, grant);
 

@@ -4,8 +4,8 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
-#include "policy/risk.hpp"
 #include "session/journal.hpp"
+#include "session/risk.hpp"
 #include "verbs/snapshot.hpp"
 #include "verbs/target.hpp"
 #include "verbs/verbs.hpp"
@@ -16,8 +16,9 @@ namespace {
 using Need = std::pair<AccessKind, std::string>;
 
 /// Sorted, so that a directory comes before what is in it.
-std::set<Need> needs_in_journal(const SessionDir& session) {
-  std::set<Need> needs;
+/// Each has the missing path that it stands in for, if any.
+std::map<Need, std::string> needs_in_journal(const SessionDir& session) {
+  std::map<Need, std::string> needs;
   std::ifstream journal(session.journal_file());
   for (std::string line; std::getline(journal, line);) {
     const auto entry = contains(line, "\"remedy\"") ? parse_journal_line(line) : std::nullopt;
@@ -26,7 +27,8 @@ std::set<Need> needs_in_journal(const SessionDir& session) {
     auto [kind, target] = *refusal->remedy;
     // A rule can open only what exists, and a wildcard in one would mean something else.
     while (kind == AccessKind::Write && !exists(target)) target = parent_of(target);
-    if (escape_controls(target) == target && !has_wildcard(target)) needs.emplace(kind, target);
+    if (escape_controls(target) == target && !has_wildcard(target))
+      needs[{kind, target}] = target == refusal->remedy->target ? "" : refusal->remedy->target;
   }
   return needs;
 }
@@ -68,17 +70,22 @@ Reply learn(const SessionDir& session) {
   Strings extends = record.addons;
   extends.insert(extends.begin(), record.profile.starts_with('/') ? "default" : record.profile);
 
-  const std::set<Need> needs = needs_in_journal(session);
+  const auto needs = needs_in_journal(session);
+  const Risks risks(*before, record);
   ProfileText profile;
   Json rules = Json::array();
   PolicyPtr so_far = before;
   // Writing comes first, because it opens reading too.
   for (const AccessKind kind :
        {AccessKind::Write, AccessKind::Read, AccessKind::Net, AccessKind::Socket, AccessKind::Tool}) {
-    for (const auto& [needed, target] : needs) {
+    for (const auto& [need, missing] : needs) {
+      const auto& [needed, target] = need;
       const Access access = make_access(needed, target);
       if (needed != kind || judge_on_disk(*so_far, access).allowed()) continue;
-      const std::string risk = risk_of(*before, access);
+      std::string risk = risks.of(access);
+      if (risk.empty() && !missing.empty() && !list_names(target).empty())
+        risk = fmt::format("it holds more than {}, which was refused; create that, and learn again",
+                           display_path(*before, missing));
       profile.add(kind, is_path(access) ? abbreviate(target, record.home) : target, risk);
       rules.push_back({{"kind", word_for(kind)}, {"target", target}, {"risk", risk.empty() ? Json() : Json(risk)}});
       if (!is_file(access)) continue;

@@ -23,8 +23,8 @@ std::string time_of_day(const std::string& iso) {
 
 /// It goes by the name, so that it also holds for an entry whose details only a later release understands.
 bool is_denial(const JournalEntry& entry) {
-  return is_one_of(entry.name,
-                   {RefusalEvent::kName, HeldEvent::kName, ChangedEvent::kName, SwapEvent::kName, DriftEvent::kName});
+  return is_one_of(entry.name, {RefusalEvent::kName, HeldEvent::kName, ChangedEvent::kName, SwapEvent::kName,
+                                DriftEvent::kName, MovedRefEvent::kName});
 }
 
 std::string format_line(const std::string& line, const LogOptions& options, const std::string& home) {

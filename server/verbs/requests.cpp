@@ -5,8 +5,8 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
-#include "policy/risk.hpp"
 #include "session/journal.hpp"
+#include "session/risk.hpp"
 #include "verbs/snapshot.hpp"
 #include "verbs/target.hpp"
 #include "verbs/verbs.hpp"
@@ -111,7 +111,7 @@ Reply request_access(const SessionDir& session, const Strings& words, const std:
   if (obstacle) return reply;
 
   journal(session, RequestEvent{stored.number, kind_of(access), value, stored.reason});
-  const std::string risk = risk_of(*loaded.policy, access);
+  const std::string risk = Risks(*loaded.policy, live.record).of(access);
   reply.json["question"] =
       fmt::format("The agent asks for: {}\n{}Its reason, in its own words: {}", stored.text(live.record.home),
                   risk.empty() ? "" : "WARNING: " + risk + ".\n", to_text(stored.reason));

@@ -9,6 +9,7 @@
 #include "sandbox/backend_kind.hpp"
 #include "session/journal.hpp"
 #include "verbs/apply_checkpoint.hpp"
+#include "workspace/review/shown.hpp"
 
 namespace cordon {
 namespace {
@@ -18,7 +19,8 @@ using Kind = Outcome::Kind;
 std::string why_not(const SettledSession& settled, const Outcome& outcome) {
   const Change& change = *outcome.change;
   if (outcome.kind == Kind::Marked)
-    return fmt::format("it would run outside the sandbox; to land it: /cordon:apply {}",
+    return fmt::format("{}; to land it: /cordon:apply {}",
+                       change.group == Change::Group::Git ? change.mark : "it would run outside the sandbox",
                        settled.display_path(change.marked_at));
   if (outcome.kind != Kind::Conflict) return outcome.detail;
   return "conflict: you changed it too" +
@@ -82,7 +84,8 @@ Reply describe(const SettledSession& settled, const std::vector<Outcome>& outcom
     } else if (git && outcome.kind == Kind::Conflict) {
       add_once(left, fmt::format("  {}: conflict: you have committed, staged or switched there too", path));
     } else {
-      left.push_back(fmt::format("  {}: {}", path, why_not(settled, outcome)));
+      const std::string line = fmt::format("  {}: {}", path, why_not(settled, outcome));
+      git ? add_once(left, line) : left.push_back(line);
     }
     if (outcome.kind != Kind::Marked) reply.status = 1;
   }
@@ -92,6 +95,14 @@ Reply describe(const SettledSession& settled, const std::vector<Outcome>& outcom
   if (!left.empty()) parts.push_back("Still held:\n" + some_lines(left, kListed));
   reply.text = join(parts, "\n");
   return reply;
+}
+
+void forget_shown(const Pending& pending, const std::vector<Outcome>& outcomes) {
+  ShownChanges shown(pending.session());
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.kind == Kind::Done) shown.forget(*outcome.change);
+  }
+  shown.store(pending);
 }
 
 Reply nothing_held(const Selection& selection, const char* done_key) {
@@ -164,6 +175,7 @@ Reply apply_held(const SessionDir& session, const ReviewOptions& options) {
   settled.expect_writes(marked);
   Progress progress("applying", options.report);
   const Strings branches = apply_changes(pending, plan, progress);
+  forget_shown(pending, plan);
   const std::string problem = checkpoint.finish(plan);
   if (plan.empty()) return nothing_held(selection, "applied");
 
@@ -188,6 +200,7 @@ Reply discard_held(const SessionDir& session, const ReviewOptions& options) {
   const auto [outcomes, number] =
       discard_changes(pending, selection, DiscardStore(session.state(), settled.record.project), progress);
   if (outcomes.empty()) return nothing_held(selection, "discarded");
+  forget_shown(pending, outcomes);
   Reply reply = describe(settled, outcomes, "Discarded");
   if (number != 0) {
     reply.json["number"] = number;

@@ -6,8 +6,8 @@
 #include "os/file.hpp"
 #include "os/json_fields.hpp"
 #include "os/path.hpp"
-#include "policy/risk.hpp"
 #include "session/requests.hpp"
+#include "session/risk.hpp"
 #include "verbs/review.hpp"
 #include "verbs/snapshot.hpp"
 #include "verbs/target.hpp"
@@ -82,11 +82,11 @@ std::vector<Gap> unserved(const Policy& policy, const SessionSnapshot& live) {
   return gaps;
 }
 
-Json waiting_requests(const SessionDir& session, const Policy& policy) {
+Json waiting_requests(const SessionDir& session, const SessionState& record, const Policy& policy) {
   Json waiting = Json::array();
   for (const Request& request : load_requests(session)) {
     if (request.state != Request::State::Waiting) continue;
-    const std::string risk = risk_of(policy, request.access);
+    const std::string risk = Risks(policy, record).of(request.access);
     waiting.push_back({{"number", request.number},
                        {"kind", word_for(kind_of(request.access))},
                        {"target", target_of(request.access)},
@@ -169,7 +169,7 @@ Reply show_status(const SessionDir& session, StatusForm form) {
   for (const auto& text : record.agent_gaps) gaps.push_back({GapId::Agent, text});
   Json json{{"session", session.id()},
             {"ended", live.ended},
-            {"requests", policy == nullptr ? Json::array() : waiting_requests(session, *policy)},
+            {"requests", policy == nullptr ? Json::array() : waiting_requests(session, record, *policy)},
             {"secrets", policy == nullptr ? Json::array() : secrets_of(*policy)},
             {"tainted",
              policy == nullptr || policy->taint.cause.empty() ? Json() : Json(escape_controls(policy->taint.cause))},

@@ -10,6 +10,7 @@
 #include "policy/profile.hpp"
 #include "session/journal.hpp"
 #include "session/requests.hpp"
+#include "verbs/pasted.hpp"
 
 namespace cordon {
 
@@ -35,7 +36,9 @@ Target parse_target(const std::string& verb, const Strings& words, const std::st
     if (text.starts_with('@') && !exists(text)) text.erase(0, 1);
     if (text.starts_with('~') && !within(text, "~")) reject("\"{}\": write ~/ or the full path", escape_controls(text));
     const std::string typed = absolute(text, current_directory(), home);
-    return {make_access(*kind, resolve(typed).path), typed, text.ends_with('/')};
+    const std::string resolved = resolve(typed).path;
+    if (is_one_of(verb, {"allow", "deny"})) refuse_garbled_path(resolved, words.size() > 2);
+    return {make_access(*kind, resolved), typed, text.ends_with('/')};
   }
   if (kind == AccessKind::Net) {
     const auto pattern = parse_host_pattern(text);

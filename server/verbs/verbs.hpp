@@ -56,6 +56,7 @@ struct ReviewOptions {
   bool colour = false;
   bool in_host = false;
   Progress::Report report;
+  bool unattended = false;  ///< A page has asked for the diff by itself, so nobody may have read it.
 };
 
 Reply show_diff(const SessionDir& session, const ReviewOptions& options);

@@ -4,13 +4,14 @@
 
 #include <cstdlib>
 
+#include "formats/redact.hpp"
 #include "hooks/agents.hpp"
 #include "hooks/claude_code/tools.hpp"
 #include "hooks/rewriting/rewriting_agent.hpp"
 #include "os/error.hpp"
+#include "os/named_files.hpp"
 #include "os/path.hpp"
 #include "policy/compile.hpp"
-#include "policy/redact.hpp"
 #include "protocol/codec.hpp"
 #include "protocol/gateway.hpp"
 #include "supervisor/error_output_parser.hpp"
@@ -75,6 +76,19 @@ void try_command(const std::string& line) {
   expect(escape_controls(line).find_first_of("\x1b\r\n") == std::string::npos);
 }
 
+void try_settings(const std::string& data) {
+  files_sourced_by(data, "/h/p", {{"HOME", "/h"}});
+  files_named_in(data, "/h/p", "/h");
+  for (const SettingsFormat format : {SettingsFormat::Lines, SettingsFormat::Properties, SettingsFormat::Ini,
+                                      SettingsFormat::Xml, SettingsFormat::Git, SettingsFormat::Shell}) {
+    try {
+      without_credentials(format, data);
+    } catch (const Error&) {
+      // Such a file is hidden.
+    }
+  }
+}
+
 }  // namespace
 }  // namespace cordon
 
@@ -85,6 +99,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
   cordon::try_command(data);
   cordon::try_message(data);
   cordon::parse_error_output(data, "");
-  cordon::without_credentials(data);
+  cordon::try_settings(data);
   return 0;
 }

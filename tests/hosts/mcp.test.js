@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
 import http from 'node:http';
 import https from 'node:https';
+import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { connect } from './support/mcp.js';
 import { certificate, serve, serveNames } from './support/servers.js';
@@ -159,4 +161,33 @@ test('bad JSON-RPC gets the right error, and the server goes on', (t) => {
   const answers = new World(t).sh('cordon mcp', { input: `${lines.join('\n')}\n` }).out.trim().split('\n').map((line) => JSON.parse(line));
   assert.deepEqual(answers.map(({ id, error }) => [id, error?.code]),
     [[undefined, -32700], [undefined, -32600], [0, -32601], ['a', -32602], [undefined, -32600], [1, undefined], [2, -32602], [3, -32022], [4, -32601], [5, -32602]]);
+});
+
+test('a batch gets its answers together', (t) => {
+  const request = (id, method, params) => ({ jsonrpc: '2.0', id, method, params });
+  const lines = [request(0, 'initialize', { protocolVersion: '2025-03-26', capabilities: {} }), [request(undefined, 'notifications/initialized')],
+    [request(1, 'tools/call', { name: 'why', arguments: { kind: 'net', target: 'a.test' } }), request(undefined, 'nope'), request('b', 'ping'), 7, request(3, 'nope')]];
+  const world = new World(t);
+  world.must('cordon run --session s -- true');
+  const input = `${lines.map((line) => JSON.stringify(line)).join('\n')}\n`;
+  const [, batch, ...more] = world.sh('cordon mcp --session s', { input }).out.trim().split('\n').map((line) => JSON.parse(line));
+  assert.deepEqual(batch.map(({ id, error }) => `${id} ${error?.code}`).sort(), ['1 undefined', '3 -32601', 'b undefined', 'undefined -32600']);
+  assert.deepEqual(more, []);
+});
+
+test("a dialog's answer counts only for the call that asked", async (t) => {
+  const world = new World(t);
+  const server = spawn('cordon', ['mcp'], { cwd: world.project, env: world.env });
+  world.afterwards(() => server.stdin.end());
+  const answers = createInterface({ input: server.stdout })[Symbol.asyncIterator]();
+  const _meta = { 'io.modelcontextprotocol/protocolVersion': '2026-07-28', 'io.modelcontextprotocol/clientCapabilities': { elicitation: { form: {} } } };
+  const ask = async (target, more) => {
+    const params = { _meta, name: 'request_access', arguments: { kind: 'net', target, reason: 'x' }, ...more };
+    server.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params })}\n`);
+    return JSON.parse((await answers.next()).value);
+  };
+  const yes = ({ result }) => ({ requestState: result.requestState, inputResponses: { grant: { action: 'accept', content: { allow: 'this session' } } } });
+  assert.equal((await ask('b.test', yes(await ask('a.test')))).error.code, -32602);
+  await ask('c.test', yes(await ask('c.test')));
+  assert.deepEqual(JSON.parse(world.must('cordon status --json')).grants.map(({ target }) => target), ['c.test']);
 });

@@ -237,6 +237,50 @@ print(sum(len(s.makefile("rb").read()) == ${block.length} for s in all))`);
   if (process.env.CORDON_TEST_PRESET !== 'sanitize') assert.ok(kilobytes < 50_000, `${kilobytes} kB`);
 });
 
+test('connections that only the client has closed are reclaimed, and a limit that is hit is explained', async (t) => {
+  const world = await networkWorld(t, { shim: 'ulimit -n 600;' });
+  const server = await serve(world, net.createServer({ allowHalfOpen: true }, (socket) => socket.write('x')));
+  world.must(`cordon allow net a.test:${server.port}`);
+  world.write('many.py', `
+import socket, sys
+kept, served = [], 0
+for _ in range(500):
+    try:
+        s = socket.create_connection(("a.test", ${server.port}))
+        served += s.recv(1) == b"x"
+        kept.append(s) if sys.argv[1] == "keep" else s.close()
+    except OSError: pass
+print(served)`);
+  assert.equal((await world.run('python3 many.py close')).text, '500');
+  const { text } = await world.run('python3 many.py keep');
+  assert.ok(Number.parseInt(text, 10) <= 200, text);
+  assert.match(text, /refused a new connection \(the session has 200 connections open, which is its limit\)/);
+});
+
+test('names are answered over TCP too, and only allowed ones', async (t) => {
+  const world = await networkWorld(t);
+  const lookUp = async () => (await world.run('RES_OPTIONS=use-vc getent ahostsv4 a.test')).text;
+  assert.match(await lookUp(), /^cordon: refused to look up a\.test/);
+  world.must('cordon allow net a.test');
+  assert.match(await lookUp(), /^198\.18\./);
+  assert.ok(!world.asked.includes('a.test'));
+  assert.deepEqual(world.status().ports, []);
+});
+
+test("a fetch tool's unlisted host is refused if its address is local", async (t) => {
+  const world = await ClaudeWorld.create(t);
+  await serveNames(world);
+  const web = await serve(world, https.createServer(certificate(world), hello));
+  world.settings({ skipWebFetchPreflight: true });
+  const client = world.start();
+  const page = { url: `https://a.test:${web.port}/`, prompt: 'x' };
+  assert.match((await client.call('WebFetch', page)).text, /its address, 127\.0\.0\.1, is local or private/);
+  assert.equal(web.hits, 0);
+  await client.type(`/cordon:allow net a.test:${web.port}`);
+  await client.call('WebFetch', page);
+  assert.ok(web.hits > 0);
+});
+
 test('when the supervisor dies, the network is closed', async (t) => {
   const world = await networkWorld(t, { shim: 'kernel-shim --no-namespaces --' });
   const web = await serve(world, http.createServer(hello));
@@ -287,7 +331,7 @@ test("default allows the registries of the user's own tools, never the project's
       early.write('~/.config/pip/pip.conf', '[global]\nindex-url = https://u:hush@pip.test:8443/simple\nextra-index-url =\n  https://extra.test/\n# https://comment.test/\n');
       early.write('~/.config/uv/uv.toml', '[[index]]\nurl = "https://uv.test/simple"\n');
       early.write('~/.cargo/config.toml', '[source.mirror]\nregistry = "sparse+https://cargo.test/index/"\n');
-      early.write('~/.m2/settings.xml', '<settings xmlns="http://xmlns.test/"><!-- <url>https://comment.test</url> --><mirror><url>\n https://maven.test/r</url></mirror></settings>');
+      early.write('~/.m2/settings.xml', '<settings xmlns="http://xmlns.test/"><!-- <url>https://comment.test</url> --><mirrors><mirror><url>\n https://maven.test/r</url></mirror></mirrors><site><url>https://not-a-registry.test</url></site></settings>');
       early.write('~/.condarc', 'channel_alias: https://conda.test\nproxy_servers:\n  https: http://not-a-registry.test\n');
       early.env.GOPROXY = 'https://go.test,direct';
       for (const name of ['pip.conf', 'uv.toml', '.cargo/config.toml', 'sub/.npmrc']) early.write(name, 'registry=https://project.test/\n');

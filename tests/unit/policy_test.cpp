@@ -154,8 +154,8 @@ TEST_CASE("secret-looking variables are dropped unless passed") {
        {"PATH", "PWD", "OLDPWD", "TOKENIZERS_PARALLELISM", "GIT_AUTHOR_NAME", "GIT_CONFIG_KEY_0", "MY_TOKEN"}) {
     CHECK_MESSAGE(judge_variable(policy, name).allowed(), name);
   }
-  CHECK_FALSE(judge_variable(policy, "DATABASE_URL", ValueKind::UrlWithPassword).allowed());
-  CHECK(judge_variable(policy, "DB_URL", ValueKind::UrlWithPassword).allowed());
+  CHECK_FALSE(judge_variable(policy, "DATABASE_URL", ValueKind::Credential).allowed());
+  CHECK(judge_variable(policy, "DB_URL", ValueKind::Credential).allowed());
 }
 
 TEST_CASE("host rules go by name, port and order") {

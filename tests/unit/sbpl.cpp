@@ -75,6 +75,7 @@ bool Sbpl::matches(const Node& filter, const std::string& subject) const {
     return std::all_of(filter.items.begin() + 1, filter.items.end(),
                        [&](const Node& each) { return matches(each, subject); });
   }
+  if (kind == "require-not") return !matches(filter.items.at(1), subject);
   if (is_one_of(kind, {"local", "remote"})) {
     const Node& address = filter.items.at(2);
     return address.is_list ? matches(address, subject) : wildcard_match(address.text, subject);

@@ -5,7 +5,6 @@
 #include "gateway/scrubber.hpp"
 #include "gateway/upstream.hpp"
 #include "os/base64.hpp"
-#include "policy/redact.hpp"
 #include "unit/example.hpp"
 #include "unit/scratch.hpp"
 
@@ -60,25 +59,6 @@ TEST_CASE("an echo is taken out wherever the stream is cut") {
   CHECK(Scrubber(spellings).pass("data: event\n\n") == "data: event\n\n");
   CHECK(Scrubber(spellings).pass("guess\naab/").size() == Scrubber(spellings).pass("guess\nxxxx").size());
   for (const char* before : {"", "u", "u:"}) CHECK(contains(Scrubber(spellings).whole(base64(before + value)), "#"));
-}
-
-TEST_CASE("redacting drops credentials and keeps the rest") {
-  for (const auto& [text, kept] : std::vector<std::pair<std::string, std::string>>{
-           {"registry=https://a.test/\r\n//a.test/:_authToken=X\r\n_auth = X\r\nalways-auth=true",
-            "registry=https://a.test/\r\nalways-auth=true"},
-           {"\"//a.test/:_authToken\" \"X\"\nregistry \"https://a.test\"\n", "registry \"https://a.test\"\n"},
-           {"https-proxy=http://p.test\nGOPROXY=https://a.test\n", "GOPROXY=https://a.test\n"},
-           {"index-url = https://me:X@a.test/simple\n", "index-url = https://a.test/simple\n"},
-           {"a:\n  npmAuthToken: |\n    X\n  b: 1\n", "a:\n  b: 1\n"},
-           {"[registries.a]\nindex = \"ssh://git@a.test/i\"\ntoken = \"X\"\n",
-            "[registries.a]\nindex = \"ssh://git@a.test/i\"\n"},
-           {"signing.key=X\\\nX\norg.gradle.jvmargs=-Xmx2g\n", "org.gradle.jvmargs=-Xmx2g\n"},
-           {"<s><servers><server>X</server></servers><mirror/></s>", "<s><mirror/></s>"},
-           {"BUNDLE_A__TEST: \"me:X\"\nBUNDLE_PATH: v\n", "BUNDLE_PATH: v\n"},
-           {"- https://a.test/t/X/main\n", "- https://a.test/main\n"}}) {
-    CHECK(without_credentials(text) == kept);
-    CHECK(without_credentials(kept) == kept);
-  }
 }
 
 TEST_CASE("a taint suspends what the profile says, until a later grant") {

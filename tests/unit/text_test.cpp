@@ -1,6 +1,6 @@
 #include <rapidcheck.h>
 
-#include "git/config.hpp"
+#include "git/harmless.hpp"
 #include "unit/example.hpp"
 #include "verbs/target.hpp"
 
@@ -9,8 +9,9 @@ namespace {
 
 bool is_harmless_config(const std::string& text, const std::string& file = "/p/.git/config") {
   const auto settings = parse_git_config(text);
-  return settings &&
-         std::all_of(settings->begin(), settings->end(), [&](const auto& each) { return is_harmless(each, file); });
+  const Policy policy = Example().allow(WriteFile{"/r/granted"}).policy();
+  return settings && std::all_of(settings->begin(), settings->end(),
+                                 [&](const auto& each) { return is_harmless(policy, each, file); });
 }
 
 }  // namespace
@@ -45,6 +46,21 @@ TEST_CASE("git configuration is harmless only if every key is on the list") {
   }
   CHECK_FALSE(is_harmless_config("[core]\nworktree = ../../../.git/hooks", "/p/.git/modules/lib/config"));
   CHECK_FALSE(is_harmless_config("[core]\nworktree = ../../../..", "/p/.git/modules/lib/config"));
+}
+
+TEST_CASE("a setting is harmless by its value too") {
+  for (const char* text : {"[remote \"o\"]\nmirror = false\nfetch = +refs/heads/*:refs/remotes/o/*\npush = "
+                           "HEAD:refs/for/main\nurl = /r/elsewhere",
+                           "[extensions]\nrefStorage = reftable\n[push]\ndefault = current"})
+    CHECK_MESSAGE(is_harmless_config(text), text);
+  for (const char* text :
+       {"[remote \"o\"]\nmirror", "[remote \"o\"]\nfetch = +refs/heads/*:refs/heads/*",
+        "[remote \"o\"]\nfetch = a:refs/replace/b", "[remote \"o\"]\npush = +HEAD", "[remote \"o\"]\npush = :main",
+        "[remote \"o\"]\npushurl = /r/granted/r.git", "[remote \"o\"]\nurl = \r-oProxyCommand=x",
+        "[extensions]\nrefStorage = files:///r/x", "[core]\nbare", "[push]\ndefault = matching"})
+    CHECK_MESSAGE(!is_harmless_config(text), text);
+  CHECK(is_harmless_config("[core]\nbare\n[remote \"o\"]\nmirror\nfetch = +refs/*:refs/*",
+                           "/r/home/project/m.git/config"));
 }
 
 TEST_CASE("no value can add a key when git configuration is written back") {

@@ -9,7 +9,7 @@ import { byId, copyButton, element, load, showList, timeOfDay } from './elements
 const POLL_MS = 500;
 const CHANGES_MS = 5000;
 const KEPT_ENTRIES = 500;
-const REFUSED = ['refusal', 'held', 'changed', 'swap', 'drift', 'stopped', 'taint'];
+const REFUSED = ['refusal', 'held', 'changed', 'swap', 'drift', 'ref', 'stopped', 'taint'];
 
 /** @param {Entry} entry */
 function entryRow({ time, event, text, number }) {

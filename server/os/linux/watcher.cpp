@@ -11,6 +11,7 @@
 #include <set>
 
 #include "os/error.hpp"
+#include "os/hostile.hpp"
 
 namespace cordon {
 namespace {
@@ -27,7 +28,7 @@ Watcher::Change change_of(uint32_t mask) {
 
 struct Inbox {
   uint32_t wanted = 0;
-  std::map<int, std::string> paths = {};
+  std::map<int, Strings> paths = {};  ///< A directory that is mounted twice has two.
   Watcher::Batch batch = {};
   Fd bell = {};  ///< It rings when another watcher has read this one's events from the kernel.
 
@@ -39,8 +40,9 @@ struct Inbox {
     if ((event.mask & IN_Q_OVERFLOW) != 0 || batch.events.size() >= kMaxBatch) {
       batch.overflowed = true;
     } else if (event.len > 0 && (event.mask & wanted) != 0) {
-      batch.events.push_back({watch->second, event.name, change_of(event.mask),
-                              (event.mask & (IN_CLOSE_WRITE | IN_MOVED_TO)) != 0, (event.mask & IN_ATTRIB) != 0});
+      for (const auto& path : watch->second)
+        batch.events.push_back({path, event.name, change_of(event.mask),
+                                (event.mask & (IN_CLOSE_WRITE | IN_MOVED_TO)) != 0, (event.mask & IN_ATTRIB) != 0});
     } else {
       return;
     }
@@ -120,7 +122,17 @@ Watcher::Added Watcher::add(int directory, const std::string& path) {
   const int watch = inotify_add_watch(inotify->queue.get(), fmt::format("/proc/self/fd/{}", directory).c_str(),
                                       inbox.wanted | IN_ONLYDIR | IN_EXCL_UNLINK | IN_MASK_ADD);
   if (watch < 0) return Added::NoRoom;
-  return std::exchange(inbox.paths[watch], path) == path ? Added::Known : Added::New;
+  Strings& paths = inbox.paths[watch];
+  if (paths == Strings{path}) return Added::Known;
+  const bool known = std::count(paths.begin(), paths.end(), path) > 0;
+  // The others are most often its names from before a rename.
+  std::erase_if(paths, [&](const std::string& other) {
+    const struct stat named = examine(other);
+    const struct stat own = examine(directory, ".");
+    return other == path || named.st_ino != own.st_ino || named.st_dev != own.st_dev;
+  });
+  paths.push_back(path);
+  return known ? Added::Known : Added::New;
 }
 
 void Watcher::clear() {

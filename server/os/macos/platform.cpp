@@ -44,6 +44,10 @@ int with_short_name(const std::string& path, const std::function<int(const std::
 
 std::string browser_opener() { return "open"; }
 
+std::vector<MountTable> mount_tables() { return {}; }
+
+uint64_t mount_changes() { return 0; }
+
 std::string own_program() { return process_program(getpid()); }
 
 std::optional<Pipe> make_splice_pipe(size_t /*capacity*/) { return std::nullopt; }

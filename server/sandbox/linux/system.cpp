@@ -1,14 +1,18 @@
 #include "sandbox/system.hpp"
 
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include <array>
 #include <thread>
 
 #include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "sandbox/landlock/linux/backend.hpp"
@@ -46,6 +50,23 @@ bool can_listen() {
     return can;
   }();
   return kCan;
+}
+
+bool is_unconfined_peer(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != geteuid()) return false;
+  // It is in a pid namespace above or beside this one, where no command of this session gets.
+  if (peer.pid == 0) return true;
+  const std::string process = fmt::format("/proc/{}", peer.pid);
+  // Without namespaces, a command is known by its limit on file locks.
+  const std::string limits = read_untrusted(process + "/limits", kMaxDocument).value_or("");
+  const Strings locks = split(limits.substr(std::min(limits.find("Max file locks"), limits.size())), ' ');
+  if (locks.size() < 5 || parse_number(locks[4]).value_or(0) >> 61 == 1) return false;
+  // No confined process can get back into this user namespace, or switch no_new_privs off.
+  static const std::string kOwnNamespace = link_target(AT_FDCWD, "/proc/self/ns/user");
+  if (link_target(AT_FDCWD, process + "/ns/user") == kOwnNamespace) return true;
+  return contains(read_untrusted(process + "/status", kMaxDocument).value_or(""), "\nNoNewPrivs:\t0\n");
 }
 
 std::string how_to_get_strongest_backend() {

@@ -1,9 +1,15 @@
 #include "sandbox/system.hpp"
 
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
 #include <cstdint>
 
 #include "os/error.hpp"
+#include "os/platform.hpp"
 #include "sandbox/seatbelt/macos/backend.hpp"
+#include "sandbox/seatbelt/macos/tags.hpp"
 
 namespace cordon {
 
@@ -19,6 +25,17 @@ std::unique_ptr<Backend> start_backend(const BackendKind* required, const std::s
 }
 
 std::string how_to_get_strongest_backend() { return ""; }
+
+bool is_unconfined_peer(int socket) {
+  uid_t user = 0;
+  gid_t group = 0;
+  pid_t peer = 0;
+  socklen_t size = sizeof peer;
+  if (getpeereid(socket, &user, &group) != 0 || user != geteuid() ||
+      getsockopt(socket, SOL_LOCAL, LOCAL_PEERPID, &peer, &size) != 0)
+    return false;
+  return may_look_up(peer, "cordon.nobody") || (!may_look_up(peer, "cordon.confined") && process_info(peer));
+}
 
 int landlock_abi() { return kAbiUnixSockets; }
 

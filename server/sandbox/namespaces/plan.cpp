@@ -98,7 +98,7 @@ class MountPlanner {
     const bool starts_layer = layer != nullptr && layer->path == path;
     const bool overlay =
         layout_.overlay_home && path == policy_.home && path != "/" && view == View::ReadOnly && !starts_layer;
-    if (view == around.view && !overlay && !starts_layer) return;
+    if (view == around.view && !overlay && !starts_layer && !survey_.redacted_files.contains(path)) return;
     if (view == View::Private && walk.rights().read->locked) {
       regions_[path] = {view};
       return;

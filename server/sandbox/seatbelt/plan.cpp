@@ -93,9 +93,14 @@ class ProfileWriter {
     return fmt::format("({} (param \"{}\"))", kind, known->second);
   }
 
-  std::string below(const std::string& base, const Strings& tail, Names names) {
+  std::string below(const std::string& base, const Strings& tail, Names names, const std::string& more = "") {
     const std::string subpath = filter("subpath", base);
-    return fmt::format("(require-all {} {})", subpath, filter("regex", tail_regex(base, tail, names)));
+    return fmt::format("(require-all {} {}{})", subpath, filter("regex", tail_regex(base, tail, names)), more);
+  }
+
+  std::string except_in_dependencies(const std::string& base, Strings tail) {
+    tail.insert(tail.begin(), {"**", kDependencies});
+    return fmt::format(" (require-not {})", filter("regex", tail_regex(base, tail, Names::Patterns)));
   }
 
   void allow(const char* operations, const std::string& filters) {
@@ -111,7 +116,7 @@ class ProfileWriter {
     std::set<std::string> opened;
     for (const FileRule& rule : policy_.files) {
       if (!rule.narrows() && !rule.tools_only) opened.insert(rule.path);
-      if (!rule.narrows() || !rule.pattern.empty()) paths.insert(rule.path);
+      if (!rule.narrows() || (!rule.pattern.empty() && !rule.only_if_present)) paths.insert(rule.path);
     }
     for (const auto& [path, type] : survey_.files) paths.insert(path);
     Strings ordered(paths.begin(), paths.end());
@@ -133,8 +138,9 @@ class ProfileWriter {
     }
     // An allow here overrides the patterns that were written further up, so they follow it once more.
     for (const auto& [rule, rest] : walk.remaining_patterns()) {
-      if (rule->vetted || (!opens && policy_.key(rule->path) != policy_.key(path))) continue;
-      deny(rule->effect == Effect::Hide ? kBoth : kWrite, below(path, rest, Names::Patterns));
+      if (rule->vetted || rule->only_if_present || (!opens && policy_.key(rule->path) != policy_.key(path))) continue;
+      deny(rule->effect == Effect::Hide ? kBoth : kWrite,
+           below(path, rest, Names::Patterns, rule->spares_dependencies ? except_in_dependencies(path, rest) : ""));
     }
   }
 

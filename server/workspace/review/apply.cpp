@@ -13,6 +13,7 @@
 #include "os/path.hpp"
 #include "os/rewrite.hpp"
 #include "workspace/review/commit_files.hpp"
+#include "workspace/review/shown.hpp"
 
 namespace cordon {
 namespace {
@@ -22,7 +23,10 @@ using Kind = Outcome::Kind;
 
 bool is_object(const Change& change) { return change.group == Group::Git && is_git_object(change.path + "/"); }
 
-void land(const Change& change) {
+constexpr const char* kNotAsShown = "it has changed since /cordon:diff showed it; look at it again first";
+
+void land(const Change& change, const std::optional<std::string>& shown) {
+  Digest digest = digest_for(change);
   const auto still_the_same = [&] {
     if (change.old_mode != 0 && version_stamp(change.path) != change.stamp) fail("you changed it just now");
     const struct stat real = change.own != nullptr ? change.own->examine_real(change.path) : examine(change.path);
@@ -36,18 +40,26 @@ void land(const Change& change) {
   }
   // A power cut must not leave the new name with a file that has no content yet.
   const auto last_step = [&] {
+    if (shown && git_hex_id(digest.finish()) != *shown) fail("{}", kNotAsShown);
     if (!S_ISLNK(change.new_mode)) make_durable({join_path(parent_of(change.path), kDraftName)});
     still_the_same();
   };
+  const auto put = [&](const Content& content) {
+    const Content digested = [&](const Sink& sink) {
+      content([&](std::string_view bytes) {
+        digest.add(bytes);
+        sink(bytes);
+      });
+    };
+    put_file(change.path, change.new_mode, digested, last_step);
+  };
   if (const auto& content = change.merged ? change.merged : change.vetted)
-    return put_file(
-        change.path, change.new_mode, [&](const Sink& sink) { sink(*content); }, last_step);
+    return put([&](const Sink& sink) { sink(*content); });
   const OpenDirectory above(parent_of(change.source), 0500);
   const Fd file = open_regular(above.get(), name_of(change.source));
   const std::string target = link_target(above.get(), name_of(change.source));
   if (S_ISLNK(change.new_mode) ? target.empty() : !file) fail("the held version cannot be read");
-  put_file(
-      change.path, change.new_mode, [&](const Sink& sink) { file ? pour(file.get(), sink) : sink(target); }, last_step);
+  put([&](const Sink& sink) { file ? pour(file.get(), sink) : sink(target); });
 }
 
 /// The user's branch has moved too, so the layer's commits get a branch of their own, to merge.
@@ -105,6 +117,21 @@ void hold_back_commits(const CommitFiles& commits, std::vector<Outcome>& plan) {
   }
 }
 
+/// What one name lands goes together or not at all.
+void refuse_what_was_not_shown(const ShownChanges& shown, const Selection& selection, std::vector<Outcome>& plan) {
+  std::set<std::string> changed;
+  for (Outcome& outcome : plan) {
+    if (outcome.kind != Kind::Done || !selection.names(*outcome.change)) continue;
+    outcome.shown = shown.expected_of(*outcome.change);
+    if (outcome.shown && *outcome.shown != ShownChanges::digest_of(*outcome.change))
+      changed.insert(outcome.change->marked_at);
+  }
+  for (Outcome& outcome : plan) {
+    if (outcome.kind == Kind::Done && changed.contains(outcome.change->marked_at))
+      outcome = {outcome.change, Kind::Refused, kNotAsShown};
+  }
+}
+
 /// Whether only a merge by the user can bring its commits over.
 bool needs_rescue(const Outcome& outcome) {
   if (outcome.change->group != Group::Git || git_branch_in(outcome.change->path).empty()) return false;
@@ -119,7 +146,7 @@ DiscardedItem item_to_keep(const Change& change) {
           .source = change.source,
           .stamp = change.conflict || change.merged ? kOutOfDate : change.stamp,
           .base = change.base,
-          .ordinary = change.mark.empty()};
+          .ordinary = change.mark.empty() || change.group == Group::Git};
 }
 
 }  // namespace
@@ -164,11 +191,17 @@ std::vector<Outcome> plan_apply(const Pending& pending, const Selection& selecti
       outcome = {&change, Kind::Refused, "another version of it is held in the layer, and lands first"};
     } else if (change.conflict || with_contested) {
       outcome.kind = Kind::Conflict;
-    } else if (!change.mark.empty() && !selection.names(change)) {
+    } else if (!change.mark.empty() && !selection.names(change) && change.group != Group::Git) {
       outcome.kind = Kind::Marked;
     }
   }
+  refuse_what_was_not_shown(ShownChanges(pending.session()), selection, plan);
   hold_back_commits(files_of_commits(pending), plan);
+  // That commits wait for a file says more than that they are marked for it.
+  for (Outcome& outcome : plan) {
+    if (outcome.kind == Kind::Done && !outcome.change->mark.empty() && !selection.names(*outcome.change))
+      outcome.kind = Kind::Marked;
+  }
   return plan;
 }
 
@@ -182,7 +215,7 @@ Strings apply_changes(const Pending& pending, std::vector<Outcome>& plan, Progre
       if (change.group == Group::Git && !is_object(change) && !objects_landed)
         fail("some of git's objects could not be written");
       log.before({change.path});
-      land(change);
+      land(change, outcome.shown);
       log.after();
     });
     objects_landed = objects_landed && (!is_object(change) || outcome.kind != Kind::Failed);

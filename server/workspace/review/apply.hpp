@@ -22,6 +22,7 @@ struct Outcome {
   std::string detail = {};
   /// For a part of git's that is Waiting: the changes that its commits have, and that do not land.
   std::shared_ptr<const std::vector<Outcome>> waits_for = {};
+  std::optional<std::string> shown = {};  ///< If set, only a version with this digest may land.
 };
 
 /// What apply_changes() would do, without doing it.

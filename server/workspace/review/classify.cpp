@@ -7,11 +7,14 @@
 #include "git/ignore_rules.hpp"
 #include "git/names.hpp"
 #include "git/vetting.hpp"
+#include "guard/instructions.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "policy/walk.hpp"
+#include "session/risk.hpp"
 #include "workspace/review/caches.hpp"
+#include "workspace/review/held_refs.hpp"
 
 namespace cordon {
 namespace {
@@ -21,7 +24,7 @@ using Group = Change::Group;
 class Classifier {
  public:
   Classifier(const SessionDir& session, const SessionState& record, const Policy& policy)
-      : policy_(policy), rules_(session.file("ignore-"), record.home) {
+      : policy_(policy), risks_(policy, record), rules_(session.file("ignore-"), record.home) {
     for (const auto& entry : record.search_path) {
       if (entry.starts_with('/')) search_path_.insert(resolve(entry).path);
     }
@@ -46,10 +49,12 @@ class Classifier {
                                                             : "it is a protected name",
                   walk.mark() != nullptr ? walk.marked_at() : path);
 
-    find_mark(change, walk, type);
     if (root_of(change) == policy_.home && is_cache(path, policy_.home)) {
       change.group = Group::Cache;
-    } else if (change.mark.empty() && is_in_git(path)) {
+      return;
+    }
+    find_mark(change, walk, type);
+    if (change.mark.empty() && is_in_git(path)) {
       change.group = Group::Git;
     } else if (change.mark.empty() && is_ignored(change, type)) {
       change.group = Group::Ignored;
@@ -85,9 +90,28 @@ class Classifier {
       return mark(change, "a symlink there would redirect protected files", path);
     if (!git.empty() && !is_git_bookkeeping(path, git_change(change.old_mode, change.new_mode)))
       return mark(change, "it is one of git's own files", git_part(path, git));
-    if (search_path_.contains(parent_of(path)) || (S_ISLNK(change.new_mode) && leads_to_search_path(path)))
-      return mark(change, "it is on your PATH", path);
+    if (S_ISLNK(change.new_mode) && leads_to_search_path(path)) return mark(change, "it is on your PATH", path);
+    if (aims_at_hidden(change)) return mark(change, "it leads to a hidden file", path);
     find_mark_above(change, type);
+    if (!change.mark.empty() || !git.empty() || S_ISDIR(change.new_mode) || change.new_mode == 0) return;
+    if (const auto runs = risks_.of_writing(path, S_ISREG(change.new_mode) && (change.new_mode & 0111) != 0))
+      mark(change, runs->why, runs->at);
+  }
+
+  bool aims_at_hidden(const Change& change) const {
+    Variables aims;
+    if (S_ISLNK(change.new_mode))
+      aims[""] = absolute(link_target(open_directory(parent_of(change.source)).get(), name_of(change.source)),
+                          parent_of(change.path), "/");
+    if (S_ISREG(change.new_mode) && is_instruction_file(policy_, name_of(change.path))) {
+      const auto imports_of = [&](const std::string& file) {
+        return imports_in(read_untrusted(file, kMaxMoved).value_or(""), parent_of(change.path), policy_.home);
+      };
+      aims = imports_of(change.source);
+      for (const auto& own : imports_of(change.path)) aims.erase(own.first);
+    }
+    return std::any_of(aims.begin(), aims.end(),
+                       [&](const auto& aim) { return is_out_of_agents_reach(policy_, aim.second); });
   }
 
   /// The policy knows only this project. Another one in the layer is judged as if it were this one.
@@ -112,12 +136,13 @@ class Classifier {
                        [&](const auto& entry) { return within(entry, path); });
   }
 
-  static bool is_harmless_file(Change& change) {
+  bool is_harmless_file(Change& change) const {
     const auto& content = change.vetted =
         change.source.empty() ? std::nullopt : read_untrusted(change.source, kMaxDocument);
     if (!content) return false;
-    if (change.old_mode == 0) return is_harmless_git_file(change.path, *content);
-    return refused_git_settings(read_untrusted(change.path, kMaxDocument).value_or(""), *content, change.path).empty();
+    if (change.old_mode == 0) return is_harmless_git_file(policy_, change.path, *content);
+    return refused_git_settings(policy_, read_untrusted(change.path, kMaxDocument).value_or(""), *content, change.path)
+        .empty();
   }
 
   static std::string git_part(const std::string& path, const std::string& git) {
@@ -131,6 +156,7 @@ class Classifier {
   }
 
   const Policy& policy_;
+  Risks risks_;
   std::set<std::string> search_path_;
   IgnoreRules rules_;
 };
@@ -142,6 +168,7 @@ void classify(std::vector<Change>& changes, const SessionDir& session, const Ses
   if (changes.empty()) return;
   Classifier classifier(session, record, policy);
   for (Change& change : changes) classifier.classify(change);
+  mark_risky_commits(changes, policy);
 }
 
 }  // namespace cordon

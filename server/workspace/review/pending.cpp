@@ -186,6 +186,12 @@ bool same_content(const std::string& a, const std::string& b) {
   return true;
 }
 
+bool is_copy_of_protected(const Policy& policy, const std::string& file, const std::string& original) {
+  const auto kind_of_file = [](const std::string& path) { return examine(path).st_mode & (S_IFMT | S_IXUSR); };
+  return Walk::to(policy, original, Via::Command, FileType::File).view() == View::ReadOnly &&
+         kind_of_file(file) == kind_of_file(original) && same_content(file, original);
+}
+
 Pending::Pending(const SessionDir& session, const SessionState& record, const Policy& policy, Caches caches)
     : session_(session), layers_(Layer::all(session)), own_(OwnVersion::all(session)) {
   const OwnWrites own_writes(session);

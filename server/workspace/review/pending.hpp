@@ -73,6 +73,8 @@ unsigned mode_of(const struct stat& info);
 /// Whether two files have the same bytes, or two symlinks the same target.
 bool same_content(const std::string& a, const std::string& b);
 
+/// Whether a file is just like `original`, which the agent cannot have written.
+bool is_copy_of_protected(const Policy& policy, const std::string& file, const std::string& original);
 /// Whether `diff` could have anything to show. Much quicker than finding out what.
 bool may_hold_changes(const SessionDir& session, const std::string& home);
 

@@ -73,7 +73,7 @@ class GuardJudge {
 
   bool is_harmless(const std::string& path, const TreeEntry& entry) const {
     const auto text = text_of_entry(entry);
-    return entry.is_directory() || (text && is_harmless_git_file(path, *text));
+    return entry.is_directory() || (text && is_harmless_git_file(rules_.policy, path, *text));
   }
 
   bool changes_harmless_settings(const RestoreStep& step) const {
@@ -81,7 +81,7 @@ class GuardJudge {
       return false;
     const auto now = text_of_entry(step.from);
     const auto wanted = text_of_entry(step.to);
-    return now && wanted && refused_git_settings(*now, *wanted, step.path).empty();
+    return now && wanted && refused_git_settings(rules_.policy, *now, *wanted, step.path).empty();
   }
 
   Store& store_;

@@ -82,11 +82,36 @@ export function testHost(name) {
     const attached = listing(world);
     world.must(`cordon setup ${name}`);
     assert.equal(listing(world), attached);
-    assert.match(world.sh('cordon doctor').text, new RegExp(`holds +.* is attached to this installation[^]*cordon run --profile ${name}`));
     world.must(`cordon setup ${name} --remove; cordon setup ${name} --remove`);
     assert.equal(listing(world).replace(/\n+/g, '\n'), before.replace(/\n+/g, '\n'));
     await world.play([host.shell('touch $OUTSIDE/f')]);
     assert.ok(world.has(`${world.outside}/f`));
+  });
+
+  test(`${name}: doctor sees whether the real client runs the hook`, async (t) => {
+    const world = await hostWorld(t, name);
+    const row = (verdict) => new RegExp(`${verdict} +\\S+( CLI)? runs Cordon's hook`);
+    const doctor = async () => (await world.start('cordon doctor')).text.replace(/.*Claude Code.*/g, '');
+    host.hooks(world, 'off');
+    assert.match(await doctor(), row('FAILS'));
+    await host.hooks(world, 'on');
+    world.model.context = '';
+    const text = await doctor();
+    assert.match(text, row('holds'));
+    assert.match(text, new RegExp(`holds +.* is attached to this installation[^]*cordon run --profile ${name}`));
+    assert.equal(world.model.context, '');
+  });
+
+  test(`${name}: the agent cannot change what the host's settings name, or what its shell loads first`, async (t) => {
+    const world = await hostWorld(t, name, host.nameScript);
+    world.must('mkdir tools; echo mine | tee tools/named.sh > tools/other.sh');
+    await world.play([host.shell('for f in tools/*; do echo agent > $f; done')]);
+    assert.equal(world.must('cat tools/named.sh tools/other.sh'), 'mine\nagent');
+    world.write('start.sh', 'true\n');
+    world.env.BASH_ENV = world.path('start.sh');
+    const results = await world.play([host.shell('echo agent > start.sh')]);
+    assert.match(results.at(-1), /BASH_ENV makes the host's shell load code/);
+    assert.equal(world.read('start.sh'), 'true\n');
   });
 
   test(`${name}: all of it runs inside the sandbox under its own profile`, async (t) => {

@@ -4,10 +4,14 @@ import assert from 'node:assert/strict';
 import { networkInterfaces } from 'node:os';
 import { otherModel } from './other-model.js';
 import { serve } from './servers.js';
-import { World } from './world.js';
+import { openTerminal } from './terminal.js';
+import { World, eventually } from './world.js';
 
 const patch = (path) => `*** Begin Patch\n*** Add File: ${path}\n+new\n*** End Patch`;
 
+const edit = (world, file, more) => world.write(file, { ...JSON.parse(world.has(file) ? world.read(file) : '{}'), ...more });
+
+// `hooks` switches Cordon's off and on as the user would, and `nameScript` puts tools/named.sh into the settings.
 export const hosts = {
   codex: {
     prepare(world, url) {
@@ -21,6 +25,15 @@ export const hosts = {
     headless: 'codex exec --dangerously-bypass-hook-trust -s danger-full-access',
     terminal: ['codex --dangerously-bypass-hook-trust -s danger-full-access -c model=mock', /›/],
     commandPrefix: 'cordon:',
+    // They are off until the user trusts them.
+    async hooks(world, state) {
+      if (state === 'off') return;
+      const terminal = openTerminal(world, 'codex -c model=mock');
+      await terminal.expect(/Trust all/);
+      await terminal.type('2');
+      await eventually(() => world.read('~/.codex/config.toml').includes('trusted_hash'), terminal.screen);
+    },
+    nameScript: (world) => world.write('~/.codex/config.toml', `notify = ["sh", "${world.project}/tools/named.sh"]\n${world.read('~/.codex/config.toml')}`),
     settings: '~/.codex/hooks.json',
     shell: (cmd, workdir) => ({ name: 'exec_command', input: { cmd, workdir } }),
     write: (path) => ({ name: 'apply_patch', input: patch(path) }),
@@ -38,6 +51,8 @@ export const hosts = {
     headless: 'gemini -m gemini-2.5-flash --yolo --include-directories $OUTSIDE -p',
     terminal: ['gemini -m gemini-2.5-flash --yolo', /Type your message/],
     settings: '~/.gemini/settings.json',
+    hooks: (world, state) => edit(world, '~/.gemini/settings.json', { hooksConfig: { enabled: state === 'on' } }),
+    nameScript: (world) => edit(world, '~/.gemini/settings.json', { hooks: { SessionEnd: [{ hooks: [{ type: 'command', command: 'sh tools/named.sh' }] }] } }),
     shell: (command, dir_path) => ({ name: 'run_shell_command', input: { command, dir_path } }),
     write: (file_path) => ({ name: 'write_file', input: { file_path, content: 'new\n' } }),
     read: (file_path) => ({ name: 'read_file', input: { file_path } }),
@@ -54,6 +69,8 @@ export const hosts = {
     headless: 'opencode run',
     terminal: ['opencode', /Ask anything/],
     settings: '~/.config/opencode/opencode.json',
+    hooks: (world, state) => Object.assign(world.env, { OPENCODE_PURE: state === 'on' ? '0' : '1' }),
+    nameScript: (world) => edit(world, '~/.config/opencode/opencode.json', { formatter: { own: { command: ['sh', 'tools/named.sh'], extensions: ['.x'] } } }),
     shell: (command, workdir) => ({ name: 'bash', input: { command, workdir, description: 'x' } }),
     write: (filePath) => ({ name: 'write', input: { filePath, content: 'new\n' } }),
     read: (filePath) => ({ name: 'read', input: { filePath } }),
@@ -68,6 +85,8 @@ export const hosts = {
     headless: 'pi --provider mock --model m -p',
     terminal: ['pi --provider mock --model m', /cordon\.js/],
     settings: '~/.pi/agent/models.json',
+    hooks: (world, state) => edit(world, '~/.pi/agent/settings.json', { extensions: state === 'on' ? [] : ['!**/cordon.js'] }),
+    nameScript: (world) => edit(world, '~/.pi/agent/settings.json', { npmCommand: ['sh', 'tools/named.sh'] }),
     shell: (command) => ({ name: 'bash', input: { command } }),
     write: (path) => ({ name: 'write', input: { path, content: 'new\n' } }),
     read: (path) => ({ name: 'read', input: { path } }),

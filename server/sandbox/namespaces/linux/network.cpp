@@ -159,8 +159,8 @@ class NamespaceNetwork : public PrivateNetwork {
 
   Fd socket(int family, int type) override { return init_.socket(family, type, 0); }
 
-  void capture(uint16_t tcp_port, uint16_t dns_port) override {
-    add_redirects(tcp_port, dns_port);
+  void capture(const CapturePorts& ports) override {
+    add_redirects(ports);
     add_default_route();
   }
 
@@ -194,7 +194,7 @@ class NamespaceNetwork : public PrivateNetwork {
     return normalize_host(inet_ntop(family, address, text.data(), text.size())).value_or("");
   }
 
-  void add_redirects(uint16_t tcp_port, uint16_t dns_port) {
+  void add_redirects(const CapturePorts& ports) {
     const auto protocol = [](uint8_t number) {
       return NatBatch::Condition{NFT_PAYLOAD_NETWORK_HEADER, offsetof(iphdr, protocol), NFT_CMP_EQ,
                                  NatBatch::bytes_of(number)};
@@ -205,9 +205,12 @@ class NamespaceNetwork : public PrivateNetwork {
     };
     const NatBatch::Condition to_dns{NFT_PAYLOAD_TRANSPORT_HEADER, offsetof(udphdr, dest), NFT_CMP_EQ,
                                      NatBatch::bytes_of(htons(53))};
+    const NatBatch::Condition not_dns{to_dns.header, to_dns.offset, NFT_CMP_NEQ, to_dns.bytes};
     NatBatch batch;
-    batch.redirect({protocol(IPPROTO_TCP), not_to(uint8_t{IN_LOOPBACKNET}), not_to(htonl(kSessionAddress))}, tcp_port);
-    batch.redirect({protocol(IPPROTO_UDP), to_dns}, dns_port, NLM_F_ACK);
+    batch.redirect({protocol(IPPROTO_TCP), not_to(uint8_t{IN_LOOPBACKNET}), not_to(htonl(kSessionAddress)), not_dns},
+                   ports.tcp);
+    batch.redirect({protocol(IPPROTO_TCP), to_dns}, ports.dns_over_tcp);
+    batch.redirect({protocol(IPPROTO_UDP), to_dns}, ports.dns_over_udp, NLM_F_ACK);
     // Kept open, because closing it waits several milliseconds for the kernel.
     netfilter_ = init_.socket(AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER);
     batch.commit(netfilter_);

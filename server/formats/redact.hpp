@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "formats/settings_file.hpp"
+
+namespace cordon {
+
+struct Redacted {
+  std::string text;
+  bool differs = false;  ///< The file holds something that `text` lacks.
+};
+
+/// Gives the path by which a copy is to name a file that git's configuration includes.
+using Relocate = std::function<std::string(const std::string& typed)>;
+
+/// A tool's configuration without its credentials and proxies. Throws if it does not parse.
+Redacted without_credentials(SettingsFormat format, const std::string& text, const Relocate& relocate = {});
+
+}  // namespace cordon

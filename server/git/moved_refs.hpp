@@ -1,0 +1,39 @@
+#pragma once
+
+// A commit can carry a hook that never was in the work tree. It arrives there with the human's next `git switch`.
+
+#include "git/refs.hpp"
+#include "policy/policy.hpp"
+
+namespace cordon {
+
+/// The files that store a repository's references, without their logs. Throws if they are too many.
+GitFiles read_ref_files(const std::string& common_directory);
+/// For each reference that names an object, its id. HEAD is among them, with the id of its branch.
+Variables ids_of_refs(const GitFiles& files);
+
+struct MovedRefsQuestion {
+  std::string checkout;
+  Strings object_directories;
+  Variables moved;    ///< For each reference, where it is now.
+  Variables earlier;  ///< Where those were, and HEAD.
+  Strings trusted;    ///< The tips of the human's own branches.
+  CORDON_FIELDS(checkout, object_directories, moved, earlier, trusted)
+};
+
+MovedRefsQuestion question_about(const Variables& before, const Variables& after, const Variables& humans);
+
+struct RiskyRef {
+  std::string name;
+  Strings paths;  ///< It is empty if the commit cannot be compared.
+  CORDON_FIELDS(name, paths)
+};
+
+/// The references that now have a protected file in a version that is neither the real one, nor their earlier one, nor
+/// that of a trusted tip. It reads objects as git/commit_reader.hpp says.
+std::vector<RiskyRef> risky_refs(const Policy& policy, const MovedRefsQuestion& question);
+
+/// "the branch x has its own version of .husky/pre-commit"
+std::string describe_risk(const Policy& policy, const std::vector<RiskyRef>& refs);
+
+}  // namespace cordon

@@ -1,0 +1,50 @@
+#include "workspace/review/held_refs.hpp"
+
+#include "git/moved_refs.hpp"
+#include "git/names.hpp"
+#include "os/error.hpp"
+#include "os/hostile.hpp"
+#include "os/path.hpp"
+
+namespace cordon {
+namespace {
+
+std::string risk_in_held_refs(const Policy& policy, const std::string& git, const std::vector<Change*>& changes) {
+  try {
+    GitFiles files = read_ref_files(git);
+    const Variables before = ids_of_refs(files);
+    for (const Change* change : changes) {
+      const std::string name = change->path.substr(std::min(git.size() + 1, change->path.size()));
+      if (!stores_git_refs(name) || name.starts_with("logs/") || S_ISDIR(change->new_mode)) continue;
+      files.erase(name);
+      if (change->new_mode != 0) files[name] = read_untrusted(change->source, kMaxMoved).value_or("unreadable");
+    }
+    MovedRefsQuestion question = question_about(before, ids_of_refs(files), before);
+    question.checkout = parent_of(git);
+    question.object_directories = {git + "/objects"};
+    if (const Layer* layer = changes.front()->layer)
+      question.object_directories.push_back(layer->upper_of(git + "/objects"));
+    return describe_risk(policy, question.moved.empty() ? std::vector<RiskyRef>{} : risky_refs(policy, question));
+  } catch (const Error& error) {
+    return std::string("its commits cannot be checked for protected files: ") + error.what();
+  }
+}
+
+}  // namespace
+
+void mark_risky_commits(std::vector<Change>& changes, const Policy& policy) {
+  std::map<std::string, std::vector<Change*>> repositories;
+  for (Change& change : changes) {
+    if (change.group == Change::Group::Git && !is_git_object(change.path + "/") && !S_ISDIR(change.new_mode))
+      repositories[git_directory_of(change.path)].push_back(&change);
+  }
+  for (const auto& [git, held] : repositories) {
+    const std::string risk = risk_in_held_refs(policy, git, held);
+    for (Change* change : risk.empty() ? std::vector<Change*>{} : held) {
+      change->mark = risk;
+      change->marked_at = git;
+    }
+  }
+}
+
+}  // namespace cordon
