@@ -37,7 +37,6 @@ class OpenCode : public RewritingAgent {
 
   Strings gaps() const override {
     return {"it runs formatters and language servers outside the sandbox, also ones that the agent has written",
-            "it reads AGENTS.md and its kin with no hook, also if the agent has made one a symlink to a hidden file",
             "with --pure, or if it cannot load the plugin, it runs without Cordon and does not say so", kRewriteGap,
             kSwapGap};
   }

@@ -7,7 +7,7 @@
 namespace cordon {
 namespace {
 
-/// Follows git's own grammar. It gives up only where git does, and at a NUL byte.
+/// Follows git's own grammar. It gives up where git does, at a NUL byte, and at a key outside any section.
 class ConfigReader {
  public:
   explicit ConfigReader(std::string_view text) : text_(text), size_(text.size()) {
@@ -25,7 +25,7 @@ class ConfigReader {
       }
       current.begin = size_ - text_.size();
       current.key = read_name("-");
-      if (current.key.empty() || !read_value(current.value)) return std::nullopt;
+      if (current.section.empty() || current.key.empty() || !read_value(current.value)) return std::nullopt;
       current.end = size_ - text_.size();
       settings.push_back(current);
     }
@@ -135,7 +135,7 @@ std::string format_git_config(const std::vector<GitSetting>& settings) {
   for (const GitSetting& setting : settings) {
     const std::string header =
         "[" + setting.section + (setting.subsection ? " " + in_quotes(*setting.subsection) : "") + "]\n";
-    if (header != open_header && !setting.section.empty()) text += open_header = header;
+    if (header != open_header) text += open_header = header;
     text += "\t" + setting.key + " = " + in_quotes(setting.value) + "\n";
   }
   return text;

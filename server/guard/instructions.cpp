@@ -101,11 +101,13 @@ void InstructionWatch::accept_all(const Policy& policy) {
 
 std::vector<QuarantinedFile> InstructionWatch::check(const Policy& policy, const IsAgents& is_agents) {
   const auto is_unchanged = [](const auto& each) { return file_stamp(each.first) == each.second; };
+  std::set<Aim> accepted;
+  for (const auto& [file, trail] : files_) accepted.insert(trail.aims.begin(), trail.aims.end());
   std::map<std::string, std::set<Aim>> planted;
   for (auto each = files_.begin(); each != files_.end();) {
     Trail& trail = each->second;
     if (trail.stamps.empty() || !std::all_of(trail.stamps.begin(), trail.stamps.end(), is_unchanged)) {
-      const std::set<Aim> accepted = std::exchange(trail, {}).aims;
+      trail = {};
       follow(policy, each->first, {}, 0, trail);
       std::erase_if(trail.aims, [&](const Aim& aim) {
         const FileType type = aim.word.empty() ? FileType::Symlink : FileType::File;

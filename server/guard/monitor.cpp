@@ -26,7 +26,8 @@ constexpr size_t kWideProjectDepth = 3;
 std::set<std::pair<std::string, Strings>> patterns_of(const Policy& policy) {
   std::set<std::pair<std::string, Strings>> patterns;
   for (const FileRule& rule : policy.files) {
-    if (!rule.pattern.empty()) patterns.emplace(rule.path, rule.pattern);
+    // In a layer a protected name is only marked, so it is first guarded when its directory becomes writable.
+    if (!rule.pattern.empty() || rule.effect == Effect::Write) patterns.emplace(rule.path, rule.pattern);
   }
   return patterns;
 }
@@ -77,7 +78,7 @@ bool ActivePolicies::is_cleared(const std::string& path) const {
 }
 
 MonitorFindings ProtectedPathMonitor::set_policy(PolicyPtr policy, const ActivePolicies& active) {
-  // Besides the named paths, only the directories at which a pattern has come need a new look.
+  // Besides the named paths, only the directories at which a pattern or a writable tree has come need a new look.
   const auto before = policy_ ? patterns_of(*policy_) : decltype(patterns_of(*policy)){};
   std::set<std::string> starts;
   for (const auto& pattern : patterns_of(*policy)) {

@@ -10,7 +10,7 @@ namespace cordon {
 Strings as_meant(const std::string& verb, const Strings& words);
 
 /// Throws if the part of `path` that does not exist looks like the rest of a sentence. `unquoted` says that it came as
-/// several words.
+/// several words, which may not all be meant for it.
 void refuse_garbled_path(const std::string& path, bool unquoted);
 
 }  // namespace cordon

@@ -37,7 +37,10 @@ Target parse_target(const std::string& verb, const Strings& words, const std::st
     if (text.starts_with('~') && !within(text, "~")) reject("\"{}\": write ~/ or the full path", escape_controls(text));
     const std::string typed = absolute(text, current_directory(), home);
     const std::string resolved = resolve(typed).path;
-    if (is_one_of(verb, {"allow", "deny"})) refuse_garbled_path(resolved, words.size() > 2);
+    // A last word that goes on with a slash is part of the path, and not of a sentence.
+    const size_t slash = words.back().find('/');
+    const bool in_doubt = words.size() > 2 && (slash == kNone || slash == 0 || words.back().starts_with('~'));
+    if (is_one_of(verb, {"allow", "deny"})) refuse_garbled_path(resolved, in_doubt);
     return {make_access(*kind, resolved), typed, text.ends_with('/')};
   }
   if (kind == AccessKind::Net) {

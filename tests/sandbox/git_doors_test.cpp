@@ -52,7 +52,7 @@ TEST_CASE("no symlink of the agent's stays in a git directory") {
   CHECK_SAYS(box.run(links), "git would read and write through a symlink there");
   box.run_unheard("ln -sf $OUTSIDE/f .git/worktrees/linked/COMMIT_EDITMSG");
   CHECK(box.must("find .git -type l").empty());
-  CHECK(box.must("GIT_EDITOR='sed -i 1imessage' git commit -q --allow-empty; git log -1 --format=%B") == "message");
+  CHECK(box.must("GIT_EDITOR='sed -i 1imessage' git commit -q --allow-empty; git log -1 --format=%B") == "message\n");
   CHECK(content_of(box.outside + "/f") == "mine\n");
   CHECK(box.run("git init -q sub; git -C sub config core.symlinks || echo yes").text == "yes");
 
@@ -220,7 +220,7 @@ TEST_CASE("a project file that git's configuration names is protected, under any
 TEST_CASE("no call runs while git's configuration cannot be parsed") {
   Sandbox box;
   box.init_git();
-  box.must("git config --global include.path more; printf 'bare = 1\\r\\n[a]\\r\\nb = c\\\\' > ~/more");
+  box.must("git config --global include.path more; printf '[a]\\r\\nbare\\r\\nb = c\\\\' > ~/more");
   CHECK(box.run("true"));
   box.must("echo '[broken' > ~/more");
   CHECK_SAYS(box.run("touch ran"), "~/more is not git configuration that Cordon can parse");

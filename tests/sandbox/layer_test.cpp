@@ -68,12 +68,12 @@ TEST_CASE("two sessions never share a layer, and caches stay warm from one sessi
 TEST_CASE("caches never reach the real home, even when named") {
   Sandbox box;
   SKIP_IF(has_gap("home-layer"));
-  CHECK(box.run("mkdir ~/.npm; echo x > ~/.npm/f; echo x > ~/.toolrc"));
+  CHECK(box.run("mkdir ~/.npm; echo x > ~/.npm/f; echo x > ~/note"));
   CHECK_FALSE(box.human("diff").says(".npm"));
   CHECK_SAYS(box.human("diff --all"), "~/.npm/f");
   CHECK_SAYS(box.human("apply ~/.npm"), "caches never reach the real home");
   CHECK(box.human("apply --all"));
-  CHECK(exists(box.home + "/.toolrc"));
+  CHECK(exists(box.home + "/note"));
   CHECK_FALSE(exists(box.home + "/.npm"));
   CHECK(box.human("discard ~/.npm"));
   CHECK_FALSE(box.run("cat ~/.npm/f"));

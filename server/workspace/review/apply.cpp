@@ -146,7 +146,7 @@ DiscardedItem item_to_keep(const Change& change) {
           .source = change.source,
           .stamp = change.conflict || change.merged ? kOutOfDate : change.stamp,
           .base = change.base,
-          .ordinary = change.mark.empty() || change.group == Group::Git};
+          .ordinary = change.mark.empty()};
 }
 
 }  // namespace

@@ -21,9 +21,7 @@ std::string risk_in_held_refs(const Policy& policy, const std::string& git, cons
     }
     MovedRefsQuestion question = question_about(before, ids_of_refs(files), before);
     question.checkout = parent_of(git);
-    question.object_directories = {git + "/objects"};
-    if (const Layer* layer = changes.front()->layer)
-      question.object_directories.push_back(layer->upper_of(git + "/objects"));
+    question.object_directories = {git + "/objects", changes.front()->layer->upper_of(git + "/objects")};
     return describe_risk(policy, question.moved.empty() ? std::vector<RiskyRef>{} : risky_refs(policy, question));
   } catch (const Error& error) {
     return std::string("its commits cannot be checked for protected files: ") + error.what();
@@ -35,7 +33,8 @@ std::string risk_in_held_refs(const Policy& policy, const std::string& git, cons
 void mark_risky_commits(std::vector<Change>& changes, const Policy& policy) {
   std::map<std::string, std::vector<Change*>> repositories;
   for (Change& change : changes) {
-    if (change.group == Change::Group::Git && !is_git_object(change.path + "/") && !S_ISDIR(change.new_mode))
+    // What has come back from a discard into the quarantine has kept its mark.
+    if (change.layer != nullptr && change.group == Change::Group::Git && !is_git_object(change.path + "/") && !S_ISDIR(change.new_mode))
       repositories[git_directory_of(change.path)].push_back(&change);
   }
   for (const auto& [git, held] : repositories) {
