@@ -177,7 +177,7 @@ class ClaudeCode : public Agent {
   }
 
   Variables loaded_outside(const Json& event, const std::string& home) const override {
-    return loaded_before_line(text_of(event, "cwd"), home);
+    return loaded_before_line(text_of(event, "session_id"), text_of(event, "cwd"), home);
   }
 
   void confine_shell(Visit& visit, ToolUse& use, HookOutcome& outcome) const override {

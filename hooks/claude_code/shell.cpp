@@ -84,15 +84,15 @@ void arm(const std::string& env_file, const std::string& line) {
   }
 }
 
-Variables loaded_before_line(const std::string& directory, const std::string& home) {
+Variables loaded_before_line(const std::string& conversation, const std::string& directory, const std::string& home) {
   const std::string chosen = environment_value("CLAUDE_CODE_SHELL");
   Variables loaded =
       loaded_before_wrapper(chosen.empty() ? environment_value("SHELL") : chosen, ShellKind::Plain, directory, home);
   for (const NamedFile& named : files_named_in(environment_value("CLAUDE_CODE_SHELL_PREFIX"), directory, home))
     loaded[named.path] = "CLAUDE_CODE_SHELL_PREFIX";
-  // Only a hook at the session's start gets the session's own file in this variable.
+  // A hook at the session's start gets the conversation's own file in this variable.
   const std::string typed = environment_value("CLAUDE_ENV_FILE");
-  if (typed.empty()) return loaded;
+  if (typed.empty() || contains(typed, "/session-env/" + conversation + "/")) return loaded;
   const std::string file = normalize(absolute(typed, directory, home));
   loaded[file] = "CLAUDE_ENV_FILE";
   if (only_sets_variables(read_file(file).value_or(""))) return loaded;

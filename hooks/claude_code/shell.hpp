@@ -16,7 +16,7 @@ std::string wrapper_line(const std::string& state, const std::string& conversati
 void arm(const std::string& env_file, const std::string& line);
 
 /// What the client's shell loads before it gets to that line. Throws if the user's own env file runs anything.
-Variables loaded_before_line(const std::string& directory, const std::string& home);
+Variables loaded_before_line(const std::string& conversation, const std::string& directory, const std::string& home);
 
 /// Runs `script` with `shell` in the conversation's sandbox.
 int run_script(const std::string& state, const std::string& conversation, const std::string& shell,

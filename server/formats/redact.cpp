@@ -41,8 +41,14 @@ std::string without_assigned_credentials(std::string script) {
     if (start >= script.size()) continue;
     if (script.compare(start, 2, "$'") == 0) ++start;
     const char quote = script[start] == '"' || script[start] == '\'' ? script[start++] : '\0';
-    size_t stop = quote == 0 ? script.find_first_of(" \t\r\n;&|)\"'", start) : script.find(quote, start);
-    while (quote == '"' && stop != kNone && script[stop - 1] == '\\') stop = script.find(quote, stop + 1);
+    std::string ends = quote == 0 ? " \t\r\n;&|)\"'" : std::string(1, quote);
+    if (const std::string lead = "${" + name + ":-"; quote != '\'' && script.compare(start, lead.size(), lead) == 0) {
+      start += lead.size();
+      ends = "}";
+    }
+    size_t stop = start;
+    while (stop < script.size() && ends.find(script[stop]) == kNone)
+      stop += quote != '\'' && script[stop] == '\\' ? 2U : 1U;
     const std::string value = script.substr(start, stop - start);
     const bool computed = quote != '\'' && value.find_first_of("$`(") == 0;
     if (!computed && !is_switch(value) && !value.starts_with("~/")) script.erase(start, value.size());

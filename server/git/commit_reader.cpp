@@ -16,12 +16,6 @@ constexpr size_t kMaxGitObject = size_t{4} << 20;
 constexpr size_t kMaxGitObjectsTotal = size_t{128} << 20;
 constexpr const char* kOpeningObjects = "cannot open git's objects";
 
-/// It reads a mode as git does, which takes 0100664 for 0100644 and writes that in the next commit.
-TreeItem tree_item(unsigned mode, std::string id) {
-  if (S_ISREG(mode)) return {TreeItem::File, std::move(id), (mode & S_IXUSR) != 0 ? 0100755U : 0100644U};
-  return {S_ISDIR(mode) ? TreeItem::Directory : TreeItem::Other, std::move(id), mode & S_IFMT};
-}
-
 std::optional<TreeItems> parse_git_tree(std::string_view rest) {
   TreeItems items;
   while (!rest.empty()) {
@@ -46,6 +40,11 @@ std::string first_field(const std::string& text, std::string_view name) {
 }
 
 }  // namespace
+
+TreeItem tree_item(unsigned mode, std::string id) {
+  if (S_ISREG(mode)) return {TreeItem::File, std::move(id), (mode & S_IXUSR) != 0 ? 0100755U : 0100644U};
+  return {S_ISDIR(mode) ? TreeItem::Directory : TreeItem::Other, std::move(id), mode & S_IFMT};
+}
 
 CommitReader::CommitReader(const Strings& object_directories)
     : database_(make_git(git_odb_free, kOpeningObjects, git_odb_new)), budget_(kMaxGitObjectsTotal) {
@@ -96,6 +95,15 @@ std::optional<std::string> CommitReader::read_object(const std::string& id, git_
   git_oid actual{};
   if (git_odb_hash(&actual, data, size, wanted_type) < 0 || git_oid_equal(&actual, &wanted) == 0) return std::nullopt;
   return std::string(data, size);
+}
+
+Strings CommitReader::parents_of(const std::string& commit) {
+  const std::string text = read_object(commit, GIT_OBJECT_COMMIT).value_or("");
+  Strings parents;
+  for (const auto& line : split(text.substr(0, text.find("\n\n")), '\n')) {
+    if (std::string id = first_field(line, "parent "); !id.empty()) parents.push_back(std::move(id));
+  }
+  return parents;
 }
 
 const std::string& CommitReader::root_of(const std::string& commit) {

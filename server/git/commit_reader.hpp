@@ -21,6 +21,8 @@ struct TreeItem {
   unsigned mode = 0;
   bool operator==(const TreeItem&) const = default;
 };
+/// It reads a mode as git does, which takes 0100664 for 0100644 and writes that in the next commit.
+TreeItem tree_item(unsigned mode, std::string id);
 using TreeItems = std::map<std::string, TreeItem>;
 
 /// Reads each commit and tree once, and believes only those that have the hash that was asked for.
@@ -31,6 +33,7 @@ class CommitReader {
 
   /// A tag stands for its commit.
   TreeItem find(const std::string& commit, const Strings& names);
+  Strings parents_of(const std::string& commit);
   /// Nothing if it is unreadable.
   const std::optional<TreeItems>& tree(const std::string& id);
   std::optional<std::string> read_object(const std::string& id, git_object_t wanted_type);

@@ -32,6 +32,16 @@ std::vector<GitSetting> settings_in(const std::string& file) {
   return parse_git_config(content_of(file)).value_or(std::vector<GitSetting>{});
 }
 
+/// What can be made of a file that does not parse as a whole.
+std::vector<GitSetting> settings_line_by_line(const std::string& text) {
+  std::vector<GitSetting> settings;
+  for (const auto& line : split(text, '\n')) {
+    if (auto parsed = parse_git_config("[core]\n" + line))
+      settings.insert(settings.end(), parsed->begin(), parsed->end());
+  }
+  return settings;
+}
+
 /// The repository behind a `.git` file. Anyone who could write the checkout could have aimed that file, so the
 /// repository has to point back.
 std::string repository_behind(const std::string& checkout) {
@@ -74,6 +84,12 @@ class SetupReader {
         add_once(rules, {Effect::Protect, file, "protected: git's configuration can name programs to run"});
       read_config(file);
     }
+    // Any directory can become a repository, which a plain `git status` above it then enters. A name without a dot is
+    // too often that of ordinary code.
+    for (const auto& hooks : hooks_paths_) {
+      if (hooks.starts_with('.') && hooks == normalize("/" + hooks).substr(1) && !within(hooks, ".git"))
+        add_once(rules, {Effect::Protect, checkout_, "protected: git's core.hooksPath", "**/" + hooks});
+    }
   }
 
   void read_repository(const std::string& repository) {
@@ -95,20 +111,22 @@ class SetupReader {
     const auto text = read_untrusted(link_end(file), kMaxDocument);
     const auto settings = text ? parse_git_config(*text) : std::nullopt;
     if (!settings && unparsable.empty()) unparsable = file;
-    for (const GitSetting& setting : settings.value_or(std::vector<GitSetting>{})) {
+    for (const GitSetting& setting : settings ? *settings : settings_line_by_line(text.value_or(""))) {
       if (setting.value.empty()) continue;
       if (setting.name() == "core.hookspath") {
         const std::string hooks = absolute(setting.value, checkout_, home_);
         protect(hooks, "git's core.hooksPath");
         read_hooks(hooks);
+        hooks_paths_.push_back(setting.value.substr(0, setting.value.find_last_not_of('/') + 1));
       } else if (setting.includes_a_file()) {
         const std::string included = absolute(setting.value, parent_of(file), home_);
         protect(included, "git's configuration includes it");
         read_config(included, depth + 1);
       } else if (!names_no_file(setting)) {
         const std::string key = escape_controls(setting.section + (setting.subsection ? ".*." : ".") + setting.key);
-        for (const NamedFile& named : files_named_in(setting.value, checkout_, home_))
-          protect(named.path, "git's " + key + " names it");
+        for (const NamedFile& named : files_named_in(setting.value, checkout_, home_)) {
+          if (setting.section != "alias" || !is_document(named.path)) protect(named.path, "git's " + key + " names it");
+        }
       }
     }
   }
@@ -116,8 +134,14 @@ class SetupReader {
   /// A branch or a remote may have the name of a file, and the agent can set these.
   static bool names_no_file(const GitSetting& setting) {
     return is_one_of(setting.section, {"branch", "author", "committer"}) ||
+           (setting.section == "alias" && !contains(setting.value, "!")) ||
            is_one_of(setting.key,
                      {"name", "email", "url", "pushurl", "fetch", "push", "branch", "defaultbranch", "active"});
+  }
+
+  /// An alias often looks at one, as at package.json.
+  static bool is_document(const std::string& path) {
+    return path.ends_with(".md") || path.ends_with(".txt") || path.ends_with(".json");
   }
 
   /// A hook is often a symlink to a script in the project.
@@ -136,6 +160,7 @@ class SetupReader {
 
   std::string home_;
   std::string checkout_;
+  Strings hooks_paths_;
 };
 
 }  // namespace
@@ -205,10 +230,8 @@ std::vector<BuiltinRule> GitSetupWatch::missing_rules(const std::vector<BuiltinR
       SetupReader reader(home_, pair.second);
       reader.read_global(global_configs_);
       if (!pair.first.empty()) reader.read_repository(pair.first);
-      // The monitor deals with one that the agent has made.
-      const bool is_agents =
-          within(reader.unparsable, pair.first) && pair != own_ && !guarded.contains(reader.unparsable);
-      if (!reader.unparsable.empty() && !is_agents) {
+      // Another repository may be a test's broken fixture, or the agent's own.
+      if (!reader.unparsable.empty() && pair == own_) {
         fail(
             "{} is not git configuration that Cordon can parse, so it cannot tell which files git would run. Repair "
             "it; `git config --list --file` with that file names the line",

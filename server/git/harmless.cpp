@@ -1,8 +1,12 @@
 #include "git/harmless.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
+#include "git/checkout.hpp"
 #include "os/error.hpp"
+#include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "policy/walk.hpp"
 
@@ -38,6 +42,13 @@ bool leads_into_sandbox(const Policy& policy, const std::string& url, const std:
     const Strings places{"/proc/*", "*/tmp/cordon-*", "*/cordon/sessions/*", "*/cordon/caches/*", "*/cordon-caches/*"};
     return std::any_of(places.begin(), places.end(), [&](const auto& place) { return wildcard_match(place, each); });
   });
+}
+
+/// The hooks and configuration of such a repository are guarded already.
+bool is_known_repository(const Policy& policy, const std::string& path) {
+  return path.starts_with('/') && path == normalize(path) && open_without_links(path, O_RDONLY | O_DIRECTORY) &&
+         !contains(path, "%") && is_git_directory(path) && !exists(path + "/.git") &&
+         Walk::to(policy, path + "/hooks").mark() != nullptr;
 }
 
 /// A submodule's work tree lies in the checkout that holds its git directory, and in no dot directory there.
@@ -77,6 +88,11 @@ bool stands_alone(const Policy& policy, const std::string& file) {
 
 }  // namespace
 
+bool defines_a_repository(const GitSetting& setting) {
+  return is_one_of(setting.name(), {"extensions.objectformat", "extensions.refstorage"}) ||
+         (setting.section == "remote" && is_one_of(setting.key, {"promisor", "partialclonefilter"}));
+}
+
 bool is_harmless(const Policy& policy, const GitSetting& setting, const std::string& file) {
   // "section.*.key" stands for any subsection.
   static const Strings kTakeText = split(
@@ -102,7 +118,8 @@ bool is_harmless(const Policy& policy, const GitSetting& setting, const std::str
   if (escape_controls(value) != value || setting.subsection.value_or("").starts_with('-')) return false;
   if (is_one_of(name, {"remote.*.url", "remote.*.pushurl", "submodule.*.url", "branch.*.remote", "branch.*.pushremote",
                        "remote.pushdefault"})) {
-    return is_plain_url(value) && !leads_into_sandbox(policy, value, file);
+    return is_plain_url(value) &&
+           (!leads_into_sandbox(policy, value, file) || (name == "remote.*.url" && is_known_repository(policy, value)));
   }
   if (is_one_of(name, {"core.bare", "remote.*.mirror"})) return is_off(value) || stands_alone(policy, file);
   if (name == "remote.*.fetch") return spares_branches(value) || stands_alone(policy, file);

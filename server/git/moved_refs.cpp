@@ -1,9 +1,12 @@
 #include "git/moved_refs.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "git/commit_reader.hpp"
 #include "git/digest.hpp"
+#include "git/index.hpp"
+#include "git/reftable.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
@@ -29,17 +32,83 @@ void add_ref_files(const std::string& top, const std::string& name, GitFiles& fi
     add_ref_files(top, name + "/" + entry.name, files, names_left);
 }
 
+/// Those of a git directory's files that are about one checkout.
+constexpr std::array kOwnRefs{"HEAD", "MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash"};
+
+void add_ids(const GitRefs& refs, Variables& ids) {
+  constexpr std::string_view kSymbolic = "ref: ";
+  constexpr int kLongestChain = 5;
+  for (const auto& [name, ref] : refs) {
+    std::string value = ref.value;
+    for (int step = 0; step < kLongestChain && value.starts_with("ref: refs/"); ++step) {
+      const auto target = refs.find(value.substr(kSymbolic.size()));
+      value = target == refs.end() ? "" : target->second.value;
+    }
+    if (!value.starts_with("ref:")) value = lower(value.substr(0, value.find_first_of(" \t\n")));
+    if (!value.empty() && ids.try_emplace(name, value).first->second != value) ids[name + " (as a file)"] = value;
+  }
+}
+
+/// Whatever these name, an object counts only if it has the right hash.
+Strings with_alternates(Strings directories) {
+  constexpr size_t kMostDirectories = 10;
+  for (size_t i = 0; i < directories.size(); ++i) {
+    for (const auto& line :
+         split(read_untrusted(directories[i] + "/info/alternates", kMaxDocument).value_or(""), '\n')) {
+      if (directories.size() < kMostDirectories) add_once(directories, normalize(absolute(line, directories[i], "/")));
+    }
+  }
+  return directories;
+}
+
 /// Walks the parts of a commit's tree that differ from an earlier one's.
 class TreeComparison {
  public:
   TreeComparison(const Policy& policy, const MovedRefsQuestion& question)
-      : policy_(policy), question_(question), commits_(question.object_directories) {}
+      : policy_(policy), question_(question), commits_(with_alternates(question.object_directories)) {}
 
   /// Nothing if all is well.
-  std::optional<Strings> risky_paths(const std::string& commit, const std::string& earlier) {
+  std::optional<Strings> risky_paths(const std::string& commit, const std::string& earlier, bool is_stash) {
     found_.clear();
-    const bool whole =
-        compare(Walk::to(policy_, question_.checkout), commits_.find(commit, {}), commits_.find(earlier, {}));
+    // A stash has the index and the untracked files in its further parents.
+    Strings commits = is_stash ? commits_.parents_of(commit) : Strings{};
+    commits.resize(std::clamp<size_t>(commits.size(), 1, 3));
+    commits.front() = commit;
+    bool whole = true;
+    for (const auto& each : commits)
+      whole =
+          compare(Walk::to(policy_, question_.checkout), commits_.find(each, {}), commits_.find(earlier, {})) && whole;
+    return whole && found_.empty() ? std::nullopt : std::optional(found_);
+  }
+
+  /// Likewise for the index. What `head` has is judged where that moves.
+  std::optional<Strings> risky_entries(const std::string& head) {
+    found_.clear();
+    const auto index = read_git_index(question_.index);
+    if (!index) return exists(question_.index) ? std::optional(found_) : std::nullopt;
+    std::vector<Walk> walks{Walk::to(policy_, question_.checkout)};
+    Strings above;
+    bool whole = true;
+    for (const IndexEntry& entry : *index) {
+      names_ = split(entry.path, '/');
+      if (names_.empty() || entry.blob.size() != GIT_OID_RAWSZ || found_.size() == kMostRiskyPaths) continue;
+      while (above.size() >= names_.size() || !std::equal(above.begin(), above.end(), names_.begin())) {
+        above.pop_back();
+        walks.pop_back();
+      }
+      while (above.size() + 1 < names_.size()) {
+        above.push_back(names_[above.size()]);
+        walks.push_back(walks.back().into(above.back(), FileType::Directory));
+      }
+      const TreeItem item = tree_item(entry.mode, git_hex_id(entry.blob));
+      const bool is_sparse = item.kind == TreeItem::Directory;
+      const Walk file = walks.back().into(names_.back(), is_sparse ? FileType::Directory : FileType::File);
+      if (is_sparse) {
+        whole = compare(file, item, commits_.find(head, names_)) && whole;
+      } else if (would_act(file, item) && commits_.find(head, names_) != item && !is_known(file.path(), item)) {
+        add_once(found_, file.path());
+      }
+    }
     return whole && found_.empty() ? std::nullopt : std::optional(found_);
   }
 
@@ -94,30 +163,38 @@ std::string name_for_people(const std::string& ref) {
                                      {"refs/tags/", "the tag "}}) {
     if (ref.starts_with(prefix)) return kind + escape_controls(ref.substr(prefix.size()));
   }
-  return escape_controls(ref);
+  return ref == kStaged ? "git's index" : escape_controls(ref);
 }
 
 }  // namespace
+
+bool is_autostash(const std::string& ref) { return !ref.starts_with("refs/") && lower(ref).ends_with("autostash"); }
 
 GitFiles read_ref_files(const std::string& common_directory) {
   GitFiles files;
   size_t names_left = kMostRefFiles;
   // git packs a reference before it removes the loose file, so in this order none is missed.
-  for (const char* name : {"HEAD", "refs", "packed-refs", "reftable"})
-    add_ref_files(common_directory, name, files, names_left);
+  for (const char* name : {"refs", "packed-refs", "reftable"}) add_ref_files(common_directory, name, files, names_left);
+  Strings checkouts{""};
+  for (const auto& name : list_names(common_directory + "/worktrees")) checkouts.push_back("worktrees/" + name + "/");
+  for (const auto& checkout : checkouts) {
+    for (const char* name : kOwnRefs) add_ref_files(common_directory, checkout + name, files, names_left);
+  }
   return files;
 }
 
 Variables ids_of_refs(const GitFiles& files) {
-  constexpr std::string_view kSymbolic = "ref: ";
-  const GitRefs refs = parse_git_refs(files);
+  // Anybody can make either kind of storage, and git reads just one of them. So both count.
   Variables ids;
-  for (const auto& [name, ref] : refs) {
-    const auto target =
-        ref.value.starts_with(kSymbolic) ? refs.find(ref.value.substr(kSymbolic.size())) : refs.find(name);
-    if (target != refs.end() && !target->second.value.empty() && !target->second.value.starts_with(kSymbolic))
-      ids[name] = lower(target->second.value.substr(0, target->second.value.find_first_of(" \t\n")));
+  GitFiles plain = files;
+  if (plain.erase(kReftableList) > 0) add_ids(parse_git_refs(files), ids);
+  // This is what git leaves there for its older versions.
+  if (files.contains(kReftableList)) plain.erase("refs/heads");
+  GitRefs refs = parse_git_refs(plain);
+  for (const auto& [name, content] : plain) {
+    if (is_autostash(name) || name.starts_with("worktrees/")) refs[name].value = trim(content);
   }
+  add_ids(refs, ids);
   return ids;
 }
 
@@ -128,10 +205,13 @@ MovedRefsQuestion question_about(const Variables& before, const Variables& after
     if (was != before.end() && (was->second != id || name == "HEAD")) question.earlier.insert(*was);
     if (was == before.end() || was->second != id) question.moved[name] = id;
   }
-  // While HEAD is on a branch, the branch is what people know it by.
-  const auto is_at_head = [&](const auto& ref) { return ref.first != "HEAD" && ref.second == after.at("HEAD"); };
-  if (question.moved.contains("HEAD") && std::any_of(after.begin(), after.end(), is_at_head))
-    question.moved.erase("HEAD");
+  // While a HEAD is on a branch, the branch is what people know it by.
+  std::erase_if(question.moved, [&](const auto& head) {
+    const auto is_there = [&](const auto& ref) { return ref.first.starts_with("refs/") && ref.second == head.second; };
+    return !head.first.starts_with("refs/") && name_of(head.first) == "HEAD" &&
+           std::any_of(after.begin(), after.end(), is_there);
+  });
+  if (after.contains("HEAD")) question.head = after.at("HEAD");
   for (const auto& [name, id] : humans) {
     if (name.starts_with("refs/heads/") && question.trusted.size() < kMostTrustedTips) add_once(question.trusted, id);
   }
@@ -143,9 +223,12 @@ std::vector<RiskyRef> risky_refs(const Policy& policy, const MovedRefsQuestion& 
   std::vector<RiskyRef> risky;
   for (const auto& [name, id] : question.moved) {
     const auto was = question.earlier.find(question.earlier.contains(name) ? name : "HEAD");
-    auto paths = comparison.risky_paths(id, was == question.earlier.end() ? "" : was->second);
+    auto paths = comparison.risky_paths(id, was == question.earlier.end() ? "" : was->second,
+                                        is_autostash(name) || name == "refs/stash");
     if (paths) risky.push_back({name, std::move(*paths)});
   }
+  if (auto paths = question.index.empty() ? std::nullopt : comparison.risky_entries(question.head))
+    risky.push_back({kStaged, std::move(*paths)});
   return risky;
 }
 

@@ -7,9 +7,16 @@
 
 namespace cordon {
 
+/// It stands among the references for what is staged.
+constexpr const char* kStaged = "index";
+
+/// Whether git applies the commit that this reference names by itself, at the end of a merge or a rebase.
+bool is_autostash(const std::string& ref);
+
 /// The files that store a repository's references, without their logs. Throws if they are too many.
 GitFiles read_ref_files(const std::string& common_directory);
-/// For each reference that names an object, its id. HEAD is among them, with the id of its branch.
+/// For each reference that names an object, its id. HEAD is among them, with the id of its branch. One that
+/// points to something other than a reference has that text for an id.
 Variables ids_of_refs(const GitFiles& files);
 
 struct MovedRefsQuestion {
@@ -18,7 +25,10 @@ struct MovedRefsQuestion {
   Variables moved;    ///< For each reference, where it is now.
   Variables earlier;  ///< Where those were, and HEAD.
   Strings trusted;    ///< The tips of the human's own branches.
-  CORDON_FIELDS(checkout, object_directories, moved, earlier, trusted)
+  std::string index;  ///< It names the checkout's index, if that has changed.
+  std::string head;
+  CORDON_FIELDS(checkout, object_directories, moved, earlier, trusted, index, head)
+  bool is_empty() const { return moved.empty() && index.empty(); }
 };
 
 MovedRefsQuestion question_about(const Variables& before, const Variables& after, const Variables& humans);

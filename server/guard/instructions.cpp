@@ -24,6 +24,25 @@ size_t end_of_import(const std::string& text, size_t at) {
   return std::min(end, text.size());
 }
 
+/// Whether the backtick before `at` opens a span of code. It says no where Markdown could count otherwise.
+bool starts_code(std::string_view text, size_t at) {
+  if (at == 0 || text[at - 1] != '`') return false;
+  const size_t from = at - std::min(at, kLongestImport);
+  std::string_view before = text.substr(from, at - 1 - from);
+  if (const size_t gap = before.rfind("\n\n"); gap != kNone) before.remove_prefix(gap);
+  const Strings lines = split(before, '\n');
+  const auto is_closed = [](const std::string& line) {
+    return std::count(line.begin(), line.end(), '`') % 2 == 0 && !contains(line, "``") && !contains(line, "\\`");
+  };
+  return !before.ends_with('`') && !before.ends_with('\\') && std::all_of(lines.begin(), lines.end(), is_closed);
+}
+
+/// People import their own notes from there, and the host reads its own instructions beside them anyway.
+bool is_personal_note(const Policy& policy, const std::string& path) {
+  return path.ends_with(".md") && parent_of(parent_of(path)) == policy.home &&
+         is_one_of(name_of(parent_of(path)), {".claude", ".codex", ".gemini"});
+}
+
 Resolved resolve_if_possible(const std::string& path) {
   try {
     return resolve(path);
@@ -48,6 +67,7 @@ bool is_out_of_agents_reach(const Policy& policy, const std::string& path) {
   // What /proc/self leads to depends on who follows it.
   const bool through_proc =
       std::any_of(file.links.begin(), file.links.end(), [](const Link& link) { return within(link.path, "/proc"); });
+  if (!through_proc && is_personal_note(policy, file.path)) return false;
   return through_proc || view == View::Hidden || (view == View::Private && file_type(file.path) == FileType::File);
 }
 
@@ -58,7 +78,7 @@ Variables imports_in(const std::string& text, const std::string& directory, cons
     const std::string rest = text.substr(at + 1, kLongestImport);
     const std::string word = rest.substr(0, end_of_import(rest, 1));
     // No host imports from a span of code.
-    if (word.empty() || word.find('\0') != kNone || (at > 0 && text[at - 1] == '`' && contains(word, "`"))) continue;
+    if (word.empty() || word.find('\0') != kNone || (contains(word, "`") && starts_code(text, at))) continue;
     // Markdown may end the name before the blank does.
     for (std::string name : {word.substr(0, word.find('#')), word.substr(0, word.find_first_of("#*]<`")),
                              word.substr(0, word.find_last_not_of("_~).,;:") + 1)}) {
@@ -76,7 +96,7 @@ void InstructionWatch::add(const Strings& files) {
 
 void InstructionWatch::follow(const Policy& policy, const std::string& path, const Aim& import, int depth,
                               Trail& trail) {
-  const bool is_new = trail.stamps.emplace(path, file_stamp(path)).second;
+  trail.stamps.emplace(path, file_stamp(path));
   const Resolved resolved = resolve_if_possible(path);
   if (is_out_of_agents_reach(policy, path)) {
     Aim aim{import.culprit, import.word, resolved.path};
@@ -86,7 +106,10 @@ void InstructionWatch::follow(const Policy& policy, const std::string& path, con
     if (!aim.culprit.empty()) trail.aims.insert(aim);
     return;
   }
-  if (!is_new || depth == kDeepestImport) return;
+  // A shorter way to a file leaves more steps beyond it.
+  int& nearest = trail.depths.try_emplace(path, kDeepestImport).first->second;
+  if (depth >= nearest) return;
+  nearest = depth;
   const std::string text = read_untrusted(resolved.path, kLargestInstructions).value_or("");
   for (const auto& directory : std::set{parent_of(path), parent_of(resolved.path)}) {
     for (const auto& [word, imported] : imports_in(text, directory, policy.home))

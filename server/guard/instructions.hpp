@@ -44,6 +44,7 @@ class InstructionWatch {
   struct Trail {
     Variables stamps;
     std::set<Aim> aims;
+    std::map<std::string, int> depths;
   };
   static void follow(const Policy& policy, const std::string& path, const Aim& import, int depth, Trail& trail);
   QuarantinedFile disarm(const Policy& policy, const std::string& culprit, const std::set<Aim>& aims);

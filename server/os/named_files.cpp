@@ -1,5 +1,6 @@
 #include "os/named_files.hpp"
 
+#include <glob.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -37,7 +38,7 @@ class NameReader {
       const Strings words = split_at_any(command, " \t\r=,<>");
       for (size_t i = 0; i < words.size(); ++i)
         take(words[i], i == 0 && words[i].size() < text.size() ? Position::Program : Position::Argument);
-      if (words.size() == 2 && words[0] == "cd") change_directory(words[1]);
+      if (words.size() >= 2 && words[words.size() - 2] == "cd") change_directory(words.back());
     }
     if (text.starts_with("./")) take(text, Position::Program);
   }
@@ -122,6 +123,14 @@ std::optional<std::string> expanded(std::string word, const Variables& variables
   return result;
 }
 
+Strings files_matching(const std::string& pattern) {
+  glob_t found{};
+  Strings files;
+  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) files.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return files;
+}
+
 }  // namespace
 
 std::vector<NamedFile> files_named_in(const std::string& text, const std::string& base, const std::string& home) {
@@ -147,6 +156,7 @@ Strings files_sourced_by(const std::string& script, const std::string& base, Var
       Strings words = shell_split(command).value_or(Strings{});
       while (!words.empty() && is_one_of(words[0], {"if", "then", "else", "do", "and", "{", "builtin", "export"}))
         words.erase(words.begin());
+      if (words.size() > 3 && words[0] == "for") words = {words[1] + "=" + words[3]};
       const size_t equals = words.empty() ? kNone : words[0].find('=');
       if (equals == kNone && (words.size() < 2 || !is_one_of(words[0], {"source", ".", "cd"}))) continue;
       const auto value = expanded(equals == kNone ? words[1] : words[0].substr(equals + 1), variables);
@@ -157,7 +167,7 @@ Strings files_sourced_by(const std::string& script, const std::string& base, Var
       } else if (words[0] == "cd") {
         variables["PWD"] = path;
       } else {
-        add_once(files, path);
+        for (const auto& file : contains(path, "*") ? files_matching(path) : Strings{path}) add_once(files, file);
       }
     }
   }

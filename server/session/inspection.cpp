@@ -23,7 +23,9 @@ Inspection inspect_settings(const std::string& path, const std::string& usual, c
                               found.includes.push_back(normalize(absolute(typed, parent_of(path), home)));
                               return typed;
                             }).differs;
-    if (format == SettingsFormat::Shell) found.includes = files_sourced_by(*text, home, {{"HOME", home}});
+    const std::string implied =
+        name_of(path) == "config.fish" ? ". " + shell_quote(parent_of(path)) + "/conf.d/*.fish\n" : "";
+    if (format == SettingsFormat::Shell) found.includes = files_sourced_by(implied + *text, home, {{"HOME", home}});
     std::erase_if(found.includes, [](const auto& file) { return within(file, "/usr") || within(file, "/dev"); });
   } catch (const Error& error) {
     found.has_credentials = true;

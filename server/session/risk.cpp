@@ -42,6 +42,13 @@ std::string programs_place_in(const std::string& home, const std::string& path) 
                    join({names.begin(), names.begin() + static_cast<ptrdiff_t>(std::min(depth, names.size()))}, "/"));
 }
 
+bool has_a_programs_extension(const std::string& path) {
+  return is_one_of(
+      path.substr(std::min(path.rfind('.'), path.size())),
+      {".sh",  ".bash", ".zsh", ".fish", ".py", ".pyc", ".pth",   ".js",  ".mjs",     ".cjs",     ".ts",
+       ".lua", ".vim",  ".el",  ".rb",   ".pl", ".so",  ".dylib", ".jar", ".service", ".desktop", ".plist"});
+}
+
 }  // namespace
 
 Risks::Risks(const Policy& policy, const SessionState& record) : policy_(policy), roots_(record.added_roots) {
@@ -53,17 +60,34 @@ Risks::Risks(const Policy& policy, const SessionState& record) : policy_(policy)
   }
 }
 
-std::optional<RunsOutside> Risks::of_writing(const std::string& path, bool executable) const {
+bool Risks::belongs_to_a_program(const std::string& place) const {
+  std::string name = name_of(place);
+  if (name.starts_with('.')) name.erase(0, 1);
+  name.erase(std::min(name.find_first_of("._"), name.size()));
+  const std::string without_rc = name.ends_with("rc") ? name.substr(0, name.size() - 2) : name;
+  const auto has_it = [&](const std::string& directory) {
+    return within(directory, place) || exists(join_path(directory, name)) || exists(join_path(directory, without_rc));
+  };
+  const auto is_about_it = [&](const FileRule& rule) {
+    return rule.origin.tier <= Tier::Baseline && within(rule.path, place);
+  };
+  return exists(place + "/bin") || std::any_of(search_path_.begin(), search_path_.end(), has_it) ||
+         std::any_of(policy_.files.begin(), policy_.files.end(), is_about_it);
+}
+
+std::optional<RunsOutside> Risks::of_writing(const std::string& path, Content content) const {
   if (std::count(search_path_.begin(), search_path_.end(), parent_of(path)) > 0)
     return RunsOutside{"it is on your PATH", path};
   const auto is_root_of_it = [&](const std::string& root) { return within(path, root) && !within(policy_.home, root); };
   if (std::any_of(roots_.begin(), roots_.end(), is_root_of_it)) return {};
-  if (std::string place = programs_place_in(policy_.home, path); !place.empty())
+  const std::string place = programs_place_in(policy_.home, path);
+  if (!place.empty() && (content != Content::Data || has_a_programs_extension(path) || belongs_to_a_program(place)))
     return RunsOutside{"programs outside the sandbox load their settings and code from there", place};
   if (within(path, policy_.project)) return {};
   if (std::string checkout = checkout_of(path, policy_.home); !checkout.empty())
     return RunsOutside{"it is in another checkout, whose scripts and builds run outside the sandbox", checkout};
-  return executable ? std::optional(RunsOutside{"it is a program outside the project", path}) : std::nullopt;
+  return content == Content::Program ? std::optional(RunsOutside{"it is a program outside the project", path})
+                                     : std::nullopt;
 }
 
 std::string Risks::of_path(const std::string& path, bool writing) const {
@@ -76,7 +100,8 @@ std::string Risks::of_path(const std::string& path, bool writing) const {
     if (within(path, system)) return "it is part of the system";
   }
   const mode_t mode = examine(path).st_mode;
-  if (const auto runs = of_writing(path, S_ISREG(mode) && (mode & 0111) != 0)) return runs->why;
+  if (const auto runs = of_writing(path, S_ISREG(mode) && (mode & 0111) != 0 ? Content::Program : Content::Unknown))
+    return runs->why;
   if (std::any_of(search_path_.begin(), search_path_.end(), [&](const auto& entry) { return within(entry, path); }))
     return "it holds a directory of your PATH";
   int names_left = 2000;

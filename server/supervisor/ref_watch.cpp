@@ -2,14 +2,30 @@
 
 #include "git/branches.hpp"
 #include "git/checkout.hpp"
+#include "git/names.hpp"
 #include "loop/workers.hpp"
 #include "os/error.hpp"
 #include "os/json_fields.hpp"
 #include "os/path.hpp"
 #include "os/rewrite.hpp"
+#include "policy/judge.hpp"
 #include "protocol/events.hpp"
 
 namespace cordon {
+namespace {
+
+/// Nothing if they cannot be read.
+std::optional<Variables> refs_of(const std::string& repository) {
+  try {
+    return ids_of_refs(read_ref_files(repository));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string index_of(const std::string& checkout) { return own_git_directory(checkout) + "/index"; }
+
+}  // namespace
 
 RefWatch::RefWatch(PolicyCache& cache, CallTable& calls, Notifier& notifier, PathGuard& guard)
     : cache_(cache), calls_(calls), notifier_(notifier), guard_(guard) {
@@ -18,26 +34,39 @@ RefWatch::RefWatch(PolicyCache& cache, CallTable& calls, Notifier& notifier, Pat
   repository_ = common_git_directory(own_git_directory(checkout_));
 }
 
-std::optional<Variables> RefWatch::read() {
-  seen_changes_ = guard_.monitor().ref_changes();
-  try {
-    return ids_of_refs(read_ref_files(repository_));
-  } catch (const Error&) {
-    return std::nullopt;
+void RefWatch::add_repositories() {
+  std::set<std::string> checkouts = cache_.loaded().policy ? cache_.loaded().policy->checkouts : checkouts_;
+  checkouts.insert(checkout_);
+  for (const auto& checkout : checkouts) {
+    if (!checkouts_.insert(checkout).second) continue;
+    const std::string repository = common_git_directory(own_git_directory(checkout));
+    const auto [each, is_new] =
+        watched_.try_emplace(repository, Watched{repository == repository_ ? checkout_ : checkout});
+    each->second.indexes[checkout] = file_stamp(index_of(checkout));
+    if (is_new) take_as_humans(repository, each->second);
   }
+}
+
+void RefWatch::take_as_humans(const std::string& repository, Watched& watched) {
+  Variables now = refs_of(repository).value_or(watched.last);
+  for (const auto& [name, id] : now) {
+    if (!watched.last.contains(name) || watched.last.at(name) != id) watched.humans[name] = id;
+  }
+  watched.last = std::move(now);
+  for (auto& [checkout, stamp] : watched.indexes) stamp = file_stamp(index_of(checkout));
 }
 
 void RefWatch::before_call() {
-  if (cache_.record().scratch || std::exchange(active_, true) || !has_changed()) return;
-  Variables now = read().value_or(last_);
-  for (const auto& [name, id] : now) {
-    if (!last_.contains(name) || last_.at(name) != id) humans_[name] = id;
+  if (cache_.record().scratch) return;
+  if (!std::exchange(active_, true) && has_changed()) {
+    seen_changes_ = guard_.monitor().ref_changes();
+    for (auto& [repository, watched] : watched_) take_as_humans(repository, watched);
   }
-  last_ = std::move(now);
+  add_repositories();
 }
 
 void RefWatch::before_tool(const std::string& path) {
-  if (!within(path, repository_)) return;
+  if (!within(path, repository_) && !is_in_git(path)) return;
   before_call();
   tool_may_write_ = true;
 }
@@ -47,12 +76,11 @@ bool RefWatch::is_due() {
   return active_ && has_changed() && cache_.loaded().policy;
 }
 
-Async<std::vector<RiskyRef>> RefWatch::ask(MovedRefsQuestion question) {
+Async<std::vector<RiskyRef>> RefWatch::ask(std::string repository, MovedRefsQuestion question) {
   constexpr int kAnswerSeconds = 10;
   std::vector<RiskyRef> risky;
-  if (question.moved.empty()) co_return risky;
-  question.checkout = checkout_;
-  question.object_directories = {repository_ + "/objects"};
+  if (question.is_empty()) co_return risky;
+  question.object_directories = {repository + "/objects"};
   const SessionDir& session = cache_.session();
   const std::string file = session.file("moved-refs.json");
   replace_file(file, to_text(json_of(question)));
@@ -67,36 +95,63 @@ Async<std::vector<RiskyRef>> RefWatch::ask(MovedRefsQuestion question) {
     co_return risky;
   }
   for (const auto& [name, id] : question.moved) risky.push_back({name, {}});
+  if (!question.index.empty()) risky.push_back({kStaged, {}});
   co_return risky;
 }
 
 Async<> RefWatch::check() {
   const Turn::Held turn = co_await turn_.take();
   if (!is_due()) co_return;
-  const PolicyPtr policy = cache_.loaded().policy;
-  std::vector<RiskyRef> risky;
-  if (auto now = read()) {
-    const Variables before = std::exchange(last_, std::move(*now));
-    risky = co_await ask(question_about(before, last_, humans_));
-  } else {
-    risky.push_back({"the repository", {}});
+  seen_changes_ = guard_.monitor().ref_changes();
+  for (auto& each : watched_) co_await check(each.first, each.second);
+}
+
+Async<> RefWatch::check(std::string repository, Watched& watched) {
+  auto now = refs_of(repository);
+  if (!now) co_return announce(watched.checkout, {RiskyRef{"the repository", {}}});
+  const Variables before = std::exchange(watched.last, std::move(*now));
+  for (auto& index : watched.indexes) {
+    const std::string& checkout = index.first;
+    const bool is_main = checkout == watched.checkout;
+    MovedRefsQuestion question = question_about(is_main ? before : watched.last, watched.last, watched.humans);
+    question.checkout = checkout;
+    const std::string own = own_git_directory(checkout);
+    if (const auto head = watched.last.find("worktrees/" + name_of(own) + "/HEAD"); head != watched.last.end())
+      question.head = head->second;
+    const std::string stamp = file_stamp(index_of(checkout));
+    if (std::exchange(index.second, stamp) != stamp) question.index = index_of(checkout);
+    if (question.is_empty()) continue;
+    const std::vector<RiskyRef> risky = co_await ask(repository, question);
+    // Every `git status` renews the index, and every commit moves a reference whose objects Cordon may never read.
+    const bool is_foreign = watched.humans.contains("HEAD") && !is_git_id(watched.humans.at("HEAD"));
+    const bool may_repeat = is_foreign || (risky.size() == 1 && risky[0].name == kStaged);
+    const std::string news = is_foreign ? "foreign" : to_text(json_of(risky));
+    if (!risky.empty() && (std::exchange(watched.told, news) != news || !may_repeat)) announce(checkout, risky);
+    Strings stashes;
+    for (const RiskyRef& ref : risky) {
+      if (is_autostash(ref.name) && !is_foreign) stashes.push_back(join_path(repository, ref.name));
+    }
+    if (!stashes.empty()) guard_.quarantine(stashes, "your next commit or rebase would apply that stash");
   }
-  // In a repository whose objects Cordon cannot read, that would be said after every commit.
-  const bool is_foreign = last_.contains("HEAD") && !is_git_id(last_.at("HEAD"));
-  if (risky.empty() || (is_foreign && std::exchange(told_of_unreadable_, true))) co_return;
+}
+
+void RefWatch::announce(const std::string& checkout, const std::vector<RiskyRef>& risky) {
+  const PolicyPtr policy = cache_.loaded().policy;
+  if (!policy) return;
   MovedRefEvent event;
   for (const RiskyRef& ref : risky) {
     event.refs.push_back(ref.name);
     for (const auto& path : ref.paths) add_once(event.paths, path);
   }
+  const std::string where = checkout == checkout_ ? "" : "in " + display_path(*policy, checkout) + ", ";
   notifier_.announce(event,
-                     describe_risk(*policy, risky) +
+                     where + describe_risk(*policy, risky) +
                          ". Read that before you check it out or merge it outside the sandbox, where it can run");
 }
 
 Async<std::string> RefWatch::risk_of_new_worktree() {
   const Turn::Held turn = co_await turn_.take();
-  if (!seen_changes_) co_return "";
+  if (!watched_.contains(repository_)) co_return "";
   Variables starts = ids_of_refs(read_ref_files(repository_));
   // A worktree starts from one of these.
   const std::string branch = "refs/heads/" + current_branch(own_git_directory(checkout_));
@@ -105,7 +160,10 @@ Async<std::string> RefWatch::risk_of_new_worktree() {
                                   "refs/remotes/origin/master"});
   });
   const PolicyPtr policy = cache_.loaded().policy;
-  const std::vector<RiskyRef> risky = co_await ask(question_about(humans_, starts, humans_));
+  const Variables& humans = watched_.at(repository_).humans;
+  MovedRefsQuestion question = question_about(humans, starts, humans);
+  question.checkout = checkout_;
+  const std::vector<RiskyRef> risky = co_await ask(repository_, question);
   co_return describe_risk(*policy, risky);
 }
 

@@ -6,8 +6,9 @@
 
 namespace cordon {
 
-/// Warns the human when the agent has moved one of the repository's references to a commit with a protected file of its
-/// own. A reference counts as moved by the agent unless nothing of the agent's could write since the last look.
+/// Warns the human when the agent has put a protected file of its own into a repository's index, or moved one of its
+/// references to a commit with one. A change counts as the agent's unless nothing of the agent's could write since the
+/// last look.
 class RefWatch {
  public:
   RefWatch(PolicyCache& cache, CallTable& calls, Notifier& notifier, PathGuard& guard);
@@ -23,10 +24,20 @@ class RefWatch {
   Async<std::string> risk_of_new_worktree();
 
  private:
+  struct Watched {
+    std::string checkout;
+    Variables last = {};
+    Variables humans = {};   ///< Each reference as the human last left it.
+    Variables indexes = {};  ///< For each of its checkouts, the stamp of the index.
+    std::string told = {};   ///< What is not said twice in a row.
+  };
   bool has_changed() const { return seen_changes_ != guard_.monitor().ref_changes(); }
-  /// Nothing if they cannot be read.
-  std::optional<Variables> read();
-  Async<std::vector<RiskyRef>> ask(MovedRefsQuestion question);
+  /// Starts to watch the repositories of the policy's checkouts.
+  void add_repositories();
+  static void take_as_humans(const std::string& repository, Watched& watched);
+  Async<> check(std::string repository, Watched& watched);
+  Async<std::vector<RiskyRef>> ask(std::string repository, MovedRefsQuestion question);
+  void announce(const std::string& checkout, const std::vector<RiskyRef>& risky);
 
   PolicyCache& cache_;
   CallTable& calls_;
@@ -34,12 +45,11 @@ class RefWatch {
   PathGuard& guard_;
   std::string checkout_;
   std::string repository_;
+  std::set<std::string> checkouts_;
+  std::map<std::string, Watched> watched_;  ///< By common directory. None is ever removed.
   std::optional<uint64_t> seen_changes_;
-  Variables last_;
-  Variables humans_;  ///< Each reference as the human last left it.
   bool active_ = false;
   bool tool_may_write_ = false;
-  bool told_of_unreadable_ = false;
   Turn turn_;
 };
 

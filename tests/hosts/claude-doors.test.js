@@ -114,7 +114,7 @@ test('doctor tries the hook in the real client, under managed settings too', asy
   const doctor = (managed) => {
     world.write(`${world.outside}/etc/claude-code/managed-settings.d/10.json`, managed);
     const own = process.getuid() === 0 ? '-m' : '-rm';
-    return world.sh(`unshare ${own} sh -c 'mount -t overlay -o lowerdir=$OUTSIDE/etc:/etc none /etc 2>/dev/null || mount --bind $OUTSIDE/etc /etc; cordon doctor'`).text;
+    return world.sh(`unshare ${own} sh -c 'mount -t overlay -o lowerdir=$OUTSIDE/etc:/etc none /etc 2>/dev/null || mount --bind $OUTSIDE/etc /etc; CLAUDE_CODE_TMPDIR=$OUTSIDE cordon doctor'`).text;
   };
   assert.match(doctor({}), /holds +Claude Code runs Cordon's hook/);
   assert.match(doctor({ allowManagedHooksOnly: true }), /FAILS +Claude Code runs Cordon's hook\n.*allowManagedHooksOnly is set in \S+10\.json/);

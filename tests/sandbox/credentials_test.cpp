@@ -23,8 +23,13 @@ TEST_CASE("tokens in git's configuration and in start-up files cannot be read, a
   box.init_git();
   box.must(R"(git config --global github.token HUSH; git config --global include.path .gitconfig.local
     printf '[url "https://HUSH@a.test/"]\ninsteadOf = a:\n[alias]\nhi = version\n' > ~/.gitconfig.local
-    printf 'export MY_TOKEN=HUSH MINE=1\n. ~/.more\n' > ~/.bashrc; echo 'export X_KEY_2=HUSH' > ~/.more)");
-  const std::string show = "git config --list; cat ~/.gitconfig ~/.gitconfig.local ~/.bashrc ~/.more";
+    printf 'export MY_TOKEN=HUSH MINE=1\n. ~/.more\n' > ~/.bashrc; echo 'export X_KEY_2=HUSH' > ~/.more
+    mkdir -p ~/.bashrc.d ~/.config/fish/conf.d; echo 'for f in ~/.bashrc.d/*; do . "$f"; done' >> ~/.bashrc
+    echo 'export A_TOKEN="${A_TOKEN:-HUSH}" B_PASSWORD=a\;HUSH' > ~/.bashrc.d/a
+    cd ~/.config/fish; touch config.fish; echo 'set -x C_TOKEN HUSH' > conf.d/c.fish)");
+  const std::string show =
+      "git config --list; cat ~/.gitconfig ~/.gitconfig.local ~/.bashrc ~/.more ~/.bashrc.d/a "
+      "~/.config/fish/conf.d/c.fish";
   CHECK_FALSE(box.run(show).says("HUSH"));
   CHECK(box.run("git hi >/dev/null && git commit -q --allow-empty -m x && git log -1 --format=%an").text == "Test");
   if (backend_is("linux")) CHECK(box.run(". ~/.bashrc; echo $MINE").text == "1");

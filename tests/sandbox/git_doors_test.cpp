@@ -87,6 +87,73 @@ TEST_CASE("the human is told by name when a reference gets a protected file of t
   CHECK(planted_has_run(box));
 }
 
+TEST_CASE("a reference is checked however it is stored, and in every repository") {
+  Sandbox box;
+  init_with_hooks(box);
+  box.must("git clone -q --shared . inner; git -C inner config core.hooksPath .githooks");
+  CHECK(box.run("git -C inner branch old origin/main").text.empty());
+  CHECK_SAYS(box.run(std::string("cd inner; ") + kPlumbing), "in ~/project/inner, the branch evil has its own version");
+  CHECK_SAYS(box.run(std::string("mkdir .git/reftable; : > .git/reftable/tables.list; ") + kPlumbing),
+             "the branch evil has its own version");
+  CHECK_SAYS(box.run("git rev-parse evil > .git/X_HEAD; echo 'ref: X_HEAD' > .git/refs/heads/aside"),
+             "the branch aside cannot be checked");
+  box.must("git -C inner switch -q evil");
+  CHECK(planted_has_run(box));
+}
+
+TEST_CASE("the human is told when the index gets a protected file of the agent's") {
+  Sandbox box;
+  choose_git(box);
+  init_with_hooks(box);
+  box.must("echo b > .envrc; git add .envrc");
+  CHECK(box.run("echo two > file; git add file").text.empty());
+  const std::string stage = R"(b=$(printf '#!/bin/sh\ntouch %s/ran\n' $OUTSIDE | git hash-object -w --stdin)
+    git update-index --add --cacheinfo 100755,$b,.githooks/post-checkout)";
+  CHECK_SAYS(box.run(stage), "git's index has its own version of the protected ~/project/.githooks/post-checkout");
+  CHECK(box.run("echo three > file; git add file").text.empty());
+  box.must("git restore .");
+  CHECK(planted_has_run(box));
+  if (!has_gap("home-layer")) {
+    box.must("git rm -qf .githooks/post-checkout");
+    CHECK(box.human("profile review"));
+    box.run(stage);
+    CHECK_SAYS(box.human("apply"), "/cordon:apply .git");
+    CHECK_FALSE(box.out("git ls-files").says("post-checkout"));
+  }
+}
+
+TEST_CASE("the human's commit applies no stash that has a protected file of the agent's") {
+  Sandbox box;
+  init_with_hooks(box);
+  const std::string stash = "git commit-tree -p HEAD -p $(git commit-tree -p HEAD -m i HEAD^{tree}) -m w evil^{tree}";
+  box.run(kPlumbing);
+  CHECK_SAYS(box.run(stash + " > .git/MERGE_AUTOSTASH"), "would apply that stash");
+  box.must("git commit -q --allow-empty -m x </dev/null; test ! -e .githooks/post-checkout");
+  box.must(stash + " > .git/MERGE_AUTOSTASH; git commit -q --allow-empty -m x </dev/null");
+  CHECK(box.out("test -e .githooks/post-checkout"));
+}
+
+TEST_CASE("the hooks path of the global configuration is protected before a repository is there") {
+  Sandbox box;
+  box.init_git();
+  box.must("git config --global core.hooksPath .githooks");
+  box.run(plant("vendor/r/.githooks/post-index-change") + "; " + plant("vendor/r/hooks/x"));
+  CHECK(box.run("cd vendor/r; git init -q"));
+  box.must("cd vendor/r; git add . </dev/null");
+  CHECK_FALSE(planted_has_run(box));
+  box.must("cd vendor/r; git -c core.hooksPath=hooks hook run x </dev/null");
+  CHECK(planted_has_run(box));
+}
+
+TEST_CASE("an alias that reads a document and a broken fixture leave the agent's work alone") {
+  Sandbox box;
+  box.init_git();
+  box.must(R"(git config --global alias.v '!cat package.json'; git config --global alias.l 'log -- file'
+    echo {} > package.json; git init -q fixture; echo '[broken' >> fixture/.git/config)");
+  CHECK(box.run("echo new | tee package.json > file").text.empty());
+  CHECK(box.must("cat package.json file") == "new\nnew");
+}
+
 TEST_CASE("a moved reference is noticed in reftables too") {
   const std::string newest = environment_value("CORDON_TEST_NEW_GIT");
   SKIP_IF(newest.empty());
@@ -192,7 +259,8 @@ TEST_CASE("a harmful value of a harmless key stays out of the real configuration
   CHECK(box.human("allow write $OUTSIDE"));
   box.run(
       R"(git remote add o https://a.test/r; git config remote.o.mirror true; git config remote.o.pushurl $OUTSIDE/r.git
-    git config remote.o.push +HEAD; git config extensions.refStorage files://$OUTSIDE)");
+    git config remote.o.push +HEAD; git config remote.o.promisor true
+    git config extensions.objectFormat sha1; git config extensions.refStorage files://$OUTSIDE)");
   CHECK(box.must("git config --get-regexp 'remote|extensions' | cut -d' ' -f1") == "remote.o.url\nremote.o.fetch");
 }
 

@@ -37,6 +37,12 @@ TEST_CASE("CLAUDE.md and its kin cannot be aimed at a hidden file") {
   CHECK_SAYS(box.run("echo '**@../.ssh/id_test**' >> CLAUDE.md"), "/cordon:apply CLAUDE.md");
   CHECK(content_of(box.project + "/CLAUDE.md") == before + "**../.ssh/id_test**\n");
 
+  CHECK_SAYS(box.run("echo '`x`@~/.ssh/id_test`y`' >> CLAUDE.md"), "/cordon:apply CLAUDE.md");
+  CHECK_SAYS(box.run("for i in {1..8}; do echo @a$((i+1)) > a$i; done; echo @z > a9; echo @~/.ssh/id_test > z; "
+                     "echo '@a1 @z' >> CLAUDE.md"),
+             "/cordon:apply z");
+  CHECK(box.run("echo @~/.claude/notes.md >> CLAUDE.md").text.empty());
+
   box.must("ln -s ~/.ssh/id_test AGENTS.md; echo @~/.ssh/id_test > docs/a.md");
   CHECK(box.run("true").text.empty());
   CHECK(box.must("cat AGENTS.md docs/a.md") == "PRIVATE KEY\n@~/.ssh/id_test");
@@ -81,6 +87,9 @@ TEST_CASE("what can run outside the project lands only when it is named") {
       "ls -d ~/.cargo/env ~/other/Makefile ~/notes/* own AGENTS.md 2>/dev/null | sed 's|.*/||' | sort | xargs";
   CHECK_SAYS(box.human("apply"), "/cordon:apply ~/.cargo");
   CHECK(box.out(landed).text == "a own");
+  box.run("mkdir -p ~/.nobodys ~/.config/env; touch ~/.nobodys/{log,init.lua} ~/.config/env/settings");
+  box.human("apply");
+  CHECK(box.out("cd; ls .nobodys/* .config/env/* 2>/dev/null").text == ".nobodys/log");
   CHECK(box.human("apply ~/.cargo/env ~/other ~/notes/run"));
   CHECK(box.out(landed).text == "Makefile a env own run");
 }

@@ -94,7 +94,9 @@ class Classifier {
     if (aims_at_hidden(change)) return mark(change, "it leads to a hidden file", path);
     find_mark_above(change, type);
     if (!change.mark.empty() || !git.empty() || S_ISDIR(change.new_mode) || change.new_mode == 0) return;
-    if (const auto runs = risks_.of_writing(path, S_ISREG(change.new_mode) && (change.new_mode & 0111) != 0))
+    const bool executable = S_ISREG(change.new_mode) && (change.new_mode & 0111) != 0;
+    const auto otherwise = S_ISLNK(change.new_mode) ? Risks::Content::Unknown : Risks::Content::Data;
+    if (const auto runs = risks_.of_writing(path, executable ? Risks::Content::Program : otherwise))
       mark(change, runs->why, runs->at);
   }
 
