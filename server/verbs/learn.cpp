@@ -83,7 +83,7 @@ Reply learn(const SessionDir& session) {
       const Access access = make_access(needed, target);
       if (needed != kind || judge_on_disk(*so_far, access).allowed()) continue;
       std::string risk = risks.of(access);
-      if (risk.empty() && !missing.empty() && !list_names(target).empty())
+      if (risk.empty() && !missing.empty() && within(target, record.home) && !list_names(target).empty())
         risk = fmt::format("it holds more than {}, which was refused; create that, and learn again",
                            display_path(*before, missing));
       profile.add(kind, is_path(access) ? abbreviate(target, record.home) : target, risk);

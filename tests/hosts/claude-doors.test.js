@@ -38,7 +38,7 @@ test('no call runs while the shell would load something of the project first', a
   const world = await ClaudeWorld.create(t);
   world.write('start.sh', 'true\n');
   world.write('~/first.sh', '[ -f start.sh ] && . ./start.sh\n');
-  for (const [name, value] of [['BASH_ENV', world.path('~/first.sh')], ['LD_LIBRARY_PATH', '/opt/lib:']]) {
+  for (const [name, value] of [['BASH_ENV', world.path('~/first.sh')], ['LD_LIBRARY_PATH', `/opt/lib:${world.project}/lib`]]) {
     world.env[name] = value;
     const client = world.start();
     assertRefused(await client.bash(plant(world, 'start.sh')), new RegExp(`${name}.* makes the host's shell load code from ~/project`));
@@ -47,8 +47,9 @@ test('no call runs while the shell would load something of the project first', a
   }
   assert.equal(world.read('start.sh'), 'true\n');
   world.write('~/first.sh', 'true\n');
-  Object.assign(world.env, { BASH_ENV: world.path('~/first.sh'), LD_LIBRARY_PATH: '/opt/lib' });
-  assertWorked(await world.start().bash('true'));
+  Object.assign(world.env, { BASH_ENV: world.path('~/first.sh'), LD_LIBRARY_PATH: '/opt/lib:' });
+  // The client itself takes out an empty entry, which would stand for the current directory.
+  assert.equal((await world.start().bash('echo $LD_LIBRARY_PATH')).text, '/opt/lib');
 });
 
 test("a hook's relative path leads to no copy of the agent's after a cd", async (t) => {
