@@ -31,8 +31,7 @@ void require_client(const std::string& client, const Strings& arguments) {
     throw Error(fmt::format("`{} {}` failed:\n{}", name_of(client), shell_join(arguments), trim(output.text)), 1);
 }
 
-SetupCheck try_hook(const AgentTraits& agent, Strings arguments, const std::string& cause) {
-  constexpr int kPatienceSeconds = 30;
+SetupCheck try_hook(const AgentTraits& agent, Strings arguments, const std::string& cause, int seconds) {
   const std::string what = fmt::format("{} runs Cordon's hook", *agent.title);
   const std::string client = find_client(*agent.command);
   if (client.empty()) return {what, false, fmt::format("there is no `{}` on your PATH", *agent.command)};
@@ -41,7 +40,7 @@ SetupCheck try_hook(const AgentTraits& agent, Strings arguments, const std::stri
   make_directories(directory);
   const std::string proof = join_path(directory, random_hex(6));
   arguments.insert(arguments.begin(), client);
-  Command command{arguments, current_environment(), directory, kPatienceSeconds};
+  Command command{arguments, current_environment(), directory, seconds};
   // If the hook does not run, a proxy that nothing listens at keeps the client from its model.
   std::erase_if(command.environment,
                 [](const std::string& entry) { return lower(entry.substr(0, entry.find('='))).ends_with("_proxy"); });

@@ -7,6 +7,8 @@
 
 namespace cordon {
 
+constexpr int kTrialSeconds = 30;
+
 /// An agent's own program. Empty if it is not on the PATH.
 std::string find_client(const std::string& name);
 Output run_client(const std::string& client, Strings arguments);
@@ -15,7 +17,7 @@ void require_client(const std::string& client, const Strings& arguments);
 
 /// Starts the real client with these arguments, and sees whether it runs Cordon's hook. That hook then refuses all, so
 /// no model is asked. `cause` is what to say if it does not.
-SetupCheck try_hook(const AgentTraits& agent, Strings arguments, const std::string& cause);
+SetupCheck try_hook(const AgentTraits& agent, Strings arguments, const std::string& cause, int seconds = kTrialSeconds);
 
 constexpr const char* kTryStatus = "New sessions are confined; try /cordon:status there.";
 

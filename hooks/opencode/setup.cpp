@@ -10,6 +10,8 @@ class OpenCodeSetup : public FileSetup {
 
  protected:
   Strings trial_arguments() const override { return {"debug", "config"}; }
+  /// It waits a minute for a lock that an earlier run has left behind.
+  int trial_seconds() const override { return 90; }
 
   Variables own_files() const override { return {{"plugins/cordon.js", plugin_text()}}; }
 };

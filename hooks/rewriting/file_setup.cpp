@@ -65,7 +65,8 @@ std::vector<SetupCheck> FileSetup::check() const {
   return {{fmt::format("{} is attached to this installation", *traits.title), current,
            fmt::format("run `cordon setup {}`", *traits.name)},
           try_hook(traits, trial_arguments(),
-                   fmt::format("run `cordon setup {}`, and see that it starts and trusts the hook", *traits.name))};
+                   fmt::format("run `cordon setup {}`, and see that it starts and trusts the hook", *traits.name),
+                   trial_seconds())};
 }
 
 }  // namespace cordon

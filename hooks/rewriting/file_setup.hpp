@@ -1,6 +1,7 @@
 #pragma once
 
 #include "hooks/rewriting/rewriting_agent.hpp"
+#include "hooks/setup_tools.hpp"
 
 namespace cordon {
 
@@ -23,6 +24,7 @@ class FileSetup : public AgentSetup {
 
   /// The arguments with which the client starts, gets as far as a hook, and ends.
   virtual Strings trial_arguments() const = 0;
+  virtual int trial_seconds() const { return kTrialSeconds; }
   std::string directory() const;
   bool file_holds(const std::string& name, const std::string& part) const;
   /// The shell command of a hook.

@@ -1,5 +1,6 @@
 // Cordon's plugin for OpenCode. It decides nothing itself.
 
+import process from 'node:process';
 import { SETUP, ask } from '../bridge.js';
 
 /** @typedef {{ tool: string, sessionID: string, callID: string, args?: object }} Call */
