@@ -55,7 +55,7 @@ bool only_sets_variables(const std::string& script) {
 std::string directory_for_client(const std::string& reached, const CallContext& context) {
   if (context.relative_path.empty() || reached == context.project) return reached;
   const std::string start = current_directory();
-  const std::string kept = exists(start + "/.git") ? start : context.project;
+  std::string kept = exists(start + "/.git") ? start : context.project;
   if (reached == kept) return kept;
   complain(
       fmt::format("the next command starts in {} again, because Claude Code looks for {} from its current directory. "

@@ -77,7 +77,7 @@ bool RefWatch::is_due() {
 }
 
 Async<std::vector<RiskyRef>> RefWatch::ask(std::string repository, MovedRefsQuestion question) {
-  constexpr int kAnswerSeconds = 10;
+  constexpr int kComparisonSeconds = 10;
   std::vector<RiskyRef> risky;
   if (question.is_empty()) co_return risky;
   question.object_directories = {repository + "/objects"};
@@ -86,7 +86,7 @@ Async<std::vector<RiskyRef>> RefWatch::ask(std::string repository, MovedRefsQues
   replace_file(file, to_text(json_of(question)));
   const Command command{.arguments = {sibling_program("cordon"), "moved-refs", session.state(), session.id(), file},
                         .environment = {},
-                        .seconds = kAnswerSeconds};
+                        .seconds = kComparisonSeconds};
   const Output output = co_await run_program(command);
   remove_file(file);
   const Json answer = parse_json(output.status == 0 ? output.text : "");

@@ -60,7 +60,9 @@ Strings as_meant(const std::string& verb, const Strings& words) {
     std::string word = typed;
     if (names_a_file(word)) {
       meant.push_back(word);
-    } else if (remove_start(word, kQuotes)) {
+      continue;
+    }
+    if (remove_start(word, kQuotes)) {
       while (!remove_end(word, kQuotes)) {
         if (next == plain.end())
           reject("nothing was done: the quote at the start of {} does not end", escape_controls(typed));
