@@ -70,7 +70,8 @@ class TreeComparison {
   /// Nothing if all is well.
   std::optional<Strings> risky_paths(const std::string& commit, const std::string& earlier, bool is_stash) {
     found_.clear();
-    // A stash has the index and the untracked files in its further parents.
+    // A stash has the index and the untracked files in its further parents. Those of refs/stash are left out, because
+    // the human's own untracked files are in no branch to compare with.
     Strings commits = is_stash ? commits_.parents_of(commit) : Strings{};
     commits.resize(std::clamp<size_t>(commits.size(), 1, 3));
     commits.front() = commit;
@@ -223,8 +224,7 @@ std::vector<RiskyRef> risky_refs(const Policy& policy, const MovedRefsQuestion& 
   std::vector<RiskyRef> risky;
   for (const auto& [name, id] : question.moved) {
     const auto was = question.earlier.find(question.earlier.contains(name) ? name : "HEAD");
-    auto paths = comparison.risky_paths(id, was == question.earlier.end() ? "" : was->second,
-                                        is_autostash(name) || name == "refs/stash");
+    auto paths = comparison.risky_paths(id, was == question.earlier.end() ? "" : was->second, is_autostash(name));
     if (paths) risky.push_back({name, std::move(*paths)});
   }
   if (auto paths = question.index.empty() ? std::nullopt : comparison.risky_entries(question.head))
