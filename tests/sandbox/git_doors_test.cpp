@@ -91,7 +91,7 @@ TEST_CASE("a reference is checked however it is stored, and in every repository"
   Sandbox box;
   init_with_hooks(box);
   box.must("git clone -q --shared . inner; git -C inner config core.hooksPath .githooks");
-  CHECK(box.run("git -C inner branch -q old origin/main").text.empty());
+  CHECK(box.run("git -C inner branch --no-track old origin/main").text.empty());
   CHECK_SAYS(box.run(std::string("cd inner; ") + kPlumbing), "in ~/project/inner, the branch evil has its own version");
   CHECK_SAYS(box.run(std::string("mkdir .git/reftable; : > .git/reftable/tables.list; ") + kPlumbing),
              "the branch evil has its own version");

@@ -66,7 +66,15 @@ bool is_unconfined_peer(int socket) {
   // No confined process can get back into this user namespace, or switch no_new_privs off.
   static const std::string kOwnNamespace = link_target(AT_FDCWD, "/proc/self/ns/user");
   if (link_target(AT_FDCWD, process + "/ns/user") == kOwnNamespace) return true;
-  return contains(read_untrusted(process + "/status", kMaxDocument).value_or(""), "\nNoNewPrivs:\t0\n");
+  const auto field = [](const std::string& of, const std::string& name) {
+    const std::string status = read_untrusted(of + "/status", kMaxDocument).value_or("");
+    const size_t at = std::min(status.find("\n" + name + ":\t"), status.size());
+    return split(status.substr(at, status.find('\n', at + 1) - at), '\t');
+  };
+  if (const Strings flag = field(process, "NoNewPrivs"); !flag.empty() && flag.back() == "0") return true;
+  // A launcher lets nobody see its namespace. A command would have a pid namespace and a filter of its own.
+  return field(process, "NSpid").size() == 2 &&
+         field(process, "Seccomp_filters") == field(fmt::format("/proc/{}", getpid()), "Seccomp_filters");
 }
 
 std::string how_to_get_strongest_backend() {
