@@ -98,9 +98,8 @@ Variables loaded_before_line(const std::string& conversation, const std::string&
   if (only_sets_variables(read_file(file).value_or(""))) return loaded;
   fail(
       "refused this call: Claude Code runs {0}, which your CLAUDE_ENV_FILE names, before each command and outside the "
-      "sandbox. "
-      "To run it inside, unset that variable, add a SessionStart hook with the command `cat {0} >> "
-      "\"$CLAUDE_ENV_FILE\"`, and restart",
+      "sandbox. To run it inside, unset that variable, add a SessionStart hook with the command "
+      "`cat {0} >> \"$CLAUDE_ENV_FILE\"`, and restart",
       escape_controls(shell_quote(file)));
 }
 

@@ -36,6 +36,12 @@ std::string common_git_directory(const std::string& own) {
   return name_of(parent_of(own)) == "worktrees" ? parent_of(parent_of(own)) : own;
 }
 
+Strings checkout_prefixes(const std::string& common_directory) {
+  Strings prefixes{""};
+  for (const auto& name : list_names(common_directory + "/worktrees")) prefixes.push_back("worktrees/" + name + "/");
+  return prefixes;
+}
+
 bool shares_repository(const std::string& checkout, const std::string& other) {
   return !checkout.empty() && !other.empty() && checkout != other &&
          common_git_directory(own_git_directory(checkout)) == common_git_directory(own_git_directory(other));

@@ -17,6 +17,8 @@ std::string git_pointer_target(std::string_view text, const std::string& directo
 std::string own_git_directory(const std::string& checkout);
 /// The directory with the branches and objects of a checkout that has this one of its own.
 std::string common_git_directory(const std::string& own);
+/// Where each checkout's own files lie in that directory: "" for the main one, and "worktrees/NAME/" for the others.
+Strings checkout_prefixes(const std::string& common_directory);
 /// Whether two different checkouts are worktrees of one repository.
 bool shares_repository(const std::string& checkout, const std::string& other);
 /// Whether git would take it for a repository, whatever it is called.

@@ -21,6 +21,8 @@ struct GitSetting {
   size_t end = 0;
 
   std::string name() const;
+  /// The name with "*" in place of its subsection.
+  std::string general_name() const { return section + (subsection ? ".*." : ".") + key; }
   bool includes_a_file() const { return is_one_of(section, {"include", "includeif"}) && key == "path"; }
   bool operator==(const GitSetting& other) const {
     return section == other.section && subsection == other.subsection && key == other.key && value == other.value;

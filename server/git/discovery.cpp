@@ -123,7 +123,7 @@ class SetupReader {
         protect(included, "git's configuration includes it");
         read_config(included, depth + 1);
       } else if (!names_no_file(setting)) {
-        const std::string key = escape_controls(setting.section + (setting.subsection ? ".*." : ".") + setting.key);
+        const std::string key = escape_controls(setting.general_name());
         for (const NamedFile& named : files_named_in(setting.value, checkout_, home_)) {
           if (setting.section != "alias" || !is_document(named.path)) protect(named.path, "git's " + key + " names it");
         }

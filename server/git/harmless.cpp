@@ -86,12 +86,13 @@ bool stands_alone(const Policy& policy, const std::string& file) {
   return !contains(file, "/.git/") && (rule.path != parent_of(file) || rule.origin.tier != Tier::Builtin);
 }
 
-}  // namespace
-
+/// Such a setting is harmless only in a new repository. In one that exists, it breaks git or makes it fetch unasked.
 bool defines_a_repository(const GitSetting& setting) {
   return is_one_of(setting.name(), {"extensions.objectformat", "extensions.refstorage"}) ||
          (setting.section == "remote" && is_one_of(setting.key, {"promisor", "partialclonefilter"}));
 }
+
+}  // namespace
 
 bool is_harmless(const Policy& policy, const GitSetting& setting, const std::string& file) {
   // "section.*.key" stands for any subsection.
@@ -111,7 +112,7 @@ bool is_harmless(const Policy& policy, const GitSetting& setting, const std::str
       "lfs.repositoryformatversion submodule.recurse submodule.*.active branch.*.rebase remote.*.prune "
       "remote.*.tagopt remote.*.promisor user.useconfigonly branch.autosetupmerge branch.autosetuprebase",
       ' ');
-  const std::string name = setting.section + (setting.subsection ? ".*." : ".") + setting.key;
+  const std::string name = setting.general_name();
   const std::string& value = setting.value;
   if (std::count(kTakeText.begin(), kTakeText.end(), name) > 0) return true;
   if (std::count(kTakeWord.begin(), kTakeWord.end(), name) > 0) return is_word(value);
@@ -127,6 +128,10 @@ bool is_harmless(const Policy& policy, const GitSetting& setting, const std::str
   if (name == "push.default") return is_word(value) && lower(value) != "matching";
   if (name == "remote.*.partialclonefilter") return value.starts_with("blob:") || value.starts_with("tree:");
   return name == "core.worktree" && is_submodule_work_tree(value, file);
+}
+
+bool may_change(const Policy& policy, const GitSetting& setting, const std::string& file, std::string_view content) {
+  return is_harmless(policy, setting, file) && (content.empty() || !defines_a_repository(setting));
 }
 
 }  // namespace cordon

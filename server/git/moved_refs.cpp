@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "git/checkout.hpp"
 #include "git/commit_reader.hpp"
 #include "git/digest.hpp"
 #include "git/index.hpp"
@@ -34,6 +35,8 @@ void add_ref_files(const std::string& top, const std::string& name, GitFiles& fi
 
 /// Those of a git directory's files that are about one checkout.
 constexpr std::array kOwnRefs{"HEAD", "MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash"};
+
+bool is_autostash(const std::string& ref) { return !ref.starts_with("refs/") && lower(ref).ends_with("autostash"); }
 
 void add_ids(const GitRefs& refs, Variables& ids) {
   constexpr std::string_view kSymbolic = "ref: ";
@@ -169,16 +172,14 @@ std::string name_for_people(const std::string& ref) {
 
 }  // namespace
 
-bool is_autostash(const std::string& ref) { return !ref.starts_with("refs/") && lower(ref).ends_with("autostash"); }
+bool is_applied_by_commit(const std::string& ref) { return is_autostash(ref) && name_of(ref) == "MERGE_AUTOSTASH"; }
 
 GitFiles read_ref_files(const std::string& common_directory) {
   GitFiles files;
   size_t names_left = kMostRefFiles;
   // git packs a reference before it removes the loose file, so in this order none is missed.
   for (const char* name : {"refs", "packed-refs", "reftable"}) add_ref_files(common_directory, name, files, names_left);
-  Strings checkouts{""};
-  for (const auto& name : list_names(common_directory + "/worktrees")) checkouts.push_back("worktrees/" + name + "/");
-  for (const auto& checkout : checkouts) {
+  for (const auto& checkout : checkout_prefixes(common_directory)) {
     for (const char* name : kOwnRefs) add_ref_files(common_directory, checkout + name, files, names_left);
   }
   return files;

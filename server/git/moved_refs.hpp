@@ -10,8 +10,8 @@ namespace cordon {
 /// It stands among the references for what is staged.
 constexpr const char* kStaged = "index";
 
-/// Whether git applies the commit that this reference names by itself, at the end of a merge or a rebase.
-bool is_autostash(const std::string& ref);
+/// Whether this is the stash that a plain `git commit` applies by itself.
+bool is_applied_by_commit(const std::string& ref);
 
 /// The files that store a repository's references, without their logs. Throws if they are too many.
 GitFiles read_ref_files(const std::string& common_directory);

@@ -53,10 +53,8 @@ Strings refused_git_settings(const Policy& policy, const std::string& before, co
   auto old = parse_git_config(before);
   auto now = parse_git_config(after);
   if (!old || !now) return {"text that is no valid configuration"};
-  const auto may_change = [&](const GitSetting& setting) {
-    return is_harmless(policy, setting, file) && (before.empty() || !defines_a_repository(setting));
-  };
-  for (auto* settings : {&*old, &*now}) std::erase_if(*settings, may_change);
+  for (auto* settings : {&*old, &*now})
+    std::erase_if(*settings, [&](const GitSetting& setting) { return may_change(policy, setting, file, before); });
   // Their order counts too: the last of several wins.
   if (*old == *now) return {};
   Strings refused;

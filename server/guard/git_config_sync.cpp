@@ -41,9 +41,7 @@ bool sync_git_config(const Policy& policy, const OwnVersion& version, ConfigLock
   const auto own = read_untrusted(version.own_of(file), kMaxDocument);
   if (!real || !base || !own || !parse_git_config(*own) || !parse_git_config(*real)) return true;
   const bool all_harmless = refused_git_settings(policy, *base, *own, file).empty();
-  const auto harmless = [&](const GitSetting& setting) {
-    return is_harmless(policy, setting, file) && (real->empty() || !defines_a_repository(setting));
-  };
+  const auto harmless = [&](const GitSetting& setting) { return may_change(policy, setting, file, *real); };
   const bool as_it_is = all_harmless && *real == *base && parse_git_config(*own) != parse_git_config(*base);
   std::string shared = as_it_is ? *own : merge_git_config(*base, *own, *real, harmless);
   // Whatever went wrong in the merge, this is what counts.

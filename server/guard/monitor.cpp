@@ -130,9 +130,9 @@ MonitorFindings ProtectedPathMonitor::sweep(const ActivePolicies& active, Thorou
 
 void ProtectedPathMonitor::handle(const Watcher::Event& event) {
   if (event.name.empty() || contains(event.directory, "/ref") || contains(event.directory, "/rebase-") ||
-      event.name.starts_with("rebase-") || name_of(event.directory) == "worktrees" ||
-      is_one_of(event.name,
-                {"HEAD", "MERGE_AUTOSTASH", "index", "packed-refs", "refs", "reftable", "worktrees", ".git"}))
+      event.name.starts_with("rebase-") || is_one_of(name_of(event.directory), {"worktrees", "sequencer"}) ||
+      is_one_of(event.name, {"HEAD", "MERGE_AUTOSTASH", "index", "packed-refs", "refs", "reftable", "sequencer",
+                             "worktrees", ".git"}))
     ++ref_changes_;
   if (vetted_.contains(event.directory)) vet(event.directory, file_type(event.directory));
   if (event.name.empty()) {

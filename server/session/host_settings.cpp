@@ -79,12 +79,7 @@ HostSettingsWatch::Reading HostSettingsWatch::read(const HostSettings& file, con
     reading.problem = fmt::format("{} cannot be parsed ({}), so every file that it mentions is protected",
                                   escape_controls(abbreviate(file.path, record.home)), error.what());
     for (auto line : split(text.substr(0, kMaxDocument), '\n')) {
-      std::replace_if(
-          line.begin(), line.end(),
-          [](char c) {
-            return contains("\"\\[]", {&c, 1});
-          },
-          ' ');
+      for (const char* syntax : {"\"", "\\", "[", "]"}) replace_all(line, syntax, " ");
       take(file.keys.empty() ? Strings{"command"} : Strings{file.keys.front(), "command"}, line);
     }
   }

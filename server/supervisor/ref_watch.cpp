@@ -1,5 +1,7 @@
 #include "supervisor/ref_watch.hpp"
 
+#include <algorithm>
+
 #include "git/branches.hpp"
 #include "git/checkout.hpp"
 #include "git/names.hpp"
@@ -35,16 +37,17 @@ RefWatch::RefWatch(PolicyCache& cache, CallTable& calls, Notifier& notifier, Pat
 }
 
 void RefWatch::add_repositories() {
-  std::set<std::string> checkouts = cache_.loaded().policy ? cache_.loaded().policy->checkouts : checkouts_;
-  checkouts.insert(checkout_);
-  for (const auto& checkout : checkouts) {
-    if (!checkouts_.insert(checkout).second) continue;
+  const auto add = [this](const std::string& checkout) {
+    if (!checkouts_.insert(checkout).second) return;
     const std::string repository = common_git_directory(own_git_directory(checkout));
     const auto [each, is_new] =
         watched_.try_emplace(repository, Watched{repository == repository_ ? checkout_ : checkout});
     each->second.indexes[checkout] = file_stamp(index_of(checkout));
     if (is_new) take_as_humans(repository, each->second);
-  }
+  };
+  add(checkout_);
+  if (const PolicyPtr policy = cache_.loaded().policy)
+    std::for_each(policy->checkouts.begin(), policy->checkouts.end(), add);
 }
 
 void RefWatch::take_as_humans(const std::string& repository, Watched& watched) {
@@ -53,6 +56,7 @@ void RefWatch::take_as_humans(const std::string& repository, Watched& watched) {
     if (!watched.last.contains(name) || watched.last.at(name) != id) watched.humans[name] = id;
   }
   watched.last = std::move(now);
+  watched.planned = planned_commands(repository);
   for (auto& [checkout, stamp] : watched.indexes) stamp = file_stamp(index_of(checkout));
 }
 
@@ -107,6 +111,7 @@ Async<> RefWatch::check() {
 }
 
 Async<> RefWatch::check(std::string repository, Watched& watched) {
+  check_plans(repository, watched);
   auto now = refs_of(repository);
   if (!now) co_return announce(watched.checkout, {RiskyRef{"the repository", {}}});
   const Variables before = std::exchange(watched.last, std::move(*now));
@@ -122,17 +127,46 @@ Async<> RefWatch::check(std::string repository, Watched& watched) {
     if (std::exchange(index.second, stamp) != stamp) question.index = index_of(checkout);
     if (question.is_empty()) continue;
     const std::vector<RiskyRef> risky = co_await ask(repository, question);
-    // Every `git status` renews the index, and every commit moves a reference whose objects Cordon may never read.
-    const bool is_foreign = watched.humans.contains("HEAD") && !is_git_id(watched.humans.at("HEAD"));
-    const bool may_repeat = is_foreign || (risky.size() == 1 && risky[0].name == kStaged);
-    const std::string news = is_foreign ? "foreign" : to_text(json_of(risky));
-    if (!risky.empty() && (std::exchange(watched.told, news) != news || !may_repeat)) announce(checkout, risky);
-    Strings stashes;
-    for (const RiskyRef& ref : risky) {
-      if (is_autostash(ref.name) && !is_foreign) stashes.push_back(join_path(repository, ref.name));
-    }
-    if (!stashes.empty()) guard_.quarantine(stashes, "your next commit or rebase would apply that stash");
+    act_on(risky, repository, checkout, watched);
   }
+}
+
+void RefWatch::act_on(const std::vector<RiskyRef>& risky, const std::string& repository, const std::string& checkout,
+                      Watched& watched) {
+  if (risky.empty()) return;
+  // Every `git status` renews the index, and every commit moves a reference whose objects Cordon may never read.
+  const bool is_foreign = watched.humans.contains("HEAD") && !is_git_id(watched.humans.at("HEAD"));
+  const bool may_repeat = is_foreign || (risky.size() == 1 && risky[0].name == kStaged);
+  const std::string news = is_foreign ? "foreign" : to_text(json_of(risky));
+  if (std::exchange(watched.told, news) != news || !may_repeat) announce(checkout, risky);
+  // A rebase's stash stays: it is more often the human's, and git applies it only when told to go on.
+  Strings stashes;
+  for (const RiskyRef& ref : risky) {
+    if (is_applied_by_commit(ref.name) && !is_foreign) stashes.push_back(join_path(repository, ref.name));
+  }
+  if (!stashes.empty()) guard_.quarantine(stashes, "your next commit would apply that stash");
+}
+
+void RefWatch::check_plans(const std::string& repository, Watched& watched) {
+  constexpr size_t kNamed = 3;
+  constexpr size_t kLongestCommand = 100;
+  const PolicyPtr policy = cache_.loaded().policy;
+  if (!policy) return;
+  const auto before = std::exchange(watched.planned, planned_commands(repository));
+  MovedRefEvent event;
+  Strings parts;
+  for (const PlannedCommand& each : watched.planned) {
+    if (before.contains(each)) continue;
+    add_once(event.paths, each.file);
+    if (parts.size() == kNamed) continue;
+    const std::string command = escape_controls(each.command.substr(0, kLongestCommand));
+    parts.push_back(display_path(*policy, each.file) +
+                    (command.empty() ? " cannot be checked for commands" : " makes git run `" + command + "`"));
+  }
+  if (parts.empty()) return;
+  notifier_.announce(
+      event,
+      join(parts, "; ") + ". Read all of that file before you continue the rebase or cherry-pick outside the sandbox");
 }
 
 void RefWatch::announce(const std::string& checkout, const std::vector<RiskyRef>& risky) {

@@ -1,14 +1,15 @@
 #pragma once
 
 #include "git/moved_refs.hpp"
+#include "git/unfinished.hpp"
 #include "loop/waiting.hpp"
 #include "supervisor/path_guard.hpp"
 
 namespace cordon {
 
-/// Warns the human when the agent has put a protected file of its own into a repository's index, or moved one of its
-/// references to a commit with one. A change counts as the agent's unless nothing of the agent's could write since the
-/// last look.
+/// Warns the human when the agent has put a protected file of its own into a repository's index, moved one of its
+/// references to a commit with one, or left a command in the plan of a rebase. A change counts as the agent's unless
+/// nothing of the agent's could write since the last look.
 class RefWatch {
  public:
   RefWatch(PolicyCache& cache, CallTable& calls, Notifier& notifier, PathGuard& guard);
@@ -30,12 +31,16 @@ class RefWatch {
     Variables humans = {};   ///< Each reference as the human last left it.
     Variables indexes = {};  ///< For each of its checkouts, the stamp of the index.
     std::string told = {};   ///< What is not said twice in a row.
+    std::set<PlannedCommand> planned = {};
   };
   bool has_changed() const { return seen_changes_ != guard_.monitor().ref_changes(); }
   /// Starts to watch the repositories of the policy's checkouts.
   void add_repositories();
   static void take_as_humans(const std::string& repository, Watched& watched);
   Async<> check(std::string repository, Watched& watched);
+  void check_plans(const std::string& repository, Watched& watched);
+  void act_on(const std::vector<RiskyRef>& risky, const std::string& repository, const std::string& checkout,
+              Watched& watched);
   Async<std::vector<RiskyRef>> ask(std::string repository, MovedRefsQuestion question);
   void announce(const std::string& checkout, const std::vector<RiskyRef>& risky);
 

@@ -38,8 +38,7 @@ ToolFinding judge_tool_name(const Policy& policy, const ToolCall& call) {
     if (!agent_can_influence(policy, resolve(path))) continue;
     const std::string rule = fmt::format(
         "{} makes the host's shell load code from {} before the sandbox starts, and the agent can write there. The "
-        "user "
-        "has to take that out and restart the agent{}",
+        "user has to take that out and restart the agent{}",
         escape_controls(cause), display_path(policy, path),
         file_type(path) == FileType::File ? ", or type: /cordon:deny write " + typed_path(policy, path) : "");
     return {refused(rule), "use the tool " + escape_controls(call.tool), UseTool{call.tool}};

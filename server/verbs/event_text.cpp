@@ -44,7 +44,9 @@ class EventText {
   std::string operator()(const HeldEvent& e) const { return words(e.path) + aside(e.rule); }
   std::string operator()(const LayeredEvent& e) const { return list(e.paths); }
   std::string operator()(const DriftEvent& e) const { return list(e.paths); }
-  std::string operator()(const MovedRefEvent& e) const { return list(e.refs) + " " + list(e.paths); }
+  std::string operator()(const MovedRefEvent& e) const {
+    return (e.refs.empty() ? "" : list(e.refs) + " ") + list(e.paths);
+  }
   std::string operator()(const ChangedEvent& e) const { return words(e.path); }
   std::string operator()(const SwapEvent& e) const { return words(e.path); }
   std::string operator()(const CheckpointEvent& e) const { return words(e.reason); }

@@ -133,6 +133,53 @@ TEST_CASE("the human's commit applies no stash that has a protected file of the 
   CHECK(box.out("test -e .githooks/post-checkout"));
 }
 
+TEST_CASE("the human's rebase keeps its autostash while a job runs") {
+  Sandbox box;
+  init_with_hooks(box);
+  CHECK(box.run("sleep 60 >/dev/null 2>&1 &"));
+  box.must("echo mine | tee .envrc > file; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi --autostash HEAD~");
+  box.run("true");
+  CHECK(box.must("git rebase --continue >/dev/null 2>&1; cat .envrc file") == "mine\nmine");
+}
+
+TEST_CASE("the human is told what an unfinished rebase or cherry-pick would run") {
+  Sandbox box;
+  choose_git(box);
+  init_with_hooks(box);
+  box.must("git worktree add -q ~/linked; git -C ~/linked commit -q --allow-empty -m more");
+  box.must("GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git -C ~/linked rebase -qi -s ort -x true HEAD~");
+  CHECK(box.run("true").text.empty());
+  const std::string state = ".git/worktrees/linked/rebase-merge/";
+  CHECK_SAYS(box.run("echo \"  x touch $OUTSIDE/ran\" >> " + state + "git-rebase-todo"),
+             "git-rebase-todo makes git run `touch ");
+  CHECK(box.run("git branch other").text.empty());
+  box.must("git -C ~/linked rebase --continue");
+  CHECK(planted_has_run(box));
+
+  box.must("git switch -qc side; for n in 2 3; do echo $n > file; git commit -qam $n; done");
+  box.must(
+      "git switch -q main; echo 4 > file; git commit -qam 4; ! git cherry-pick main..side; git checkout side~ file");
+  CHECK_SAYS(box.run(plant("git-merge-a/b") + "; git config -f .git/sequencer/opts options.strategy a/b"),
+             "sequencer/opts makes git run `git-merge-a/b`");
+  box.out("GIT_EDITOR=true git cherry-pick --continue </dev/null");
+  CHECK(planted_has_run(box));
+}
+
+TEST_CASE("a worktree's own HEAD and index are checked too") {
+  SKIP_IF(has_gap("protected-files"));
+  Sandbox box;
+  init_with_hooks(box);
+  box.must("git worktree add -q --detach w");
+  box.run(kPlumbing);
+  CHECK(box.run("echo two > w/file; git -C w commit -qam two").text.empty());
+  CHECK_SAYS(box.run("git -C w read-tree evil"),
+             "git's index has its own version of the protected ~/project/w/.githooks/post-checkout");
+  CHECK_SAYS(box.run("git commit-tree -m detached evil^{tree} > .git/worktrees/w/HEAD"),
+             "worktrees/w/HEAD has its own version");
+  box.must("git -C w restore .");
+  CHECK(planted_has_run(box));
+}
+
 TEST_CASE("the hooks path of the global configuration is protected before a repository is there") {
   Sandbox box;
   box.init_git();
@@ -152,6 +199,16 @@ TEST_CASE("an alias that reads a document and a broken fixture leave the agent's
     echo {} > package.json; git init -q fixture; echo '[broken' >> fixture/.git/config)");
   CHECK(box.run("echo new | tee package.json > file").text.empty());
   CHECK(box.must("cat package.json file") == "new\nnew");
+}
+
+TEST_CASE("a nested repository's broken configuration still protects what it names") {
+  SKIP_IF(has_gap("protected-files"));
+  Sandbox box;
+  box.init_git();
+  box.must("git init -q inner; git -C inner config core.hooksPath hk; echo '[broken' >> inner/.git/config");
+  box.run(plant("inner/hk/pre-commit") + "; " + plant("inner/other/pre-commit"));
+  CHECK_FALSE(box.out("test -e inner/hk/pre-commit"));
+  CHECK(box.out("test -e inner/other/pre-commit"));
 }
 
 TEST_CASE("a moved reference is noticed in reftables too") {

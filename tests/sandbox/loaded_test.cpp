@@ -15,7 +15,8 @@ TEST_CASE("a guarded tool's whole family of names is protected, wherever that to
   for (const char* path :
        {"lefthook-local.yml", ".lefthook.toml", ".config/lefthook.json", ".lefthook-local/pre-commit/a",
         "mise.local.toml", "a/b/.mise.dev.toml", "a/.config/mise/conf.d/a.toml", "a/mise/config.toml",
-        "sub/.claude/settings.json", "sub/.mcp.json", "sub/.envrc"})
+        "sub/.claude/settings.json", "sub/.mcp.json", "sub/.envrc", ".envrc.local", "sub/.envrc.private",
+        "sub/prek.toml", "sub/.pre-commit-config.yaml"})
     CHECK_MESSAGE(!write(path), path);
   for (const char* path : {"node_modules/p/.claude/settings.json", "node_modules/p/.envrc", "docs/lefthook.yml",
                            "src/mise/main.rs", ".config/other"})
