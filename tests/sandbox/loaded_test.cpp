@@ -95,17 +95,25 @@ TEST_CASE("what can run outside the project lands only when it is named") {
   CHECK(box.out(landed).text == "Makefile a env own run");
 }
 
-TEST_CASE("allow and learn name the same risks") {
+TEST_CASE("allow names the risk of a grant") {
   Sandbox box;
-  box.must("git init -q ~/src/other; mkdir ~/data ~/.cargo ~/plain; touch ~/plain/mine");
+  box.must("git init -q ~/src/other; mkdir ~/data ~/.cargo");
+  CHECK_SAYS(box.human("allow write ~/src"), "Mind that it holds checkouts");
+  CHECK_SAYS(box.human("allow write ~/.cargo"), "Mind that programs outside the sandbox load");
+  CHECK_FALSE(box.human("allow write ~/data").says("Mind"));
+}
+
+TEST_CASE("allow and learn name the same risks") {
+  // Otherwise only an agent's host, which sees the output, can tell Cordon of a refused write.
+  SKIP_IF(has_gap("listener"));
+  Sandbox box;
+  box.must("git init -q ~/src/other; mkdir ~/plain; touch ~/plain/mine");
   box.run("mkdir -p ~/src/new/x ~/plain/new/x");
   const Json rules = parse_json(box.human("learn --json").text).at("rules");
   REQUIRE(rules.size() == 2);
   CHECK(contains(text_of(rules[0], "risk"), "it holds more than ~/plain/new"));
   CHECK(contains(text_of(rules[1], "risk"), "it holds checkouts"));
   CHECK_SAYS(box.human("allow write ~/src"), "Mind that " + text_of(rules[1], "risk"));
-  CHECK_SAYS(box.human("allow write ~/.cargo"), "Mind that programs outside the sandbox load");
-  CHECK_FALSE(box.human("allow write ~/data").says("Mind"));
 }
 
 TEST_CASE("pasted text is understood or refused, and never becomes a path") {
