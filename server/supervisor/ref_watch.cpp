@@ -62,6 +62,7 @@ void RefWatch::take_as_humans(const std::string& repository, Watched& watched) {
 
 void RefWatch::before_call() {
   if (cache_.record().scratch) return;
+  looks_last_ = false;
   if (!std::exchange(active_, true) && has_changed()) {
     seen_changes_ = guard_.monitor().ref_changes();
     for (auto& [repository, watched] : watched_) take_as_humans(repository, watched);
@@ -107,7 +108,9 @@ Async<> RefWatch::check() {
   const Turn::Held turn = co_await turn_.take();
   if (!is_due()) co_return;
   seen_changes_ = guard_.monitor().ref_changes();
+  looks_last_ = !calls_.busy() && !tool_may_write_;
   for (auto& each : watched_) co_await check(each.first, each.second);
+  if (looks_last_) active_ = false;
 }
 
 Async<> RefWatch::check(std::string repository, Watched& watched) {

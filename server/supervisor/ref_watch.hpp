@@ -54,6 +54,7 @@ class RefWatch {
   std::map<std::string, Watched> watched_;  ///< By common directory. None is ever removed.
   std::optional<uint64_t> seen_changes_;
   bool active_ = false;
+  bool looks_last_ = false;  ///< Nothing of the agent's could write since the check under way began.
   bool tool_may_write_ = false;
   Turn turn_;
 };

@@ -129,7 +129,8 @@ TEST_CASE("the human's commit applies no stash that has a protected file of the 
   box.run(kPlumbing);
   CHECK_SAYS(box.run(stash + " > .git/MERGE_AUTOSTASH"), "would apply that stash");
   box.must("git commit -q --allow-empty -m x </dev/null; test ! -e .githooks/post-checkout");
-  box.must(stash + " > .git/MERGE_AUTOSTASH; git commit -q --allow-empty -m x </dev/null");
+  // The human's own stays, also through the idle session's next look.
+  box.must(stash + " > .git/MERGE_AUTOSTASH; sleep 1.5; git commit -q --allow-empty -m x </dev/null");
   CHECK(box.out("test -e .githooks/post-checkout"));
 }
 
