@@ -38,7 +38,8 @@ std::string common_git_directory(const std::string& own) {
 
 Strings checkout_prefixes(const std::string& common_directory) {
   Strings prefixes{""};
-  for (const auto& name : list_names(common_directory + "/worktrees")) prefixes.push_back("worktrees/" + name + "/");
+  for (const auto& entry : list_directory(open_directory(common_directory + "/worktrees").get()))
+    prefixes.push_back("worktrees/" + entry.name + "/");
   return prefixes;
 }
 

@@ -154,7 +154,9 @@ TEST_CASE("the human is told what an unfinished rebase or cherry-pick would run"
   CHECK_SAYS(box.run("echo \"  x touch $OUTSIDE/ran\" >> " + state + "git-rebase-todo"),
              "git-rebase-todo makes git run `touch ");
   CHECK(box.run("git branch other").text.empty());
-  box.must("git -C ~/linked rebase --continue");
+  CHECK_SAYS(box.run("echo 'x true unlisted' >> " + state + "git-rebase-todo; chmod 300 .git/worktrees"),
+             "makes git run `true unlisted`");
+  box.must("chmod 755 .git/worktrees; git -C ~/linked rebase --continue");
   CHECK(planted_has_run(box));
 
   box.must("git switch -qc side; for n in 2 3; do echo $n > file; git commit -qam $n; done");
