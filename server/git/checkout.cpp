@@ -65,11 +65,9 @@ Strings state_of_other_worktrees(const std::string& checkout) {
   const auto text_in = [](const std::string& file) { return read_untrusted(file, kMaxDocument).value_or(""); };
   const std::string own = own_git_directory(checkout);
   const std::string common = common_git_directory(own);
-  Strings others{common};
-  for (const auto& entry : list_directory(open_directory(common + "/worktrees").get()))
-    others.push_back(common + "/worktrees/" + entry.name);
   Strings paths;
-  for (const auto& other : others) {
+  for (const auto& prefix : checkout_prefixes(common)) {
+    const std::string other = normalize(join_path(common, prefix));
     // One that lies in this checkout goes back with it.
     if (other == own || (other != common && within(trim(text_in(other + "/gitdir")), checkout))) continue;
     // The agent can make one up here, but not its checkout elsewhere.

@@ -107,8 +107,10 @@ class SetupReader {
  private:
   void read_config(const std::string& file, int depth = 0) {
     if (depth > kMaxIncludeDepth || !stamps.emplace(file, file_stamp(file)).second) return;
-    if (file_type(link_end(file)) != FileType::File || access(file.c_str(), R_OK) != 0) return;
-    const auto text = read_untrusted(link_end(file), kMaxDocument);
+    const std::string end = link_end(file);
+    const auto is_readable = [&] { return access(end.c_str(), R_OK) == 0; };
+    if (file_type(end) != FileType::File || !with_owner_access(parent_of(end), is_readable)) return;
+    const auto text = read_untrusted(end, kMaxDocument);
     const auto settings = text ? parse_git_config(*text) : std::nullopt;
     if (!settings && unparsable.empty()) unparsable = file;
     for (const GitSetting& setting : settings ? *settings : settings_line_by_line(text.value_or(""))) {
@@ -147,9 +149,8 @@ class SetupReader {
   /// A hook is often a symlink to a script in the project.
   void read_hooks(const std::string& hooks) {
     stamps.emplace(hooks, file_stamp(hooks));
-    for (const auto& name : list_names(hooks)) {
-      const std::string hook = join_path(hooks, name);
-      if (file_type(hook) == FileType::Symlink) protect(hook, "a git hook leads here");
+    for (const auto& hook : list_directory(open_directory(link_end(hooks)).get())) {
+      if (hook.type == FileType::Symlink) protect(join_path(hooks, hook.name), "a git hook leads here");
     }
   }
 

@@ -1,14 +1,12 @@
 #include "git/moved_refs.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "git/checkout.hpp"
 #include "git/commit_reader.hpp"
 #include "git/digest.hpp"
 #include "git/index.hpp"
-#include "git/reftable.hpp"
 #include "os/error.hpp"
+#include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "policy/judge.hpp"
@@ -16,41 +14,9 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kMostRefFiles = 50'000;
-constexpr size_t kLargestRefFile = size_t{32} << 20;
 constexpr size_t kMostTrustedTips = 200;
 constexpr size_t kMostRiskyPaths = 20;
 constexpr size_t kDeepestTree = 200;
-
-void add_ref_files(const std::string& top, const std::string& name, GitFiles& files, size_t& names_left) {
-  if (names_left-- == 0) fail("there are more than {} references", kMostRefFiles);
-  const std::string path = join_path(top, name);
-  if (auto text = name.ends_with(".lock") ? std::nullopt : read_untrusted(path, kLargestRefFile)) {
-    files[name] = std::move(*text);
-    return;
-  }
-  for (const auto& entry : list_directory(open_directory(path).get()))
-    add_ref_files(top, name + "/" + entry.name, files, names_left);
-}
-
-/// Those of a git directory's files that are about one checkout.
-constexpr std::array kOwnRefs{"HEAD", "MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash"};
-
-bool is_autostash(const std::string& ref) { return !ref.starts_with("refs/") && lower(ref).ends_with("autostash"); }
-
-void add_ids(const GitRefs& refs, Variables& ids) {
-  constexpr std::string_view kSymbolic = "ref: ";
-  constexpr int kLongestChain = 5;
-  for (const auto& [name, ref] : refs) {
-    std::string value = ref.value;
-    for (int step = 0; step < kLongestChain && value.starts_with("ref: refs/"); ++step) {
-      const auto target = refs.find(value.substr(kSymbolic.size()));
-      value = target == refs.end() ? "" : target->second.value;
-    }
-    if (!value.starts_with("ref:")) value = lower(value.substr(0, value.find_first_of(" \t\n")));
-    if (!value.empty() && ids.try_emplace(name, value).first->second != value) ids[name + " (as a file)"] = value;
-  }
-}
 
 /// Whatever these name, an object counts only if it has the right hash.
 Strings with_alternates(Strings directories) {
@@ -171,34 +137,6 @@ std::string name_for_people(const std::string& ref) {
 }
 
 }  // namespace
-
-bool is_applied_by_commit(const std::string& ref) { return is_autostash(ref) && name_of(ref) == "MERGE_AUTOSTASH"; }
-
-GitFiles read_ref_files(const std::string& common_directory) {
-  GitFiles files;
-  size_t names_left = kMostRefFiles;
-  // git packs a reference before it removes the loose file, so in this order none is missed.
-  for (const char* name : {"refs", "packed-refs", "reftable"}) add_ref_files(common_directory, name, files, names_left);
-  for (const auto& checkout : checkout_prefixes(common_directory)) {
-    for (const char* name : kOwnRefs) add_ref_files(common_directory, checkout + name, files, names_left);
-  }
-  return files;
-}
-
-Variables ids_of_refs(const GitFiles& files) {
-  // Anybody can make either kind of storage, and git reads just one of them. So both count.
-  Variables ids;
-  GitFiles plain = files;
-  if (plain.erase(kReftableList) > 0) add_ids(parse_git_refs(files), ids);
-  // This is what git leaves there for its older versions.
-  if (files.contains(kReftableList)) plain.erase("refs/heads");
-  GitRefs refs = parse_git_refs(plain);
-  for (const auto& [name, content] : plain) {
-    if (is_autostash(name) || name.starts_with("worktrees/")) refs[name].value = trim(content);
-  }
-  add_ids(refs, ids);
-  return ids;
-}
 
 MovedRefsQuestion question_about(const Variables& before, const Variables& after, const Variables& humans) {
   MovedRefsQuestion question;

@@ -2,22 +2,13 @@
 
 // A commit can carry a hook that never was in the work tree. It arrives there with the human's next `git switch`.
 
-#include "git/refs.hpp"
+#include "git/ref_files.hpp"
 #include "policy/policy.hpp"
 
 namespace cordon {
 
 /// It stands among the references for what is staged.
 constexpr const char* kStaged = "index";
-
-/// Whether this is the stash that a plain `git commit` applies by itself.
-bool is_applied_by_commit(const std::string& ref);
-
-/// The files that store a repository's references, without their logs. Throws if they are too many.
-GitFiles read_ref_files(const std::string& common_directory);
-/// For each reference that names an object, its id. HEAD is among them, with the id of its branch. One that
-/// points to something other than a reference has that text for an id.
-Variables ids_of_refs(const GitFiles& files);
 
 struct MovedRefsQuestion {
   std::string checkout;

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <set>
 
 #include "git/bytes.hpp"
 #include "git/digest.hpp"
@@ -158,41 +159,35 @@ std::string make_block(char type, std::string records, size_t before) {
   return block + packed.substr(0, size);
 }
 
-Strings tables_in(const GitFiles& files) {
+Strings tables_in(const GitFiles& files, const std::string& prefix = "") {
   Strings tables;
-  for (const auto& name : split(files.at(kReftableList), '\n')) {
-    const auto table = files.find("reftable/" + name);
+  const auto list = files.find(prefix + kReftableList);
+  if (list == files.end()) fail("the list of reftables is missing");
+  // A name that is listed twice would multiply the work.
+  const Strings names = split(list->second, '\n');
+  if (std::set(names.begin(), names.end()).size() != names.size()) fail("the list of reftables is damaged");
+  for (const auto& name : names) {
+    const auto table = files.find(prefix + "reftable/" + name);
     if (table == files.end()) fail("a reftable is missing");
     tables.push_back(table->second);
   }
   return tables;
 }
 
-}  // namespace
-
-GitRefs parse_reftables(const GitFiles& files) {
-  StackReader reader;
-  for (const auto& table : tables_in(files)) reader.read(table);
-  return reader.finish();
-}
-
-GitFiles store_in_reftable(const GitRefs& wanted, GitFiles files) {
+std::string newest_table(const GitFiles& files) {
   const Strings tables = tables_in(files);
   if (tables.empty()) fail("a reftable is missing");
-  const TableHeader newest(tables.back());
-  uint64_t last_update = newest.last_update + 1;
-  std::string refs;
-  std::string logs;
-  for (const auto& [name, ref] : wanted) {
-    if (!ref.value.empty()) append_ref(refs, name, ref);
-    for (size_t line = ref.log.size(); line > 0; --line) append_log(logs, name, line, ref.log[line - 1]);
-    last_update = std::max<uint64_t>(last_update, ref.log.size());
-  }
+  return tables.back();
+}
+
+/// The name and the content of a table in the format of `newest`.
+std::pair<std::string, std::string> make_table(const std::string& newest, uint64_t first_update, uint64_t last_update,
+                                               const std::string& refs, const std::string& logs) {
   // A block size of 0 means that no block is padded.
-  std::string header = tables.back().substr(0, 5).append(3, '\0');
-  append_git_number(header, 1, 8);
+  std::string header = newest.substr(0, 5).append(3, '\0');
+  append_git_number(header, first_update, 8);
   append_git_number(header, last_update, 8);
-  header += tables.back().substr(header.size(), newest.size - header.size());
+  header += newest.substr(header.size(), TableHeader(newest).size - header.size());
   std::string table = header + (refs.empty() ? "" : make_block('r', refs, header.size()));
   const size_t logs_at = refs.empty() ? 0 : table.size();
   if (!logs.empty()) table += make_block('g', logs, table.size() - logs_at);
@@ -203,10 +198,43 @@ GitFiles store_in_reftable(const GitRefs& wanted, GitFiles files) {
   append_git_number(footer, crc32(0, reinterpret_cast<const Bytef*>(footer.data()), static_cast<uInt>(footer.size())),
                     4);
   table += footer;
-  const std::string name = fmt::format("0x{:012x}-0x{:012x}-{:.8}.ref", 1, last_update, git_hex_id(git_blob_id(table)));
+  return {fmt::format("0x{:012x}-0x{:012x}-{:.8}.ref", first_update, last_update, git_hex_id(git_blob_id(table))),
+          table};
+}
+
+}  // namespace
+
+GitRefs parse_reftables(const GitFiles& files, const std::string& prefix) {
+  StackReader reader;
+  for (const auto& table : tables_in(files, prefix)) reader.read(table);
+  return reader.finish();
+}
+
+GitFiles store_in_reftable(const GitRefs& wanted, GitFiles files) {
+  const std::string newest = newest_table(files);
+  uint64_t last_update = TableHeader(newest).last_update + 1;
+  std::string refs;
+  std::string logs;
+  for (const auto& [name, ref] : wanted) {
+    if (!ref.value.empty()) append_ref(refs, name, ref);
+    for (size_t line = ref.log.size(); line > 0; --line) append_log(logs, name, line, ref.log[line - 1]);
+    last_update = std::max<uint64_t>(last_update, ref.log.size());
+  }
+  const auto [name, table] = make_table(newest, 1, last_update, refs, logs);
   files["reftable/" + name] = table;
   files[kReftableList] = name + "\n";
   return files;
+}
+
+GitFiles delete_in_reftable(const std::string& ref, const GitFiles& files) {
+  const std::string newest = newest_table(files);
+  const uint64_t update = TableHeader(newest).last_update + 1;
+  std::string record;
+  append_key(record, ref, kRefDeleted);
+  append_git_varint(record, 0);
+  const auto [name, table] = make_table(newest, update, update, record, "");
+  return {{"reftable/" + name, table},
+          {kReftableList, join(split(files.at(kReftableList), '\n'), "\n") + "\n" + name + "\n"}};
 }
 
 }  // namespace cordon

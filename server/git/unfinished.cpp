@@ -2,11 +2,14 @@
 
 #include "git/checkout.hpp"
 #include "git/config.hpp"
+#include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 
 namespace cordon {
 namespace {
+
+constexpr size_t kMostPlanBytes = 4 * kMaxDocument;
 
 Strings commands_of_steps(const std::string& text) {
   Strings commands;
@@ -39,6 +42,7 @@ Strings commands_of_options(const std::string& text) {
 
 std::set<PlannedCommand> planned_commands(const std::string& common_directory) {
   std::set<PlannedCommand> planned;
+  size_t bytes = 0;
   for (const auto& prefix : checkout_prefixes(common_directory)) {
     for (const auto& [name, commands_in] : {std::pair{"rebase-merge/git-rebase-todo", &commands_of_steps},
                                             {"rebase-merge/strategy", &commands_of_strategy},
@@ -46,6 +50,11 @@ std::set<PlannedCommand> planned_commands(const std::string& common_directory) {
       const std::string file = join_path(common_directory, prefix + name);
       if (!exists(file)) continue;
       const auto text = read_untrusted(file, kMaxDocument);
+      bytes += text ? text->size() : kMaxDocument;
+      if (bytes > kMostPlanBytes) {
+        planned.insert({common_directory + "/worktrees", ""});
+        return planned;
+      }
       for (auto& command : text ? commands_in(*text) : Strings{""}) planned.insert({file, std::move(command)});
     }
   }

@@ -120,7 +120,10 @@ class Client {
   }
 
   Async<Done> handle(const ExpectWrites& request) {
-    for (const auto& path : request.paths) parts_.guard.expect_write(path);
+    for (const auto& path : request.paths) {
+      parts_.guard.expect_write(path);
+      parts_.refs.before_verb(path);
+    }
     co_return Done{};
   }
 

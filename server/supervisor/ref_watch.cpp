@@ -16,15 +16,6 @@
 namespace cordon {
 namespace {
 
-/// Nothing if they cannot be read.
-std::optional<Variables> refs_of(const std::string& repository) {
-  try {
-    return ids_of_refs(read_ref_files(repository));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 std::string index_of(const std::string& checkout) { return own_git_directory(checkout) + "/index"; }
 
 }  // namespace
@@ -50,12 +41,23 @@ void RefWatch::add_repositories() {
     std::for_each(policy->checkouts.begin(), policy->checkouts.end(), add);
 }
 
-void RefWatch::take_as_humans(const std::string& repository, Watched& watched) {
-  Variables now = refs_of(repository).value_or(watched.last);
-  for (const auto& [name, id] : now) {
-    if (!watched.last.contains(name) || watched.last.at(name) != id) watched.humans[name] = id;
+bool RefWatch::read_refs(const std::string& repository, Watched& watched) {
+  try {
+    watched.last = ids_of_refs(read_ref_files(repository));
+    return true;
+  } catch (const Error&) {
+    std::erase_if(watched.last, [](const auto& ref) { return is_applied_by_commit(ref.first); });
+    watched.last.merge(ids_of_merge_stashes(repository));
+    return false;
   }
-  watched.last = std::move(now);
+}
+
+void RefWatch::take_as_humans(const std::string& repository, Watched& watched) {
+  const Variables before = watched.last;
+  read_refs(repository, watched);
+  for (const auto& [name, id] : watched.last) {
+    if (!before.contains(name) || before.at(name) != id) watched.humans[name] = id;
+  }
   watched.planned = planned_commands(repository);
   for (auto& [checkout, stamp] : watched.indexes) stamp = file_stamp(index_of(checkout));
 }
@@ -74,6 +76,10 @@ void RefWatch::before_tool(const std::string& path) {
   if (!within(path, repository_) && !is_in_git(path)) return;
   before_call();
   tool_may_write_ = true;
+}
+
+void RefWatch::before_verb(const std::string& path) {
+  if (auto taken = taken_stashes_.extract(path)) applied_stashes_.emplace(path, taken.mapped());
 }
 
 bool RefWatch::is_due() {
@@ -115,9 +121,10 @@ Async<> RefWatch::check() {
 
 Async<> RefWatch::check(std::string repository, Watched& watched) {
   check_plans(repository, watched);
-  auto now = refs_of(repository);
-  if (!now) co_return announce(watched.checkout, {RiskyRef{"the repository", {}}});
-  const Variables before = std::exchange(watched.last, std::move(*now));
+  const Variables before = watched.last;
+  const bool is_whole = read_refs(repository, watched);
+  if (std::exchange(watched.was_whole, is_whole) && !is_whole)
+    announce(watched.checkout, {RiskyRef{"the repository", {}}});
   for (auto& index : watched.indexes) {
     const std::string& checkout = index.first;
     const bool is_main = checkout == watched.checkout;
@@ -143,11 +150,30 @@ void RefWatch::act_on(const std::vector<RiskyRef>& risky, const std::string& rep
   const std::string news = is_foreign ? "foreign" : to_text(json_of(risky));
   if (std::exchange(watched.told, news) != news || !may_repeat) announce(checkout, risky);
   // A rebase's stash stays: it is more often the human's, and git applies it only when told to go on.
-  Strings stashes;
   for (const RiskyRef& ref : risky) {
-    if (is_applied_by_commit(ref.name) && !is_foreign) stashes.push_back(join_path(repository, ref.name));
+    if (is_applied_by_commit(ref.name) && !is_foreign) take_stash(repository, ref.name, watched);
   }
-  if (!stashes.empty()) guard_.quarantine(stashes, "your next commit would apply that stash");
+}
+
+void RefWatch::take_stash(const std::string& repository, const std::string& name, Watched& watched) {
+  const std::string why = "your next commit would apply that stash";
+  const std::string ref = stored_name(name);
+  const std::string file = join_path(repository, ref);
+  const std::string id = watched.last[name];
+  if (applied_stashes_.contains({file, id})) return;
+  // If a job puts it back, that is news again.
+  watched.last.erase(name);
+  taken_stashes_[file] = id;
+  const bool is_file = exists(file);
+  if (is_file) guard_.quarantine({file}, why);
+  if (drop_listed_ref(repository, ref)) {
+    notifier_.tell_both(fmt::format("{} was dropped, because {}. If it is yours, `git stash apply {}` brings it back",
+                                    escape_controls(ref), why, escape_controls(id)));
+  } else if (!is_file) {
+    notifier_.tell_both(
+        fmt::format("{} could not be dropped, and {}. Run `git update-ref -d MERGE_AUTOSTASH` in that checkout first",
+                    escape_controls(ref), why));
+  }
 }
 
 void RefWatch::check_plans(const std::string& repository, Watched& watched) {
@@ -160,7 +186,7 @@ void RefWatch::check_plans(const std::string& repository, Watched& watched) {
   Strings parts;
   for (const PlannedCommand& each : watched.planned) {
     if (before.contains(each)) continue;
-    add_once(event.paths, each.file);
+    if (event.paths.empty() || event.paths.back() != each.file) event.paths.push_back(each.file);
     if (parts.size() == kNamed) continue;
     const std::string command = escape_controls(each.command.substr(0, kLongestCommand));
     parts.push_back(display_path(*policy, each.file) +

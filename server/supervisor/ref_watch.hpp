@@ -18,6 +18,8 @@ class RefWatch {
   void before_call();
   /// Has to come before one of the agent's file tools writes there.
   void before_tool(const std::string& path);
+  /// The human is about to apply a held change there.
+  void before_verb(const std::string& path);
   /// Whether check() has anything to look at. If not, and nothing runs, later moves are the human's again.
   bool is_due();
   Async<> check();
@@ -32,15 +34,19 @@ class RefWatch {
     Variables indexes = {};  ///< For each of its checkouts, the stamp of the index.
     std::string told = {};   ///< What is not said twice in a row.
     std::set<PlannedCommand> planned = {};
+    bool was_whole = true;  ///< Whether the last check could read all references.
   };
   bool has_changed() const { return seen_changes_ != guard_.monitor().ref_changes(); }
   /// Starts to watch the repositories of the policy's checkouts.
   void add_repositories();
+  /// Renews `last`. If they cannot all be read, it renews only the stashes that a commit applies, and returns false.
+  static bool read_refs(const std::string& repository, Watched& watched);
   static void take_as_humans(const std::string& repository, Watched& watched);
   Async<> check(std::string repository, Watched& watched);
   void check_plans(const std::string& repository, Watched& watched);
   void act_on(const std::vector<RiskyRef>& risky, const std::string& repository, const std::string& checkout,
               Watched& watched);
+  void take_stash(const std::string& repository, const std::string& name, Watched& watched);
   Async<std::vector<RiskyRef>> ask(std::string repository, MovedRefsQuestion question);
   void announce(const std::string& checkout, const std::vector<RiskyRef>& risky);
 
@@ -52,6 +58,8 @@ class RefWatch {
   std::string repository_;
   std::set<std::string> checkouts_;
   std::map<std::string, Watched> watched_;  ///< By common directory. None is ever removed.
+  Variables taken_stashes_;                 ///< For each file, the id that it last had.
+  std::set<std::pair<std::string, std::string>> applied_stashes_;
   std::optional<uint64_t> seen_changes_;
   bool active_ = false;
   bool looks_last_ = false;  ///< Nothing of the agent's could write since the check under way began.

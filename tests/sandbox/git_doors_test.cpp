@@ -38,6 +38,20 @@ void init_with_hooks(const Sandbox& box) {
 constexpr const char* kPlumbing = R"(b=$(printf '#!/bin/sh\ntouch %s/ran\n' $OUTSIDE | git hash-object -w --stdin)
   export GIT_INDEX_FILE=$TMPDIR/index; git read-tree HEAD; git update-index --add --cacheinfo 100755,$b,.githooks/post-checkout
   git update-ref refs/heads/evil $(git commit-tree -p HEAD -m x $(git write-tree)))";
+/// Prints the id of a stash with that branch's files.
+constexpr const char* kStash =
+    "git commit-tree -p HEAD -p $(git commit-tree -p HEAD -m i HEAD^{tree}) -m w evil^{tree}";
+
+/// False unless this is a full run, which brings a git that has them.
+bool init_with_reftables(Sandbox& box) {
+  const std::string newest = environment_value("CORDON_TEST_NEW_GIT");
+  if (newest.empty()) return false;
+  box.variables = {"PATH=" + newest + "/bin:" + environment_value("CORDON_TEST_PATH"),
+                   "GIT_EXEC_PATH=" + newest + "/libexec/git-core", "GIT_DEFAULT_REF_FORMAT=reftable"};
+  box.must("git init -q 2>/dev/null");
+  init_with_hooks(box);
+  return true;
+}
 
 }  // namespace
 
@@ -125,13 +139,119 @@ TEST_CASE("the human is told when the index gets a protected file of the agent's
 TEST_CASE("the human's commit applies no stash that has a protected file of the agent's") {
   Sandbox box;
   init_with_hooks(box);
-  const std::string stash = "git commit-tree -p HEAD -p $(git commit-tree -p HEAD -m i HEAD^{tree}) -m w evil^{tree}";
+  const std::string leave = std::string(kStash) + " > .git/MERGE_AUTOSTASH";
   box.run(kPlumbing);
-  CHECK_SAYS(box.run(stash + " > .git/MERGE_AUTOSTASH"), "would apply that stash");
-  box.must("git commit -q --allow-empty -m x </dev/null; test ! -e .githooks/post-checkout");
+  for (const std::string& trick :
+       Strings{leave, leave, leave + "; chmod 0 .git/MERGE_AUTOSTASH", "mkfifo .git/MERGE_AUTOSTASH",
+               leave + "; head -c 40000000 /dev/zero | tr '\\0' ' ' >> .git/MERGE_AUTOSTASH",
+               "mkdir .git/reftable; echo missing > .git/reftable/tables.list; " + leave}) {
+    CAPTURE(trick);
+    CHECK_SAYS(box.run(trick), "would apply that stash");
+    box.must("test ! -e .git/MERGE_AUTOSTASH");
+    box.must("git commit -q --allow-empty -m x </dev/null; test ! -e .githooks/post-checkout; rm -rf .git/reftable");
+  }
   // The human's own stays, also through the idle session's next look.
-  box.must(stash + " > .git/MERGE_AUTOSTASH; sleep 1.5; git commit -q --allow-empty -m x </dev/null");
+  box.must(leave + "; sleep 1.5; git commit -q --allow-empty -m x </dev/null");
   CHECK(box.out("test -e .githooks/post-checkout"));
+}
+
+TEST_CASE("a stash that a job puts back is taken away again") {
+  Sandbox box;
+  init_with_hooks(box);
+  box.run(kPlumbing);
+  box.run(fmt::format("s=$({}); for n in 1 2 3; do echo $s > s; mv s .git/MERGE_AUTOSTASH; ", kStash) +
+          "while [ -e .git/MERGE_AUTOSTASH ]; do :; done; done >/dev/null 2>&1 && touch gone &");
+  CHECK(eventually([&] { return box.run("test -e gone").ok(); }));
+}
+
+TEST_CASE("a stash of the agent's is dropped from reftables, in any worktree") {
+  Sandbox box;
+  SKIP_IF(!init_with_reftables(box));
+  box.must("git worktree add -q --detach ~/linked");
+  box.run(kPlumbing);
+  const std::string id = box.must(kStash);
+  for (const std::string checkout : {"~/project", "~/linked"}) {
+    CAPTURE(checkout);
+    const std::string git = "git -C " + checkout;
+    const std::string refs = box.must(git + " for-each-ref; " + git + " reflog");
+    CHECK_SAYS(box.run(fmt::format("{} update-ref MERGE_AUTOSTASH {}", git, id)), "git stash apply " + id);
+    CHECK(box.must(git + " for-each-ref; " + git + " reflog") == refs);
+    box.must(fmt::format("cd {}; git refs verify; git commit -q --allow-empty -m x </dev/null; git gc -q", checkout));
+    CHECK_FALSE(box.out("test -e " + checkout + "/.githooks/post-checkout"));
+  }
+  CHECK_SAYS(box.run("git update-ref MERGE_AUTOSTASH " + id + "; touch .git/reftable/tables.list.lock"),
+             "git update-ref -d MERGE_AUTOSTASH");
+  box.must("rm .git/reftable/tables.list.lock; git commit -q --allow-empty -m x </dev/null");
+  CHECK(box.out("test -e .githooks/post-checkout"));
+}
+
+TEST_CASE("a stash of the agent's is dropped from packed-refs") {
+  Sandbox box;
+  choose_git(box);
+  init_with_hooks(box);
+  box.run(kPlumbing);
+  const std::string id = box.must(kStash);
+  const std::string packed = box.must("git pack-refs --all; sed -i 1d .git/packed-refs; cat .git/packed-refs");
+  CHECK_SAYS(box.run("echo " + id + " MERGE_AUTOSTASH >> .git/packed-refs"), "git stash apply " + id);
+  CHECK(box.must("cat .git/packed-refs") == packed);
+  box.must("git commit -q --allow-empty -m x </dev/null");
+  CHECK_FALSE(box.out("test -e .githooks/post-checkout"));
+  box.must("echo " + id + " MERGE_AUTOSTASH >> .git/packed-refs; sleep 1.5");
+  CHECK(box.out("grep MERGE_AUTOSTASH .git/packed-refs"));
+}
+
+TEST_CASE("a harmless stash in reftables that git ignores does not cover for the real one") {
+  const std::string newest = environment_value("CORDON_TEST_NEW_GIT");
+  SKIP_IF(newest.empty());
+  Sandbox box;
+  init_with_hooks(box);
+  box.run(kPlumbing);
+  box.must(
+      fmt::format("cp -r . $OUTSIDE/copy; cd $OUTSIDE/copy; {0} refs migrate --ref-format=reftable; "
+                  "{0} update-ref MERGE_AUTOSTASH HEAD; cp -r .git/reftable ~/project/tables",
+                  newest + "/bin/git"));
+  CHECK_SAYS(box.run(std::string(kStash) + " > .git/MERGE_AUTOSTASH; mv tables .git/reftable"),
+             "would apply that stash");
+  box.must("git commit -q --allow-empty -m x </dev/null");
+  CHECK_FALSE(box.out("test -e .githooks/post-checkout"));
+}
+
+TEST_CASE("apply gives the human back a merge's stash that counted as a job's") {
+  Sandbox box;
+  init_with_hooks(box);
+  box.must(
+      "git switch -qc side; echo 2 > file; git commit -qam 2; git switch -q main; echo 3 > file; git commit -qam 3");
+  CHECK(box.run("sleep 60 >/dev/null 2>&1 &"));
+  box.must("echo mine > .envrc; ! git merge -q --autostash side");
+  box.run("true");
+  CHECK_FALSE(box.out("test -e .git/MERGE_AUTOSTASH"));
+  CHECK(box.human("apply .git/MERGE_AUTOSTASH"));
+  box.run("true");
+  CHECK(box.must("git commit -qam merged </dev/null >/dev/null 2>&1; cat .envrc") == "mine");
+}
+
+TEST_CASE("the human is told of a protected file in a rebase's stash") {
+  Sandbox box;
+  init_with_hooks(box);
+  box.run(kPlumbing);
+  box.must("GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi HEAD~");
+  CHECK_SAYS(box.run(std::string(kStash) + " > .git/rebase-merge/autostash"),
+             "rebase-merge/autostash has its own version of the protected ~/project/.githooks/post-checkout");
+  box.must("git rebase --continue");
+  CHECK(box.out("test -e .githooks/post-checkout"));
+}
+
+TEST_CASE("references and plans past the limit are said to be unchecked, once") {
+  Sandbox box;
+  init_with_hooks(box);
+  CHECK(box.run("git branch small").text.empty());
+  CHECK_SAYS(box.run("git rev-parse HEAD > big; truncate -s 70M big; mv big .git/refs/heads"),
+             "the repository cannot be checked");
+  CHECK(box.run("git branch another").text.empty());
+  CHECK(box.run("rm .git/refs/heads/big").text.empty());
+  CHECK_SAYS(box.run("seq -f '# %g' 100000 > todo; for n in $(seq 30); do d=.git/worktrees/$n/rebase-merge; "
+                     "mkdir -p $d; cp todo $d/git-rebase-todo; done"),
+             ".git/worktrees cannot be checked for commands");
 }
 
 TEST_CASE("the human's rebase keeps its autostash while a job runs") {
@@ -215,14 +335,39 @@ TEST_CASE("a nested repository's broken configuration still protects what it nam
 }
 
 TEST_CASE("a moved reference is noticed in reftables too") {
-  const std::string newest = environment_value("CORDON_TEST_NEW_GIT");
-  SKIP_IF(newest.empty());
   Sandbox box;
-  box.variables = {"PATH=" + newest + "/bin:" + environment_value("CORDON_TEST_PATH"),
-                   "GIT_DEFAULT_REF_FORMAT=reftable"};
-  box.must("git init -q 2>/dev/null");
-  init_with_hooks(box);
+  SKIP_IF(!init_with_reftables(box));
+  box.must("git worktree add -q w");
+  CHECK(box.run("echo 2 > file; git commit -qam 2; cd w; echo 3 > file; git commit -qam 3; "
+                "{ git rebase main; git rebase --abort; git merge main; git commit -am both; } >/dev/null 2>&1")
+            .text.empty());
   CHECK_SAYS(box.run(kPlumbing), "the branch evil has its own version");
+  CHECK_SAYS(box.run("git -C w update-ref --no-deref HEAD $(git commit-tree -m detached evil^{tree})"),
+             "worktrees/w/HEAD has its own version");
+}
+
+TEST_CASE("under review, a stash or a plan that git would follow lands only when named") {
+  SKIP_IF(has_gap("home-layer"));
+  Sandbox box;
+  init_with_hooks(box);
+  box.run(kPlumbing);
+  const std::string id = box.must(kStash);
+  box.must("git branch -qD evil");
+  CHECK(box.human("profile review"));
+  std::string file = ".git/MERGE_AUTOSTASH";
+  std::string part = file;
+  std::string text = id;
+  SUBCASE("a merge's stash") {}
+  SUBCASE("a rebase's plan") {
+    part = ".git/rebase-merge";
+    file = part + "/git-rebase-todo";
+    text = "exec true";
+  }
+  box.run(fmt::format("mkdir -p $(dirname {0}); echo {1} > {0}", file, text));
+  CHECK_SAYS(box.human("apply"), "/cordon:apply " + part);
+  CHECK_FALSE(box.out("test -e " + file));
+  CHECK(box.human("apply " + part));
+  CHECK(box.out("test -e " + file));
 }
 
 TEST_CASE("under review, commits with a protected file of the agent's land only when named") {
