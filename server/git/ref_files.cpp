@@ -3,9 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "git/checkout.hpp"
+#include "git/digest.hpp"
+#include "git/names.hpp"
 #include "git/reftable.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
@@ -20,6 +23,7 @@ constexpr size_t kMostRefFiles = 50'000;
 constexpr size_t kMostRefBytes = size_t{32} << 20;
 constexpr const char* kAsFile = " (as a file)";
 constexpr const char* kUnreadable = "unreadable";
+constexpr const char* kPacked = "packed-refs";
 constexpr const char* kMergeStash = "MERGE_AUTOSTASH";
 
 class RefFileReader {
@@ -71,13 +75,25 @@ GitRefs refs_in_reftables(const GitFiles& files) {
   for (const auto& [path, content] : files) {
     if (path != kReftableList && !wildcard_match(std::string("worktrees/*/") + kReftableList, path)) continue;
     const std::string prefix = path.substr(0, path.size() - std::string_view(kReftableList).size());
-    for (auto& [name, ref] : parse_reftables(files, prefix)) refs[prefix + name] = std::move(ref);
+    for (auto& [name, ref] : parse_reftables(files, prefix)) {
+      if (contains(name, "/") || !is_git_note(name)) refs[prefix + name] = std::move(ref);
+    }
   }
   return refs;
 }
 
-/// `list` is `packed-refs` or the list of reftables.
-bool drop_from(const std::string& own, const std::string& list, const std::string& name) try {
+/// git reads more kinds of line in `packed-refs` than it writes.
+bool is_packed_by_git(const std::string& line) {
+  const size_t digits = line.find_first_not_of("0123456789abcdef");
+  return line[0] == '#' || line[0] == '^' ||
+         ((digits == 2 * kSha1Size || digits == 2 * kSha256Size) && line.substr(digits).starts_with(" refs/"));
+}
+
+bool is_packed_stash(const std::string& line) { return line.ends_with(kMergeStash) && !is_packed_by_git(line); }
+
+/// Under git's lock on `list`, writes the files that `change` makes of what is stored there. False if there are none.
+bool rewrite_list(const std::string& own, const std::string& list,
+                  const std::function<GitFiles(const GitFiles&)>& change) try {
   const std::string path = join_path(own, list);
   if (!exists(path)) return false;
   const OpenDirectory parent(parent_of(path));
@@ -86,14 +102,12 @@ bool drop_from(const std::string& own, const std::string& list, const std::strin
   const std::shared_ptr<void> unlock(nullptr, [&](void*) { unlinkat(parent.get(), lock.c_str(), 0); });
   RefFileReader reader(own);
   reader.add(list.substr(0, list.find('/')));
-  GitRefs refs = parse_git_refs(reader.files);
-  if (refs.erase(name) == 0) return false;
+  const GitFiles changed = reader.files.contains(list) ? change(reader.files) : GitFiles{};
   const mode_t mode = examine(path).st_mode;
   // A table comes before the list that names it.
-  for (const auto& file :
-       list == kReftableList ? delete_in_reftable(name, reader.files) : store_git_refs(refs, reader.files))
+  for (const auto& file : changed)
     put_file(join_path(own, file.first), mode, [&](const Sink& sink) { sink(file.second); });
-  return true;
+  return !changed.empty();
 } catch (const Error&) {
   return false;
 }
@@ -117,7 +131,7 @@ bool is_applied_by_commit(const std::string& ref) {
 GitFiles read_ref_files(const std::string& common_directory) {
   RefFileReader reader(common_directory);
   // git packs a reference before it removes the loose file, so in this order none is missed.
-  for (const char* name : {"refs", "packed-refs"}) reader.add(name);
+  for (const char* name : {"refs", kPacked}) reader.add(name);
   for (const auto& checkout : checkout_prefixes(common_directory)) {
     for (const char* name : {"reftable", "HEAD", kMergeStash, "rebase-merge/autostash", "rebase-apply/autostash"})
       reader.add(checkout + name);
@@ -128,6 +142,10 @@ GitFiles read_ref_files(const std::string& common_directory) {
 Variables ids_of_refs(const GitFiles& files) {
   // Anybody can make either kind of storage, and git reads just one of them. So both count.
   Variables ids;
+  if (const auto packed = files.find(kPacked); packed != files.end()) {
+    const Strings lines = split(packed->second, '\n');
+    if (!std::all_of(lines.begin(), lines.end(), is_packed_by_git)) fail("packed-refs is damaged");
+  }
   add_ids(refs_in_reftables(files), ids);
   GitFiles plain = files;
   std::erase_if(plain, [](const auto& file) {
@@ -150,13 +168,23 @@ Variables ids_of_merge_stashes(const std::string& common_directory) {
     const std::string file = join_path(common_directory, checkout + kMergeStash);
     if (exists(file)) ids[checkout + kMergeStash] = trim(read_untrusted(file, kLongestStash).value_or(kUnreadable));
   }
+  const Strings lines = split(read_untrusted(join_path(common_directory, kPacked), kMostRefBytes).value_or(""), '\n');
+  if (std::any_of(lines.begin(), lines.end(), is_packed_stash)) ids[kMergeStash] = kUnreadable;
   return ids;
 }
 
-bool drop_listed_ref(const std::string& common_directory, const std::string& ref) {
+bool drop_listed_stash(const std::string& common_directory, const std::string& ref, const std::string& id) {
   const std::string own = parent_of(join_path(common_directory, ref));
-  const bool was_packed = drop_from(own, "packed-refs", name_of(ref));
-  return drop_from(own, kReftableList, name_of(ref)) || was_packed;
+  const bool was_packed = rewrite_list(own, kPacked, [](const GitFiles& files) {
+    Strings lines = split(files.at(kPacked), '\n');
+    if (std::erase_if(lines, is_packed_stash) == 0) return GitFiles{};
+    return GitFiles{{kPacked, lines.empty() ? "" : join(lines, "\n") + "\n"}};
+  });
+  const bool was_in_table = rewrite_list(own, kReftableList, [&](const GitFiles& files) {
+    const std::string value = parse_reftables(files)[kMergeStash].value;
+    return value == id || value.starts_with("ref:") ? delete_in_reftable(kMergeStash, files) : GitFiles{};
+  });
+  return was_packed || was_in_table;
 }
 
 }  // namespace cordon

@@ -16,13 +16,13 @@ bool is_applied_by_commit(const std::string& ref);
 /// The files that store a repository's references, without their logs. Throws if they are too many or too large.
 GitFiles read_ref_files(const std::string& common_directory);
 /// For each reference that names an object, its id. HEAD is among them, with the id of its branch. One that
-/// points to something other than a reference has that text for an id. Throws if a reftable is damaged.
+/// points to something other than a reference has that text for an id. Throws if their storage is damaged.
 Variables ids_of_refs(const GitFiles& files);
-/// Those that a commit applies, if they are files. It works whatever state the other references are in.
+/// Those that a commit applies, unless they are in reftables. It works whatever state the other references are in.
 Variables ids_of_merge_stashes(const std::string& common_directory);
 
-/// Deletes a checkout's own reference, such as "worktrees/w/MERGE_AUTOSTASH", from `packed-refs` and from reftables,
-/// under git's locks. False if it was not there, or could not be deleted.
-bool drop_listed_ref(const std::string& common_directory, const std::string& ref);
+/// Deletes one of those from `packed-refs`, where git never puts it, and from reftables if it has this id there. False
+/// if it was not there, or could not be deleted.
+bool drop_listed_stash(const std::string& common_directory, const std::string& ref, const std::string& id);
 
 }  // namespace cordon

@@ -42,19 +42,23 @@ void RefWatch::add_repositories() {
 }
 
 bool RefWatch::read_refs(const std::string& repository, Watched& watched) {
-  try {
-    watched.last = ids_of_refs(read_ref_files(repository));
-    return true;
-  } catch (const Error&) {
-    std::erase_if(watched.last, [](const auto& ref) { return is_applied_by_commit(ref.first); });
-    watched.last.merge(ids_of_merge_stashes(repository));
-    return false;
+  // A git that is writing reftables can spoil one reading.
+  constexpr int kTries = 3;
+  for (int tries = 0; tries < kTries; ++tries) {
+    try {
+      watched.last = ids_of_refs(read_ref_files(repository));
+      return true;
+    } catch (const Error&) {
+      continue;
+    }
   }
+  for (const auto& [name, id] : ids_of_merge_stashes(repository)) watched.last[name] = id;
+  return false;
 }
 
 void RefWatch::take_as_humans(const std::string& repository, Watched& watched) {
   const Variables before = watched.last;
-  read_refs(repository, watched);
+  if (read_refs(repository, watched)) watched.was_whole = true;
   for (const auto& [name, id] : watched.last) {
     if (!before.contains(name) || before.at(name) != id) watched.humans[name] = id;
   }
@@ -166,13 +170,12 @@ void RefWatch::take_stash(const std::string& repository, const std::string& name
   taken_stashes_[file] = id;
   const bool is_file = exists(file);
   if (is_file) guard_.quarantine({file}, why);
-  if (drop_listed_ref(repository, ref)) {
-    notifier_.tell_both(fmt::format("{} was dropped, because {}. If it is yours, `git stash apply {}` brings it back",
-                                    escape_controls(ref), why, escape_controls(id)));
+  if (drop_listed_stash(repository, ref, id)) {
+    notifier_.tell_both(escape_controls(ref) + " was dropped, because " + why +
+                        (is_git_id(id) ? ". If it is yours, `git stash apply " + id + "` brings it back" : ""));
   } else if (!is_file) {
-    notifier_.tell_both(
-        fmt::format("{} could not be dropped, and {}. Run `git update-ref -d MERGE_AUTOSTASH` in that checkout first",
-                    escape_controls(ref), why));
+    notifier_.tell_both(escape_controls(ref) + " could not be dropped, and " + why +
+                        ". Run `git update-ref --no-deref -d MERGE_AUTOSTASH` in that checkout first");
   }
 }
 

@@ -180,7 +180,7 @@ TEST_CASE("a stash of the agent's is dropped from reftables, in any worktree") {
     CHECK_FALSE(box.out("test -e " + checkout + "/.githooks/post-checkout"));
   }
   CHECK_SAYS(box.run("git update-ref MERGE_AUTOSTASH " + id + "; touch .git/reftable/tables.list.lock"),
-             "git update-ref -d MERGE_AUTOSTASH");
+             "git update-ref --no-deref -d MERGE_AUTOSTASH");
   box.must("rm .git/reftable/tables.list.lock; git commit -q --allow-empty -m x </dev/null");
   CHECK(box.out("test -e .githooks/post-checkout"));
 }
@@ -192,12 +192,30 @@ TEST_CASE("a stash of the agent's is dropped from packed-refs") {
   box.run(kPlumbing);
   const std::string id = box.must(kStash);
   const std::string packed = box.must("git pack-refs --all; sed -i 1d .git/packed-refs; cat .git/packed-refs");
-  CHECK_SAYS(box.run("echo " + id + " MERGE_AUTOSTASH >> .git/packed-refs"), "git stash apply " + id);
-  CHECK(box.must("cat .git/packed-refs") == packed);
+  for (const char* gap : {" ", "\t", "/"}) {
+    CAPTURE(gap);
+    CHECK_SAYS(
+        box.run("echo '" + id + gap + "MERGE_AUTOSTASH' >> .git/packed-refs; git rev-parse @ > .git/MERGE_AUTOSTASH"),
+        "MERGE_AUTOSTASH was dropped");
+    REQUIRE(box.must("cat .git/packed-refs") == packed);
+  }
   box.must("git commit -q --allow-empty -m x </dev/null");
   CHECK_FALSE(box.out("test -e .githooks/post-checkout"));
-  box.must("echo " + id + " MERGE_AUTOSTASH >> .git/packed-refs; sleep 1.5");
+  CHECK(box.run("git branch MERGE_AUTOSTASH; git pack-refs --all").text.empty());
   CHECK(box.out("grep MERGE_AUTOSTASH .git/packed-refs"));
+}
+
+TEST_CASE("the human's stash in reftables outlasts one of the agent's, and a damaged table") {
+  Sandbox box;
+  SKIP_IF(!init_with_reftables(box));
+  box.run(kPlumbing);
+  const std::string own = box.must(
+      "echo mine > .envrc; git update-ref MERGE_AUTOSTASH $(git stash create); sleep 1.5; git rev-parse "
+      "MERGE_AUTOSTASH");
+  CHECK_SAYS(box.run("echo missing >> .git/reftable/tables.list"), "the repository cannot be checked");
+  CHECK(box.run("sed -i /missing/d .git/reftable/tables.list").text.empty());
+  CHECK_SAYS(box.run(std::string(kStash) + " > .git/MERGE_AUTOSTASH"), "would apply that stash");
+  CHECK(box.must("git rev-parse MERGE_AUTOSTASH") == own);
 }
 
 TEST_CASE("a harmless stash in reftables that git ignores does not cover for the real one") {
@@ -248,6 +266,8 @@ TEST_CASE("references and plans past the limit are said to be unchecked, once") 
   CHECK_SAYS(box.run("git rev-parse HEAD > big; truncate -s 70M big; mv big .git/refs/heads"),
              "the repository cannot be checked");
   CHECK(box.run("git branch another").text.empty());
+  box.must("mv .git/refs/heads/big .; sleep 1.5");
+  CHECK_SAYS(box.run("mv big .git/refs/heads"), "the repository cannot be checked");
   CHECK(box.run("rm .git/refs/heads/big").text.empty());
   CHECK_SAYS(box.run("seq -f '# %g' 100000 > todo; for n in $(seq 30); do d=.git/worktrees/$n/rebase-merge; "
                      "mkdir -p $d; cp todo $d/git-rebase-todo; done"),
@@ -339,7 +359,7 @@ TEST_CASE("a moved reference is noticed in reftables too") {
   SKIP_IF(!init_with_reftables(box));
   box.must("git worktree add -q w");
   CHECK(box.run("echo 2 > file; git commit -qam 2; cd w; echo 3 > file; git commit -qam 3; "
-                "{ git rebase main; git rebase --abort; git merge main; git commit -am both; } >/dev/null 2>&1")
+                "{ git rebase main; git rebase --abort; git merge main; } >/dev/null 2>&1")
             .text.empty());
   CHECK_SAYS(box.run(kPlumbing), "the branch evil has its own version");
   CHECK_SAYS(box.run("git -C w update-ref --no-deref HEAD $(git commit-tree -m detached evil^{tree})"),
