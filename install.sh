@@ -18,7 +18,7 @@ step "Build packages"
 need_build_packages
 echo "All there."
 
-step "Building (about three minutes on two cores)"
+step "Building (about four minutes on two cores)"
 cmake --preset release --log-level=WARNING >/dev/null
 cmake --build build/release
 

@@ -21,6 +21,7 @@ namespace {
 
 constexpr size_t kMostRefFiles = 50'000;
 constexpr size_t kMostRefBytes = size_t{32} << 20;
+constexpr int kLockWaitMs = 500;
 constexpr const char* kAsFile = " (as a file)";
 constexpr const char* kUnreadable = "unreadable";
 constexpr const char* kPacked = "packed-refs";
@@ -98,7 +99,11 @@ bool rewrite_list(const std::string& own, const std::string& list,
   if (!exists(path)) return false;
   const OpenDirectory parent(parent_of(path));
   const std::string lock = name_of(path) + ".lock";
-  if (!Fd(openat(parent.get(), lock.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600))) return false;
+  for (int waited_ms = 0; !Fd(openat(parent.get(), lock.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+       ++waited_ms) {
+    if (errno != EEXIST || waited_ms == kLockWaitMs) return false;
+    usleep(1000);
+  }
   const std::shared_ptr<void> unlock(nullptr, [&](void*) { unlinkat(parent.get(), lock.c_str(), 0); });
   RefFileReader reader(own);
   reader.add(list.substr(0, list.find('/')));

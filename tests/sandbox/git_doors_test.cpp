@@ -179,6 +179,13 @@ TEST_CASE("a stash of the agent's is dropped from reftables, in any worktree") {
     box.must(fmt::format("cd {}; git refs verify; git commit -q --allow-empty -m x </dev/null; git gc -q", checkout));
     CHECK_FALSE(box.out("test -e " + checkout + "/.githooks/post-checkout"));
   }
+  // A busy git holds the lock for most of the time.
+  CHECK_SAYS(box.run("git update-ref MERGE_AUTOSTASH " + id +
+                     "; cd .git/reftable; set -C; "
+                     "{ for n in $(seq 40); do : > tables.list.lock && sleep .05 && rm tables.list.lock; sleep .005; "
+                     "done; touch ../../over; } >/dev/null 2>&1 & sleep .02"),
+             "git stash apply " + id);
+  REQUIRE(eventually([&] { return box.out("test -e over").ok(); }));
   CHECK_SAYS(box.run("git update-ref MERGE_AUTOSTASH " + id + "; touch .git/reftable/tables.list.lock"),
              "git update-ref --no-deref -d MERGE_AUTOSTASH");
   box.must("rm .git/reftable/tables.list.lock; git commit -q --allow-empty -m x </dev/null");
