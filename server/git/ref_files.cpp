@@ -1,13 +1,10 @@
 #include "git/ref_files.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <memory>
 
 #include "git/checkout.hpp"
 #include "git/digest.hpp"
+#include "git/lock.hpp"
 #include "git/names.hpp"
 #include "git/reftable.hpp"
 #include "os/error.hpp"
@@ -21,10 +18,8 @@ namespace {
 
 constexpr size_t kMostRefFiles = 50'000;
 constexpr size_t kMostRefBytes = size_t{32} << 20;
-constexpr int kLockWaitMs = 500;
 constexpr const char* kAsFile = " (as a file)";
 constexpr const char* kUnreadable = "unreadable";
-constexpr const char* kPacked = "packed-refs";
 constexpr const char* kMergeStash = "MERGE_AUTOSTASH";
 
 class RefFileReader {
@@ -93,18 +88,13 @@ bool is_packed_by_git(const std::string& line) {
 bool is_packed_stash(const std::string& line) { return line.ends_with(kMergeStash) && !is_packed_by_git(line); }
 
 /// Under git's lock on `list`, writes the files that `change` makes of what is stored there. False if there are none.
-bool rewrite_list(const std::string& own, const std::string& list,
+bool rewrite_list(const std::string& own, const std::string& list, int64_t until_ms,
                   const std::function<GitFiles(const GitFiles&)>& change) try {
   const std::string path = join_path(own, list);
   if (!exists(path)) return false;
   const OpenDirectory parent(parent_of(path));
-  const std::string lock = name_of(path) + ".lock";
-  for (int waited_ms = 0; !Fd(openat(parent.get(), lock.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-       ++waited_ms) {
-    if (errno != EEXIST || waited_ms == kLockWaitMs) return false;
-    usleep(1000);
-  }
-  const std::shared_ptr<void> unlock(nullptr, [&](void*) { unlinkat(parent.get(), lock.c_str(), 0); });
+  const GitLock lock(parent.get(), name_of(path), until_ms);
+  if (!lock) return false;
   RefFileReader reader(own);
   reader.add(list.substr(0, list.find('/')));
   const GitFiles changed = reader.files.contains(list) ? change(reader.files) : GitFiles{};
@@ -136,7 +126,7 @@ bool is_applied_by_commit(const std::string& ref) {
 GitFiles read_ref_files(const std::string& common_directory) {
   RefFileReader reader(common_directory);
   // git packs a reference before it removes the loose file, so in this order none is missed.
-  for (const char* name : {"refs", kPacked}) reader.add(name);
+  for (const char* name : {"refs", kPackedRefs}) reader.add(name);
   for (const auto& checkout : checkout_prefixes(common_directory)) {
     for (const char* name : {"reftable", "HEAD", kMergeStash, "rebase-merge/autostash", "rebase-apply/autostash"})
       reader.add(checkout + name);
@@ -147,7 +137,7 @@ GitFiles read_ref_files(const std::string& common_directory) {
 Variables ids_of_refs(const GitFiles& files) {
   // Anybody can make either kind of storage, and git reads just one of them. So both count.
   Variables ids;
-  if (const auto packed = files.find(kPacked); packed != files.end()) {
+  if (const auto packed = files.find(kPackedRefs); packed != files.end()) {
     const Strings lines = split(packed->second, '\n');
     if (!std::all_of(lines.begin(), lines.end(), is_packed_by_git)) fail("packed-refs is damaged");
   }
@@ -173,19 +163,21 @@ Variables ids_of_merge_stashes(const std::string& common_directory) {
     const std::string file = join_path(common_directory, checkout + kMergeStash);
     if (exists(file)) ids[checkout + kMergeStash] = trim(read_untrusted(file, kLongestStash).value_or(kUnreadable));
   }
-  const Strings lines = split(read_untrusted(join_path(common_directory, kPacked), kMostRefBytes).value_or(""), '\n');
+  const Strings lines =
+      split(read_untrusted(join_path(common_directory, kPackedRefs), kMostRefBytes).value_or(""), '\n');
   if (std::any_of(lines.begin(), lines.end(), is_packed_stash)) ids[kMergeStash] = kUnreadable;
   return ids;
 }
 
-bool drop_listed_stash(const std::string& common_directory, const std::string& ref, const std::string& id) {
+bool drop_listed_stash(const std::string& common_directory, const std::string& ref, const std::string& id,
+                       int64_t until_ms) {
   const std::string own = parent_of(join_path(common_directory, ref));
-  const bool was_packed = rewrite_list(own, kPacked, [](const GitFiles& files) {
-    Strings lines = split(files.at(kPacked), '\n');
+  const bool was_packed = rewrite_list(own, kPackedRefs, until_ms, [](const GitFiles& files) {
+    Strings lines = split(files.at(kPackedRefs), '\n');
     if (std::erase_if(lines, is_packed_stash) == 0) return GitFiles{};
-    return GitFiles{{kPacked, lines.empty() ? "" : join(lines, "\n") + "\n"}};
+    return GitFiles{{kPackedRefs, lines.empty() ? "" : join(lines, "\n") + "\n"}};
   });
-  const bool was_in_table = rewrite_list(own, kReftableList, [&](const GitFiles& files) {
+  const bool was_in_table = rewrite_list(own, kReftableList, until_ms, [&](const GitFiles& files) {
     const std::string value = parse_reftables(files)[kMergeStash].value;
     return value == id || value.starts_with("ref:") ? delete_in_reftable(kMergeStash, files) : GitFiles{};
   });

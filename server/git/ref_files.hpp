@@ -22,7 +22,8 @@ Variables ids_of_refs(const GitFiles& files);
 Variables ids_of_merge_stashes(const std::string& common_directory);
 
 /// Deletes one of those from `packed-refs`, where git never puts it, and from reftables if it has this id there. False
-/// if it was not there, or could not be deleted.
-bool drop_listed_stash(const std::string& common_directory, const std::string& ref, const std::string& id);
+/// if it was not there, or could not be deleted. It waits for git's locks until `until_ms`.
+bool drop_listed_stash(const std::string& common_directory, const std::string& ref, const std::string& id,
+                       int64_t until_ms);
 
 }  // namespace cordon

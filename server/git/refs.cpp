@@ -5,7 +5,6 @@
 namespace cordon {
 namespace {
 
-constexpr const char* kPackedRefs = "packed-refs";
 constexpr std::string_view kLogs = "logs/";
 
 bool is_loose_ref(std::string_view path) { return path == "HEAD" || path.starts_with("refs/"); }

@@ -10,6 +10,8 @@
 
 namespace cordon {
 
+constexpr const char* kPackedRefs = "packed-refs";
+
 struct GitRef {
   std::string value = {};   ///< An id in hexadecimal, or "ref: " and a name. It is empty if there is only a log.
   Strings log = {};         ///< Oldest first, as the lines of a file in `logs`.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "git/harmless.hpp"
+#include "git/lock.hpp"
 #include "git/vetting.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
@@ -14,10 +15,8 @@ namespace {
 /// A rename would take the mounts of running jobs along with the old file, and leave the new one open to them.
 bool overwrite(const std::string& file, const std::string& expected, std::string text, ConfigLock held) {
   const OpenDirectory parent(parent_of(file));
-  const std::string lock = name_of(file) + ".lock";
-  if (held == ConfigLock::Free &&
-      !Fd(openat(parent.get(), lock.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)))
-    return false;
+  std::optional<GitLock> lock;
+  if (held == ConfigLock::Free && !lock.emplace(parent.get(), name_of(file))) return false;
   const Fd real(openat(parent.get(), name_of(file).c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   const auto size = static_cast<off_t>(text.size());
   const auto write_at = [&](std::string_view part, size_t at) {
@@ -25,11 +24,9 @@ bool overwrite(const std::string& file, const std::string& expected, std::string
   };
   // It is valid at every step: blank lines claim the space, one write changes the content, and the rest is cut off.
   text.resize(std::max(text.size(), expected.size()), '\n');
-  const bool done = real && read_all(real.get(), kMaxDocument) == expected &&
-                    write_at(std::string(text.size() - expected.size(), '\n'), expected.size()) && write_at(text, 0) &&
-                    ftruncate(real.get(), size) == 0;
-  if (held == ConfigLock::Free) unlinkat(parent.get(), lock.c_str(), 0);
-  return done;
+  return real && read_all(real.get(), kMaxDocument) == expected &&
+         write_at(std::string(text.size() - expected.size(), '\n'), expected.size()) && write_at(text, 0) &&
+         ftruncate(real.get(), size) == 0;
 }
 
 }  // namespace

@@ -153,13 +153,16 @@ void RefWatch::act_on(const std::vector<RiskyRef>& risky, const std::string& rep
   const bool may_repeat = is_foreign || (risky.size() == 1 && risky[0].name == kStaged);
   const std::string news = is_foreign ? "foreign" : to_text(json_of(risky));
   if (std::exchange(watched.told, news) != news || !may_repeat) announce(checkout, risky);
+  // The wait for git's locks stops the supervisor, so all stashes share it.
+  constexpr int64_t kLockWaitMs = 500;
+  const int64_t until_ms = now_ms() + kLockWaitMs;
   // A rebase's stash stays: it is more often the human's, and git applies it only when told to go on.
   for (const RiskyRef& ref : risky) {
-    if (is_applied_by_commit(ref.name) && !is_foreign) take_stash(repository, ref.name, watched);
+    if (is_applied_by_commit(ref.name) && !is_foreign) take_stash(repository, ref.name, watched, until_ms);
   }
 }
 
-void RefWatch::take_stash(const std::string& repository, const std::string& name, Watched& watched) {
+void RefWatch::take_stash(const std::string& repository, const std::string& name, Watched& watched, int64_t until_ms) {
   const std::string why = "your next commit would apply that stash";
   const std::string ref = stored_name(name);
   const std::string file = join_path(repository, ref);
@@ -170,7 +173,7 @@ void RefWatch::take_stash(const std::string& repository, const std::string& name
   taken_stashes_[file] = id;
   const bool is_file = exists(file);
   if (is_file) guard_.quarantine({file}, why);
-  if (drop_listed_stash(repository, ref, id)) {
+  if (drop_listed_stash(repository, ref, id, until_ms)) {
     notifier_.tell_both(escape_controls(ref) + " was dropped, because " + why +
                         (is_git_id(id) ? ". If it is yours, `git stash apply " + id + "` brings it back" : ""));
   } else if (!is_file) {

@@ -46,7 +46,7 @@ class RefWatch {
   void check_plans(const std::string& repository, Watched& watched);
   void act_on(const std::vector<RiskyRef>& risky, const std::string& repository, const std::string& checkout,
               Watched& watched);
-  void take_stash(const std::string& repository, const std::string& name, Watched& watched);
+  void take_stash(const std::string& repository, const std::string& name, Watched& watched, int64_t until_ms);
   Async<std::vector<RiskyRef>> ask(std::string repository, MovedRefsQuestion question);
   void announce(const std::string& checkout, const std::vector<RiskyRef>& risky);
 
