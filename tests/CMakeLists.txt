@@ -10,7 +10,8 @@ endif()
 # The tests wait for processes, and optimising them would add minutes to the build.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
-add_library(test_support STATIC support/environment.cpp support/main.cpp support/random_policy.cpp support/sandbox.cpp)
+add_library(test_support STATIC support/environment.cpp support/git_doors.cpp support/main.cpp
+  support/random_policy.cpp support/sandbox.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC cordon_cli doctest::doctest rapidcheck)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

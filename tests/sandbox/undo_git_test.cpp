@@ -1,21 +1,11 @@
 // Undo and git's own files, in each of the forms that git has for them.
 
-#include "support/sandbox.hpp"
+#include "support/git_doors.hpp"
 
 namespace cordon::test {
 namespace {
 
 const std::string kRefs = "git for-each-ref --format='%(refname:short)=%(subject)' refs/heads refs/tags | xargs";
-
-/// Only `tests/run --full` brings a git that has reftables.
-bool use_reftables(Sandbox& box) {
-  const std::string newer = environment_value("CORDON_TEST_NEW_GIT");
-  if (newer.empty()) return false;
-  box.variables = {"PATH=" + newer + "/bin:" + environment_value("CORDON_TEST_PATH"),
-                   "GIT_EXEC_PATH=" + newer + "/libexec/git-core", "GIT_CONFIG_NOSYSTEM=1",
-                   "GIT_TEMPLATE_DIR=", "GIT_DEFAULT_REF_FORMAT=reftable"};
-  return true;
-}
 
 void check_references_go_back_by_name(Sandbox& box) {
   box.must(
