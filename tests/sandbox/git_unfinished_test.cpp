@@ -78,7 +78,7 @@ TEST_CASE("locks left in other worktrees do not save the stash in this one") {
   const std::string id = box.must(kStash);
   CHECK_SAYS(box.run("git update-ref MERGE_AUTOSTASH " + id +
                      "; mkdir w; cp -r .git/reftable w; "
-                     "touch w/reftable/tables.list.lock; mkdir all; for n in $(seq 3); do cp -rl w all/$n; done; "
+                     "touch w/reftable/tables.list.lock; mkdir all; for n in $(seq 3); do cp -r w all/$n; done; "
                      "mv all .git/worktrees"),
              "worktrees/1/MERGE_AUTOSTASH could not be dropped");
   CHECK_FALSE(box.out("git rev-parse -q --verify MERGE_AUTOSTASH"));
