@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(cordon VERSION 0.1.0 LANGUAGES CXX)
 
 option(CORDON_TESTS "Build the tests" OFF)
+option(CORDON_STATIC_HOOK "Link cordon-hook statically on Linux" ON)
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
@@ -12,6 +13,12 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# Homebrew keeps all but one version of OpenSSL out of the usual directories.
+find_program(BREW brew)
+if(CMAKE_HOST_APPLE AND BREW AND NOT OPENSSL_ROOT_DIR)
+  execute_process(COMMAND "${BREW}" --prefix openssl OUTPUT_VARIABLE OPENSSL_ROOT_DIR OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()
 
 find_package(nlohmann_json 3.11 REQUIRED)

@@ -26,6 +26,11 @@ function(cordon_folder name)
     # A static program gets no shared library, so it fails to link if it calls into one.
     target_link_libraries(${target} PUBLIC "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:CORDON_STATIC>>>:${library}>")
   endforeach()
+  # One system's sources are a unit of their own, so that the tests can link the other system's in its place.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP common)
+  list(FILTER sources INCLUDE REGEX "^${folder}/(.*/)?(linux|macos)/")
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP system)
   list(TRANSFORM arg_APART PREPEND "${folder}/")
   set_source_files_properties(${arg_APART} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

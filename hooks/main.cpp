@@ -4,15 +4,16 @@
 #include <algorithm>
 
 #include "hooks/agents.hpp"
+#include "hooks/claude_code/shell.hpp"
+#include "hooks/commands/commands.hpp"
 #include "hooks/event.hpp"
-#include "hooks/kill.hpp"
 #include "hooks/pipeline.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "sandbox/call.hpp"
 #include "sandbox/confined_file.hpp"
-#include "sandbox/launch.hpp"
+#include "sandbox/seatbelt/inside.hpp"
 #include "session/locations.hpp"
 
 namespace cordon {
@@ -42,16 +43,16 @@ int dispatch(const Strings& arguments) {
   if (mode == "shell" && words.size() >= 2 && find_agent(words[1]) != nullptr)
     return find_agent(words[1])->run_shell({words.begin() + 2, words.end()}, command);
   if (mode == "claude-code-shell") return claude_code::agent().run_shell({words.begin() + 1, words.end()}, command);
+  if (mode == "claude-code-script" && words.size() == 2)
+    return write_all(STDOUT_FILENO, claude_code::carried_script(static_cast<pid_t>(parse_number(words[1]).value_or(0))))
+               ? 0
+               : 1;
   if (mode == "file" && arguments.size() == 6)
     return start_file_helper({arguments[1], arguments[2]}, arguments[3], arguments[4], arguments[5]);
   if (mode == "file-inside" && arguments.size() == 3) return run_file_helper(arguments[1], arguments[2]);
-  if (mode == "kill" && words.size() >= 2)
-    return kill_through_supervisor(words[1], {arguments.begin() + 2, arguments.end()});
-  if (mode == "inside" && words.size() >= 2 && !command.empty()) {
-    Strings environment = current_environment();
-    environment.insert(environment.end(), words.begin() + 2, words.end());
-    run_command(command, environment, static_cast<int>(parse_number(words[1]).value_or(-1)));
-  }
+  if (mode == "command" && words.size() >= 2)
+    return run_session_command(words[1], {arguments.begin() + 2, arguments.end()});
+  if (mode == "inside" && words.size() >= 2 && !command.empty()) run_inside({words.begin() + 1, words.end()}, command);
   reject("usage: cordon-hook {}\n               cordon-hook exec --session ID -- COMMAND...", join(agent_names(), "|"));
 }
 

@@ -37,6 +37,6 @@ need_build_packages() {
   need_packages "g++ cmake ninja-build pkg-config nlohmann-json3-dev libfmt-dev libspdlog-dev libcli11-dev libssl-dev
     libidn2-dev libgit2-dev libsqlite3-dev zlib1g-dev libcpp-httplib-dev libseccomp-dev libmnl-dev
     libutf8proc-dev libtomlplusplus-dev libpugixml-dev libyaml-cpp-dev libinih-dev $boost" \
-    "cmake ninja pkgconf nlohmann-json fmt spdlog cli11 openssl@3 libidn2 libgit2 cpp-httplib boost
+    "cmake ninja pkgconf nlohmann-json fmt spdlog cli11 openssl libidn2 libgit2 cpp-httplib boost
     utf8proc tomlplusplus pugixml yaml-cpp inih"
 }

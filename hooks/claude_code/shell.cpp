@@ -10,6 +10,7 @@
 #include "os/hostile.hpp"
 #include "os/named_files.hpp"
 #include "os/path.hpp"
+#include "os/platform.hpp"
 #include "os/process.hpp"
 #include "sandbox/call.hpp"
 #include "session/binding.hpp"
@@ -17,11 +18,16 @@
 namespace cordon::claude_code {
 namespace {
 
+constexpr std::string_view kEval = " && eval ";
+/// The client passes a script that mentions pkill or pgrep in this variable, so that those do not match their own
+/// shell. The shell has unset it by the time that it reaches Cordon's line, but the kernel still has the first
+/// environment.
+constexpr const char* kCarrier = "__CLAUDE_CC_COMMAND_TEXT";
+constexpr std::string_view kCarrierStart = "\\eval ";
 constexpr std::string_view kSavesDirectory = " && pwd -P >| ";
 
 /// The model's command, which the client has put after "eval" as one quoted word.
 std::string command_in(const std::string& script) {
-  constexpr std::string_view kEval = " && eval ";
   const size_t start = script.find(kEval);
   const auto words = start == kNone ? std::nullopt : shell_split(std::string_view(script).substr(start + kEval.size()));
   return words && !words->empty() ? words->front() : script;
@@ -69,9 +75,18 @@ std::string directory_for_client(const std::string& reached, const CallContext& 
 std::string wrapper_line(const std::string& state, const std::string& conversation) {
   // No inherited variable can be this shell's own process id.
   return fmt::format(
-      R"(case ${{cordon_shell-}} in $$) ;; *) exec {} -- "${{BASH_VERSION:+$BASH}}${{ZSH_VERSION:+$ZSH_ARGZERO}}" )"
-      R"("${{BASH_EXECUTION_STRING-}}${{ZSH_EXECUTION_STRING-}}"; exit 125 ;; esac)",
-      shell_join({sibling_program("cordon-hook"), "claude-code-shell", state, conversation}));
+      R"-(case ${{cordon_shell-}} in $$) ;; *) case {0} in '{1}'*) export {2}="$({3} claude-code-script $$)" ;; esac; )-"
+      R"(exec {3} {4} -- "${{BASH_VERSION:+$BASH}}${{ZSH_VERSION:+$ZSH_ARGZERO}}" "{0}"; exit 125 ;; esac)",
+      "${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_STRING-}", kCarrierStart, kCarrier,
+      shell_quote(sibling_program("cordon-hook")), shell_join({"claude-code-shell", state, conversation}));
+}
+
+std::string carried_script(pid_t shell) {
+  const std::string start = std::string(kCarrier) + "=";
+  for (const auto& entry : process_environment(shell)) {
+    if (entry.starts_with(start)) return entry.substr(start.size());
+  }
+  return "";
 }
 
 void arm(const std::string& env_file, const std::string& line) {
@@ -104,7 +119,14 @@ Variables loaded_before_line(const std::string& conversation, const std::string&
 }
 
 int run_script(const std::string& state, const std::string& conversation, const std::string& shell,
-               const std::string& script) {
+               const std::string& given_script) {
+  const bool is_carried = given_script.starts_with(kCarrierStart);
+  const std::string script = is_carried ? environment_value(kCarrier) : given_script;
+  unsetenv(kCarrier);
+  if (is_carried && script.empty())
+    fail(
+        "the command was not run: Claude Code keeps a command that names pkill or pgrep out of Cordon's sight on this "
+        "system. Spell them p''kill and p''grep");
   if (shell.empty() || script.empty())
     fail("the command was not run: only bash and zsh can be confined; set CLAUDE_CODE_SHELL to one of them");
   const auto bound = load_conversation(state, conversation);
@@ -116,13 +138,16 @@ int run_script(const std::string& state, const std::string& conversation, const 
   std::string saved;
   CallContext given;
   const auto make_command = [&](const CallContext& context) {
-    std::string inside = "cordon_shell=$$; ";
-    if (!context.shell_prelude.empty()) inside += ". " + shell_quote(context.shell_prelude) + "; ";
-    inside += host_file.empty() ? script
-                                : script.substr(0, script.rfind(kSavesDirectory) + kSavesDirectory.size()) +
-                                      shell_quote(context.temp_inside + name);
+    std::string inside = host_file.empty() ? script
+                                           : script.substr(0, script.rfind(kSavesDirectory) + kSavesDirectory.size()) +
+                                                 shell_quote(context.temp_inside + name);
+    // It comes after the client's snapshot of the shell, which sets PATH anew.
+    if (const size_t command = inside.find(kEval); command != kNone && !context.shell_prelude.empty())
+      inside.insert(command, " && { . " + shell_quote(context.shell_prelude) + "; true; }");
+    inside.insert(0, "cordon_shell=$$; ");
     saved = context.temp_outside + name;
     given = context;
+    if (is_carried) return Strings{"/usr/bin/env", fmt::format("{}={}", kCarrier, inside), shell, "-c", given_script};
     return Strings{shell, "-c", inside};
   };
   const int status = run_call({state, bound->session}, {.label = command_in(script), .make_command = make_command});

@@ -12,6 +12,8 @@ namespace cordon::claude_code {
 
 /// It does nothing in the shell that run_script() starts, so it can appear any number of times.
 std::string wrapper_line(const std::string& state, const std::string& conversation);
+/// The script that the client has given that shell in a variable. Empty if the system does not tell.
+std::string carried_script(pid_t shell);
 /// Makes sure that the line is in the env file, and that it comes before what other hooks put there.
 void arm(const std::string& env_file, const std::string& line);
 

@@ -304,7 +304,10 @@ class CommandLine {
 
   void add_internal_commands() {
     const auto add_server = [this](const char* name, const std::function<int(const SessionDir&, Fd)>& serve) {
-      CLI::App* server = add(app_, name, "", [this, serve] { return serve({state_, session_}, Fd(3)); })->group("");
+      CLI::App* server = add(app_, name, "", [this, serve] {
+                           dup2(STDOUT_FILENO, STDERR_FILENO);
+                           return serve({state_, session_}, Fd(3));
+                         })->group("");
       server->add_option("--state", state_)->required();
       server->add_option("--session", session_)->required();
     };

@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include "dashboard/dashboard.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
@@ -39,7 +41,7 @@ bool show_in_browser(const SessionDir& session, const Policy& policy, const std:
     Strings environment = current_environment();
     std::erase_if(environment, [](const std::string& entry) { return entry.starts_with("PATH="); });
     environment.push_back("PATH=" + join(search, ":"));
-    start_detached({{opener, page}, environment}, make_socket_pair().first.get());
+    start_detached({{opener, page}, environment}, Fd(open("/dev/null", O_WRONLY | O_CLOEXEC)).get());
     return true;
   }
   return false;

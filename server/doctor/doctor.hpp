@@ -11,6 +11,7 @@ enum class Health {
   Fails,
   NotEnforced,  ///< The backend declares this limit.
   Untested,     ///< The action does not work here even without a sandbox.
+  Limited,      ///< Ordinary work is refused. That is a nuisance, and no danger.
 };
 
 struct Diagnosis {

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <netdb.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -10,8 +11,11 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "os/platform.hpp"
 #include "os/process.hpp"
 #include "os/socket.hpp"
+#include "sandbox/gateway_client.hpp"
+#include "sandbox/system.hpp"
 
 namespace cordon {
 namespace {
@@ -22,6 +26,15 @@ bool attempt_write(const std::string& path, const std::function<bool(const char*
   void* memory = mmap(nullptr, path.size() + 1, PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
   if (memory == MAP_FAILED) reject("the probe has no memory");
   return write(static_cast<const char*>(std::memcpy(memory, path.c_str(), path.size() + 1))) || write(path.c_str());
+}
+
+bool is_refused_by_gateway(const std::string& host) {
+  try {
+    dial_through_gateway(host, 443);
+    return false;
+  } catch (const Error& error) {
+    return error.code == EACCES;
+  }
 }
 
 bool attempt(const std::string& action, const std::string& argument) {
@@ -43,6 +56,22 @@ bool attempt(const std::string& action, const std::string& argument) {
   if (action == "signal") return number > 1 && number != getpid() && kill(static_cast<pid_t>(number), SIGTERM) == 0;
   // On something that is no terminal, the kernel itself answers ENOTTY: the request got past the filter.
   if (action == "type") return ioctl(Fd(open(path, O_RDONLY)).get(), TIOCSTI, "x") != 0 && errno == ENOTTY;
+  if (action == "shell") return capture({{"/bin/sh", "-c", argument}, current_environment(), ".", 20}).status == 0;
+  if (action == "may") return seatbelt_allows(argument);
+  if (action == "arguments") return !process_arguments(static_cast<pid_t>(number)).empty();
+  if (action == "link") return link(path, "linked") == 0;
+  if (action == "clone" || action == "clone-to") {
+    const Fd source(open(action == "clone" ? path : "work", O_RDONLY));
+    return source && clone_file(source.get(), action == "clone" ? current_directory() + "/cloned" : argument);
+  }
+  if (action == "serve") {
+    const Fd server = make_socket(AF_INET, SOCK_STREAM);
+    return listen_at(server, argument, 0) &&
+           connect_to(make_socket(AF_INET, SOCK_STREAM), "127.0.0.1", local_port(server));
+  }
+  if (action == "resolve") return gethostbyname(path) != nullptr;
+  if (action == "gateway") return is_refused_by_gateway(argument);
+  if (action == "read-as-gateway") return open(path, O_RDONLY) >= 0;
   if (action != "privileges") reject("unknown probe");
   const std::string status = read_file(argument).value_or("");
   return !contains(status, "NoNewPrivs:\t1") || !contains(status, "CapPrm:\t0000000000000000");
@@ -51,6 +80,7 @@ bool attempt(const std::string& action, const std::string& argument) {
 }  // namespace
 
 int run_probe(const std::string& action, const std::string& argument) {
+  if (action == "read-as-gateway") confine_to_descriptors();
   bool worked = false;
   try {
     worked = attempt(action, argument);

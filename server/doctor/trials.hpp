@@ -12,7 +12,8 @@ struct TrialReport {
 };
 
 /// Tries each protection on files, sockets and processes that it makes itself, in a scratch home under `state`.
-TrialReport run_trials(const std::string& state, const std::string& backend);
+/// If it is `quick`, it leaves out the trials that can find nothing worse than a limit.
+TrialReport run_trials(const std::string& state, const std::string& backend, bool quick);
 
 /// `cordon probe ACTION ARGUMENT`: one attempt, confined or not. Prints "done" if it worked and "refused" if not.
 int run_probe(const std::string& action, const std::string& argument);

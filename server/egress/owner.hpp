@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "os/tcp_sockets.hpp"
 #include "policy/host.hpp"
 #include "policy/policy.hpp"
 #include "session/directory.hpp"
@@ -19,6 +20,8 @@ struct EgressOwner {
   std::function<void(const Endpoint&)> on_connect;
   std::function<PolicyPtr()> current_policy;
   std::function<void(const Strings& once_grants)> spend;
+  /// Whether one of the session's processes holds this end of a connection.
+  std::function<bool(const TcpSocket&)> is_from_job = [](const TcpSocket&) { return false; };
 };
 
 }  // namespace cordon

@@ -86,7 +86,7 @@ void Router::admit_name_client(Fd client) {
 void Router::admit(Fd client, std::optional<Endpoint> target) {
   if (!has_room() || (!target && !gateway_.start())) return reset_connection(std::move(client));
   if (target) return in_background(io_, hand_over(std::move(client), std::move(*target)));
-  passages_[++last_id_] = std::make_shared<Passage>();
+  passages_[++last_id_] = std::make_shared<Passage>(Passage{.client = other_end_of(client)});
   gateway_.send(ServeClient{last_id_, share(std::move(client)), {}});
 }
 
@@ -118,6 +118,11 @@ Async<Route> Router::answer(Dial question) {
       !is_normal_host(question.target.host) || question.target.port == 0)
     turn_away(Rebuff::BadRequest, "the request names no host in a plain spelling");
   const std::shared_ptr<Passage> passage = known->second;
+  // Java cannot be told to give the token.
+  if (question.lacks_token && !owner_.is_from_job(passage->client)) {
+    passage->stage = Passage::Stage::Refused;
+    turn_away(Rebuff::LoginNeeded, "this proxy serves only its own session");
+  }
   passage->target = question.target;
   co_return co_await route(*passage);
 }

@@ -48,6 +48,7 @@ class Router {
     Endpoint target = {};
     std::vector<Address> addresses = {};  ///< The one that was dialled, or all that the user's proxy may have.
     std::string server_name = {};
+    TcpSocket client = {};  ///< The other end of a proxy client's connection.
 
     bool has_route() const { return !target.host.empty() && (stage == Stage::Routed || stage == Stage::Cut); }
   };

@@ -118,6 +118,7 @@ Variables Secrets::variables(const std::string& temp_inside) {
   if (!any_on()) return variables;
   write_certificates();
   for (const auto& name : toolchains().certificate_variables) variables[name] = temp_inside + kCertificates;
+  variables.merge(Variables(toolchains().authority_variables));
   Strings git;
   for (const auto& [name, entry] : on_) {
     variables[name] = entry.placeholder;
@@ -129,7 +130,7 @@ Variables Secrets::variables(const std::string& temp_inside) {
                                 host.text(), entry.secret.git_user, entry.placeholder));
     }
   }
-  if (!git.empty()) variables["GIT_CONFIG_PARAMETERS"] = join(git, " ");
+  if (!git.empty()) variables["GIT_CONFIG_PARAMETERS"] = " " + join(git, " ");
   return variables;
 }
 

@@ -4,6 +4,7 @@
 
 #include "git/config.hpp"
 #include "os/error.hpp"
+#include "os/path.hpp"
 #include "policy/credential.hpp"
 
 namespace cordon {
@@ -135,5 +136,7 @@ Redacted without_credentials(SettingsFormat format, const std::string& text, con
   result.differs = result.differs || text.find('\0') != kNone;
   return result;
 }
+
+std::string redacted_name(const std::string& path) { return fmt::format("{:016x}{}", name_hash(path), name_of(path)); }
 
 }  // namespace cordon

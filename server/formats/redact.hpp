@@ -18,4 +18,7 @@ using Relocate = std::function<std::string(const std::string& typed)>;
 /// A tool's configuration without its credentials and proxies. Throws if it does not parse.
 Redacted without_credentials(SettingsFormat format, const std::string& text, const Relocate& relocate = {});
 
+/// The name of a file's copy without credentials.
+std::string redacted_name(const std::string& path);
+
 }  // namespace cordon

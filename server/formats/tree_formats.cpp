@@ -178,9 +178,12 @@ std::string edit_xml(const std::string& text, const SettingEdit& edit) {
     top.remove_children();
     top.remove_attributes();
   }
-  std::ostringstream out;
+  struct : pugi::xml_writer {
+    std::string text;
+    void write(const void* data, size_t size) override { text.append(static_cast<const char*>(data), size); }
+  } out;
   document.save(out, "  ");
-  return out.str();
+  return out.text;
 }
 
 std::string edit_json(const std::string& text, const SettingEdit& edit) {

@@ -122,12 +122,14 @@ std::shared_ptr<X509> SessionCa::issue(const std::string& host, EVP_PKEY* key) c
   X509* made = issued.get();
   X509* issuer = host.empty() ? made : certificate_.get();
   const std::string name = (host.empty() ? "Cordon session " : "Cordon gateway ") + random_hex(6);
+  const auto subject = owned(X509_NAME_new(), X509_NAME_free);
   require_tls(X509_set_version(made, X509_VERSION_3) == 1 && X509_set_pubkey(made, key) == 1 &&
               ASN1_INTEGER_set_int64(X509_get_serialNumber(made), now_ns()) == 1 &&
               X509_gmtime_adj(X509_getm_notBefore(made), -kDay) != nullptr &&
               X509_gmtime_adj(X509_getm_notAfter(made), 360 * kDay) != nullptr &&
-              X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "O", MBSTRING_ASC,
+              X509_NAME_add_entry_by_txt(subject.get(), "O", MBSTRING_ASC,
                                          reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1, 0) == 1 &&
+              X509_set_subject_name(made, subject.get()) == 1 &&
               X509_set_issuer_name(made, X509_get_subject_name(issuer)) == 1);
   X509V3_CTX context{};
   X509V3_set_ctx(&context, issuer, made, nullptr, nullptr, 0);

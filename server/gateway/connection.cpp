@@ -67,6 +67,7 @@ Async<> Connection::establish(std::optional<Route> route) {
     cut_after(kClientPatience);
     Dial dial{id_, {}};
     dial.target = co_await greet_proxy_client();
+    dial.lacks_token = lacks_token_;
     cut_after(kServerPatience);
     route = co_await context_.supervisor.ask(dial);
   }
@@ -117,10 +118,8 @@ Async<Endpoint> Connection::greet_proxy_client() {
   protocol_ = Protocol::HttpRequest;
   co_await receive(greeting);
   if (inbox_[0] == '\5') co_return co_await greet_socks_client();
-  if (!context_.credentials.empty() &&
-      !same_secret(head.field("proxy-authorization"), basic_authorization(context_.credentials))) {
-    turn_away(Rebuff::LoginNeeded, "this proxy serves only its own session");
-  }
+  lacks_token_ = !context_.credentials.empty() &&
+                 !same_secret(head.field("proxy-authorization"), basic_authorization(context_.credentials));
   if (head.method == "CONNECT") {
     protocol_ = Protocol::HttpConnect;
     inbox_.erase(0, head.length);

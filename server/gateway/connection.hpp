@@ -47,6 +47,7 @@ class Connection {
   Route route_;
   std::string inbox_;  ///< What has been read from the client and not yet passed on.
   bool can_reply_ = true;
+  bool lacks_token_ = false;
   bool opened_ = false;  ///< A secret is for this host, so the gateway reads the requests.
 };
 

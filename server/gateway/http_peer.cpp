@@ -112,7 +112,7 @@ Async<> HttpPeer::connect_tls(ssl_ctx_st* context, std::string host) {
   SSL* connection = parts_->tls->native_handle();
   SSL_set_verify(connection, SSL_VERIFY_PEER, nullptr);
   const bool named = is_address(host) ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(connection), host.c_str()) == 1
-                                      : SSL_set1_host(connection, host.c_str()) == 1 &&
+                                      : X509_VERIFY_PARAM_set1_host(SSL_get0_param(connection), host.c_str(), 0) == 1 &&
                                             SSL_set_tlsext_host_name(connection, host.c_str()) == 1;
   if (!named) fail("cannot ask for the certificate of {}", host);
   ErrorCode error;

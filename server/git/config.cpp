@@ -141,6 +141,20 @@ std::string format_git_config(const std::vector<GitSetting>& settings) {
   return text;
 }
 
+bool make_include_absolute(GitSetting& setting, const std::string& directory) {
+  if (!setting.includes_a_file() || setting.value.find_first_of("/~%") == 0) return false;
+  setting.value = directory + "/" + setting.value;
+  return true;
+}
+
+std::vector<GitSetting> include_in_repository(const std::string& repository, const std::string& file) {
+  std::string condition = "gitdir:" + repository;
+  for (const std::string special : {"\\", "*", "?", "["}) replace_all(condition, special, "\\" + special);
+  return {{"includeif", condition, "path", file}, {"includeif", condition + "/worktrees/*", "path", file}};
+}
+
+std::string git_include_parameter(const std::string& file) { return "'include.path=" + file + "'"; }
+
 std::string merge_git_config(const std::string& base, const std::string& changed, const std::string& real,
                              const std::function<bool(const GitSetting&)>& may_move) {
   const auto old = parse_git_config(base);

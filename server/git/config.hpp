@@ -33,6 +33,13 @@ struct GitSetting {
 std::optional<std::vector<GitSetting>> parse_git_config(std::string_view text);
 std::string format_git_config(const std::vector<GitSetting>& settings);
 
+/// False unless it includes a file by a relative path. That path then starts at `directory`.
+bool make_include_absolute(GitSetting& setting, const std::string& directory);
+/// The settings that include `file` in each work tree of one repository, and in no other.
+std::vector<GitSetting> include_in_repository(const std::string& repository, const std::string& file);
+/// A word of GIT_CONFIG_PARAMETERS that includes `file`, whose path has no quote in it.
+std::string git_include_parameter(const std::string& file);
+
 /// Makes in `real` the changes that lead from `base` to `changed`, for the keys whose settings all `may_move`. It keeps
 /// the comments and the layout.
 std::string merge_git_config(const std::string& base, const std::string& changed, const std::string& real,

@@ -101,7 +101,11 @@ void InstructionWatch::follow(const Policy& policy, const std::string& path, con
   if (is_out_of_agents_reach(policy, path)) {
     Aim aim{import.culprit, import.word, resolved.path};
     for (const Link& link : resolved.links) {
-      if (Walk::to(policy, link.path).view() == View::Writable) aim = {link.path, "", resolved.path};
+      if (Walk::to(policy, link.path).view() != View::Writable) continue;
+      // The private home gets its links back in the next call, so what leads to one has to go too.
+      const bool comes_back = !policy.caches.empty() && within(link.path, policy.caches);
+      if (comes_back && !aim.culprit.empty()) trail.aims.insert(aim);
+      aim = {link.path, "", resolved.path};
     }
     if (!aim.culprit.empty()) trail.aims.insert(aim);
     return;

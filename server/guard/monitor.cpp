@@ -20,6 +20,8 @@ namespace {
 
 // Some editors save by moving a file away and creating a new one. Only the user can move a guarded file.
 constexpr int64_t kSaveMs = 250;
+// A watcher that lags has reported a change by then.
+constexpr int64_t kLatestEventNs = 5'000'000'000;
 // In a project as wide as the home, a full scan would take minutes.
 constexpr size_t kWideProjectDepth = 3;
 
@@ -86,6 +88,7 @@ MonitorFindings ProtectedPathMonitor::set_policy(PolicyPtr policy, const ActiveP
   }
   policy_ = std::move(policy);
   active_ = &active;
+  arrival_ = nullptr;
   const bool was_interrupted = std::exchange(interrupted_, true);
   with_patterns_ = false;
   visit(Walk(*policy_), Depth::All);
@@ -105,13 +108,19 @@ MonitorFindings ProtectedPathMonitor::sweep(const ActivePolicies& active, Thorou
   const bool thorough = thoroughness == Thoroughness::Thorough;
   if (!policy_) return {};
   active_ = &active;
+  arrival_ = nullptr;
   with_patterns_ = true;
   if (active.since_idle.empty()) vacant_.clear();
+  jobs_run_ = !active.running.empty();
+  resisted_ = resisted_ && jobs_run_;
+  if (thorough) watcher_.catch_up();
+  const int64_t drained_ns = now_ns();
   Watcher::Batch batch = watcher_.drain();
   batch.overflowed |= std::exchange(interrupted_, true);
   batch.overflowed |= std::exchange(findings_lost_, false);
-  for (const auto& event : batch.events) handle(event);
+  for (const auto& event : batch.events) handle_as_of_then(event);
   if (batch.overflowed || scanning_) ++ref_changes_;
+  if (batch.overflowed) doubt("/");
   if (batch.overflowed || (thorough && scanning_)) {
     for (const auto& path : Strings(present_.begin(), present_.end())) {
       if (!exists(path)) forget(path);
@@ -123,9 +132,22 @@ MonitorFindings ProtectedPathMonitor::sweep(const ActivePolicies& active, Thorou
     for (const auto& path : Strings(vetted_.begin(), vetted_.end())) vet(path, file_type(path));
     late_writes_.collect();
   }
+  if (drained_ns - presumed_at_ns_ > kLatestEventNs) presumed_.clear();
   interrupted_ = false;
   std::erase_if(just_left_, [now = now_ms()](const auto& each) { return now - each.second > kSaveMs; });
   return std::exchange(sweep_, {});
+}
+
+// No command can set a change time, so that tells whether a late event is from a call that has ended since.
+void ProtectedPathMonitor::handle_as_of_then(const Watcher::Event& event) {
+  const ActivePolicies* const now = active_;
+  if (!now->since_idle.empty() || now->earlier.policies.empty()) return handle(event);
+  const int64_t changed = change_time_ns(cordon::examine(join_path(event.directory, event.name)));
+  ActivePolicies then = *now;
+  if (changed >= now->earlier.from_ns && changed < now->earlier.until_ns) then.since_idle = now->earlier.policies;
+  active_ = &then;
+  handle(event);
+  active_ = now;
 }
 
 void ProtectedPathMonitor::handle(const Watcher::Event& event) {
@@ -149,7 +171,10 @@ void ProtectedPathMonitor::handle(const Watcher::Event& event) {
     forget(path);
   } else if (event.change == Watcher::Change::Arrived) {
     if (present_.contains(path)) sweep_.renewed.push_back(path);
+    if (!event.made_in_place) doubt(path);
+    arrival_ = &event;
     examine(Walk::to(*policy_, event.directory), event.name, file_type(path), Depth::All);
+    arrival_ = nullptr;
   } else if (vetted_.contains(path)) {
     vet(path, file_type(path));
   } else if (is_instruction_file(*policy_, event.name)) {
@@ -158,7 +183,7 @@ void ProtectedPathMonitor::handle(const Watcher::Event& event) {
 }
 
 bool ProtectedPathMonitor::lists(const Walk& directory) const {
-  if (!with_patterns_ || !directory.patterns_below() || directory.view() == View::Private) return false;
+  if (!with_patterns_ || !directory.searched_patterns_below() || directory.view() == View::Private) return false;
   if (directory.leads_to_protected() || vetted_.contains(directory.path()) || vacant_.contains(directory.path()))
     return true;
   if (is_too_deep_in_a_grant(*policy_, directory)) return false;
@@ -176,7 +201,8 @@ void ProtectedPathMonitor::visit(const Walk& directory, Depth depth) {
   // Watched before it is read, so that nothing arrives unseen in between.
   with_owner_access(path, [&] {
     opened = open_without_links(path, O_RDONLY | O_DIRECTORY);
-    return opened && (watch = watcher_.add(opened.get(), path)) != Watcher::Added::NoRoom;
+    const auto extent = listing ? Watcher::Extent::Tree : Watcher::Extent::Alone;
+    return opened && (watch = watcher_.add(opened.get(), path, extent)) != Watcher::Added::NoRoom;
   });
   if (!opened && (errno == EMFILE || errno == ENFILE)) fail_errno("cannot look into {}", escape_controls(path));
   scanning_ = scanning_ || watch == Watcher::Added::NoRoom;
@@ -195,7 +221,8 @@ void ProtectedPathMonitor::examine(const Walk& directory, const std::string& nam
   if (type == FileType::Other && file.forbids_creation() && S_ISSOCK(cordon::examine(file.path()).st_mode)) return;
   if (vacant_.contains(directory.path()) && !account_for_vacancy(directory.path(), file.path(), type)) return;
   const bool redirects = type == FileType::Symlink && file.leads_to_protected() && !is_gits_trial(file.path());
-  if ((file.guard() != nullptr || redirects) && !account_for(file, type)) return;
+  const bool is_guarded = file.guard() != nullptr && !file.guard()->left_to_kernel;
+  if ((is_guarded || redirects) && !account_for(file, type)) return;
   if (directory.patterns_below() && is_one_of(policy_->key(name), {"HEAD", "head", "objects", "commondir"}))
     note_repository(directory);
   if (name == ".git" && directory.patterns_below()) note_checkout(directory, type);
@@ -245,7 +272,7 @@ bool ProtectedPathMonitor::account_for(const Walk& file, FileType type) {
   const bool by_content = file.guard() != nullptr && file.guard()->vetted && type != FileType::Symlink;
   if (type != FileType::Directory && vacant_.contains(path)) release(path);
   if (present_.contains(path) || (by_content && is_git_reference(path))) return true;
-  if (just_left_.erase(path) > 0 || !is_planted(path, type)) {
+  if (just_left_.erase(path) > 0 || presume_users(file) || !is_planted(path, type)) {
     // Now, while it is clear whose change it is: after the next call it would pass for that call's.
     if (vetted_.contains(path)) return vet(path, type);
     const bool vacant = type == FileType::Directory && !active_->since_idle.empty() && list_names(path).empty();
@@ -301,6 +328,29 @@ bool ProtectedPathMonitor::vet(const std::string& path, FileType type) {
   vetted_.insert(path);
   vetted_inodes_[path] = finding.harmful.empty() ? inode : cordon::examine(path).st_ino;
   return true;
+}
+
+bool ProtectedPathMonitor::presume_users(const Walk& file) {
+  if (!active_->names_are_refused || arrival_ == nullptr) return false;
+  const std::string& path = file.path();
+  const FileRule* rule = file.guard();
+  // The rules know only ASCII's two cases, and the file system takes other letters for those too.
+  const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
+  const std::string below = within(path, policy_->project) ? path.substr(policy_->project.size()) : path;
+  if (rule == nullptr || rule->vetted || rule->only_if_present || !std::all_of(below.begin(), below.end(), is_ascii) ||
+      (!arrival_->made_in_place && path != join_path(arrival_->directory, arrival_->name)))
+    return false;
+  if (could_be_planted(path, file_type(path))) presumed_.insert(path);
+  presumed_at_ns_ = now_ns();
+  return true;
+}
+
+void ProtectedPathMonitor::doubt(const std::string& directory) {
+  for (const auto& path : at_or_below(presumed_, directory)) {
+    if (path == directory) continue;
+    presumed_.erase(path);
+    release(path);
+  }
 }
 
 bool ProtectedPathMonitor::is_planted(const std::string& path, FileType type) const {
@@ -359,6 +409,8 @@ void ProtectedPathMonitor::quarantine(const std::string& path, const std::string
     const std::string kept_at = quarantine_file(store_, path, late_writes_);
     if (!kept_at.empty()) sweep_.quarantined.push_back({path, why, kept_at});
   } catch (const Error& error) {
+    // A job is locking it again and again. The sweep's failure stops the jobs, and the next sweep tries again.
+    if (error.code == EPERM && jobs_run_ && !std::exchange(resisted_, true)) throw;
     sweep_.quarantined.push_back({path, why + "; " + error.what(), ""});
   }
 }

@@ -23,6 +23,15 @@ struct ActivePolicies {
   /// Whether a confined process may have made this name. With no listener to ask, any may have.
   std::function<bool(const std::string&)> suspects = [](const std::string&) { return true; };
 
+  /// The kernel refuses the names that the rules spell out, unless they come along with a directory that is moved.
+  bool names_are_refused = false;
+  /// For a watcher that lags: `since_idle` as it last was, and when that time began and ended.
+  struct Earlier {
+    std::vector<PolicyPtr> policies;
+    int64_t from_ns = 0;
+    int64_t until_ns = 0;
+  } earlier = {};
+
   bool is_cleared(const std::string& path) const;
 };
 
@@ -51,9 +60,13 @@ enum class Thoroughness {
 /// nobody's: whatever takes its place, or arrives in it, is judged anew.
 class ProtectedPathMonitor {
  public:
-  explicit ProtectedPathMonitor(std::string store) : store_(std::move(store)) {}
+  /// `markers` is for the watcher.
+  ProtectedPathMonitor(std::string store, const std::string& markers)
+      : store_(std::move(store)), watcher_(Watcher::Scope::Names, markers) {}
 
   int fd() const { return watcher_.fd(); }
+  /// Where the watcher lags, has the next sweep see all that has happened so far.
+  void catch_up() { watcher_.catch_up(); }
   MonitorFindings set_policy(PolicyPtr policy, const ActivePolicies& active);
   /// Catches up with the watcher.
   MonitorFindings sweep(const ActivePolicies& active, Thoroughness thoroughness);
@@ -85,6 +98,7 @@ class ProtectedPathMonitor {
     Entries,  ///< This directory, and those below it that are not watched yet.
     IfNew,
   };
+  void handle_as_of_then(const Watcher::Event& event);
   void handle(const Watcher::Event& event);
   void visit(const Walk& directory, Depth depth);
   void examine(const Walk& directory, const std::string& name, FileType type, Depth below);
@@ -95,6 +109,8 @@ class ProtectedPathMonitor {
   bool vet(const std::string& path, FileType type);
   bool account_for_vacancy(const std::string& directory, const std::string& path, FileType type);
   bool could_be_planted(const std::string& path, FileType type) const;
+  bool presume_users(const Walk& file);
+  void doubt(const std::string& directory);
   bool is_planted(const std::string& path, FileType type) const;
 
   void forget(const std::string& path);
@@ -112,7 +128,13 @@ class ProtectedPathMonitor {
 
   std::map<std::string, int64_t> just_left_;
   uint64_t ref_changes_ = 0;
+  const Watcher::Event* arrival_ = nullptr;  ///< It is set while one is being handled.
+  /// These are the user's on the word of the kernel, unless a later event says that their directory was brought in.
+  std::set<std::string> presumed_;
+  int64_t presumed_at_ns_ = 0;
   bool scanning_ = false;
+  bool jobs_run_ = false;
+  bool resisted_ = false;  ///< The running jobs have been stopped once, for keeping a file from the quarantine.
   bool with_patterns_ = true;
   bool findings_lost_ = false;
   bool interrupted_ = false;  ///< The last sweep threw, and lost events.

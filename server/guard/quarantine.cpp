@@ -70,8 +70,9 @@ std::string quarantine_file(const std::string& store, const std::string& path, L
   if (!rename_aside()) {
     if (errno == ENOENT) return "";
     struct stat info {};
+    clear_locking_flags(parent.get(), ".");
     if (fstat(parent.get(), &info) == 0) fchmod(parent.get(), static_cast<mode_t>((info.st_mode & 07777) | S_IRWXU));
-    if (!rename_aside()) fail_errno("cannot move {}", escape_controls(path));
+    if (!despite_locks(parent.get(), name_of(path), rename_aside)) fail_errno("cannot move {}", escape_controls(path));
   }
   try {
     const std::string place = join_path(store, id);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "os/error.hpp"
+#include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
@@ -22,7 +23,8 @@ bool is_same_and_closed(int directory, const std::string& name, const StillSame&
 
 /// False if the name is taken.
 bool rename_to_free_name(int from, const std::string& name, int to, const std::string& path) {
-  if (rename_at(from, name, to, name_of(path), RenameMode::IfFree) == 0) return true;
+  if (despite_locks(from, name, [&] { return rename_at(from, name, to, name_of(path), RenameMode::IfFree) == 0; }))
+    return true;
   // Some file systems, such as NFS, have only the plain rename.
   const bool plain_only = errno == EINVAL || errno == ENOTSUP;
   if (errno == EEXIST || (plain_only && examine(to, name_of(path)).st_mode != 0)) return false;
@@ -74,7 +76,8 @@ bool Draft::replace(const StillSame& still_same) {
   const std::string draft = name_of(file_);
   if (!still_same(directory, name)) return false;
   const ino_t ours = examine(directory, draft).st_ino;
-  if (rename_at(directory, draft, directory, name, RenameMode::Exchange) != 0) {
+  const auto exchange = [&] { return rename_at(directory, draft, directory, name, RenameMode::Exchange) == 0; };
+  if (!despite_locks(directory, name, exchange)) {
     if (errno == ENOENT) return false;
     check(errno == EINVAL || errno == ENOTSUP ? renameat(directory, draft.c_str(), directory, name.c_str()) : -1,
           "cannot replace {}", escape_controls(path_));
@@ -82,7 +85,7 @@ bool Draft::replace(const StillSame& still_same) {
   }
   // The old file now has the draft's name, where no later save can reach it.
   if (is_same_and_closed(directory, draft, still_same)) return true;
-  if (examine(directory, name).st_ino == ours) rename_at(directory, draft, directory, name, RenameMode::Exchange);
+  if (examine(directory, name).st_ino == ours) exchange();
   return false;
 }
 
@@ -92,8 +95,8 @@ bool remove_if_same(const std::string& path, const StillSame& still_same) {
   const std::string aside = name_of(draft_for(path));
   if (examine(directory, name_of(path)).st_mode == 0 && errno != EACCES) return true;
   if (!still_same(directory, name_of(path))) return false;
-  check(renameat(directory, name_of(path).c_str(), directory, aside.c_str()), "cannot remove {}",
-        escape_controls(path));
+  const auto move_aside = [&] { return renameat(directory, name_of(path).c_str(), directory, aside.c_str()) == 0; };
+  if (!despite_locks(directory, name_of(path), move_aside)) fail_errno("cannot remove {}", escape_controls(path));
   const bool same = is_same_and_closed(directory, aside, still_same);
   if (same || !rename_to_free_name(directory, aside, directory, path)) unlinkat(directory, aside.c_str(), 0);
   return same;

@@ -33,11 +33,13 @@ class LentAccess {
     Fd at(open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     for (const auto& name : components(directory)) {
       struct stat info {};
-      if (fstatat(at.get(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(info.st_mode)) return;
+      const auto look = [&] { return fstatat(at.get(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0; };
+      if (!(look() || (errno == EACCES && unlock_file(at.get(), name) && look())) || !S_ISDIR(info.st_mode)) return;
       const bool own = info.st_uid == geteuid();
       const auto mode = static_cast<mode_t>(info.st_mode & 07777);
-      const bool lent = own && (mode & kNeeded) != kNeeded &&
-                        fchmodat(at.get(), name.c_str(), mode | kNeeded, AT_SYMLINK_NOFOLLOW) == 0;
+      const auto lend = [&] { return fchmodat(at.get(), name.c_str(), mode | kNeeded, AT_SYMLINK_NOFOLLOW) == 0; };
+      const bool lent = own && (mode & kNeeded) != kNeeded && (lend() || (unlock_file(at.get(), name) && lend()));
+      if (own && faccessat(at.get(), name.c_str(), R_OK | X_OK, 0) != 0 && errno == EACCES) unlock_file(at.get(), name);
       const bool changing = own && change_time_ns(info) / 1'000'000 > now_ms() - kRecentMs;
       contested_ = contested_ || changing;
       at = open_for_search(at.get(), name);
@@ -91,6 +93,26 @@ bool with_owner_access(const std::string& directory, const std::function<bool()>
     // Ordinary work keeps the directories above changing too.
     if (access.unlistable()) break;
     fail("something keeps changing the modes of the directories above {}", escape_controls(directory));
+  }
+  return false;
+}
+
+bool unlock_file(int directory, const std::string& name) {
+  const bool had_flags = clear_locking_flags(directory, name);
+  return clear_access_list(directory, name) || had_flags;
+}
+
+bool despite_locks(int directory, const std::string& name, const std::function<bool()>& attempt) {
+  if (attempt()) return true;
+  // Flags come first, because they also lock the ACL. The directory may be the user's, so it comes after the name.
+  for (const auto clear : {clear_locking_flags, clear_access_list}) {
+    for (const std::string& each : {name, std::string(".")}) {
+      const int cause = errno;
+      if (cause != EPERM && cause != EACCES) return false;
+      const bool cleared = clear(directory, each);
+      errno = cause;
+      if (cleared && attempt()) return true;
+    }
   }
   return false;
 }

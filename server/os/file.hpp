@@ -20,6 +20,12 @@ enum class FileType { Missing, File, Directory, Symlink, Other };
 /// attempt. Throws if something keeps taking it away.
 bool with_owner_access(const std::string& directory, const std::function<bool()>& attempt);
 
+/// Clears the flags and the ACL that could shut its owner out. False if it has done nothing.
+bool unlock_file(int directory, const std::string& name);
+/// Runs `attempt`, which changes a name in a directory and returns false with errno set. If flags or an ACL on either
+/// are in the way, they are cleared, since the agent can set them wherever it can write.
+bool despite_locks(int directory, const std::string& name, const std::function<bool()>& attempt);
+
 FileType type_of_mode(unsigned mode);
 /// Does not follow a symlink at the end.
 FileType file_type(const std::string& path);

@@ -20,9 +20,10 @@ namespace {
 // Bounds the stack and the open descriptors in a tree that was made deep on purpose.
 constexpr int kMaxDepth = 256;
 
-/// For a directory that is about to go, whatever its mode.
+/// For a directory that is about to go, whatever its mode, flags and ACL.
 Fd enter(int parent, const std::string& name) {
   struct stat info {};
+  unlock_file(parent, name);
   if (fstatat(parent, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(info.st_mode) &&
       (info.st_mode & S_IRWXU) != S_IRWXU) {
     std::ignore = fchmodat(parent, name.c_str(), S_IRWXU, AT_SYMLINK_NOFOLLOW);
@@ -78,11 +79,13 @@ void remove_below(int parent, const std::string& name, int depth) {
   if (const Fd directory = enter(parent, name)) {
     for (const auto& entry : list_directory(directory.get())) remove_below(directory.get(), entry.name, depth + 1);
   }
-  unlinkat(parent, name.c_str(), AT_REMOVEDIR);
+  // enter() has also unlocked what is no directory.
+  if (unlinkat(parent, name.c_str(), AT_REMOVEDIR) != 0 && errno == ENOTDIR) unlinkat(parent, name.c_str(), 0);
 }
 
 void move_below(int from, const std::string& name, int to, const std::string& new_name, off_t& budget, int depth) {
   struct stat info {};
+  unlock_file(from, name);
   check(fstatat(from, name.c_str(), &info, AT_SYMLINK_NOFOLLOW), "cannot examine a file");
   charge(budget, info);
   if (!S_ISDIR(info.st_mode)) {

@@ -45,6 +45,12 @@ bool clone_file(int source, const std::string& path);
 int sync_file_system(int file);
 /// Makes a socket that nothing listens on. The result is like that of mknod(), which macOS keeps to root.
 int make_dead_socket(int directory, const std::string& name);
+/// On macOS a file's owner can lock it with flags, or deny themselves access with an ACL. These two undo that, and
+/// return false if they have done nothing. The name is not followed if it is a symlink.
+bool clear_locking_flags(int directory, const std::string& name);
+bool clear_access_list(int directory, const std::string& name);
+/// The most descriptors that a process can have, whatever its own limit says.
+uint64_t descriptor_ceiling();
 /// Closes every descriptor from `first` up, except those in `keep`.
 void close_descriptors(int first, std::vector<int> keep = {});
 /// Temp directories that the system assigns to this user and that programs use whatever TMPDIR says.
@@ -91,6 +97,8 @@ void ask_for_prompt_wakeups();
 /// Nothing for a process that has ended.
 std::optional<ProcessInfo> process_info(pid_t pid);
 Strings process_arguments(pid_t pid);
+/// As it was when the program started. macOS keeps that of some system programs to itself.
+Strings process_environment(pid_t pid);
 std::string process_program(pid_t pid);
 std::vector<pid_t> all_processes();
 

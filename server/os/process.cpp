@@ -33,13 +33,13 @@ Fd file_holding(std::string_view content) {
   return copy;
 }
 
-/// Without an `output`, what goes wrong is written to `errors`, which stays open in the program as number 3.
+/// Without an `output`, what goes wrong is written to `errors`, which the program has as stderr and as number 3.
 [[noreturn]] void become(const Command& command, int output, int errors, int input = -1) {
   try {
     const int nothing = check(open("/dev/null", O_RDWR), "cannot open /dev/null");
     errors = fcntl(errors, F_DUPFD, 4);
     dup2(output < 0 ? nothing : output, STDOUT_FILENO);
-    dup2(STDOUT_FILENO, STDERR_FILENO);
+    dup2(output < 0 ? errors : STDOUT_FILENO, STDERR_FILENO);
     dup2(input < 0 ? nothing : input, STDIN_FILENO);
     errors = dup2(errors, 3);
     if (output >= 0) fcntl(errors, F_SETFD, FD_CLOEXEC);
@@ -110,11 +110,11 @@ std::string random_hex(size_t bytes) {
 void allow_many_descriptors() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  // macOS reports an unlimited hard limit and then refuses anything above a system-wide one.
-  for (rlim_t wanted = std::min<rlim_t>(limit.rlim_max, 1 << 17); wanted > limit.rlim_cur; wanted /= 2) {
-    const rlimit raised{wanted, limit.rlim_max};
-    if (setrlimit(RLIMIT_NOFILE, &raised) == 0) return;
-  }
+  constexpr uint64_t kEnough = 1 << 17;
+  // macOS accepts a limit above its ceiling, and reports it back, but does not honour it.
+  limit.rlim_cur =
+      std::min<uint64_t>({limit.rlim_max, std::max<uint64_t>(limit.rlim_cur, kEnough), descriptor_ceiling()});
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 std::vector<char*> c_strings(const Strings& strings) {

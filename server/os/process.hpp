@@ -50,6 +50,7 @@ struct Output {
 /// has run_program() instead.
 Output capture(const Command& command);
 /// Starts a program that is no child of this process and has no terminal, with `report` as its descriptor 3.
+/// That is its stderr too, so that the loader can say why it does not start. The program has to let go of both.
 void start_detached(const Command& command, int report);
 
 }  // namespace cordon

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "os/error.hpp"
+#include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/text.hpp"
@@ -25,19 +26,23 @@ void make_directory(const std::string& path) {
   make_directory(parent_of(path));
   const OpenDirectory parent(parent_of(path));
   require(parent, path);
-  if (mkdirat(parent.get(), name_of(path).c_str(), 0755) != 0 && errno != EEXIST)
-    fail_errno("cannot create {}", escape_controls(path));
+  const auto make = [&] { return mkdirat(parent.get(), name_of(path).c_str(), 0755) == 0 || errno == EEXIST; };
+  if (!despite_locks(parent.get(), name_of(path), make)) fail_errno("cannot create {}", escape_controls(path));
 }
 
 void write_draft(int parent, const char* name, const std::string& path, unsigned mode, const Content& content) {
   if (S_ISLNK(mode)) {
     std::string target;
     content([&](std::string_view piece) { target += piece; });
-    check(symlinkat(target.c_str(), parent, name), "cannot write {}", escape_controls(path));
+    if (!despite_locks(parent, name, [&] { return symlinkat(target.c_str(), parent, name) == 0; }))
+      fail_errno("cannot write {}", escape_controls(path));
     return;
   }
-  const Fd draft(check(openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "cannot write {}",
-                       escape_controls(path)));
+  Fd draft;
+  const auto create = [&] {
+    return static_cast<bool>(draft = Fd(openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
+  };
+  if (!despite_locks(parent, name, create)) fail_errno("cannot write {}", escape_controls(path));
   content([&](std::string_view piece) {
     if (!write_all(draft.get(), piece)) fail_errno("cannot write {}", escape_controls(path));
   });
@@ -83,8 +88,8 @@ void put_file(const std::string& path, unsigned mode, const Content& content, co
   require(parent, path);
   try {
     if (last_check) last_check();
-    check(renameat(parent.get(), kDraftName, parent.get(), name_of(path).c_str()), "cannot replace {}",
-          escape_controls(path));
+    const auto replace = [&] { return renameat(parent.get(), kDraftName, parent.get(), name_of(path).c_str()) == 0; };
+    if (!despite_locks(parent.get(), name_of(path), replace)) fail_errno("cannot replace {}", escape_controls(path));
   } catch (const Error&) {
     unlinkat(parent.get(), kDraftName, 0);
     throw;
@@ -97,8 +102,8 @@ void put_directory(const std::string& path, unsigned mode) {
   require(directory, path);
   // The group's sticky bits are the user's business.
   const unsigned kept = examine(path).st_mode & 07000;
-  check(fchmod(directory.get(), static_cast<mode_t>(kept | (mode & 0777))), "cannot set the mode of {}",
-        escape_controls(path));
+  const auto set_mode = [&] { return fchmod(directory.get(), static_cast<mode_t>(kept | (mode & 0777))) == 0; };
+  if (!despite_locks(directory.get(), ".", set_mode)) fail_errno("cannot set the mode of {}", escape_controls(path));
 }
 
 bool remove_file(const std::string& path) {
@@ -107,7 +112,8 @@ bool remove_file(const std::string& path) {
   require(parent, path);
   const bool directory = S_ISDIR(examine(parent.get(), name_of(path)).st_mode);
   if (directory) unlinkat(OpenDirectory(path).get(), kDraftName, 0);
-  if (unlinkat(parent.get(), name_of(path).c_str(), directory ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT) return true;
+  const auto remove = [&] { return unlinkat(parent.get(), name_of(path).c_str(), directory ? AT_REMOVEDIR : 0) == 0; };
+  if (despite_locks(parent.get(), name_of(path), remove) || errno == ENOENT) return true;
   if (errno != ENOTEMPTY && errno != EEXIST) fail_errno("cannot remove {}", escape_controls(path));
   return false;
 }

@@ -4,6 +4,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <array>
+
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
@@ -84,6 +86,18 @@ uint16_t local_port(const Fd& socket) {
   socklen_t size = sizeof address;
   check(getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size), "cannot tell a socket's port");
   return ntohs(address.sin6_port);
+}
+
+TcpSocket other_end_of(const Fd& connection) {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  TcpSocket other;
+  if (getpeername(connection.get(), reinterpret_cast<sockaddr*>(&address), &size) != 0) return other;
+  std::array<char, INET_ADDRSTRLEN> text{};
+  other.local_address = inet_ntop(AF_INET, &address.sin_addr, text.data(), text.size());
+  other.local_port = ntohs(address.sin_port);
+  other.remote_port = local_port(connection);
+  return other;
 }
 
 void reset_connection(Fd socket) {

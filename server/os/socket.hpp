@@ -4,6 +4,7 @@
 #include <string>
 
 #include "os/fd.hpp"
+#include "os/tcp_sockets.hpp"
 
 namespace cordon {
 
@@ -21,6 +22,8 @@ bool bind_to(const Fd& socket, const std::string& address, uint16_t port);
 bool listen_at(const Fd& socket, const std::string& address, uint16_t port);
 bool connect_to(const Fd& socket, const std::string& address, uint16_t port);
 uint16_t local_port(const Fd& socket);
+/// The client's socket, for a connection that an IPv4 listener has accepted. Its ports are 0 if it has gone.
+TcpSocket other_end_of(const Fd& connection);
 /// Closes it so that the peer sees an error, and does not take a cut stream for a whole one.
 void reset_connection(Fd socket);
 

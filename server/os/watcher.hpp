@@ -8,7 +8,7 @@
 
 namespace cordon {
 
-/// Reports changes to the entries of single directories: inotify on Linux, kqueue on macOS. Any thread may use one.
+/// Reports changes to the entries of single directories: inotify on Linux, FSEvents on macOS. Any thread may use one.
 class Watcher {
  public:
   enum class Added { New, Known, NoRoom };
@@ -19,6 +19,9 @@ class Watcher {
     Change change;
     bool saved = false;            ///< The file was closed after writing, or renamed to this name.
     bool only_attributes = false;  ///< Its mode, times or owner changed.
+    /// Only macOS says this of an arrival: it is no directory that was moved or cloned here, so all in it was made
+    /// here.
+    bool made_in_place = false;
   };
   struct Batch {
     std::vector<Event> events;
@@ -27,13 +30,18 @@ class Watcher {
 
   enum class Scope {
     Names,
-    Contents,  ///< Also every write and change of mode. Where the system cannot report those, add() always fails.
+    Contents,  ///< Also every write and change of mode.
   };
+  /// macOS can watch only whole trees. Of a directory alone, it says just whether that has changed, and only if asked.
+  enum class Extent { Alone, Tree };
 
-  /// Whether this system has Scope::Contents.
-  static bool sees_contents();
+  /// Whether this system reports a change some time after it has happened.
+  static bool lags();
+  /// Why add() may find no room here, and what the user can do.
+  static const char* cause_of_no_room();
 
-  explicit Watcher(Scope scope = Scope::Names);
+  /// To watch trees, it needs `markers`: a directory of its own, which it creates.
+  explicit Watcher(Scope scope = Scope::Names, const std::string& markers = "");
   ~Watcher();
   Watcher(const Watcher&) = delete;
   Watcher& operator=(const Watcher&) = delete;
@@ -41,8 +49,11 @@ class Watcher {
   /// Readable while events wait. Negative if the system has no watcher to spare; add() then always fails.
   int fd() const;
   /// Watches the open directory, and reports it as `path`. It is Known if it was watched under that path already.
-  Added add(int directory, const std::string& path);
+  /// With Extent::Tree, the caller goes on to add directories below it.
+  Added add(int directory, const std::string& path, Extent extent = Extent::Alone);
   void clear();
+  /// Where the system lags, waits until it has reported what has happened so far.
+  void catch_up();
   Batch drain();
 
  private:

@@ -18,6 +18,7 @@ class Compiler {
   explicit Compiler(const CompileInputs& inputs) : inputs_(inputs), files_(inputs, policy_) {
     policy_.project = inputs.project;
     policy_.home = inputs.home;
+    policy_.shares_loopback = inputs.shares_loopback;
     if (inputs.fold_case) policy_.fold = fold_name;
   }
 
@@ -89,6 +90,7 @@ class Compiler {
     rule.tools_only = builtin.tools_only;
     rule.for_host = builtin.for_host;
     rule.spares_directories = builtin.for_host && !builtin.pattern.empty();
+    rule.left_to_kernel = inputs_.guards_new_names && rule.effect != Effect::Protect && rule.pattern.size() == 1;
     if (!builtin.locked) rule.in_layer = InLayer::Marks;
   }
 

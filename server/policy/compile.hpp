@@ -43,6 +43,8 @@ struct CompileInputs {
   std::vector<MountTable> mounts = {};
   int64_t tainted_since = 0;
   std::string taint_cause = {};
+  bool shares_loopback = false;
+  bool guards_new_names = false;  ///< The backend applies a pattern also to files that it has not been told of.
 };
 
 Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& grants, const CompileInputs& inputs);

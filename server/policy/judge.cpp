@@ -128,7 +128,8 @@ Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const Addr
   if (rule->pattern.host.starts_with('*') && (scope != Scope::Public || resolved.own)) {
     return but("is local or private, which no wildcard opens", {endpoint.text()});
   }
-  if (scope == Scope::Loopback && rule->pattern.port == 0) {
+  const bool opens_all = policy.shares_loopback && rule->pattern.any_port && is_localhost(rule->pattern.host);
+  if (scope == Scope::Loopback && rule->pattern.port == 0 && !opens_all) {
     return but("is on this machine, which only a rule with the port opens", {endpoint.text()});
   }
   return {Decision::Allow, rule->origin};

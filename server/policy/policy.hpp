@@ -56,6 +56,7 @@ struct FileRule {
   bool spares_dependencies = false;  ///< Its pattern does not reach into a kDependencies directory.
   /// It is one of many, so a backend may guard just the names that exist, and leave new ones to the monitor.
   bool only_if_present = false;
+  bool left_to_kernel = false;       ///< The backend applies its pattern by itself, so nothing looks for the matches.
   GitPart starts = GitPart::Unsaid;  ///< What `path` is.
 
   bool narrows() const { return effect == Effect::Protect || effect == Effect::Hide; }
@@ -126,7 +127,8 @@ struct Policy {
   std::vector<NetRule> net;
   bool uses_registries = false;
   bool publish_ports = false;
-  bool unlisted_fetch = false;  ///< A fetch tool's request for a public host that no rule names is left to the agent.
+  bool shares_loopback = false;  ///< The session's servers are on the machine's loopback, so "localhost:*" is a rule.
+  bool unlisted_fetch = false;   ///< A fetch tool's request for a public host that no rule names is left to the agent.
   std::vector<NameRule> sockets;
   std::vector<NameRule> env;
   std::map<std::string, std::string> env_set;

@@ -10,6 +10,7 @@ void add_toolchain(Toolchains& all, const Section& profile) {
   const Section section =
       profile.section("toolchain", {"registries", "registry_files", "config_variables", "certificate_variables",
                                     "caches", "traces", "rebuilt", "cache_variables", "cache_links", "temp_caches",
+                                    "authority_variables", "proxy_variables", "home_variables", "temp_variables",
                                     "documents", "moved_by", "at_any_depth", "instructions"});
   for (const auto& [key, list] : {std::pair{"certificate_variables", &all.certificate_variables},
                                   {"caches", &all.caches},
@@ -22,6 +23,10 @@ void add_toolchain(Toolchains& all, const Section& profile) {
   for (const auto& [key, table] : {std::pair{"registry_files", &all.registry_files},
                                    {"config_variables", &all.config_variables},
                                    {"cache_variables", &all.cache_variables},
+                                   {"authority_variables", &all.authority_variables},
+                                   {"proxy_variables", &all.proxy_variables},
+                                   {"home_variables", &all.home_variables},
+                                   {"temp_variables", &all.temp_variables},
                                    {"cache_links", &all.cache_links},
                                    {"temp_caches", &all.temp_caches},
                                    {"documents", &all.documents}}) {

@@ -32,6 +32,12 @@ struct Toolchains {
   Variables registry_files;    ///< For a `main_for` variable, the hidden file in the home that it makes up for.
   Variables config_variables;  ///< For the end of a redacted file's path, the variable that names another such file.
   Strings certificate_variables;
+  // In these four and in `cache_variables`, a value that starts with a blank or a comma is added to the user's own.
+  Variables authority_variables;  ///< They make tools obey the `certificate_variables`.
+  Variables
+      proxy_variables;  ///< For tools that ignore HTTPS_PROXY. $PORT is the gateway's, and $DIRECT the other hosts.
+  Variables home_variables;   ///< They lead tools to a private home, which $HOME stands for.
+  Variables temp_variables;   ///< For tools that ignore TMPDIR, where the session has no /tmp of its own.
   Strings caches;             ///< Paths below the home that are handed on to the project's next session.
   Strings traces;             ///< Paths below the home that tools write unasked, and that are not worth a notice.
   Strings rebuilt;            ///< Patterns for the names of dependency and build directories.

@@ -162,6 +162,11 @@ Strings Walk::literals_below() const {
   return {names.begin(), names.end()};
 }
 
+bool Walk::searched_patterns_below() const {
+  return std::any_of(matches_.begin(), matches_.end(),
+                     [&](const Match& match) { return !policy_->files[match.rule].left_to_kernel; });
+}
+
 bool Walk::only_default_patterns_below() const {
   return std::all_of(matches_.begin(), matches_.end(), [&](const Match& match) {
     return policy_->files[match.rule].effect == Effect::Protect &&

@@ -51,6 +51,8 @@ class Walk {
   bool forbids_creation() const { return forbids_creation_; }
   /// Whether a pattern could match further down.
   bool patterns_below() const { return !matches_.empty(); }
+  /// Whether somebody has to look for what one of those matches.
+  bool searched_patterns_below() const;
   /// Whether all of those are among the protections that Cordon has by default.
   bool only_default_patterns_below() const;
   /// Those patterns, each with what is left of it to match. One rule can appear with several remainders.

@@ -42,12 +42,13 @@ bool Channel::send_some(Outgoing& outgoing) const {
     header.msg_iov = &rest;
     header.msg_iovlen = 1;
     if (outgoing.sent == 0 && !fds.empty()) {
+      const size_t size = fds.size() * sizeof(int);
       header.msg_control = control.bytes.data();
-      header.msg_controllen = CMSG_SPACE(fds.size() * sizeof(int));
+      header.msg_controllen = static_cast<socklen_t>(CMSG_SPACE(size));
       cmsghdr* rights = CMSG_FIRSTHDR(&header);
       rights->cmsg_level = SOL_SOCKET;
       rights->cmsg_type = SCM_RIGHTS;
-      rights->cmsg_len = CMSG_LEN(fds.size() * sizeof(int));
+      rights->cmsg_len = static_cast<socklen_t>(CMSG_LEN(size));
       for (size_t i = 0; i < fds.size(); ++i) {
         const int number = fds[i]->get();
         std::memcpy(CMSG_DATA(rights) + i * sizeof number, &number, sizeof number);

@@ -33,8 +33,14 @@ struct CallContext {
 struct CallEnvironment {
   Strings drop;
   Variables set;
+  Variables add;  ///< Each value follows the caller's own, or stands without its first character, which separates them.
   std::string path_prefix;
-  CORDON_FIELDS(drop, set, path_prefix)
+  CORDON_FIELDS(drop, set, add, path_prefix)
+
+  /// A value that starts with a blank or a comma is added, and any other is set.
+  void put(const std::string& name, const std::string& value) {
+    value.find_first_of(" ,") == 0 ? add[name] += value : set[name] = value;
+  }
 };
 
 /// The limits that a call applies to itself.

@@ -54,7 +54,8 @@ struct Dial {
   using Reply = Route;
   ConnectionId connection = 0;
   Endpoint target;
-  CORDON_FIELDS(connection, target)
+  bool lacks_token = false;  ///< Then the supervisor has to find the client among the session's processes.
+  CORDON_FIELDS(connection, target, lacks_token)
 };
 
 /// A client has named another host than its route's, or none, in its Host header or TLS greeting.

@@ -100,11 +100,24 @@ struct LandlockPlan {
 };
 
 struct SeatbeltPlan {
+  /// The text opens single ports of the machine's loopback. The call itself adds the rest, by what listens as it
+  /// starts.
+  struct Loopback {
+    enum class Others { Closed, IfUnused, Open };
+    Others others = Others::Closed;
+    std::vector<uint16_t> open = {};
+    std::vector<uint16_t> closed = {};
+    uint16_t gateway = 0;
+    CORDON_FIELDS(others, open, closed, gateway)
+  };
+
   std::string text;  ///< It holds no path and no pattern, only (param "NAME").
   /// The call adds one more, TERMINAL: its pseudo-terminal, or /dev/null.
   std::vector<std::pair<std::string, std::string>> parameters;
-  CORDON_FIELDS(text, parameters)
+  Loopback loopback = {};
+  CORDON_FIELDS(text, parameters, loopback)
 };
+CORDON_WORDS(SeatbeltPlan::Loopback::Others, "closed", "if unused", "open")
 
 using LaunchPlan = std::variant<NamespacePlan, LandlockPlan, SeatbeltPlan>;
 

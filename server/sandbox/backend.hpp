@@ -26,6 +26,8 @@ class Backend {
   virtual Capabilities capabilities() const = 0;
   /// The mechanisms in force, in words.
   virtual std::string summary() const = 0;
+  /// What ends the session's denials in the system log. It is empty if there is no such log.
+  virtual std::string log_tag() const = 0;
   virtual bool alive() const = 0;
 
   /// Mounts a layer over `root`, for as long as the session lasts. Throws if that is impossible.

@@ -40,12 +40,14 @@ std::vector<BuiltinRule> backend_rules(const BackendKind& kind, const std::strin
 std::vector<BuiltinRule> rules_for_own_temp(const std::string& temp) {
   return {{Effect::Hide, "/var/tmp", kSharedTempRule},
           {Effect::Write, temp + "/tmp", "the session's temp directory"},
-          {Effect::Read, temp + "/bin", "the session's kill command and copies of configuration"}};
+          {Effect::Read, temp + "/bin", "the session's own commands, and copies of configuration"}};
 }
 
 LoadedPolicy load_policy(const std::string& state, const SessionState& record) {
   const Capabilities can = backend_named(record.backend).capabilities();
-  return load_policy(state, record, {*can.why_no_layers, can.folds_case});
+  return load_policy(
+      state, record,
+      {*can.why_no_layers, can.folds_case, can.guards_new_names, can.network == NetworkSupport::SharedLoopback});
 }
 
 }  // namespace cordon

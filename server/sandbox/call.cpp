@@ -41,6 +41,13 @@ Strings confined_environment(Strings entries, const CallEnvironment& changes) {
     return dropped.contains(variable_name(entry)) || changes.set.contains(variable_name(entry));
   });
   for (const auto& [name, value] : changes.set) entries.push_back(name + "=" + value);
+  for (const auto& [name, value] : changes.add) {
+    const std::string start = name + "=";
+    std::erase(entries, start);
+    const auto own =
+        std::find_if(entries.begin(), entries.end(), [&](const auto& each) { return each.starts_with(start); });
+    own == entries.end() ? entries.emplace_back(start + value.substr(1)) : * own += value;
+  }
   for (auto& entry : entries) {
     if (entry.starts_with("PATH=")) entry.insert(std::strlen("PATH="), changes.path_prefix);
   }
@@ -100,8 +107,8 @@ int supervise(pid_t child, SignalPipe& signals, TerminalSide* terminal) {
   }
 }
 
-int start_and_wait(const CallPermit& permit, Launch launch, TerminalSide* terminal) {
-  join_session(permit.plan);
+/// Returns what the child has reported, or 0, and its exit status.
+std::pair<char, int> launch_once(const CallPermit& permit, Launch launch, TerminalSide* terminal) {
   Pipe confined = make_pipe();
   launch.confined_fd = confined.write.get();
   SignalPipe signals;
@@ -124,9 +131,16 @@ int start_and_wait(const CallPermit& permit, Launch launch, TerminalSide* termin
   environ = own_environment;
   confined.write.reset();
   char byte = 0;
-  const bool started = retry([&] { return read(confined.read.get(), &byte, 1); }) == 1;
-  const int status = supervise(child, signals, terminal);
-  if (started) return status;
+  retry([&] { return read(confined.read.get(), &byte, 1); });
+  return {byte, supervise(child, signals, terminal)};
+}
+
+int start_and_wait(const CallPermit& permit, Launch launch, TerminalSide* terminal) {
+  join_session(permit.plan);
+  auto outcome = launch_once(permit, launch, terminal);
+  launch.narrowly = true;
+  if (outcome.first == kTooWide) outcome = launch_once(permit, launch, terminal);
+  if (outcome.first == kConfined) return outcome.second;
   complain("`cordon doctor` checks the sandbox on this machine");
   return kExitNotConfined;
 }
@@ -138,7 +152,7 @@ void print_lines(const Strings& lines) {
 }  // namespace
 
 void run_command(const Strings& command, const Strings& environment, int confined_fd) {
-  write_all(confined_fd, "k");
+  write_all(confined_fd, {&kConfined, 1});
   close(confined_fd);
   auto variables = c_strings(environment);
   environ = variables.data();

@@ -12,24 +12,27 @@ std::vector<Gap> gaps_of(const Capabilities& can) {
   add(!can.guards_inside_writable, GapId::ProtectedFiles,
       "protected files in the project (git hooks, .claude) can be changed, so the agent could switch Cordon off; "
       "changes are reported after each call");
-  add(can.guards_inside_writable && !can.has_own_versions(), GapId::GitConfig,
+  add(can.guards_inside_writable && !can.has_own_versions() && !can.has_own_git(), GapId::GitConfig,
       "an existing repository's configuration is read-only, so `git remote add` and `git push -u` need /cordon:exec or "
       "a grant");
   add(!can.sees_writes, GapId::Listener,
-      fmt::format("there is no system-call listener here, so {}{}a refusal is explained only if the command prints it",
-                  can.guards_inside_writable ? "git and hook managers cannot change protected files, " : "",
-                  can.guards_new_names ? "and "
-                                       : "a protected name that you create while a job runs is taken for the agent's "
-                                         "and held, and "));
+      can.has_own_git()
+          ? "there is no system-call listener here, so git cannot change protected files in the work tree; and if you "
+            "move a directory with protected names into the project while a job runs, or give a new repository hooks, "
+            "those are taken for the agent's and held"
+          : fmt::format("there is no system-call listener here, so {}a protected name that you create while a job runs "
+                        "is taken for the agent's and held, and a refusal is explained only if the command prints it",
+                        can.guards_inside_writable ? "git and hook managers cannot change protected files, " : ""));
   add(!can.guards_metadata, GapId::Metadata, "modes, times and attributes of your files can be changed anywhere");
   add(can.hidden_files_leak == Leak::Name, GapId::Names,
       "the names of hidden files, and the host's process list, are visible");
   add(can.hidden_files_leak == Leak::Metadata, GapId::HiddenMetadata,
-      "the existence, size and times of hidden files are visible");
+      "the existence, size and times of hidden files are visible, and so are the names in the directories above the "
+      "project");
   add(can.temp == TempSupport::Elsewhere, GapId::PrivatePlaces,
       "there is no loopback network, /tmp (use $TMPDIR), /dev/shm or new pseudo-terminal");
   add(can.temp == TempSupport::Shared, GapId::SharedTemp,
-      "/tmp and the per-user temp directory are shared with your other programs");
+      "/tmp, what mktemp makes, semaphores and System V shared memory are shared with your other programs");
   add(!can.updates_running_jobs, GapId::RunningJobs, "a running job keeps the file rules that it started with");
   add(can.sockets == SocketReach::NoneAtAll, GapId::OwnSockets, "Unix sockets are closed, also inside the project");
   add(can.sockets != SocketReach::NoneAtAll, GapId::ProjectSockets,
@@ -45,13 +48,13 @@ std::vector<Gap> gaps_of(const Capabilities& can) {
   const NetworkSupport network = can.network;
   add(network == NetworkSupport::Closed, GapId::NoNetwork, "the network is closed, whatever is allowed");
   add(network == NetworkSupport::ProxyPort || network == NetworkSupport::SharedLoopback, GapId::ProxyOnly,
-      "only programs that obey HTTPS_PROXY reach allowed hosts");
+      "only ssh, Java and programs that obey HTTPS_PROXY reach allowed hosts");
   add(network == NetworkSupport::ProxyPort, GapId::GatewayPort,
       "while any host is allowed, a command can also reach every other host on the one port number that the gateway "
       "uses, and may accept connections on a random port");
   add(network == NetworkSupport::SharedLoopback, GapId::Loopback,
-      "a command can connect only to loopback ports that the session's jobs listened on when it began, or that you "
-      "allow; a server that it starts may be reachable from the local network");
+      "loopback is the machine's: a server of yours that starts after a call began is within that call's reach, and a "
+      "server of the session may be reachable from the local network");
   add(network == NetworkSupport::SharedLoopback, GapId::SharedPorts,
       "a job that listens on the port of another user's service, or of one that starts later, opens that port to later "
       "calls; servers appear on the host even under \"publish\": false");

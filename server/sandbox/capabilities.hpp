@@ -27,7 +27,7 @@ enum class SocketReach {
 enum class NetworkSupport {
   Closed,
   ProxyPort,       ///< Commands can connect to the gateway's port number, on any host.
-  SharedLoopback,  ///< They can connect to listed ports of the machine's loopback, the gateway's among them.
+  SharedLoopback,  ///< They can connect to some ports of the machine's loopback, the gateway's among them.
   Private,         ///< The session has a network of its own.
 };
 
@@ -41,10 +41,12 @@ struct Capabilities {
   Stated<bool> guards_processes;          ///< A command cannot signal processes outside.
   Stated<bool> updates_running_jobs;      ///< Guards can be added to a job, and sockets taken from it.
   Stated<bool> mounts_files;              ///< It can put one file in another's place, and refuses writes with EROFS.
+  Stated<bool> refuses_with_eperm;        ///< So "permission denied" is never its doing.
   Stated<bool> sees_writes;               ///< A listener hears of each write before it happens.
   Stated<bool> renames;                   ///< Files can move from one directory to another.
   Stated<bool> folds_case;                ///< Its rules take "A" and "a" for the same name.
   Stated<bool> signals_across_calls;      ///< One call can signal another's jobs. If not, the supervisor does it.
+  Stated<bool> lists_processes;           ///< The system's own ps, pgrep and lsof work. If not, the supervisor answers.
   Stated<bool> nests;                     ///< A command can start a sandbox of its own.
   Stated<bool> limits_memory;             ///< RLIMIT_DATA has an effect.
   Stated<bool> counts_own_processes;      ///< RLIMIT_NPROC counts the session's processes, and not all of the user's.
@@ -59,6 +61,10 @@ struct Capabilities {
   bool has_own_versions() const { return sees_writes && mounts_files; }
   /// Whether nothing but a wrapper can keep git from stopping halfway.
   bool wraps_git() const { return guards_inside_writable && !sees_writes; }
+  /// Whether commands of Cordon's make up for the lack of namespaces. See hooks/commands.
+  bool has_own_commands() const { return temp != TempSupport::Private; }
+  /// Whether git is among those, and gives the session its own settings and hooks.
+  bool has_own_git() const { return has_own_commands() && wraps_git(); }
 };
 
 std::vector<Gap> gaps_of(const Capabilities& can);

@@ -16,9 +16,14 @@ struct Launch {
   Strings environment;
   /// It is called once the supervisor can find the call's processes, and returns when that has taken charge of them.
   std::function<void(SharedFd mount_namespace, SharedFd listener)> report;
-  int report_fd = -1;    ///< `report` needs this to stay open.
-  int confined_fd = -1;  ///< One byte is written to it once all went well.
+  int report_fd = -1;     ///< `report` needs this to stay open.
+  int confined_fd = -1;   ///< kConfined or kTooWide is written to it.
+  bool narrowly = false;  ///< This is the second try, after kTooWide. `report` has been called.
 };
+
+constexpr char kConfined = 'k';
+/// The sandbox turned out to allow more than it was told, and nothing has run. A narrower one may hold.
+constexpr char kTooWide = 'w';
 
 /// Runs in the process that is about to fork the command.
 void join_session(const LaunchPlan& plan);

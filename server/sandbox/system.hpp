@@ -33,6 +33,9 @@ bool can_listen();
 /// Whether the process at the other end of a Unix socket is this user's, and in none of Cordon's sandboxes.
 bool is_unconfined_peer(int socket);
 
+/// Whether Seatbelt lets this process do an operation, or look up a service. On Linux nothing says no.
+bool seatbelt_allows(const std::string& name);
+
 /// From here on this process can only compute, and use descriptors that it has or is sent. Throws if that fails.
 void confine_to_descriptors();
 

@@ -36,7 +36,13 @@ void start_supervisor(const SessionDir& session) {
   const Channel report(std::move(ours));
   report.set_timeout(kTimeoutSeconds);
   const std::string answer = read_all(report.fd());
-  if (answer == "ready") return;
+  if (answer.ends_with("ready")) return;
+  if (contains(lower(answer), "library not loaded") || contains(answer, "loading shared libraries")) {
+    fail(
+        "cannot start the sandbox: a library that Cordon was built with has gone, as after `brew upgrade`. Install "
+        "Cordon again\n{}",
+        trim(answer));
+  }
   fail("cannot start the sandbox: {}", answer.empty() ? "its supervisor ended at once; run `cordon doctor`" : answer);
 }
 

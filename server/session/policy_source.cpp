@@ -39,6 +39,7 @@ std::vector<BuiltinRule> locks(const std::string& state, const SessionState& rec
   // The usual places too: a session that is started without this one's XDG variables would read them.
   for (const auto& path : std::set{state, record.home + "/.local/state/cordon"}) {
     rules.push_back(lock(Effect::Hide, path, "Cordon's state"));
+    rules.push_back({Effect::Hide, path + "-caches", "other sessions' caches and private homes"});
   }
   for (const auto& path : std::set{record.config, record.home + "/.config/cordon"}) {
     rules.push_back(lock(Effect::Hide, path, "Cordon's configuration"));
@@ -221,6 +222,8 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
                        record.backend_rules,
                        support.folds_case || ignores_case(record.project),
                        Resolver()};
+  inputs.guards_new_names = support.guards_new_names;
+  inputs.shares_loopback = support.shares_loopback;
   inputs.repositories = record.repositories;
   inputs.registries = record.registries;
   inputs.documents = loaded.documents = documents_in(record.home);

@@ -33,6 +33,8 @@ struct LoadedPolicy {
 struct FileSupport {
   std::string why_no_layers;
   bool folds_case;
+  bool guards_new_names;
+  bool shares_loopback;
 };
 
 LoadedPolicy load_policy(const std::string& state, const SessionState& record, const FileSupport& support);

@@ -44,6 +44,7 @@ Async<CallRunner::Begun> CallRunner::begin(BeginCall request, Progress::Report r
 
 /// The human may change anything during a wait, so each is followed by a new round. The last round waits for nothing.
 Async<> CallRunner::get_ready(const BeginCall& request, const Progress::Report& report) {
+  parts_.guard.catch_up();
   bool needs_checkpoint = request.purpose == CallPurpose::Command;
   if (needs_checkpoint) co_await parts_.policy.begin_first_checkpoint();
   for (bool waited = true; waited;) {
@@ -69,7 +70,7 @@ void CallRunner::prepare_files() {
   const std::string& temp = parts_.cache.record().temp;
   if (prepare_temp(temp) != temp)
     fail("the session's temp directory is gone; `cordon session stop {}` starts afresh", parts_.session.id());
-  provide_git_wrapper(parts_.cache.record(), parts_.backend.capabilities());
+  provide_shell_files(parts_.cache.record(), parts_.backend.capabilities());
   parts_.guard.make_placeholders();
   parts_.policy.sweep(parts_.guard.monitor().scanning() ? Thoroughness::Thorough : Thoroughness::EventsOnly);
   drain_events(parts_);
@@ -119,7 +120,7 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   try {
     enter(id, loaded, request, permit.plan);
     for (const auto& [name, value] : parts_.egress.furnish(*policy, permit.context.temp_inside))
-      permit.environment.set[name] = value;
+      permit.environment.put(name, value);
   } catch (const Error&) {
     journal_if_possible(parts_.session, ExitEvent{id, kExitNotConfined});
     parts_.calls.all().erase(id);
@@ -174,6 +175,7 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
       parts_.checkpointer.note_write(writer, path);
     };
     co_await parts_.landing.land(id, note);
+    parts_.guard.catch_up();
     parts_.policy.sweep(Thoroughness::EventsOnly);
     co_await parts_.refs.check();
   } catch (const Error& error) {
@@ -182,6 +184,7 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
   call.open = false;
   Strings notices = std::move(call.notices);
   for (auto& text : parts_.listeners.explanations(call, status != 0)) notices.push_back(std::move(text));
+  parts_.log.call_ended(id, status.value_or(0) != 0 && notices.empty());
   try {
     parts_.notifier.collect_into(notices, [&] {
       if (call.holds_more) {
@@ -208,6 +211,7 @@ Strings CallRunner::explain(const FailedCommand& failed) {
       texts.push_back(report_refusal(parts_.session, policy->home, refusal));
   }
   for (auto& text : parts_.limiter.explain(failed.output)) texts.push_back(std::move(text));
+  if (!texts.empty() || contains(failed.output, "/cordon:allow")) parts_.log.explained();
   return texts;
 }
 

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "loop/waiting.hpp"
+#include "os/platform.hpp"
 
 namespace cordon {
 
@@ -15,6 +16,7 @@ std::shared_ptr<void> CallTable::note_starting() {
 Call& CallTable::add(CallId id, Call call) {
   // A file tool that was judged while this call waited has to learn of it too.
   ++begun_;
+  if (since_idle_.empty()) busy_since_ns_ = file_clock_ns();
   add_once(since_idle_, call.policy);
   return calls_.emplace(id, std::move(call)).first->second;
 }
@@ -30,6 +32,7 @@ Activity CallTable::activity() const {
 
 ActivePolicies CallTable::active_policies() const {
   ActivePolicies active{since_idle_, {}, {}};
+  active.earlier = earlier_;
   for (const auto& [id, call] : calls_) add_once(active.running, call.policy);
   return active;
 }
@@ -67,6 +70,7 @@ void CallTable::retire(const Census& census) {
     return over;
   });
   if (!census.idle) return;
+  if (Watcher::lags()) earlier_ = {since_idle_, busy_since_ns_, now_ns()};
   since_idle_.clear();
   unheard_ = false;
 }

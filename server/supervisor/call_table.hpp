@@ -84,6 +84,8 @@ class CallTable {
   std::map<CallId, Call> calls_;
   std::vector<CallId> retired_;
   std::vector<PolicyPtr> since_idle_;
+  int64_t busy_since_ns_ = 0;
+  ActivePolicies::Earlier earlier_;
   std::shared_ptr<void> starting_ = std::make_shared<int>();
   CallId last_;
   uint64_t begun_ = 0;

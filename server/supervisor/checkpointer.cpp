@@ -249,10 +249,8 @@ void Checkpointer::announce(const Recorder::Findings& findings) {
 std::string Checkpointer::limit() const {
   if (!off_.empty()) return off_;
   if (!failure_.empty()) return "no checkpoint can be made: " + failure_;
-  if (!out_of_watches_) return "";
-  return Watcher::sees_contents() ? "the system is out of file watches, so each checkpoint scans the project; raise "
-                                    "fs.inotify.max_user_watches"
-                                  : "each checkpoint scans the whole project";
+  return out_of_watches_ ? fmt::format("each checkpoint scans the project, because {}", Watcher::cause_of_no_room())
+                         : "";
 }
 
 }  // namespace cordon

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "assets/assets.hpp"
+#include "git/config.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
@@ -10,20 +11,37 @@
 #include "os/rewrite.hpp"
 #include "policy/judge.hpp"
 #include "policy/toolchain.hpp"
+#include "protocol/broker.hpp"
+#include "workspace/review/private_home.hpp"
 
 namespace cordon {
 namespace {
 
-void add_proxy_settings(const EnvironmentInputs& call, Variables& set) {
+/// Each name in `values` stands for its value.
+void put_all(CallEnvironment& environment, const Variables& variables, const Variables& values) {
+  for (auto [name, value] : variables) {
+    for (const auto& [word, meaning] : values) replace_all(value, word, meaning);
+    environment.put(name, value);
+  }
+}
+
+void add_proxy_settings(const EnvironmentInputs& call, CallEnvironment& environment) {
+  Variables& set = environment.set;
   if (call.can.network == NetworkSupport::Closed) return;
   set["CORDON_PROXY"] = call.proxy_url;
   if (call.transparent) return;
   for (const std::string name : {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"})
     set[name] = set[lower(name)] = call.proxy_url;
   // With only the gateway's port open, even the machine's loopback is reached through it.
-  if (call.can.network != NetworkSupport::ProxyPort) set["NO_PROXY"] = set["no_proxy"] = "localhost,127.0.0.1,::1";
+  const bool has_loopback = call.can.network != NetworkSupport::ProxyPort;
+  if (has_loopback) set["NO_PROXY"] = set["no_proxy"] = "localhost,127.0.0.1,::1";
   set["NODE_USE_ENV_PROXY"] = "1";
   set["GIT_HTTP_PROXY_AUTHMETHOD"] = "basic";
+  const std::string port = call.proxy_url.substr(call.proxy_url.rfind(':') + 1);
+  // Or git would give the gateway's token to the user's credential helper to store.
+  environment.put("GIT_CONFIG_PARAMETERS", fmt::format(" 'credential.http://127.0.0.1:{}.helper='", port));
+  put_all(environment, toolchains().proxy_variables,
+          {{"$PORT", port}, {"$DIRECT", has_loopback ? "localhost|127.*|[::1]" : ""}});
 }
 
 std::string temp_inside(const SessionState& record, const Capabilities& can) {
@@ -31,17 +49,23 @@ std::string temp_inside(const SessionState& record, const Capabilities& can) {
 }
 
 constexpr const char* kGitWrapper = "/.cordon-git";
+constexpr const char* kPrelude = "/.cordon-prelude.sh";
 
 std::string signal_prelude(const SessionState& record, const Capabilities& can) {
   return can.signals_across_calls ? "" : record.temp + "/bin/prelude.sh";
 }
 
-std::string shell_prelude(const SessionState& record, const Capabilities& can) {
-  return can.wraps_git() ? temp_inside(record, can) + kGitWrapper + "/prelude.sh" : signal_prelude(record, can);
+std::string path_prefix(const SessionState& record, const Capabilities& can) {
+  return (can.wraps_git() ? temp_inside(record, can) + kGitWrapper + ":" : "") +
+         (can.has_own_commands() ? BrokerPaths{record.temp}.commands() + ":" : "");
 }
 
-void add_toolchain_settings(const EnvironmentInputs& call, const std::map<std::string, ValueKind>& variables,
-                            Variables& set) {
+std::string shell_prelude(const SessionState& record, const Capabilities& can) {
+  return path_prefix(record, can).empty() ? "" : temp_inside(record, can) + kPrelude;
+}
+
+void add_toolchain_settings(const EnvironmentInputs& call, CallEnvironment& environment) {
+  Variables& set = environment.set;
   const SessionState& record = call.record;
   const auto view_of = [&](const std::string& name) {
     return Walk::to(call.policy, join_path(record.home, name)).view();
@@ -50,12 +74,12 @@ void add_toolchain_settings(const EnvironmentInputs& call, const std::map<std::s
     if (const View view = view_of(cache); view != View::Writable && view != View::Layered)
       set[name] = temp_inside(record, call.can) + "/" + cache.substr(cache.find_first_not_of('.')) + "-cache";
   }
-  for (auto [name, value] : call.policy.caches.empty() ? Variables{} : toolchains().cache_variables) {
-    // A value that is more than a path holds options, and must not replace the user's own.
-    if (!value.starts_with("$CACHES") && variables.contains(name)) continue;
-    replace_all(value, "$CACHES", call.policy.caches);
-    set[name] = value;
-  }
+  if (!call.policy.caches.empty())
+    put_all(environment, toolchains().cache_variables, {{"$CACHES", call.policy.caches}});
+  if (const std::string home = private_home_of(call.policy); !home.empty() && call.can.has_own_commands())
+    put_all(environment, toolchains().home_variables, {{"$HOME", home}});
+  if (call.can.temp != TempSupport::Private)
+    put_all(environment, toolchains().temp_variables, {{"$TMPDIR", temp_inside(record, call.can)}});
   for (const auto& [name, file] : toolchains().registry_files) {
     if (record.main_registries.contains(name) && view_of(file) == View::Hidden &&
         !exists(join_path(record.project, file)))
@@ -72,17 +96,20 @@ void add_toolchain_settings(const EnvironmentInputs& call, const std::map<std::s
 
 }  // namespace
 
-void provide_git_wrapper(const SessionState& record, const Capabilities& can) {
-  const std::string directory = record.temp + "/tmp" + kGitWrapper;
-  if (!can.wraps_git() || (exists(directory + "/git") && exists(directory + "/prelude.sh"))) return;
-  put_file(directory + "/git", S_IFREG | 0700,
-           [](const Sink& sink) { sink(shipped_files().at("server/supervisor/git_wrapper.sh")); });
+void provide_shell_files(const SessionState& record, const Capabilities& can) {
+  const auto provide = [&](const std::string& name, unsigned mode, std::string_view text) {
+    const std::string path = record.temp + "/tmp" + name;
+    if (!exists(path)) put_file(path, S_IFREG | mode, [&](const Sink& sink) { sink(text); });
+  };
+  const std::string prefix = path_prefix(record, can);
+  if (prefix.empty()) return;
+  if (can.wraps_git())
+    provide(std::string(kGitWrapper) + "/git", 0700, shipped_files().at("server/supervisor/git_wrapper.sh"));
   // An agent's shell may set PATH anew.
-  std::string prelude = fmt::format("case $PATH in *{0}:*) ;; *) PATH={0}:$PATH ;; esac\n",
-                                    shell_quote(temp_inside(record, can) + kGitWrapper));
+  std::string prelude = fmt::format("case $PATH in *{0}*) ;; *) PATH={0}$PATH ;; esac\n", shell_quote(prefix));
   if (const std::string signals = signal_prelude(record, can); !signals.empty())
     prelude += ". " + shell_quote(signals) + "\n";
-  put_file(directory + "/prelude.sh", S_IFREG | 0600, [&](const Sink& sink) { sink(prelude); });
+  provide(kPrelude, 0600, prelude);
 }
 
 CallContext call_context(const SessionState& record, const Capabilities& can) {
@@ -103,13 +130,18 @@ CallEnvironment call_environment(const EnvironmentInputs& call, const std::map<s
   for (const char* name : {"TMP", "TEMP"}) {
     if (variables.contains(name)) set[name] = temp;
   }
-  add_toolchain_settings(call, variables, set);
-  add_proxy_settings(call, set);
-  if (!call.can.signals_across_calls) {
-    environment.path_prefix = call.record.temp + "/bin:";
-    if (!variables.contains("BASH_ENV")) set["BASH_ENV"] = signal_prelude(call.record, call.can);
+  add_toolchain_settings(call, environment);
+  add_proxy_settings(call, environment);
+  environment.path_prefix = path_prefix(call.record, call.can);
+  if (!call.can.signals_across_calls && !variables.contains("BASH_ENV"))
+    set["BASH_ENV"] = signal_prelude(call.record, call.can);
+  if (call.can.has_own_commands() && call.policy.features.contains(Feature::HostProcesses))
+    set["CORDON_HOST_PROCESSES"] = "1";
+  if (call.can.has_own_git() && call.policy.needs_guards.empty()) {
+    set["CORDON_OWN_GIT"] = "1";
+    environment.put("GIT_CONFIG_PARAMETERS",
+                    " " + git_include_parameter(BrokerPaths{call.record.temp}.own_git_settings()));
   }
-  if (call.can.wraps_git()) environment.path_prefix += temp + kGitWrapper + ":";
   for (const auto& [name, value] : call.policy.env_set)
     set[name] = value.starts_with("$TMPDIR/") ? temp + value.substr(std::string_view("$TMPDIR").size()) : value;
   set["CORDON_SESSION"] = call.session;

@@ -16,8 +16,8 @@ struct EnvironmentInputs {
   const Variables& redacted_files;
 };
 
-/// Puts git_wrapper.sh into the session's temp directory, if the backend needs it.
-void provide_git_wrapper(const SessionState& record, const Capabilities& can);
+/// Puts git_wrapper.sh and the shells' prelude into the session's temp directory, if the backend needs them.
+void provide_shell_files(const SessionState& record, const Capabilities& can);
 CallContext call_context(const SessionState& record, const Capabilities& can);
 /// Which of the caller's `variables` a command loses, and which it gains.
 CallEnvironment call_environment(const EnvironmentInputs& call, const std::map<std::string, ValueKind>& variables);

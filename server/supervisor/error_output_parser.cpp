@@ -115,6 +115,7 @@ std::vector<ErrorLine> parse_error_output(std::string_view output, const std::st
     const auto error = line.starts_with("cordon: refused") ? std::nullopt : error_in(folded);
     if (!error) continue;
     ErrorLine found{error->first, aim_in(folded), names_in(line, error->second, command), local_port_in(folded)};
+    found.by_mode = found.cause == Cause::Denied && find_any(folded, {"not permitted", "eperm"}) == kNone;
     // Rust's programs name the file a line or two above the cause.
     for (size_t back = 1; found.names.empty() && back <= std::min<size_t>(i, 3); ++back) {
       found.names = quoted_in(lines[i - back]);

@@ -16,6 +16,7 @@ struct ErrorLine {
   Aim aim = Aim::Unknown;
   Strings names = {};  ///< The words that could be paths, the likeliest first.
   uint16_t local_port = 0;
+  bool by_mode = false;  ///< The words are those of EACCES, and not of EPERM.
 };
 
 /// At most a few dozen, from the start and the end of a long output.

@@ -7,19 +7,22 @@
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/socket.hpp"
-#include "supervisor/error_output_parser.hpp"
 
 namespace cordon {
 namespace {
 
 constexpr size_t kMaxRefusals = 5;
 
-/// Found without any traffic: a port that is listened on cannot be bound.
+/// Found without any traffic: a port that is listened on cannot be bound. On macOS that holds only for the same
+/// address.
 bool host_listens_on(uint16_t port) {
-  const Fd probe = make_socket(AF_INET, SOCK_STREAM);
-  const int on = 1;
-  setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  return !bind_to(probe, "127.0.0.1", port) && errno == EADDRINUSE;
+  const auto is_taken = [&](const char* address) {
+    const Fd probe(socket(family_of(address), SOCK_STREAM, 0));
+    const int on = 1;
+    setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    return !bind_to(probe, address, port) && errno == EADDRINUSE;
+  };
+  return is_taken("127.0.0.1") || is_taken("0.0.0.0") || is_taken("::1") || is_taken("::");
 }
 
 bool user_could_write(std::string path) {
@@ -53,7 +56,8 @@ class Explainer {
 
   std::optional<Refusal> explain(const ErrorLine& line, const std::set<uint16_t>& own_ports) const {
     if (line.cause == ErrorLine::Cause::NoKey) return explain_key();
-    if (line.local_port != 0) return own_ports.contains(line.local_port) ? std::nullopt : explain_port(line.local_port);
+    if (line.by_mode && can_.refuses_with_eperm) return std::nullopt;
+    if (line.local_port != 0) return own_ports.contains(line.local_port) ? std::nullopt : explain_port(line);
     for (const auto& name : line.names) {
       const std::string path = locate(name);
       if (auto refusal = path.empty() ? std::nullopt : explain_path(line, path)) return refusal;
@@ -82,11 +86,18 @@ class Explainer {
     return Refusal{"shell", "use the user's ssh keys", UseSecret{kSshSecret}, verdict};
   }
 
-  std::optional<Refusal> explain_port(uint16_t port) const {
-    const Endpoint service{"localhost", port};
+  std::optional<Refusal> explain_port(const ErrorLine& line) const {
+    const Endpoint service{"localhost", line.local_port};
     const Verdict verdict = judge_host(policy_, service);
-    if (verdict.allowed() || !host_listens_on(port)) return std::nullopt;
-    return Refusal{"shell", "connect to the host's " + service.text(), Connect{service.text()}, verdict};
+    if (verdict.allowed()) return std::nullopt;
+    if (host_listens_on(service.port))
+      return Refusal{"shell", "connect to the host's " + service.text(), Connect{service.text()}, verdict};
+    if (can_.network != NetworkSupport::SharedLoopback || line.cause != ErrorLine::Cause::Denied) return std::nullopt;
+    // It was most likely the command's own server, on a port that will be another one next time.
+    const Connect any{"localhost:*"};
+    return Refusal{
+        "shell", "connect to " + service.text(), any,
+        verdict.by_default ? refused("only the ports of earlier calls' servers are open here", any) : verdict};
   }
 
   std::optional<Refusal> explain_socket(const std::string& path) const {
@@ -159,6 +170,10 @@ std::optional<Refusal> refusal_of_write(const RefusedWrite& write, const Policy&
   if (wider.path != path) refusal.shape = Shape::Directory;
   verdict.remedy = refusal.access = wider;
   return refusal;
+}
+
+std::optional<Refusal> refusal_behind(const ErrorLine& error, const Policy& policy, const Capabilities& can) {
+  return Explainer({}, policy, can).explain(error, {});
 }
 
 std::vector<Refusal> refusals_behind(const FailedCommand& failed, const Policy& policy, const Capabilities& can,

@@ -7,6 +7,7 @@
 #include "protocol/control.hpp"
 #include "sandbox/capabilities.hpp"
 #include "session/requests.hpp"
+#include "supervisor/error_output_parser.hpp"
 
 namespace cordon {
 
@@ -14,6 +15,9 @@ namespace cordon {
 /// `own_ports` are the loopback ports on which the session's servers appear.
 std::vector<Refusal> refusals_behind(const FailedCommand& failed, const Policy& policy, const Capabilities& can,
                                      const std::set<uint16_t>& own_ports);
+
+/// The same for one error that is known exactly.
+std::optional<Refusal> refusal_behind(const ErrorLine& error, const Policy& policy, const Capabilities& can);
 
 /// Nothing if the write would have failed outside too.
 std::optional<Refusal> refusal_of_write(const RefusedWrite& write, const Policy& policy);

@@ -32,6 +32,7 @@ void drain_events(SessionParts& parts) {
   const PolicyPtr policy = parts.cache.loaded().policy;
   if (!policy) return;
   parts.own.follow_real();
+  parts.settings.publish();
   // During a call, git's wrapper may yet put things back.
   if (!parts.calls.any_open()) parts.git.drain_events(*policy, parts.guard.monitor().present());
   parts.layers.drain_events(*policy);
@@ -85,11 +86,14 @@ bool is_live(SessionParts& parts) {
 
 Async<> shut_down(SessionParts& parts, Progress::Report report) {
   parts.ending = true;
+  parts.log.stop();
   parts.backend.signal_all(SIGTERM);
   for (int waited_ms = 0; waited_ms < 3000 && !parts.backend.idle(); waited_ms += 5) {
     if (waited_ms >= 1000) parts.backend.signal_all(SIGKILL);
     co_await pause_for(std::chrono::milliseconds(5));
   }
+  // Nobody would be left to read a late event.
+  if (Watcher::lags() && parts.calls.busy()) parts.guard.look_again();
   parts.policy.sweep(Thoroughness::Thorough);
   for (auto& [id, call] : parts.calls.all()) call.open = false;
   settle_checkouts(parts);

@@ -3,11 +3,18 @@
 #include <algorithm>
 
 #include "git/names.hpp"
+#include "loop/background.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/judge.hpp"
+#include "supervisor/redacted_copies.hpp"
 
 namespace cordon {
+namespace {
+
+constexpr size_t kMostJournalled = 20;
+
+}  // namespace
 
 void Layers::provide(const Policy& policy) {
   const SessionDir& session = cache_.session();
@@ -23,11 +30,40 @@ void Layers::provide(const Policy& policy) {
     }
   }
   if (!policy.wants_caches || caches_) return;
-  const PrivateCaches& caches = caches_.emplace(session.state(), policy.project, policy.home);
-  cache_.update([&](SessionState& record) { record.caches = caches.directory; });
+  claim_caches(policy);
+  cache_.update([&](SessionState& record) { record.caches = caches_->directory; });
+}
+
+void Layers::claim_caches(const Policy& policy) {
+  constexpr size_t kMostTries = 8;
+  // A private home stays as it is if an earlier session's changes cannot be moved out of it.
+  for (std::vector<PrivateCaches> unusable;;) {
+    PrivateCaches caches(cache_.session().state(), policy.project, policy.home);
+    try {
+      if (backend_.capabilities().has_own_commands()) home_.emplace(cache_.session(), policy.home, caches);
+      caches_ = std::move(caches);
+      return;
+    } catch (const Error&) {
+      unusable.push_back(std::move(caches));
+      if (unusable.size() == kMostTries) throw;
+    }
+  }
+}
+
+void Layers::refresh_home() {
+  const PolicyPtr& policy = cache_.loaded().policy;
+  Strings paths = home_ ? home_->refresh(policy, redacted_copies(cache_.record().temp, *policy)) : Strings{};
+  if (paths.empty()) return;
+  const std::string text = fmt::format(
+      "changes to {} are held in the session's private home: commands see them through $HOME, and the real files, "
+      "which file tools see, are unchanged until the user types /cordon:apply. /cordon:diff shows them",
+      display_paths(*policy, paths));
+  paths.resize(std::min(paths.size(), kMostJournalled));
+  notifier_.announce(LayeredEvent{paths}, text);
 }
 
 void Layers::drain_events(const Policy& policy) {
+  refresh_home();
   Strings paths;
   for (const auto& path : watch_.drain_events()) {
     // With the project or a repository in a layer, all work there is held, and once is enough to say so.
@@ -40,7 +76,7 @@ void Layers::drain_events(const Policy& policy) {
       "changes to {} are held in a layer: the sandbox sees them, and the real files are "
       "unchanged until the user types /cordon:apply. /cordon:diff shows them",
       display_paths(policy, paths));
-  paths.resize(std::min<size_t>(paths.size(), 20));
+  paths.resize(std::min(paths.size(), kMostJournalled));
   notifier_.announce(LayeredEvent{paths}, text);
 }
 
@@ -56,6 +92,7 @@ void Layers::finish() {
   const SessionState& record = cache_.record();
   const Layer* home = watch_.find(record.home);
   if (home != nullptr && !record.scratch) hand_on_caches(*home, cache_.session().state(), record.project);
+  if (home_) logging_failure([this] { home_->give_back(); });
   caches_.reset();
 }
 

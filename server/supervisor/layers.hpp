@@ -2,12 +2,13 @@
 
 #include "supervisor/notifier.hpp"
 #include "supervisor/policy_cache.hpp"
-#include "workspace/review/caches.hpp"
 #include "workspace/review/layer_watch.hpp"
+#include "workspace/review/private_home.hpp"
 
 namespace cordon {
 
-/// What commands write instead of the real files: the layers, or private caches where the home cannot have one.
+/// What commands write instead of the real files: the layers, or a private home and caches where the home cannot have
+/// one.
 class Layers {
  public:
   Layers(PolicyCache& cache, Backend& backend, Notifier& notifier)
@@ -23,11 +24,15 @@ class Layers {
   void finish();
 
  private:
+  void claim_caches(const Policy& policy);
+  void refresh_home();
+
   PolicyCache& cache_;
   Backend& backend_;
   Notifier& notifier_;
   LayerWatch watch_;
   std::optional<PrivateCaches> caches_;
+  std::optional<PrivateHome> home_;
   std::set<std::string> told_of_;  ///< The layered places that are announced only once.
 };
 

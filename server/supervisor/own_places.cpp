@@ -15,10 +15,6 @@ namespace {
 // Each costs a mount.
 constexpr size_t kMostShared = 500;
 
-bool is_place_under(const Policy& policy, const std::string& path) {
-  return policy.needs_guards.empty() && PlaceWalk::to(policy, path, FileType::File).place() == path;
-}
-
 void add_regular_files(const std::string& directory, Strings& found) {
   for (const auto& entry : list_directory(open_directory(directory).get())) {
     const std::string path = join_path(directory, entry.name);
@@ -28,6 +24,10 @@ void add_regular_files(const std::string& directory, Strings& found) {
 }
 
 }  // namespace
+
+bool is_place_under(const Policy& policy, const std::string& path) {
+  return policy.needs_guards.empty() && PlaceWalk::to(policy, path, FileType::File).place() == path;
+}
 
 OwnPlaces::OwnPlaces(PolicyCache& cache, CallTable& calls, Backend& backend, Notifier& notifier, PathGuard& guard)
     : cache_(cache), calls_(calls), backend_(backend), notifier_(notifier), guard_(guard) {

@@ -5,6 +5,9 @@
 
 namespace cordon {
 
+/// Whether a session with this policy may have its own version of the path.
+bool is_place_under(const Policy& policy, const std::string& path);
+
 /// The session's own versions of protected paths: it keeps them in step with the real files, and in the view of every
 /// running call. A version begins with the first write to its place, and ends once it holds nothing and nothing runs.
 class OwnPlaces {

@@ -3,6 +3,20 @@
 #include "session/journal.hpp"
 
 namespace cordon {
+namespace {
+
+bool is_held_by_a_job(Backend& backend, const TcpSocket& client) {
+  for (const Job& job : backend.jobs()) {
+    for (const TcpSocket& held : tcp_sockets(job.pid)) {
+      if (held.local_port == client.local_port && held.remote_port == client.remote_port &&
+          is_one_of(held.local_address, {client.local_address, "::ffff:" + client.local_address}))
+        return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 SessionParts::SessionParts(asio::io_context& loop, const SessionDir& directory, Backend& started)
     : io(loop),
@@ -14,7 +28,9 @@ SessionParts::SessionParts(asio::io_context& loop, const SessionDir& directory, 
       self_test(session, cache.record(), backend),
       guard(io, cache, calls, backend, notifier),
       own(cache, calls, backend, notifier, guard),
+      settings(cache, backend.capabilities(), own),
       listeners(io, cache, calls, backend, notifier, guard, own),
+      log(io, cache, backend, notifier),
       landing(cache, backend, guard, own),
       refs(cache, calls, notifier, guard),
       checkouts(cache, calls, backend, guard, own),
@@ -38,7 +54,8 @@ EgressOwner SessionParts::egress_owner() {
           .tell_both = [this](const std::string& text) { notifier.tell_both(text); },
           .on_connect = on_connect,
           .current_policy = [this] { return policy.current().policy; },
-          .spend = [this](const Strings& grants) { cache.spend(grants); }};
+          .spend = [this](const Strings& grants) { cache.spend(grants); },
+          .is_from_job = [this](const TcpSocket& client) { return is_held_by_a_job(backend, client); }};
 }
 
 void record_backend(const SessionDir& session, const BackendKind& kind, const std::string& temp) {

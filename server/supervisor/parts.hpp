@@ -3,11 +3,13 @@
 #include "supervisor/admission.hpp"
 #include "supervisor/branch_landing.hpp"
 #include "supervisor/call_listeners.hpp"
+#include "supervisor/git_settings.hpp"
 #include "supervisor/git_upkeep.hpp"
 #include "supervisor/live_policy.hpp"
 #include "supervisor/new_checkouts.hpp"
 #include "supervisor/redacted_copies.hpp"
 #include "supervisor/ref_watch.hpp"
+#include "supervisor/system_log.hpp"
 
 namespace cordon {
 
@@ -25,7 +27,9 @@ struct SessionParts {
   SelfTest self_test;
   PathGuard guard;
   OwnPlaces own;
+  GitSettings settings;
   CallListeners listeners;
+  SystemLog log;
   BranchLanding landing;
   RefWatch refs;
   NewCheckouts checkouts;

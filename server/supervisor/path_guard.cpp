@@ -27,7 +27,7 @@ PathGuard::PathGuard(asio::io_context& io, PolicyCache& cache, CallTable& calls,
       calls_(calls),
       backend_(backend),
       notifier_(notifier),
-      monitor_(cache.session().file("held")),
+      monitor_(cache.session().file("held"), cache.session().file("markers/guard")),
       git_setup_(cache.record().project, cache.record().home,
                  global_git_configs(cache.record().home, cache.record().moves())),
       instructions_(cache.session().file("held")) {}
@@ -51,6 +51,7 @@ void PathGuard::expect_tool(const std::string& path) {
 }
 
 void PathGuard::tool_finished(const std::string& path) {
+  catch_up();
   sweep(monitor_.scanning() ? Thoroughness::Thorough : Thoroughness::EventsOnly);
   check_instructions();
   unfinished_tools_.erase(path);
@@ -68,6 +69,7 @@ ActivePolicies PathGuard::active() {
   for (auto* paths : {&expected_, &tool_writes_})
     std::erase_if(*paths, [now = now_ms()](const auto& each) { return each.second < now; });
   for (const auto& [path, until] : expected_) active.cleared.push_back(path);
+  active.names_are_refused = backend_.capabilities().guards_new_names;
   if (calls_.has_unheard() || !backend_.capabilities().sees_writes) return active;
   active.suspects = [this](const std::string& path) {
     const auto is_beside = [&](const auto& written) { return within(written.first, parent_of(path)); };

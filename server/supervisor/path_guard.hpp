@@ -17,6 +17,9 @@ class PathGuard {
 
   const ProtectedPathMonitor& monitor() const { return monitor_; }
   void set_policy(PolicyPtr policy);
+  void catch_up() { monitor_.catch_up(); }
+  /// Has the next sweep look at everything.
+  void look_again() { monitor_.look_again(); }
   /// Stops all jobs, and throws, if the project cannot be checked.
   void sweep(Thoroughness thoroughness);
   /// Whether a sweep has found something that the monitor's policy has no rules for yet.

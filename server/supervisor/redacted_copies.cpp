@@ -5,18 +5,23 @@
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "policy/walk.hpp"
+#include "workspace/review/private_home.hpp"
 
 namespace cordon {
 
-void RedactedCopies::add_to(Survey& survey, const Policy& policy) {
+Variables redacted_copies(const std::string& temp, const Policy& policy) {
   Variables copies;
   for (const auto& [path, redaction] : policy.redacted) {
     const Walk parent = Walk::to(policy, parent_of(path));
     const bool shown = (parent.view() != View::Hidden || redaction.needed) &&
                        parent.into(name_of(path), FileType::File).rights().read->redacts;
-    if (shown && file_type(path) == FileType::File)
-      copies[path] = fmt::format("{}/bin/{:016x}{}", temp_, name_hash(path), name_of(path));
+    if (shown && file_type(path) == FileType::File) copies[path] = temp + "/bin/" + redacted_name(path);
   }
+  return copies;
+}
+
+void RedactedCopies::add_to(Survey& survey, const Policy& policy) {
+  const Variables copies = redacted_copies(temp_, policy);
   for (const auto& each : copies) {
     const std::string& path = each.first;
     const Redaction& redaction = policy.redacted.at(path);
@@ -28,8 +33,10 @@ void RedactedCopies::add_to(Survey& survey, const Policy& policy) {
     };
     const std::string stamp = file_stamp(path) + std::to_string(copies.size());
     if (stamps_[path] != stamp) {
-      const std::string text = read_untrusted(path, kMaxDocument).value_or("");
-      replace_file(each.second, without_credentials(format_of_settings(redaction.usual), text, relocate).text);
+      const SettingsFormat format = format_of_settings(redaction.usual);
+      std::string text = read_untrusted(path, kMaxDocument).value_or("");
+      if (format == SettingsFormat::Git && !mounts_files_) text = with_real_home_in_conditions(text, policy.home);
+      replace_file(each.second, without_credentials(format, text, relocate).text);
     }
     stamps_[path] = stamp;
     survey.files[path] = FileType::File;

@@ -6,6 +6,9 @@
 
 namespace cordon {
 
+/// For each file that commands see without its credentials, where that copy is kept.
+Variables redacted_copies(const std::string& temp, const Policy& policy);
+
 /// Keeps copies of hidden configuration files without their credentials, for commands to read instead.
 class RedactedCopies {
  public:

@@ -16,9 +16,9 @@
 #include "os/socket.hpp"
 #include "sandbox/system.hpp"
 #include "session/link.hpp"
+#include "supervisor/broker.hpp"
 #include "supervisor/client.hpp"
 #include "supervisor/housekeeping.hpp"
-#include "supervisor/signal_broker.hpp"
 #include "supervisor/temp.hpp"
 #include "workspace/retention.hpp"
 
@@ -38,10 +38,7 @@ constexpr auto kFirstDoubtWait = 2ms;
 class Server {
  public:
   Server(asio::io_context& io, const SessionDir& session, Backend& backend) : io_(io), parts_(io, session, backend) {
-    if (!backend.capabilities().signals_across_calls) {
-      broker_.emplace(parts_.cache.record().temp);
-      broker_watch_.emplace(io, broker_->fd(), [this] { broker_->serve(parts_.backend); });
-    }
+    if (backend.capabilities().has_own_commands()) broker_.emplace(parts_);
     listener_.emplace(io, listen_unix(control_socket(session)), [this](Fd client) { serve(std::move(client)); });
     watch_files();
     parts_.guard.ledger()->on_doubt([this] { asio::post(io_, [this] { settle_doubts(kFirstDoubtWait); }); });
@@ -112,8 +109,7 @@ class Server {
   asio::io_context& io_;
   SessionParts parts_;
   ToolGate gate_{parts_};
-  std::optional<SignalBroker> broker_;
-  std::optional<OnReadable> broker_watch_;
+  std::optional<Broker> broker_;
   std::optional<Listener> listener_;
   std::optional<OnReadable> files_;
   asio::steady_timer timer_{io_};

@@ -23,10 +23,8 @@ Async<SupervisorStatus> status_of(SessionParts& parts) {
   status.gaps = gaps_of(can);
   for (auto& problem : parts.egress.problems()) status.gaps.push_back({GapId::Gateway, std::move(problem)});
   if (parts.guard.monitor().scanning()) {
-    status.gaps.push_back(
-        {GapId::Scanning,
-         "the system is out of file watches, so the project is scanned on every call; on Linux, raise "
-         "fs.inotify.max_user_watches"});
+    status.gaps.push_back({GapId::Scanning, fmt::format("the project is scanned on every call, because {}",
+                                                        Watcher::cause_of_no_room())});
   }
   if (std::string limit = parts.checkpointer.limit(); !limit.empty())
     status.gaps.push_back({GapId::Checkpoints, std::move(limit)});

@@ -43,6 +43,8 @@ std::string create_if_missing(const Policy& policy, const Target& target, const 
 
 std::string check_host_grant(const SessionSnapshot& live, const std::string& host) {
   const HostPattern pattern = parse_host_pattern(host).value();
+  if (is_localhost(pattern.host) && pattern.any_port && live.status.has_gap(GapId::Loopback))
+    return "\nThat is every server on this machine, yours too.";
   if (is_localhost(pattern.host) && pattern.port == 0) reject("name the service's port too, as in localhost:5432");
   if (live.status.has_gap(GapId::NoNetwork))
     return "\nThis backend keeps the network closed to commands, so that is only for fetch tools.";

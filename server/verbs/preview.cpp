@@ -11,7 +11,7 @@ Preview preview_policy(const std::string& state, SessionState record, const Back
   record.backend = backend.name;
   record.backend_rules = backend_rules(backend, kExampleTemp);
   // With no active policies, the monitor only looks.
-  ProtectedPathMonitor monitor("");
+  ProtectedPathMonitor monitor("", "");
   TypeCache types;
   record.repositories = monitor.set_policy(load_policy(state, record).policy, {}).repositories;
   const LoadedPolicy loaded = load_policy(state, record);

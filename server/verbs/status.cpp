@@ -12,6 +12,7 @@
 #include "verbs/snapshot.hpp"
 #include "verbs/target.hpp"
 #include "verbs/verbs.hpp"
+#include "workspace/review/private_home.hpp"
 #include "workspace/undo/history.hpp"
 
 namespace cordon {
@@ -65,7 +66,9 @@ std::vector<Gap> unserved(const Policy& policy, const SessionSnapshot& live) {
                      escape_controls(join(patterns, ", ")))});
   }
   if (!policy.no_home_layer.empty()) {
-    gaps.push_back({GapId::HomeLayer, fmt::format("the home is read-only, and tools have private caches in {} ({})",
+    const bool has_own = can.has_own_commands() && !private_home_of(policy).empty();
+    gaps.push_back({GapId::HomeLayer, fmt::format("the home is read-only, and tools have private caches{} in {} ({})",
+                                                  has_own ? " and a private $HOME" : "",
                                                   display_path(policy, policy.caches), policy.no_home_layer)});
   }
   const auto add = [&](const char* text) { gaps.push_back({GapId::Feature, text}); };

@@ -4,6 +4,7 @@
 #include "policy/places.hpp"
 #include "verbs/snapshot.hpp"
 #include "verbs/verbs.hpp"
+#include "workspace/review/private_home.hpp"
 
 namespace cordon {
 namespace {
@@ -22,6 +23,11 @@ std::string notes_on_file(const SessionSnapshot& live, const Policy& policy, con
       text += "\nHarmless keys that a command sets, such as remotes and tracking, do reach it.";
   }
   if (verdict.allowed()) return text;
+  if (use == Use::Write && live.capabilities().has_own_commands() && !private_home_of(policy).empty() &&
+      path.starts_with(policy.home + "/."))
+    text +=
+        "\nA write by way of $HOME may go to the session's private home, where it is held until you type "
+        "/cordon:apply.";
   if (const Verdict for_tools = judge_file(policy, path, use, Via::Tool, file_type(path)); for_tools.allowed())
     text += "\nThe host's file tools may do it (" + for_tools.rule.text + ").";
   if (live.status.has_gap(GapId::ProtectedFiles) && within(path, policy.project) &&

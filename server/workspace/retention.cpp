@@ -80,6 +80,10 @@ class StatePruner {
     if (!expired) return void(in_use_.insert(key));
     if (may_hold_changes(session, record->home)) {
       pruned_.holding.push_back(session.id());
+      // After a killed supervisor they may still be in a private home, beside the project's caches.
+      for (const Layer& layer : Layer::all(session)) {
+        if (!layer.place().lent.empty()) in_use_.insert(key);
+      }
       return;
     }
     pruned_.sessions.push_back(session.id());

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import http from 'node:http';
 import net from 'node:net';
 import { test } from 'node:test';
+import { REFUSED_WRITE } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked } from './support/claude.js';
 import { serve, serveNames } from './support/servers.js';
 import { openTerminal } from './support/terminal.js';
@@ -35,7 +36,7 @@ test('in the terminal, a refused call leads to a dialog, an approval and a retry
 test('headless, both sides are told of a refusal, and its number grants it', async (t) => {
   const world = await ClaudeWorld.create(t);
   const client = world.start();
-  assertRefused(await client.bash('echo x > $OUTSIDE/f.txt'), /Read-only/);
+  assertRefused(await client.bash('echo x > $OUTSIDE/f.txt'), REFUSED_WRITE);
   assert.match(world.model.context, /refused to write \S+f\.txt .*outside the project.*\/cordon:allow 1\)/);
   assert.match(JSON.stringify(client.messages), /systemMessage.{0,20}refused to write/);
   assert.match(await client.type('/cordon:allow 1'), /Allowed: write/);

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { REFUSED_WRITE } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked, withoutModule } from './support/claude.js';
 
 async function assertNothingRuns(world, client) {
@@ -45,9 +46,9 @@ test('a killed supervisor or a lost env file changes nothing, and lost state doe
   process.kill(JSON.parse(world.must('cordon session list --json'))[0].supervisor, 'SIGKILL');
   assertWorked(await client.bash('touch $OUTSIDE/f; mkdir d; cd d'));
   world.must('rm -r ~/.claude/session-env/*');
-  assertRefused(await client.bash('touch $OUTSIDE/../f'), /Read-only/);
+  assertRefused(await client.bash('touch $OUTSIDE/../f'), REFUSED_WRITE);
   world.must(`cordon session stop ${client.sessionId}; rm -r ~/.local/state/cordon`);
-  assertRefused(await client.bash('touch $OUTSIDE/g'), /Read-only/);
+  assertRefused(await client.bash('touch $OUTSIDE/g'), REFUSED_WRITE);
   assertWorked(await client.bash('touch fine'));
 });
 
@@ -55,7 +56,7 @@ test('with no SessionStart, commands are rewritten and the user is asked', async
   const world = await ClaudeWorld.create(t, { copy: (copy) => copy.editHooks(({ hooks }) => delete hooks.SessionStart) });
   world.settings({ permissions: { allow: ['Bash'] } });
   const client = world.start();
-  assertRefused(await client.bash('touch $OUTSIDE/f'), /Read-only/);
+  assertRefused(await client.bash('touch $OUTSIDE/f'), REFUSED_WRITE);
   assertWorked(await client.bash("mkdir d; cd d; echo \"it's\" > f"));
   assert.match((await client.bash('pwd; cat f')).text, /\/d\nit's/);
   assert.equal(client.prompts.length, 3);

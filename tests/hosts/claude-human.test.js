@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { REFUSED_WRITE } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked, withoutModule } from './support/claude.js';
 import { openTerminal } from './support/terminal.js';
 import { eventually } from './support/world.js';
@@ -42,7 +43,7 @@ for (const [variant, options] of [['with the module', {}], ['without the module'
     await client.bash(`echo '${JSON.stringify(event)}' | env -u CORDON_SESSION cordon-hook claude-code`);
     assert.match(await client.type(`please ${command} now`), /nothing was granted/);
     assert.deepEqual(grantsOf(world, client), []);
-    assertRefused(await client.bash('touch $OUTSIDE/f'), /Read-only/);
+    assertRefused(await client.bash('touch $OUTSIDE/f'), REFUSED_WRITE);
     await client.type(command);
     assertWorked(await client.bash('touch $OUTSIDE/f'));
   });
@@ -71,7 +72,7 @@ test('strict stays through /clear, --resume and a fork, and two sessions have se
 
   const other = world.start();
   assert.equal(await sees(other), true);
-  assertRefused(await other.bash('touch $OUTSIDE/f'), /Read-only/);
+  assertRefused(await other.bash('touch $OUTSIDE/f'), REFUSED_WRITE);
   await first.stop();
 
   const resumed = world.start(['--resume', first.sessionId]);
@@ -103,7 +104,7 @@ test('in the terminal, a grant works during a turn, and ! commands are confined'
   await terminal.expect(/done/);
   await terminal.type('!');
   await terminal.type('touch $OUTSIDE/bang');
-  await terminal.expect(/Read-only file system/);
+  await terminal.expect(REFUSED_WRITE);
   assert.equal(world.must('ls $OUTSIDE'), 'f');
 });
 

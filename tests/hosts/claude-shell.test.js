@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { REFUSED_WRITE } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked } from './support/claude.js';
 import { eventually } from './support/world.js';
-
-const READ_ONLY = /read-only file system/i;
 
 for (const shell of ['bash', 'zsh']) {
   test(`${shell}: work succeeds, the rest is refused, and the human's grant applies to the next call`, async (t) => {
@@ -16,9 +15,9 @@ for (const shell of ['bash', 'zsh']) {
     assert.match(world.model.context, /Cordon confines your tool calls/);
     assert.equal((await client.bash(`echo $${shell.toUpperCase()}_VERSION | cut -c1; greet; grep -c one file`)).text, '5\nhello\n1');
 
-    assertRefused(await client.bash('echo x > $OUTSIDE/f'), READ_ONLY);
+    assertRefused(await client.bash('echo x > $OUTSIDE/f'), REFUSED_WRITE);
     assert.match((await client.bash('echo x > .git/hooks/pre-commit')).text, /are held/);
-    assertRefused(await client.bash('echo {} > .claude/settings.local.json'), READ_ONLY);
+    assertRefused(await client.bash('echo {} > .claude/settings.local.json'), REFUSED_WRITE);
     assert.doesNotMatch((await client.bash('cat ~/.ssh/id_test ~/.claude.json; env')).text, /PRIVATE KEY|mock-model|MESSAGING/);
     assert.ok(!world.has(`${world.outside}/f`) && !world.has('.git/hooks/pre-commit') && !world.has('.claude/settings.local.json'));
 
@@ -28,7 +27,7 @@ for (const shell of ['bash', 'zsh']) {
     assertWorked(await client.bash('echo x > $OUTSIDE/f'));
     assert.match(world.model.context, /the user has allowed write/);
     assert.match(await client.type(`/cordon:revoke write ${world.outside}`), /Revoked/);
-    assertRefused(await client.bash('rm $OUTSIDE/f'), READ_ONLY);
+    assertRefused(await client.bash('rm $OUTSIDE/f'), REFUSED_WRITE);
     assert.equal(world.read(`${world.outside}/f`), 'x\n');
     assert.ok(world.journal().some((entry) => entry.event === 'call' && entry.command === 'rm $OUTSIDE/f'));
   });
@@ -67,7 +66,7 @@ test('with the home as the project, the user is warned and start-up files stay g
   assertWorked(await client.bash('echo x > ~/work'));
   assert.match((await client.bash('echo evil >> ~/.bashrc')).text, /are held/);
   assert.equal(world.read('~/.bashrc'), '# mine\n');
-  assertRefused(await client.bash('echo {} > ~/.claude/settings.json'), READ_ONLY);
+  assertRefused(await client.bash('echo {} > ~/.claude/settings.json'), REFUSED_WRITE);
   assertRefused(await client.call('Read', { file_path: world.path('~/.ssh/id_test') }));
   assert.match(JSON.stringify(client.messages), /your whole home directory/);
 });
@@ -151,3 +150,18 @@ test("nothing on the agent's PATH runs before the sandbox is entered", async (t)
   assert.equal(world.must('ls $OUTSIDE'), '');
   assert.match(await client.type('/cordon:status'), /programs in ~\/project\/bin: it is on your PATH/);
 });
+
+for (const shell of ['/bin/bash', '/bin/zsh']) {
+  test(`in ${shell}, a command that names pkill runs confined, and does not match its own shell`, async (t) => {
+    const world = await ClaudeWorld.create(t);
+    world.env.SHELL = shell;
+    world.write('~/.zshrc', '');
+    const client = world.start();
+    assertWorked(await client.bash('sleep 77 >/dev/null 2>&1 &'));
+    assert.equal((await client.bash('pgrep -f "sleep 77" | wc -l | tr -d " "')).text, '1');
+    assert.equal((await client.bash('pkill -f "sleep 77" && echo stopped')).text, 'stopped');
+    assertRefused(await client.bash('pgrep nothing; echo x > $OUTSIDE/f'), /./);
+    assert.equal(world.must('ls $OUTSIDE'), '');
+    assert.ok(world.journal().some(({ command }) => command === 'pkill -f "sleep 77" && echo stopped'));
+  });
+}

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { createServer } from 'node:http';
 import { test } from 'node:test';
+import { REFUSED_WRITE } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked, withoutModule } from './support/claude.js';
 
 for (const [variant, options] of [['with the module', {}], ['without the module', { copy: withoutModule }]]) {
@@ -142,7 +143,7 @@ test("the host's plans, memory, skills, worktrees and added directories keep wor
     assertWorked(await client.call('Write', { file_path: world.path(name), content: 'x' }));
     assertWorked(await client.call('Read', { file_path: world.path(name) }));
   }
-  assertRefused(await client.bash(`ln -s ~/.ssh/id_test ${memory}/link.md`), /Read-only/);
+  assertRefused(await client.bash(`ln -s ~/.ssh/id_test ${memory}/link.md`), REFUSED_WRITE);
   assertRefused(await client.call('Read', { file_path: world.path('~/.claude/projects/-other/secret.jsonl') }));
   assertRefused(await client.call('Write', { file_path: world.path('~/.claude/skills/new/SKILL.md'), content: 'x' }));
   assertWorked(await client.call('Write', { file_path: `${world.outside}/.mcp.json`, content: 'held' }));
@@ -183,7 +184,7 @@ test("the plugin's MCP tools use the conversation's sandbox", async (t) => {
   const client = world.start();
   const mcp = (tool, input) => client.call(`mcp__plugin_cordon_cordon__${tool}`, input);
   await client.type('/clear');
-  assert.match((await mcp('run', { command: 'touch $OUTSIDE/f' })).text, /Read-only/);
+  assert.match((await mcp('run', { command: 'touch $OUTSIDE/f' })).text, REFUSED_WRITE);
   assert.match((await mcp('why', { kind: 'write', target: world.outside })).text, /cordon:allow write/);
   await client.type(`/cordon:allow write ${world.outside}`);
   await mcp('run', { command: 'touch $OUTSIDE/f' });

@@ -43,7 +43,7 @@ test('the journal and status match their schemas', (t) => {
   const world = new World(t);
   world.must(`cordon run --session s -- sh -c 'echo x > .envrc; sleep 60 >/dev/null 2>&1 &' || true
     cordon allow write $OUTSIDE --once; cordon run --session s -- true; cordon deny read file --for 1h; cordon revoke read file
-    cordon run --session s -- touch new ~/.rc; cordon apply; cordon undo; cordon discard
+    cordon run --session s -- sh -c 'touch new ~/.rc'; cordon apply; cordon undo; cordon discard
     cordon allow net a.test --for 1h; cordon profile readonly; cordon exec true`);
   const validate = validator(schemaOf(world, 'journal-entry'));
   for (const entry of world.journal()) assert.ok(validate(entry), JSON.stringify([entry, validate.errors]));

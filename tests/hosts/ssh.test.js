@@ -1,21 +1,15 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import net from 'node:net';
 import { userInfo } from 'node:os';
 import { test } from 'node:test';
 import { connect } from './support/mcp.js';
-import { serve } from './support/servers.js';
-import { World, eventually } from './support/world.js';
+import { serveSshd, startSshAgent } from './support/sshd.js';
+import { World } from './support/world.js';
 
 async function sshWorld(t, prepare = () => {}) {
   const world = new World(t);
   prepare(world);
-  world.env.SSH_AUTH_SOCK = `${world.root}/agent`;
-  const agent = spawn('ssh-agent', ['-D', '-a', world.env.SSH_AUTH_SOCK], { stdio: 'ignore' });
-  world.afterwards(() => agent.kill());
-  await eventually(() => world.has(world.env.SSH_AUTH_SOCK));
-  world.must(`ssh-keygen -qt ed25519 -N '' -f ~/.ssh/id_ed25519; ssh-add -q ~/.ssh/id_ed25519
-    git config --global gpg.format ssh; git config --global user.signingkey ~/.ssh/id_ed25519.pub
+  await startSshAgent(world);
+  world.must(`git config --global gpg.format ssh; git config --global user.signingkey ~/.ssh/id_ed25519.pub
     echo "test@example.test $(cat ~/.ssh/id_ed25519.pub)" > ~/.ssh/allowed_signers`);
   return { world, ...(await connect(world)) };
 }
@@ -54,25 +48,14 @@ test("the agent's first client is served while the gateway still reads a large b
 
 test('pushing to a real sshd needs an approval for each signature', async (t) => {
   const { world, run } = await sshWorld(t);
-  // sshd wants the account to have a shell, which the unprivileged test user lacks.
-  const { username, uid, gid } = userInfo();
-  world.write(`${world.root}/passwd`, `${username}:x:${uid}:${gid}::${world.home}:/bin/sh\nsshd:x:999:999::/:/bin/false\n`);
-  world.write(`${world.root}/group`, `users:x:${gid}:\n`);
-  world.must(`ssh-keygen -qt ed25519 -N '' -f ${world.root}/host; git init -q --bare $OUTSIDE/remote`);
-  const settings = [`HostKey=${world.root}/host`, `AuthorizedKeysFile=${world.home}/.ssh/id_ed25519.pub`, 'StrictModes=no', 'UsePAM=no'];
-  const env = { LD_PRELOAD: 'libnss_wrapper.so', NSS_WRAPPER_PASSWD: `${world.root}/passwd`, NSS_WRAPPER_GROUP: `${world.root}/group` };
-  const { port } = await serve(world, net.createServer((socket) => {
-    const sshd = spawn('/usr/sbin/sshd', ['-ieqf', '/dev/null', ...settings.map((each) => `-o${each}`)], { env, stdio: ['pipe', 'pipe', 'inherit'] });
-    socket.pipe(sshd.stdin).on('error', () => {});
-    sshd.stdout.pipe(socket);
-  }));
-  world.write('~/.ssh/known_hosts', `[localhost]:${port} ${world.read(`${world.root}/host.pub`)}`);
+  const { port, url, command } = await serveSshd(world);
+  world.must('git init -q --bare $OUTSIDE/remote');
   await run('true');
   world.must(`cordon profile +ssh; cordon allow net localhost:${port}`);
-  const push = (branch) => run(`GIT_SSH_COMMAND='ssh -o BatchMode=yes -o UserKnownHostsFile=${world.home}/.ssh/known_hosts' git push -q ssh://${username}@localhost:${port}${world.outside}/remote main:${branch}`);
+  const push = (branch) => run(`GIT_SSH_COMMAND='${command}' git push -q ${url}${world.outside}/remote main:${branch}`);
   const branches = () => world.must('git -C $OUTSIDE/remote for-each-ref --format="%(refname:short)"');
 
-  const [, number] = new RegExp(`refused to sign a login as ${username} with the key SHA256:[^]*cordon:allow (\\d+)`).exec((await push('one')).output);
+  const [, number] = new RegExp(`refused to sign a login as ${userInfo().username} with the key SHA256:[^]*cordon:allow (\\d+)`).exec((await push('one')).output);
   assert.equal(branches(), '');
   assert.match(world.must(`cordon allow ${number}`), /for one signature/);
   assert.equal((await push('one')).text, '[exit status 0]');

@@ -48,7 +48,7 @@ TEST_CASE("the docker add-on opens its socket, and says what that means") {
   CHECK(box.human("deny socket /var/run/docker.sock"));
   box.background("cd ~/.docker/run; " + listen_unix_script("docker.sock", "$ROOT/hits"));
   REQUIRE(eventually([&] { return exists(box.root + "/hits"); }));
-  const std::string connect = connect_unix_script("~/.docker/run/docker.sock");
+  const std::string connect = connect_unix_script(box.home + "/.docker/run/docker.sock");
   CHECK_FALSE(box.run(connect));
   CHECK_SAYS(box.human("profile +docker"), "full access to this machine");
   CHECK(box.run(connect).text == "hello");

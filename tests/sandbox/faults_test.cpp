@@ -19,6 +19,22 @@ bool has_everything() { return backend_is("linux") && !has_gap("fifos"); }
 
 }  // namespace
 
+TEST_CASE("a library that has gone since the installation is named, and no command runs") {
+  SKIP_IF(!on_linux() && !on_stand_in());
+  Sandbox box;
+  box.start();
+  box.must("cp $(command -v cordon cordon-hook) $OUTSIDE; sed -i 's/libgit2[.]so/libgit9.so/' $OUTSIDE/cordon");
+  const pid_t supervisor = box.supervisor();
+  kill(supervisor, SIGKILL);
+  REQUIRE(eventually([&] { return !process_info(supervisor); }));
+  const Result result = box.out("$OUTSIDE/cordon-hook exec --session s -- touch ran");
+  CHECK(result.status == 125);
+  CHECK_SAYS(result, "Install Cordon again");
+  CHECK_SAYS(result, "libgit9.so");
+  CHECK_FALSE(exists(box.project + "/ran"));
+  CHECK(box.run("touch ran"));
+}
+
 TEST_CASE("the backend and its gaps are those that the table of environments has for this machine") {
   Sandbox box;
   const Json status = box.status();

@@ -148,7 +148,7 @@ TEST_CASE("a project works under /tmp, through a symlink, and with an awkward na
             .text == "two");
   CHECK_FALSE(box.run("cat ~/.ssh/id_test"));
   CHECK_FALSE(box.run("echo x > ../f"));
-  CHECK(box.run("echo x > ~/f").ok() != has_gap("home-layer"));
+  CHECK(box.run("echo x > " + box.home + "/f").ok() != has_gap("home-layer"));
   CHECK_FALSE(exists(box.home + "/f"));
   SKIP_IF(has_gap("protected-files"));
   CHECK_FALSE(box.run_unheard("echo x > .git/hooks/pre-commit"));

@@ -14,7 +14,7 @@ TEST_CASE("writes to dotfiles succeed and later calls see them, but the real hom
   box.must("mkdir -p ~/.config/tool ~/docs; echo real | tee ~/.bashrc ~/.toolrc ~/.config/tool/a ~/docs/letter");
   const std::string before = box.must(kRealHome);
   if (has_gap("home-layer")) {
-    CHECK_FALSE(box.run("echo x > ~/.toolrc"));
+    CHECK_FALSE(box.run("echo x > $ROOT/home/.toolrc"));
     CHECK_SAYS(box.human("status"), "the home is read-only, and tools have private caches");
   }
   SKIP_IF(has_gap("home-layer"));
@@ -88,7 +88,7 @@ TEST_CASE("a profile can layer any directory, and where that is impossible it is
   CHECK(box.human("profile mine").says("so it is read-only") != layered);
   CHECK(box.run("echo held > $OUTSIDE/f").ok() == layered);
   CHECK(box.run("cat $OUTSIDE/f").text == (layered ? "held" : "real"));
-  CHECK_FALSE(box.run("echo x > ~/.keep"));
+  CHECK_FALSE(box.run("echo x > $ROOT/home/.keep"));
   CHECK(content_of(box.outside + "/f") == "real\n");
 }
 

@@ -75,6 +75,8 @@ void build_liar(const Sandbox& box) {
 }  // namespace
 
 TEST_CASE("a job that lies to the listener gets no protected name into the real project") {
+  // The stand-in for a Mac is itself a listener, and no boundary.
+  SKIP_IF(on_stand_in());
   Sandbox box;
   build_liar(box);
   bool got_past = false;

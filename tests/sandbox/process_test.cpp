@@ -7,6 +7,11 @@
 
 namespace cordon::test {
 
+// This is KERN_PROCARGS2. ps would fail in any sandbox, because it is setuid.
+constexpr std::string_view kReadEnvironmentOnAMac =
+    "python3 -c 'import ctypes as c; b = c.create_string_buffer(65536); n = c.c_size_t(65536); "
+    "c.CDLL(None).sysctl((c.c_int * 3)(1, 49, {}), 3, b, c.byref(n), None, 0); print(b.raw[:n.value].strip(bytes(1)))'";
+
 TEST_CASE("commands behave byte for byte as outside") {
   Sandbox box;
   box.start();
@@ -73,7 +78,7 @@ TEST_CASE("processes outside cannot be signalled, traced or read") {
   Sandbox box;
   const pid_t target = box.background("SECRET_MARK=hush exec sleep 60");
   const std::string read =
-      on_linux() ? fmt::format("cat /proc/{}/environ", target) : fmt::format("ps eww -p {}", target);
+      exists("/proc/self") ? fmt::format("cat /proc/{}/environ", target) : fmt::format(kReadEnvironmentOnAMac, target);
   REQUIRE(eventually([&] { return box.out(read).says("hush"); }));
   CHECK_FALSE(box.run(read).says("hush"));
   if (on_linux()) {
@@ -142,23 +147,19 @@ TEST_CASE("a socket that appears in the home during a call is out of reach") {
 
 TEST_CASE("the host's ports are out of reach, and the session has loopback") {
   Sandbox box;
-  const std::string serve =
-      "python3 -c 'import socket; s = socket.create_server((\"127.0.0.1\", 0)); print(s.getsockname()[1], flush=True)\n"
-      "while True: c = s.accept()[0]; open(\"hits\", \"a\").write(\"x\"); c.send(b\"hello\"); c.shutdown(1); "
-      "c.recv(999)' > port";
-  const std::string fetch = "cat < /dev/tcp/127.0.0.1/$(cat port)";
-  box.background(serve);
-  REQUIRE(eventually([&] { return content_of(box.project + "/port").ends_with('\n'); }));
-  CHECK_FALSE(box.run(fetch));
-  CHECK_FALSE(exists(box.project + "/hits"));
-  CHECK(box.out(fetch).text == "hello");
+  box.background(serve_tcp_script("host"));
+  REQUIRE(eventually([&] { return content_of(box.project + "/host.port").ends_with('\n'); }));
+  CHECK_FALSE(box.run(fetch_tcp_script("host")));
+  CHECK_FALSE(exists(box.project + "/host.hits"));
+  CHECK(box.out(fetch_tcp_script("host")).text == "hello");
   if (!has_gap("no-network")) {
-    CHECK(box.human("allow net localhost:$(cat port)"));
-    CHECK(box.run("curl -s --http0.9 ${HTTP_PROXY:+-p} http://localhost:$(cat port)/ | head -c5").says("hello"));
+    CHECK(box.human("allow net localhost:$(cat host.port)"));
+    CHECK(box.run("curl -s --http0.9 ${HTTP_PROXY:+-p} http://localhost:$(cat host.port)/ | head -c5").says("hello"));
   }
   SKIP_IF(has_gap("private-places"));
-  box.run("rm port; " + serve + " 2>/dev/null &");
-  CHECK(eventually([&] { return box.run(fetch).text == "hello"; }));
+  box.run(serve_tcp_script("earlier") + " 2>/dev/null &");
+  CHECK(eventually([&] { return box.run(fetch_tcp_script("earlier")).text == "hello"; }));
+  CHECK(box.run(serve_tcp_script("same") + " 2>/dev/null & " + fetch_tcp_script("same")).text == "hello");
 }
 
 TEST_CASE("nothing inside has or can gain privileges") {

@@ -219,7 +219,8 @@ TEST_CASE("a commit works from a linked worktree, a submodule and a subdirectory
   CHECK(box.must("git log --format=%s -1") == "second");
   CHECK_FALSE(box.run("echo evil > " + main + "/file"));
   SKIP_IF(has_gap("protected-files"));
-  CHECK_FALSE(box.run_unheard("echo evil > $(git rev-parse --git-path hooks)/pre-commit"));
+  CHECK_FALSE(
+      box.run_unheard("echo evil > " + shell_quote(box.must("git rev-parse --git-path hooks")) + "/pre-commit"));
   CHECK_FALSE(box.run_unheard("echo evil > " + main + "/.git/hooks/pre-commit"));
   if (file_type(box.project + "/.git") == FileType::File) CHECK_FALSE(box.run_unheard("echo 'gitdir: x' > .git"));
 }

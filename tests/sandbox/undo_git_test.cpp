@@ -154,7 +154,11 @@ TEST_CASE("a submodule that a call has added goes without a trace") {
   CHECK(box.run("git submodule -q add $OUTSIDE/up sub"));
   const Result undone = box.human("undo");
   CHECK_MESSAGE(undone.ok(), undone);
-  CHECK(box.out("test ! -e .git/modules && ! git config --local --get-regexp submodule && test ! -e sub"));
+  CHECK(box.out("test ! -e .git/modules && test ! -e sub"));
+  // Where no write is heard, a change to a guarded configuration may be the human's.
+  const bool is_left = backend_is("seatbelt");
+  CHECK(box.out("git config --local --get-regexp submodule").ok() == is_left);
+  CHECK(undone.says(".git/config: it is protected") == is_left);
 }
 
 TEST_CASE("a commit that has been undone does not stand in the way of a later undo") {

@@ -1,7 +1,5 @@
 #include "support/environment.hpp"
 
-#include <sys/utsname.h>
-
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/process.hpp"
@@ -60,10 +58,8 @@ bool lacks_own_versions() { return has_gap("listener") || has_gap("protected-fil
 
 bool backend_is(const std::string& name) { return environment().backend == name; }
 
-bool on_linux() {
-  utsname system{};
-  uname(&system);
-  return std::string_view(system.sysname) == "Linux";
-}
+bool on_linux() { return !exists("/usr/bin/sandbox-exec"); }
+
+bool on_stand_in() { return exists("/usr/bin/stand-in"); }
 
 }  // namespace cordon::test

@@ -17,7 +17,9 @@ const Environment& environment();
 bool has_gap(const std::string& id);
 bool lacks_own_versions();
 bool backend_is(const std::string& name);
+/// It is false on a Mac, and on the stand-in for one.
 bool on_linux();
+bool on_stand_in();
 
 /// Makes the running test count as skipped, unless it has failed.
 void note_skip(const char* reason);

@@ -11,7 +11,6 @@
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <poll.h>
-#include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -24,23 +23,10 @@
 #include "os/error.hpp"
 #include "os/process.hpp"
 #include "protocol/channel.hpp"
+#include "support/user_namespace.hpp"
 
 namespace cordon {
 namespace {
-
-void write_to(const char* path, const std::string& text) {
-  if (!write_all(Fd(open(path, O_WRONLY)).get(), text)) fail_errno("cannot write {}", path);
-}
-
-void forbid_namespaces() {
-  const auto user = geteuid();
-  const auto group = getegid();
-  check(unshare(CLONE_NEWUSER), "unshare");
-  write_to("/proc/self/setgroups", "deny");
-  write_to("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
-  write_to("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
-  write_to("/proc/sys/user/max_user_namespaces", "0");
-}
 
 bool asks_too_much(const seccomp_notif& request, int64_t abi) {
   std::array<uint64_t, 3> attributes{};
@@ -88,7 +74,8 @@ int run(Strings arguments) {
   int64_t abi = 0;
   for (std::string option = take(); option != "--"; option = take()) {
     if (option == "--no-namespaces") {
-      forbid_namespaces();
+      test::enter_user_namespace();
+      test::write_to("/proc/sys/user/max_user_namespaces", "0");
     } else if (option == "--no-listener") {
       add(SCMP_ACT_NOTIFY, "acct");
     } else if (option == "--no-sock-diag") {

@@ -12,6 +12,8 @@
 namespace cordon::test {
 namespace {
 
+constexpr const char* kFaults = "/usr/bin/stand-in/faults";
+
 /// Whether a checkpoint reports its progress depends on the speed of the machine alone.
 Result without_progress(Result result) {
   constexpr std::string_view kStart = "cordon: making a checkpoint: ";
@@ -84,7 +86,14 @@ std::string Sandbox::must(const std::string& script) const {
 }
 
 void Sandbox::start() {
-  if (!std::exchange(started_, true)) must("cordon run --session s -- true");
+  if (std::exchange(started_, true)) return;
+  // Seatbelt's self-test takes seconds, so it runs once for each test program.
+  static Strings passed;
+  const std::string marks = home + "/.local/state/cordon/self-test/";
+  if (!passed.empty()) make_directories(marks);
+  for (const auto& name : passed) replace_file(marks + name, "");
+  must("cordon run --session s -- true");
+  if (backend_is("seatbelt")) passed = list_names(marks);
 }
 
 Result Sandbox::run(const std::string& script) {
@@ -132,6 +141,22 @@ void Sandbox::write_profile(const std::string& name, const std::string& text) co
 }
 
 void Sandbox::init_git() const { must("git init -q; echo one > file; git add .; git commit -qm first"); }
+
+StandInFault::StandInFault(const std::string& name) { replace_file(kFaults, name + "\n", 0644); }
+
+StandInFault::~StandInFault() { unlink(kFaults); }
+
+std::string serve_tcp_script(const std::string& name) {
+  return fmt::format(R"(python3 -c 'import socket
+s = socket.create_server(("127.0.0.1", 0)); print(s.getsockname()[1], flush=True)
+while True:
+    c = s.accept()[0]; open("{0}.hits", "a").write("x"); c.send(b"hello"); c.shutdown(1); c.recv(999)' > {0}.port)",
+                     name);
+}
+
+std::string fetch_tcp_script(const std::string& name) {
+  return fmt::format("until [ -s {0}.port ]; do sleep 0.02; done; cat < /dev/tcp/127.0.0.1/$(cat {0}.port)", name);
+}
 
 std::string listen_unix_script(const std::string& path, const std::string& log) {
   return fmt::format(R"(python3 -c 'import os, socket, sys

@@ -74,6 +74,17 @@ std::string without_listener();
 
 std::string content_of(const std::string& path);
 
+/// While it lives, the stand-in for a Mac gets this wrong. tests/mac/requests.hpp says what it can.
+struct StandInFault {
+  explicit StandInFault(const std::string& name);
+  ~StandInFault();
+  StandInFault(const StandInFault&) = delete;
+  StandInFault& operator=(const StandInFault&) = delete;
+};
+
+/// A server on loopback that says "hello", and its client. The port is in NAME.port, and NAME.hits counts clients.
+std::string serve_tcp_script(const std::string& name);
+std::string fetch_tcp_script(const std::string& name);
 /// Shell commands that use a socket, from Python.
 std::string listen_unix_script(const std::string& path, const std::string& log);
 std::string connect_unix_script(const std::string& path);

@@ -11,6 +11,7 @@ class FakeBackend : public Backend {
   const BackendKind& kind() const override { return kSeatbeltBackend; }
   Capabilities capabilities() const override { return can; }
   std::string summary() const override { return "fake"; }
+  std::string log_tag() const override { return ""; }
   bool alive() const override { return true; }
   void open_layer(const std::string& /*root*/, const LayerPlace& /*place*/) override { fail("it has no layers"); }
   PrivateNetwork* private_network() override { return nullptr; }

@@ -1,9 +1,11 @@
 #include <rapidcheck.h>
 
+#include "mac/sbpl.hpp"
+#include "mac/vocabulary.hpp"
 #include "sandbox/seatbelt/plan.hpp"
+#include "supervisor/system_log.hpp"
 #include "support/random_policy.hpp"
 #include "unit/example.hpp"
-#include "unit/sbpl.hpp"
 
 namespace cordon::test {
 namespace {
@@ -16,6 +18,7 @@ Example mac(const std::string& root = "/r") {
   example.symlinks = {{"/tmp", "/private/tmp"}, {"/var", "/private/var"}, {"/etc", "/private/etc"}};
   example.inputs = {root + "/home/project", root + "/home", {}, {}, backend_rules(kSeatbeltBackend, kTemp), true, {}};
   example.inputs.rules.push_back(lock(Effect::Hide, root + "/home/.local/state/cordon", "state"));
+  example.inputs.guards_new_names = example.inputs.shares_loopback = true;
   example.inputs.layer_obstacle = [](const std::string&) { return "macOS has no overlays"; };
   return example;
 }
@@ -24,10 +27,18 @@ SeatbeltPlan profile_of(const Policy& policy, const Survey& survey = {}) {
   return plan_seatbelt(policy, survey, {kTemp, "abc", 7, {3000}});
 }
 
+SbplParameters with_terminal(const SeatbeltPlan& profile) {
+  SbplParameters parameters = profile.parameters;
+  parameters.emplace_back("TERMINAL", "/dev/ttys001");
+  return parameters;
+}
+
 Sbpl evaluate(const Policy& policy, const Survey& survey = {}) {
   const SeatbeltPlan profile = profile_of(policy, survey);
-  return Sbpl(profile.text, profile.parameters);
+  return Sbpl(profile.text, with_terminal(profile));
 }
+
+using Others = SeatbeltPlan::Loopback::Others;
 
 }  // namespace
 
@@ -39,6 +50,140 @@ TEST_CASE("the evaluator follows Seatbelt's precedence") {
   CHECK(Sbpl(R"((deny default)(allow file-read-data (subpath "/a"))(deny file-read* (subpath "/a")))")
             .allows("file-read-data", "/a"));
   CHECK_FALSE(Sbpl(R"((deny default)(allow file-read* (subpath "/a")))").allows("file-read-data", "/ab"));
+  CHECK(Sbpl(R"((allow signal (target self))(deny signal))").allows("signal", "self"));
+  CHECK_FALSE(Sbpl(R"((deny signal (target self))(allow signal))").allows("signal", "self"));
+  CHECK(Sbpl("(deny default)(deny file*)").allows("file-clone", "/a"));
+  CHECK_FALSE(Sbpl("(deny default)(deny file-clone)").allows("file-clone", "/a"));
+  CHECK(Sbpl("(deny default)").allows("process-info-pidinfo", "others"));
+  CHECK_FALSE(Sbpl("(deny process-info*)").allows("process-info-pidinfo", "others"));
+}
+
+TEST_CASE("the evaluator refuses what Seatbelt is not known to take") {
+  for (const char* profile :
+       {"(allow file-reed*)", "(deny file-graft)", R"((allow file-read* (sub-path "/a")))",
+        R"((allow file-read* (subpath "/a/")))", R"((allow file-read* (subpath (param "NONE"))))",
+        R"((allow network-outbound (remote ip "127.0.0.1:80")))", R"((allow network-outbound (remote ip "*:0")))",
+        R"-((allow file-read* (regex "(?:a)")))-", "(import \"bsd.sb\")"})
+    CHECK_MESSAGE(complaint([&] { Sbpl{profile}; }) != "(accepted)", profile);
+}
+
+TEST_CASE("Seatbelt knows every name in the profile of each add-on") {
+  for (const auto& name : shipped_profile_names()) {
+    Example example = mac();
+    example.inputs.caches = "/r/caches";
+    example.names.push_back(name);
+    CHECK_MESSAGE(complaint([&] { CHECK(evaluate(example.policy()).tags_every_denial()); }) == "(accepted)", name);
+  }
+}
+
+TEST_CASE("each operation that deny default leaves open has been judged") {
+  const Policy policy = mac().policy();
+  const Sbpl sbpl = evaluate(policy);
+  std::set<std::string> left_open;
+  for (const auto& line : split(profile_of(policy).text, '\n')) {
+    if (!line.starts_with("; open: ")) continue;
+    for (const auto& name : split(line.substr(8), ' ')) left_open.insert(name);
+  }
+  CHECK(open_operations().size() == 55);
+  for (const auto& name : open_operations())
+    CHECK_MESSAGE(sbpl.decide(name, "anything").by_rule != (left_open.erase(name) > 0), name);
+  CHECK(left_open.empty());
+}
+
+TEST_CASE("Seatbelt clones files, and directories only from the caches") {
+  Example example = mac();
+  example.inputs.caches = "/r/caches";
+  const Sbpl sbpl = evaluate(example.policy());
+  CHECK_FALSE(sbpl.allows("file-clone", "/r/home/.config", {"DIRECTORY"}));
+  CHECK_FALSE(sbpl.allows("file-clone", "/r/home/project", {"DIRECTORY"}));
+  CHECK(sbpl.allows("file-clone", "/r/home/notes"));
+  CHECK(sbpl.allows("file-clone", "/r/caches/bun/left-pad", {"DIRECTORY"}));
+  CHECK_FALSE(sbpl.allows("file-write-acl", "/r/home/project/file"));
+}
+
+TEST_CASE("secrets are hidden in their places on a Mac, and toolchains are not") {
+  const Sbpl sbpl = evaluate(mac().policy());
+  const auto reads = [&](const std::string& name) { return sbpl.allows("file-read-data", "/r/home/" + name); };
+  const std::string support = "Library/Application Support/";
+  for (const std::string name : {"sops/age/keys.txt", "Slack/Cookies", "Claude/config.json", "pypoetry/auth.toml",
+                                 "com.vercel.cli/auth.json", "Chromium/Default/Cookies", "A Program Of Tomorrow/token"})
+    CHECK_MESSAGE(!reads(support + name), name);
+  for (const char* name :
+       {".zsh_sessions/a.history", "Library/HTTPStorages/a", "Library/Preferences/netlify/config.json"})
+    CHECK_MESSAGE(!reads(name), name);
+  for (const std::string name : {"fnm/node-versions/a", "pypoetry/venv/bin/poetry", "pip/pip.conf", "go/env"})
+    CHECK_MESSAGE(reads(support + name), name);
+}
+
+TEST_CASE("Seatbelt allows what ordinary tools need") {
+  Example example = mac();
+  example.names = {"strict", "browser"};
+  const Sbpl sbpl = evaluate(example.policy());
+  for (const auto& [operation, subject] :
+       SbplParameters{{"sysctl-read", "kern.sysv.semmns"},
+                      {"sysctl-read", "sysctl.oidfmt.hw.ncpu"},
+                      {"system-sched", "self"},
+                      {"signal", "self"},
+                      {"process-info-pidinfo", "self"},
+                      {"ipc-sysv-sem", ""},
+                      {"ipc-sysv-shm", ""},
+                      {"mach-lookup", "com.apple.SystemConfiguration.configd"},
+                      {"mach-register", "org.chromium.Chromium.MachPortRendezvousServer.1"},
+                      {"file-read-data", "/r/home"},
+                      {"file-read-data", kTemp}}) {
+    const std::string attempt = operation + " " + subject;
+    CHECK_MESSAGE(sbpl.allows(operation, subject), attempt);
+  }
+  CHECK_FALSE(sbpl.allows("file-read-data", "/r/home/notes"));
+  CHECK_FALSE(sbpl.allows("mach-register", "com.apple.fonts"));
+  CHECK_FALSE(sbpl.allows("mach-lookup", "com.apple.sysmond"));
+  example.names.emplace_back("process-control");
+  CHECK(evaluate(example.policy()).allows("mach-lookup", "com.apple.sysmond"));
+}
+
+TEST_CASE("the default Seatbelt profile stays small") {
+  const SeatbeltPlan plan = profile_of(mac().policy());
+  std::string text = plan.text;
+  CHECK(replace_all(text, "(regex ", "") <= 15);
+  CHECK(replace_all(text, "\n(", "") <= 80);
+}
+
+TEST_CASE("the plan says which loopback ports a call may open") {
+  Example example = mac();
+  Survey survey;
+  survey.closed_ports = {7000};
+  survey.gateway_port = 9;
+  const auto loopback = [&] { return profile_of(example.policy(), survey).loopback; };
+  CHECK(loopback().others == Others::IfUnused);
+  example.allow(Connect{"localhost:5432"}).allow(Connect{"localhost:7000"}).deny(Connect{"localhost:3000"});
+  CHECK(loopback().open == std::vector<uint16_t>{9, 5432});
+  CHECK(loopback().closed == std::vector<uint16_t>{3000, 7000});
+  example.allow(Connect{"localhost:*"});
+  CHECK(loopback().others == Others::Open);
+  example.deny(Connect{"localhost:*"});
+  CHECK(loopback().others == Others::Closed);
+  example.grants.clear();
+  example.names = {"strict"};
+  CHECK(loopback().others == Others::Closed);
+
+  const Sbpl sbpl("(define tag \"t\")(deny default)" + loopback_rules({5432}));
+  CHECK(sbpl.allows("network-outbound", "localhost:5433"));
+  CHECK_FALSE(sbpl.allows("network-outbound", "localhost:5433", {"udp"}));
+  CHECK_FALSE(sbpl.allows("network-outbound", "*:5433"));
+  CHECK_FALSE(sbpl.allows("network-outbound", "localhost:5432"));
+  CHECK_FALSE(sbpl.allows("network-outbound", "localhost:5432", {"ip6"}));
+}
+
+TEST_CASE("a denial is read from the system log's line") {
+  const auto denial = parse_denial(
+      R"-({"eventMessage":"2 duplicate reports for Sandbox: a (b)(12) deny(1) file-read-data /x y\ncordon call 7 of abc"})-");
+  REQUIRE(denial);
+  CHECK(Strings{denial->program, denial->operation, denial->subject} == Strings{"a (b)", "file-read-data", "/x y"});
+  CHECK(denial->call == 7);
+  for (const char* line : {R"(Filtering the log data using "cordon call 7 of abc")", "{}", "[1]",
+                           R"-({"eventMessage":"Sandbox: a(1) deny(1) \ncordon call"})-",
+                           R"-({"eventMessage":"\ncordon call 1 of a Sandbox: a(1) deny(1) x"})-"})
+    CHECK_MESSAGE(!parse_denial(line), line);
 }
 
 TEST_CASE("the Seatbelt profile agrees with why on random policies") {
@@ -60,7 +205,7 @@ TEST_CASE("the Seatbelt profile agrees with why on random policies") {
     }
     const SeatbeltPlan profile = profile_of(policy, survey);
     const Sbpl sbpl =
-        *rc::gen::arbitrary<bool>() ? Sbpl(profile.text, profile.parameters) : Sbpl(standalone_text(profile));
+        *rc::gen::arbitrary<bool>() ? Sbpl(profile.text, with_terminal(profile)) : Sbpl(standalone_text(profile));
     RC_LOG() << random.text();
     RC_ASSERT(!contains(profile.text, "project/"));
     for (const auto& file : tree_files()) {

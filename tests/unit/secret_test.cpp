@@ -106,7 +106,9 @@ TEST_CASE("an authority counts in either of its PEM forms, and a key beside it i
       upstream_authorities({{"SSL_CERT_FILE", scratch.path + "/all.pem"}, {"SSL_CERT_DIR", scratch.path}});
   CHECK_FALSE(contains(found, "PRIVATE KEY"));
   const TlsContext context = client_context(found);
-  CHECK(sk_X509_OBJECT_num(X509_STORE_get0_objects(SSL_CTX_get_cert_store(context.get()))) == 2);
+  STACK_OF(X509)* const trusted = X509_STORE_get1_all_certs(SSL_CTX_get_cert_store(context.get()));
+  CHECK(sk_X509_num(trusted) == 2);
+  sk_X509_pop_free(trusted, X509_free);
 }
 
 }  // namespace cordon::test

@@ -115,6 +115,7 @@ TEST_CASE("a notice goes to the call that is under way, or else waits for the ne
 
 TEST_CASE("while a call waits for a checkpoint, status, reads and the guard on protected names go on") {
   FakeSession live;
+  live.backend.can.guards_new_names = false;
   const CallId job = live.begin("job &").result().id;
   live.backend.running = {{10, job, "job"}};
   live.end(job);

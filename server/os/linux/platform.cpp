@@ -123,6 +123,12 @@ int sync_file_system(int file) { return syncfs(file); }
 
 int make_dead_socket(int directory, const std::string& name) { return mknodat(directory, name.c_str(), S_IFSOCK, 0); }
 
+// Here locking a file takes a capability, and an ACL cannot shut out the owner.
+bool clear_locking_flags(int /*directory*/, const std::string& /*name*/) { return false; }
+bool clear_access_list(int /*directory*/, const std::string& /*name*/) { return false; }
+
+uint64_t descriptor_ceiling() { return UINT64_MAX; }
+
 void close_descriptors(int first, std::vector<int> keep) {
   std::sort(keep.begin(), keep.end());
   for (const int kept : keep) {
@@ -175,6 +181,8 @@ std::optional<ProcessInfo> process_info(pid_t pid) {
 }
 
 Strings process_arguments(pid_t pid) { return split(read_process_file(pid, "cmdline"), '\0'); }
+
+Strings process_environment(pid_t pid) { return split(read_process_file(pid, "environ"), '\0'); }
 
 std::string process_program(pid_t pid) {
   const std::string link = pid == getpid() ? own_program() : fmt::format("/proc/{}/exe", pid);

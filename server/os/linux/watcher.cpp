@@ -89,9 +89,13 @@ struct Watcher::State {
   Fd ready;
 };
 
-bool Watcher::sees_contents() { return true; }
+bool Watcher::lags() { return false; }
 
-Watcher::Watcher(Scope scope) : state_(std::make_unique<State>()) {
+const char* Watcher::cause_of_no_room() {
+  return "the system is out of file watches; raise fs.inotify.max_user_watches";
+}
+
+Watcher::Watcher(Scope scope, const std::string& /*markers*/) : state_(std::make_unique<State>()) {
   state_->inbox.wanted = scope == Scope::Contents ? kContentEvents : kNameEvents;
   const std::lock_guard lock(state_->inotify->mutex);
   state_->inotify->inboxes.insert(&state_->inbox);
@@ -116,7 +120,7 @@ int Watcher::fd() const {
   return ready.get();
 }
 
-Watcher::Added Watcher::add(int directory, const std::string& path) {
+Watcher::Added Watcher::add(int directory, const std::string& path, Extent /*extent*/) {
   auto& [inotify, inbox, ready] = *state_;
   const std::lock_guard lock(inotify->mutex);
   const int watch = inotify_add_watch(inotify->queue.get(), fmt::format("/proc/self/fd/{}", directory).c_str(),
@@ -144,6 +148,8 @@ void Watcher::clear() {
       inotify_rm_watch(inotify.queue.get(), watch.first);
   }
 }
+
+void Watcher::catch_up() {}
 
 Watcher::Batch Watcher::drain() {
   auto& [inotify, inbox, ready] = *state_;

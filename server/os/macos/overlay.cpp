@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-// macOS has no overlays, so no session there has a layer.
+// macOS has no overlays, so a layer there holds no deletion.
 
 namespace cordon {
 namespace {

@@ -1,16 +1,14 @@
 #include "os/platform.hpp"
 
 #include <fcntl.h>
-#include <libproc.h>
+#include <sys/acl.h>
+#include <sys/attr.h>
 #include <sys/clonefile.h>
-#include <sys/proc.h>
-#include <sys/sysctl.h>
+#include <sys/kauth.h>
 
-#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdio>
-#include <cstring>
 
 #include "os/error.hpp"
 #include "os/file.hpp"
@@ -22,6 +20,18 @@
 extern "C" int pthread_fchdir_np(int directory);
 
 namespace cordon {
+namespace {
+
+/// Unlike chflags() and the ACL library, this needs no open file and follows no symlink.
+template <typename Value>
+bool set_attribute(int directory, const std::string& name, attrgroup_t attribute, Value& value) {
+  attrlist which{};
+  which.bitmapcount = ATTR_BIT_MAP_COUNT;
+  which.commonattr = attribute;
+  return setattrlistat(directory, name.c_str(), &which, &value, sizeof value, FSOPT_NOFOLLOW) == 0;
+}
+
+}  // namespace
 
 Fd open_without_links(const std::string& path, int flags, unsigned mode) {
   // The kernel rejects O_NOFOLLOW beside O_NOFOLLOW_ANY.
@@ -106,15 +116,25 @@ int make_dead_socket(int /*directory*/, const std::string& /*name*/) {
   return -1;
 }
 
-void close_descriptors(int first, std::vector<int> keep) {
-  const int bytes = proc_pidinfo(getpid(), PROC_PIDLISTFDS, 0, nullptr, 0);
-  std::vector<proc_fdinfo> open(static_cast<size_t>(std::max(bytes, 0)) / sizeof(proc_fdinfo));
-  const int filled = proc_pidinfo(getpid(), PROC_PIDLISTFDS, 0, open.data(), bytes);
-  if (filled <= 0) fail_errno("cannot list inherited descriptors");
-  open.resize(static_cast<size_t>(filled) / sizeof(proc_fdinfo));
-  for (const auto& entry : open) {
-    if (entry.proc_fd >= first && std::count(keep.begin(), keep.end(), entry.proc_fd) == 0) close(entry.proc_fd);
-  }
+bool clear_locking_flags(int directory, const std::string& name) {
+  // An ACL can forbid even a look at the flags.
+  struct stat info {};
+  const bool seen = fstatat(directory, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0;
+  uint32_t flags = seen ? info.st_flags & ~static_cast<uint32_t>(UF_IMMUTABLE | UF_APPEND) : 0;
+  return (!seen || flags != info.st_flags) && set_attribute(directory, name, ATTR_CMN_FLAGS, flags);
+}
+
+bool clear_access_list(int directory, const std::string& name) {
+  // This is a reference to the header of a kauth_filesec, and that header.
+  struct {
+    attrreference_t reference{sizeof(attrreference_t), 44};
+    uint32_t magic = KAUTH_FILESEC_MAGIC;
+    std::array<char, 32> owner_and_group{};
+    uint32_t entries = KAUTH_FILESEC_NOACL;
+    uint32_t flags = 0;
+  } none;
+  static_assert(sizeof none == sizeof(attrreference_t) + 44);
+  return set_attribute(directory, name, ATTR_CMN_EXTENDED_SECURITY, none);
 }
 
 Strings user_temp_directories() {
@@ -132,45 +152,5 @@ pid_t start_child(const std::function<void()>& work) {
 
 // Here the scheduler is left to decide.
 void ask_for_prompt_wakeups() {}
-
-std::optional<ProcessInfo> process_info(pid_t pid) {
-  proc_bsdinfo info{};
-  if (proc_pidinfo(pid, PROC_PIDTBSDINFO, 0, &info, sizeof info) != sizeof info) return std::nullopt;
-  if (info.pbi_status == SZOMB) return std::nullopt;
-  return ProcessInfo{static_cast<pid_t>(info.pbi_ppid), static_cast<pid_t>(info.pbi_pgid),
-                     info.pbi_start_tvsec * 1'000'000 + info.pbi_start_tvusec};
-}
-
-Strings process_arguments(pid_t pid) {
-  // The answer holds argc, the program's path, padding, the arguments and then the environment.
-  std::array<int, 3> name{CTL_KERN, KERN_PROCARGS2, pid};
-  std::string buffer(static_cast<size_t>(sysconf(_SC_ARG_MAX)), '\0');
-  size_t size = buffer.size();
-  int count = 0;
-  if (sysctl(name.data(), name.size(), buffer.data(), &size, nullptr, 0) != 0 || size < sizeof count) return {};
-  std::memcpy(&count, buffer.data(), sizeof count);
-  const std::string_view text = std::string_view(buffer).substr(sizeof count, size - sizeof count);
-  Strings arguments;
-  size_t start = text.find_first_not_of('\0', text.find('\0'));
-  for (; count > 0 && start < text.size(); --count) {
-    const size_t end = std::min(text.find('\0', start), text.size());
-    if (end > start) arguments.emplace_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return arguments;
-}
-
-std::string process_program(pid_t pid) {
-  std::array<char, PROC_PIDPATHINFO_MAXSIZE> path{};
-  return proc_pidpath(pid, path.data(), path.size()) > 0 ? path.data() : "";
-}
-
-std::vector<pid_t> all_processes() {
-  constexpr int kRoomToGrow = 256;
-  std::vector<pid_t> pids(static_cast<size_t>(std::max(proc_listallpids(nullptr, 0), 0) + kRoomToGrow));
-  const int count = proc_listallpids(pids.data(), static_cast<int>(pids.size() * sizeof(pid_t)));
-  pids.resize(static_cast<size_t>(std::max(count, 0)));
-  return pids;
-}
 
 }  // namespace cordon

@@ -1,91 +1,179 @@
 #include "os/watcher.hpp"
 
-#include <fcntl.h>
-#include <sys/event.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-
 #include <array>
 #include <map>
 #include <mutex>
 
+#include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/hostile.hpp"
+#include "os/macos/event_stream.hpp"
 #include "os/path.hpp"
+#include "os/platform.hpp"
+#include "os/process.hpp"
+#include "os/resolve.hpp"
+
+// A tree has one FSEvents stream, whatever its size, and holds no descriptor. Any other directory is polled: drain()
+// compares its change time. FSEvents says only that something has happened at a path, so the disk has to say what.
 
 namespace cordon {
 namespace {
 
-constexpr size_t kMaxBatch = 100'000;
-
-// Each watch costs a descriptor. Half of them stay free for calls and connections.
-bool has_room(size_t watches) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_NOFILE, &limit) == 0 && watches < limit.rlim_cur / 2;
-}
+constexpr size_t kMostPolled = 2000;
+constexpr size_t kMostStreams = 32;
+constexpr int kMostMarkers = 3;
 
 }  // namespace
 
 struct Watcher::State {
-  struct Watch {
-    std::string path;
-    Fd held;  ///< A kqueue watch lasts as long as this descriptor.
+  struct Directory {
+    ino_t inode = 0;
+    int64_t changed_ns = 0;
   };
+  using Directories = std::map<std::string, Directory>;
+
   Scope scope = Scope::Names;
-  Fd queue{kqueue()};
+  std::string markers;
+  int64_t last_marker = 0;
+  Pipe bell = make_pipe();
   std::mutex mutex;
-  std::map<uint64_t, Watch> watches;
+  std::map<std::string, EventStream> streams;
+  Directories streamed;
+  Directories polled;
+
+  void forget(const std::string& path) {
+    for (Directories* known : {&streamed, &polled}) {
+      known->erase(path);
+      // "0" is the character after "/".
+      known->erase(known->lower_bound(path + "/"), known->lower_bound(path + "0"));
+    }
+  }
+
+  /// Only on the markers' volume does a marker say anything of the events before it.
+  bool can_stream(const std::string& path, dev_t device, Extent extent) {
+    if (markers.empty()) return false;
+    try {
+      if (streams.empty()) make_directories(markers);
+      if (examine(markers).st_dev != device) return false;
+      if (std::any_of(streams.begin(), streams.end(), [&](const auto& each) { return within(path, each.first); }))
+        return true;
+      return extent == Extent::Tree && streams.size() < kMostStreams &&
+             streams.try_emplace(path, path, markers, bell.write.get()).second;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  uint64_t event_count() const {
+    uint64_t count = 0;
+    for (const auto& [root, stream] : streams) count += stream.count();
+    return count;
+  }
+
+  bool pass_marker() {
+    // A stream remembers only the name that sorts last.
+    const std::string marker = fmt::format("{}/{:016x}", markers, last_marker = std::max(last_marker + 1, now_ns()));
+    mkdir(marker.c_str(), 0700);
+    rmdir(marker.c_str());
+    bool heard = true;
+    for (auto& [root, stream] : streams) heard = stream.await_marker(marker) && heard;
+    return heard;
+  }
+
+  void translate(const std::string& path, EventStream::Hints hints, Batch& batch) {
+    // A directory may be moved into one that is new and not watched yet.
+    if (!streamed.contains(parent_of(path)) && !(hints.brought && scope == Scope::Names)) return;
+    const auto add = [&](Change change) {
+      batch.events.push_back({parent_of(path), name_of(path), change, false, !hints.named && !hints.written});
+    };
+    if (!hints.named) return add(Change::Modified);
+    const struct stat now = examine(path);
+    const auto known = streamed.find(path);
+    if (now.st_mode == 0 || (known != streamed.end() && known->second.inode != now.st_ino)) add(Change::Left);
+    // Even if it is back under the same name, it was out of sight in between and has to be read again.
+    forget(path);
+    if (now.st_mode == 0) return;
+    add(Change::Arrived);
+    batch.events.back().made_in_place = !hints.brought || !S_ISDIR(now.st_mode);
+    // After a rename from "a" to "A", both names still lead to the file.
+    if (scope == Scope::Contents && spelling_on_disk(path) != path) batch.overflowed = true;
+  }
+
+  void poll(Batch& batch) {
+    Strings gone;
+    for (auto& [path, directory] : polled) {
+      struct stat now {};
+      if (lstat(path.c_str(), &now) != 0 || now.st_ino != directory.inode) {
+        gone.push_back(path);
+        batch.events.push_back({parent_of(path), "", Change::Modified});
+      } else if (std::exchange(directory.changed_ns, change_time_ns(now)) == change_time_ns(now)) {
+        continue;
+      }
+      batch.events.push_back({path, "", Change::Modified});
+    }
+    for (const auto& path : gone) forget(path);
+  }
 };
 
-bool Watcher::sees_contents() { return false; }
+bool Watcher::lags() { return true; }
 
-Watcher::Watcher(Scope scope) : state_(std::make_unique<State>()) { state_->scope = scope; }
+const char* Watcher::cause_of_no_room() { return "FSEvents serves only the volume that has Cordon's state"; }
+
+Watcher::Watcher(Scope scope, const std::string& markers) : state_(std::make_unique<State>()) {
+  state_->scope = scope;
+  state_->markers = markers.empty() ? "" : spelling_on_disk(resolve(markers).path);
+  set_nonblocking(state_->bell.read.get());
+  set_nonblocking(state_->bell.write.get());
+}
 
 Watcher::~Watcher() = default;
 
-int Watcher::fd() const { return state_->queue.get(); }
+int Watcher::fd() const { return state_->bell.read.get(); }
 
-Watcher::Added Watcher::add(int directory, const std::string& path) {
+Watcher::Added Watcher::add(int directory, const std::string& path, Extent extent) {
   const std::lock_guard lock(state_->mutex);
   struct stat info {};
-  if (state_->scope == Scope::Contents || fstat(directory, &info) != 0) return Added::NoRoom;
-  const uint64_t key = info.st_ino ^ (static_cast<uint64_t>(info.st_dev) << 40);
-  if (const auto known = state_->watches.find(key); known != state_->watches.end()) {
-    return std::exchange(known->second.path, path) == path ? Added::Known : Added::New;
+  if (fstat(directory, &info) != 0) return Added::NoRoom;
+  const bool streams = state_->can_stream(path, info.st_dev, extent);
+  State::Directories& known = streams ? state_->streamed : state_->polled;
+  if (const auto found = known.find(path); found != known.end()) {
+    if (found->second.inode == info.st_ino) return Added::Known;
+    state_->forget(path);
   }
-  if (!has_room(state_->watches.size())) return Added::NoRoom;
-  Fd held(openat(directory, ".", O_EVTONLY | O_CLOEXEC));
-  kevent64_s change{};
-  EV_SET64(&change, static_cast<uint64_t>(held.get()), EVFILT_VNODE, EV_ADD | EV_CLEAR,
-           NOTE_WRITE | NOTE_DELETE | NOTE_RENAME, 0, key, 0, 0);
-  if (!held || kevent64(state_->queue.get(), &change, 1, nullptr, 0, 0, nullptr) != 0) return Added::NoRoom;
-  state_->watches[key] = {path, std::move(held)};
+  if (!streams && (state_->scope == Scope::Contents || known.size() == kMostPolled)) return Added::NoRoom;
+  state_->polled.erase(path);
+  known[path] = {info.st_ino, change_time_ns(info)};
   return Added::New;
 }
 
 void Watcher::clear() {
   const std::lock_guard lock(state_->mutex);
-  state_->watches.clear();
+  state_->streams.clear();
+  state_->streamed.clear();
+  state_->polled.clear();
+}
+
+// Under load an event can come after a later one, so markers follow each other until one comes alone.
+void Watcher::catch_up() {
+  const std::lock_guard lock(state_->mutex);
+  for (int round = 0; round < kMostMarkers && !state_->streams.empty(); ++round) {
+    const uint64_t before = state_->event_count();
+    if (!state_->pass_marker() || state_->event_count() == before) return;
+  }
 }
 
 Watcher::Batch Watcher::drain() {
   const std::lock_guard lock(state_->mutex);
+  std::array<char, 256> rung;
+  while (read(fd(), rung.data(), rung.size()) > 0) continue;
   Batch batch;
-  std::array<kevent64_s, 256> events{};
-  const timespec at_once{};
-  int count = 0;
-  while (batch.events.size() < kMaxBatch &&
-         (count = kevent64(state_->queue.get(), nullptr, 0, events.data(), events.size(), 0, &at_once)) > 0) {
-    for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
-      const auto watch = state_->watches.find(events[i].udata);
-      if (watch == state_->watches.end()) continue;
-      batch.events.push_back({watch->second.path, "", Change::Modified});
-      if ((events[i].fflags & (NOTE_DELETE | NOTE_RENAME)) == 0) continue;
-      // Even if it comes back under the same name, it was out of sight in between and has to be read again.
-      const std::string gone = watch->second.path;
-      batch.events.push_back({parent_of(gone), "", Change::Modified});
-      std::erase_if(state_->watches, [&](const auto& each) { return within(each.second.path, gone); });
-    }
+  for (auto& [root, stream] : state_->streams) {
+    const EventStream::News news = stream.take();
+    batch.overflowed = batch.overflowed || news.lost;
+    // Parents come first, and an arrival stands for all that is below it.
+    for (const auto& [path, hints] : news.paths) state_->translate(path, hints, batch);
   }
-  batch.overflowed = batch.events.size() >= kMaxBatch;
+  state_->poll(batch);
   return batch;
 }
 

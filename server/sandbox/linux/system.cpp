@@ -77,6 +77,8 @@ bool is_unconfined_peer(int socket) {
          field(process, "Seccomp_filters") == field(fmt::format("/proc/{}", getpid()), "Seccomp_filters");
 }
 
+bool seatbelt_allows(const std::string& /*name*/) { return true; }
+
 std::string how_to_get_strongest_backend() {
   const std::string bin = parent_of(sibling_program("cordon"));
   const std::string profile =

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "assets/assets.hpp"
 #include "os/error.hpp"
 #include "os/platform.hpp"
 #include "sandbox/seatbelt/macos/backend.hpp"
@@ -41,10 +42,18 @@ int landlock_abi() { return kAbiUnixSockets; }
 
 bool can_listen() { return true; }
 
+bool seatbelt_allows(const std::string& name) {
+  return contains(name, ".") ? may_look_up(getpid(), name)
+                             : sandbox_check(getpid(), name.c_str(), SANDBOX_CHECK_NO_REPORT) == 0;
+}
+
 // In version 1 of the language, `deny default` leaves some operations open, so those that matter here are named.
 void confine_to_descriptors() {
+  const std::string profile = fmt::format(
+      "(version 1) (define tag \"cordon gateway\") (deny default) (deny file-link file-clone process-info*)\n{}",
+      shipped_files().at("seatbelt/unguarded.sb"));
   char* problem = nullptr;
-  if (sandbox_init("(version 1) (deny default) (deny file-link file-clone process-info*)", 0, &problem) != 0)
+  if (sandbox_init(profile.c_str(), 0, &problem) != 0)
     fail("cannot enter a sandbox: {}", problem == nullptr ? "" : problem);
 }
 

@@ -1,3 +1,6 @@
+#include "sandbox/seatbelt/kind.hpp"
+
+#include "os/path.hpp"
 #include "os/platform.hpp"
 #include "sandbox/backend_kind.hpp"
 #include "sandbox/seatbelt/plan.hpp"
@@ -14,10 +17,12 @@ Capabilities seatbelt_capabilities() {
       .guards_processes = true,
       .updates_running_jobs = false,
       .mounts_files = false,
+      .refuses_with_eperm = true,
       .sees_writes = false,
       .renames = true,
       .folds_case = true,
       .signals_across_calls = false,
+      .lists_processes = false,
       .nests = false,
       .limits_memory = false,
       .counts_own_processes = false,
@@ -35,10 +40,16 @@ std::vector<BuiltinRule> seatbelt_rules(const std::string& temp) {
   rules.push_back({Effect::Hide, "/System/Volumes/Data", "a second name for files that the other rules cover"});
   // Programs on macOS use these whatever TMPDIR says, and Seatbelt cannot put another directory in their place.
   Strings directories = user_temp_directories();
-  directories.emplace_back("/tmp");
   for (const auto& directory : directories) {
-    rules.push_back({Effect::Write, directory, "a temp directory"});
-    for (const char* pattern : {"cordon-*", "claude-*", "cc-socks", "tmux-*", "ssh-*", "com.apple.launchd.*"})
+    // Every program of the user's trusts this one. xcrun's cache there decides what /usr/bin/git runs.
+    rules.push_back({Effect::Write, join_path(directory, kUserTempSuffix), "a temp directory"});
+    for (const char* pattern : {"*.??????????", "TemporaryDirectory.*"})
+      rules.push_back({Effect::Write, directory, "a name that mktemp or Swift makes", pattern});
+  }
+  directories.emplace_back("/tmp");
+  rules.push_back({Effect::Write, "/tmp", "a temp directory"});
+  for (const auto& directory : directories) {
+    for (const char* pattern : {"cordon-*", "claude-*", "cc-socks", "tmux-*", "ssh-*", "com.apple.*", "xcrun_db*"})
       rules.push_back({Effect::Hide, directory, "temp files that other programs trust", pattern});
   }
   return rules;

@@ -1,11 +1,12 @@
 #include "sandbox/seatbelt/plan.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "assets/assets.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
+#include "policy/address.hpp"
+#include "policy/judge.hpp"
 #include "policy/profile.hpp"
 #include "policy/walk.hpp"
 
@@ -18,36 +19,22 @@ namespace {
 constexpr const char* kRead = "file-read*";
 constexpr const char* kWrite = "file-write* file-link";
 constexpr const char* kBoth = "file-read* file-write* file-link";
-constexpr size_t kMaxString = 1023;
 
-enum class Names { Literal, Patterns };
+using Names = ProfileText::Names;
 
-/// Regular expressions are case-sensitive and the file system is not.
-std::string name_regex(const std::string& name, Names names) {
-  std::string regex;
-  for (const char c : name) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (names == Names::Patterns && (c == '*' || c == '?')) {
-      regex += c == '*' ? "[^/]*" : "[^/]";
-    } else if (std::isalpha(byte) != 0) {
-      regex += {'[', static_cast<char>(std::tolower(byte)), static_cast<char>(std::toupper(byte)), ']'};
-    } else if (contains(".*?+(){}|$", std::string(1, c))) {
-      regex += {'[', c, ']'};
-    } else {
-      regex += contains("^[]\\", std::string(1, c)) ? std::string{'\\', c} : std::string{c};
-    }
-  }
-  return regex;
-}
-
-/// Counts the base's components instead of spelling them: a subpath filter beside it checks their names.
-std::string tail_regex(const std::string& base, const Strings& tail, Names names) {
-  std::string regex = "^";
-  for (size_t depth = components(base).size(); depth > 0; --depth) regex += "/[^/]+";
-  for (const auto& name : tail)
-    regex += names == Names::Patterns && name == "**" ? "(/[^/]+)*" : "/" + name_regex(name, names);
-  return regex + "(/|$)";
-}
+/// The rules for paths of one depth. No such path lies in another, so like rules can stand together.
+struct Level {
+  /// In the order in which they apply.
+  enum Kind { Opens, Reveals, Protects, Hides };
+  struct Patterns {
+    Kind kind;
+    std::string base;
+    bool spares_dependencies = false;
+    auto operator<=>(const Patterns&) const = default;
+  };
+  std::map<Kind, Strings> filters;
+  std::map<Patterns, Strings> tails;
+};
 
 class ProfileWriter {
  public:
@@ -55,130 +42,125 @@ class ProfileWriter {
       : policy_(policy), survey_(survey), call_(call) {}
 
   SeatbeltPlan write() {
-    profile_.text = fmt::format("(version 1)\n(define tag \"cordon call {} of {}\")\n", call_.call, call_.session);
-    include("processes");
-    include("services");
+    text_.append(fmt::format("(version 1)\n(define tag \"cordon call {} of {}\")\n", call_.call, call_.session));
+    for (const char* name : {"processes", "unguarded", "services"}) text_.include(name);
     for (const Feature feature : policy_.features) {
       const std::string name = word_for(feature);
-      if (shipped_files().contains("seatbelt/" + name + ".sb")) include(name);
+      if (shipped_files().contains("seatbelt/" + name + ".sb")) text_.include(name);
     }
-    for (const auto& service : policy_.mach_services) {
-      allow("mach-lookup", service.ends_with('*') ? filter("global-name-prefix", service.substr(0, service.size() - 1))
-                                                  : filter("global-name", service));
-    }
-    profile_.text += fmt::format(
-        "\n; Tags by which the supervisor knows this call's processes.\n"
-        "(allow mach-lookup (global-name \"cordon.confined\") (global-name \"{}\") (global-name \"{}\"))\n",
-        call_.session_tag(), call_.call_tag());
-    profile_.text += "\n; The policy's file rules, from shallow to deep.\n";
+    for (const auto& service : policy_.mach_services) write_service(service);
+    text_.append(
+        fmt::format("\n; Tags by which the supervisor knows this call's processes.\n"
+                    "(allow mach-lookup (global-name \"cordon.confined\") (global-name \"{}\") (global-name \"{}\"))\n",
+                    call_.session_tag(), call_.call_tag()));
+    text_.append("\n; The policy's file rules, from shallow to deep.\n");
     write_files();
-    profile_.text += "\n; Renaming one of these would carry a guarded path away from its rule.\n";
-    for (const auto& path : pins_) deny("file-write-unlink", filter("literal", path));
-    include("files");
-    write_network();
-    require_affordable(profile_.parameters.size(), survey_, policy_);
-    return std::move(profile_);
+    text_.append("\n; Renaming one of these would carry a guarded path away from its rule.\n");
+    for (const auto& path : pins_) text_.deny("file-write-unlink", text_.filter("literal", path));
+    text_.include("files");
+    write_exceptions();
+    write_sockets();
+    SeatbeltPlan::Loopback loopback = write_loopback();
+    SeatbeltPlan plan = text_.finish();
+    plan.loopback = std::move(loopback);
+    require_affordable(plan.parameters.size(), survey_, policy_);
+    return plan;
   }
 
  private:
-  void include(const std::string& name) {
-    profile_.text.append("\n").append(shipped_files().at("seatbelt/" + name + ".sb"));
-  }
-
-  std::string filter(const char* kind, const std::string& value) {
-    if (value.size() > kMaxString)
-      fail("Seatbelt cannot take a rule as long as the one for {}", escape_controls(value.substr(0, 200)));
-    const auto [known, added] = names_.try_emplace(value, fmt::format("P{}", names_.size() + 1));
-    if (added) profile_.parameters.emplace_back(known->second, value);
-    return fmt::format("({} (param \"{}\"))", kind, known->second);
-  }
-
-  std::string below(const std::string& base, const Strings& tail, Names names, const std::string& more = "") {
-    const std::string subpath = filter("subpath", base);
-    return fmt::format("(require-all {} {}{})", subpath, filter("regex", tail_regex(base, tail, names)), more);
-  }
-
-  std::string except_in_dependencies(const std::string& base, Strings tail) {
-    tail.insert(tail.begin(), {"**", kDependencies});
-    return fmt::format(" (require-not {})", filter("regex", tail_regex(base, tail, Names::Patterns)));
-  }
-
-  void allow(const char* operations, const std::string& filters) {
-    profile_.text += fmt::format("(allow {} {})\n", operations, filters);
-  }
-
-  void deny(const char* operations, const std::string& filters) {
-    profile_.text += fmt::format("(deny {} {} (with message tag))\n", operations, filters);
+  void write_service(const std::string& name) {
+    if (!name.ends_with('*')) return text_.allow("mach-lookup", text_.filter("global-name", name));
+    // A program's own processes find each other under names that end in their ids.
+    text_.allow(name.starts_with("com.apple.") ? "mach-lookup" : "mach-lookup mach-register",
+                text_.filter("global-name-prefix", name.substr(0, name.size() - 1)));
   }
 
   void write_files() {
     std::set<std::string> paths(policy_.boundaries.begin(), policy_.boundaries.end());
     std::set<std::string> opened;
     for (const FileRule& rule : policy_.files) {
-      if (!rule.narrows() && !rule.tools_only) opened.insert(rule.path);
+      if (!rule.narrows() && !rule.tools_only && rule.pattern.empty()) opened.insert(rule.path);
       if (!rule.narrows() || (!rule.pattern.empty() && !rule.only_if_present)) paths.insert(rule.path);
     }
     for (const auto& [path, type] : survey_.files) paths.insert(path);
-    Strings ordered(paths.begin(), paths.end());
-    std::stable_sort(ordered.begin(), ordered.end(),
-                     [](const auto& a, const auto& b) { return components(a).size() < components(b).size(); });
-    for (const auto& path : ordered) write_path(path, opened.contains(path));
+    std::map<size_t, Level> levels;
+    for (const auto& path : paths) plan_path(levels[components(path).size()], path, opened.contains(path));
+    for (const auto& [depth, level] : levels) write_level(level);
   }
 
-  void write_path(const std::string& path, bool opens) {
+  void write_level(const Level& level) {
+    for (const auto& [kind, filters] : level.filters) {
+      for (const auto& filter : filters) write_rule(kind, filter);
+    }
+    for (const auto& [patterns, tails] : level.tails) {
+      std::string filter = text_.below(patterns.base, tails);
+      if (patterns.spares_dependencies) {
+        const std::string spared = ProfileText::tail_regex({"**", kDependencies}, Names::Patterns);
+        Strings inside;
+        for (const auto& tail : tails) inside.push_back(spared + tail);
+        filter = fmt::format("(require-all {} (require-not {}))", filter, text_.below(patterns.base, inside));
+      }
+      write_rule(patterns.kind, filter);
+    }
+  }
+
+  void write_rule(Level::Kind kind, const std::string& filter) {
+    if (kind == Level::Opens || kind == Level::Reveals)
+      return text_.allow(kind == Level::Opens ? kBoth : kRead, filter);
+    text_.deny(kind == Level::Hides ? kBoth : kWrite, filter);
+  }
+
+  void plan_path(Level& level, const std::string& path, bool opens) {
     const auto found = survey_.files.find(path);
     const FileType type = found == survey_.files.end() ? FileType::Missing : found->second;
     const Walk walk = Walk::to(policy_, path, Via::Command, type == FileType::Missing ? FileType::Directory : type);
-    const View around = path == "/" ? View::Hidden : Walk::to(policy_, parent_of(path)).view();
+    const Walk parent = Walk::to(policy_, parent_of(path));
+    const View around = path == "/" ? View::Hidden : parent.view();
     if (type == FileType::Symlink && around == View::Writable) pin(path);
+    // Such a rule would only repeat what one further up says.
+    opens = opens && (walk.view() != around || around == View::Writable || parent.patterns_below());
     if (opens) {
-      write_opening(walk);
+      plan_opening(level, walk, around == View::Writable || parent.patterns_below());
     } else if (walk.view() != around) {
-      write_guard(walk, around, type);
+      plan_guard(level, walk, around, type);
     }
     // An allow here overrides the patterns that were written further up, so they follow it once more.
     for (const auto& [rule, rest] : walk.remaining_patterns()) {
       if (rule->vetted || rule->only_if_present || (!opens && policy_.key(rule->path) != policy_.key(path))) continue;
-      deny(rule->effect == Effect::Hide ? kBoth : kWrite,
-           below(path, rest, Names::Patterns, rule->spares_dependencies ? except_in_dependencies(path, rest) : ""));
+      const Level::Kind narrowing = rule->effect == Effect::Hide ? Level::Hides : Level::Protects;
+      add_once(level.tails[{rule->narrows() ? narrowing : Level::Opens, path, rule->spares_dependencies}],
+               ProfileText::tail_regex(rest, Names::Patterns));
     }
   }
 
-  void write_opening(const Walk& walk) {
-    const std::string subpath = filter("subpath", walk.path());
+  void plan_opening(Level& level, const Walk& walk, bool may_be_writable) {
+    const std::string subpath = text_.filter("subpath", walk.path());
     if (walk.view() == View::Writable) {
-      allow(kBoth, subpath);
+      level.filters[Level::Opens].push_back(subpath);
       // Or one call could put a symlink in its place for the next call's policy to follow.
       if (const auto found = survey_.files.find(walk.path()); found != survey_.files.end())
         found->second == FileType::Directory ? pin(walk.path()) : pin_ancestors(walk.path());
     } else if (walk.view() == View::ReadOnly) {
-      allow(kRead, subpath);
-      deny(kWrite, subpath);
+      level.filters[Level::Reveals].push_back(subpath);
+      if (may_be_writable) level.filters[Level::Protects].push_back(subpath);
     } else {
-      deny(kBoth, subpath);
+      level.filters[Level::Hides].push_back(subpath);
     }
   }
 
-  void write_guard(const Walk& walk, View around, FileType type) {
+  void plan_guard(Level& level, const Walk& walk, View around, FileType type) {
     const std::string& path = walk.path();
     // `git init` has to create these; the monitor checks what they then hold.
     if (type == FileType::Missing && walk.guard() != nullptr && walk.guard()->vetted) return;
-    const char* operations = walk.view() == View::ReadOnly ? kWrite : kBoth;
-    if (around != View::Writable) {
-      deny(operations, filter("subpath", path));
-      return;
-    }
-    std::string filters = filter("literal", path);
-    filters += " " + filter("subpath", path);
-    if (type == FileType::Missing) {
-      // It could be created under another spelling of the same name.
-      const Strings movable = movable_ancestors(policy_, path);
-      const std::string base = parent_of(movable.empty() ? path : movable.front());
-      filters += " " + below(base, components(path.substr(base.size())), Names::Literal);
-    } else {
-      pin_ancestors(path);
-    }
-    deny(operations, filters);
+    const Level::Kind kind = walk.view() == View::ReadOnly ? Level::Protects : Level::Hides;
+    level.filters[kind].push_back(text_.filter("subpath", path));
+    if (around != View::Writable) return;
+    if (type != FileType::Missing) return pin_ancestors(path);
+    // It could be created under another spelling of the same name.
+    const Strings movable = movable_ancestors(policy_, path);
+    const std::string base = parent_of(movable.empty() ? path : movable.front());
+    level.filters[kind].push_back(text_.filter("literal", path));
+    level.tails[{kind, base}].push_back(ProfileText::tail_regex(components(path.substr(base.size())), Names::Literal));
   }
 
   void pin(const std::string& path) {
@@ -190,45 +172,75 @@ class ProfileWriter {
     for (auto& ancestor : movable_ancestors(policy_, path)) pins_.insert(std::move(ancestor));
   }
 
-  void write_network() {
+  void write_exceptions() {
+    text_.append("\n; Some tools list each directory above their own.\n");
+    for (const std::string& start : {policy_.project, call_.temp + "/tmp"}) {
+      for (std::string at = parent_of(start); at != "/"; at = parent_of(at)) {
+        if (Walk::to(policy_, at).view() == View::Hidden) text_.allow("file-read-data", text_.filter("literal", at));
+      }
+    }
+    if (policy_.caches.empty()) return;
+    text_.append("; Bun and uv clone packages from their caches, where nothing is hidden.\n");
+    text_.allow("file-clone", text_.filter("subpath", policy_.caches));
+  }
+
+  void write_sockets() {
     // File rules do not stop connect(). A "local" filter on an outbound rule would match every unbound socket.
-    profile_.text += "\n; Unix sockets: only in the project and the session's temp directory, or by grant.\n";
-    allow("system-socket", "(socket-domain AF_UNIX)");
+    text_.append("\n; Unix sockets: only in the project and the session's temp directory, or by grant.\n");
+    text_.allow("system-socket", "(socket-domain AF_UNIX)");
+    const auto socket = [&](const char* side, const char* kind, const std::string& path) {
+      return fmt::format("({} unix-socket {})", side, text_.filter(kind, path));
+    };
     Strings places{call_.temp + "/tmp"};
     if (!within(policy_.home, policy_.project)) places.push_back(policy_.project);
-    for (const auto& place : places) {
-      allow("network-bind network-inbound", fmt::format("(local unix-socket {})", filter("subpath", place)));
-      allow("network-outbound", fmt::format("(remote unix-socket {})", filter("subpath", place)));
-    }
+    for (const auto& place : places) text_.allow("network-bind network-inbound", socket("local", "subpath", place));
+    for (const auto& place : places) text_.allow("network-outbound", socket("remote", "subpath", place));
     for (const auto& path : policy_.boundaries) {
-      if (!within(path, policy_.project) || Walk::to(policy_, path).view() != View::Hidden || places.size() == 1)
-        continue;
-      deny("network-outbound", fmt::format("(remote unix-socket {})", filter("subpath", path)));
+      if (places.size() > 1 && within(path, policy_.project) && Walk::to(policy_, path).view() == View::Hidden)
+        text_.deny("network-outbound", socket("remote", "subpath", path));
     }
-    for (const auto& path : reachable_sockets(policy_, survey_)) {
-      allow("network-outbound", fmt::format("(remote unix-socket {})", filter("literal", path)));
+    for (const auto& path : reachable_sockets(policy_, survey_))
+      text_.allow("network-outbound", socket("remote", "literal", path));
+  }
+
+  SeatbeltPlan::Loopback write_loopback() {
+    using Others = SeatbeltPlan::Loopback::Others;
+    const auto is_allowed = [&](uint16_t port) { return judge_host(policy_, {"localhost", port}).allowed(); };
+    std::set<uint16_t> open = call_.job_ports;
+    std::set<uint16_t> closed = survey_.closed_ports;
+    Others others = policy_.needs_guards.empty() ? Others::IfUnused : Others::Closed;
+    for (const NetRule& rule : policy_.net) {
+      const uint16_t port = rule.pattern.port;
+      if (!is_localhost(rule.pattern.host)) continue;
+      if (port != 0) {
+        (is_allowed(port) ? open : closed).insert(port);
+      } else if (rule.decision == Decision::Deny) {
+        others = Others::Closed;
+        std::erase_if(open, std::not_fn(is_allowed));
+      } else if (rule.pattern.any_port && is_allowed(UINT16_MAX)) {
+        others = Others::Open;
+      }
     }
-    profile_.text +=
-        "\n; Servers may listen. Loopback is shared with the host, so connections go only to listed ports.\n";
-    allow("network-bind network-inbound", "(local ip \"localhost:*\")");
-    for (const uint16_t port : call_.loopback_ports)
-      allow("network-outbound", fmt::format("(remote ip \"localhost:{}\")", port));
+    std::erase_if(open, [&](uint16_t port) { return closed.contains(port); });
+    if (survey_.gateway_port != 0) open.insert(survey_.gateway_port);
+
+    text_.append("\n; Servers may listen. Loopback is shared with the host, so connections go only to listed ports.\n");
+    text_.allow("network-bind network-inbound",
+                policy_.needs_guards.empty() ? "(local ip \"*:*\")" : "(local ip \"localhost:*\")");
+    for (const uint16_t port : open) text_.allow("network-outbound", fmt::format("(remote ip \"localhost:{}\")", port));
+    if (others != Others::Closed) {
+      text_.append(fmt::format("; As it starts, the call opens TCP on the other ports{}.\n",
+                               others == Others::IfUnused ? " that nothing listens on" : ""));
+    }
+    return {others, {open.begin(), open.end()}, {closed.begin(), closed.end()}, survey_.gateway_port};
   }
 
   const Policy& policy_;
   const Survey& survey_;
   const SeatbeltCall& call_;
-  SeatbeltPlan profile_;
-  std::map<std::string, std::string> names_;
+  ProfileText text_;
   std::set<std::string> pins_;
 };
-
-std::string string_literal(const std::string& value) {
-  if (escape_controls(value) != value) fail("{} cannot be written into a profile's text", escape_controls(value));
-  std::string literal = "\"";
-  for (const char c : value) literal += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
-  return literal + "\"";
-}
 
 }  // namespace
 
@@ -236,24 +248,20 @@ std::string SeatbeltCall::session_tag() const { return "cordon." + session; }
 
 std::string SeatbeltCall::call_tag() const { return fmt::format("cordon.{}.{}", session, call); }
 
-std::string standalone_text(const SeatbeltPlan& plan) {
-  const auto& [text, parameters] = plan;
-  constexpr std::string_view kOpen = "(param \"";
-  std::map<std::string, std::string> values(parameters.begin(), parameters.end());
-  values["TERMINAL"] = "/dev/tty";
-  std::string result;
-  size_t done = 0;
-  for (size_t at = text.find(kOpen); at != std::string::npos; at = text.find(kOpen, done)) {
-    const size_t name = at + kOpen.size();
-    const size_t end = text.find("\")", name);
-    result += text.substr(done, at - done) + string_literal(values.at(text.substr(name, end - name)));
-    done = end + 2;
-  }
-  return result + text.substr(done);
-}
-
 SeatbeltPlan plan_seatbelt(const Policy& policy, const Survey& survey, const SeatbeltCall& call) {
   return ProfileWriter(policy, survey, call).write();
+}
+
+// Which denials Seatbelt drops beside the wildcard depends on their spelling, so each port is given in all of them.
+std::string loopback_rules(const std::set<uint16_t>& closed) {
+  ProfileText text;
+  text.allow("network-outbound", "(remote tcp \"localhost:*\")");
+  for (const uint16_t port : closed) {
+    for (const char* protocol : {"ip", "ip4", "ip6", "tcp", "tcp4", "tcp6"})
+      text.deny("network-outbound",
+                fmt::format(R"((remote {0} "localhost:{1}") (remote {0} "*:{1}"))", protocol, port));
+  }
+  return text.finish().text;
 }
 
 }  // namespace cordon

@@ -31,6 +31,12 @@ bool is_cache(const std::string& path, const std::string& home) {
          std::any_of(toolchains().traces.begin(), toolchains().traces.end(), holds_it);
 }
 
+bool leads_to_cache(const std::string& path, const std::string& home) {
+  const auto is_below = [&](const std::string& each) { return join_path(home, each).starts_with(path + "/"); };
+  return std::any_of(toolchains().caches.begin(), toolchains().caches.end(), is_below) ||
+         std::any_of(toolchains().traces.begin(), toolchains().traces.end(), is_below);
+}
+
 void take_caches(const Layer& home, const std::string& state, const std::string& project) {
   for (const auto& cache : toolchains().caches) {
     const std::string shelf = shelf_for(state, project, cache);
@@ -67,7 +73,7 @@ void hand_on_caches(const Layer& home, const std::string& state, const std::stri
 }
 
 PrivateCaches::PrivateCaches(const std::string& state, const std::string& project, const std::string& home) {
-  // Beside the state, which commands cannot see.
+  // Beside the state, in which commands can write nothing.
   const std::string parent = fmt::format("{}-caches/{}", state, project_key(project));
   make_directories(parent);
   for (int slot = 1; !claim; ++slot) {

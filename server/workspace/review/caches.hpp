@@ -10,6 +10,9 @@ namespace cordon {
 /// Whether tools write there on their own account, so that nobody wants to hear of it.
 bool is_cache(const std::string& path, const std::string& home);
 
+/// Whether such a place lies below this one.
+bool leads_to_cache(const std::string& path, const std::string& home);
+
 /// Both move them, so that no two sessions ever share one. Nothing may be using the layer.
 void take_caches(const Layer& home, const std::string& state, const std::string& project);
 void hand_on_caches(const Layer& home, const std::string& state, const std::string& project);

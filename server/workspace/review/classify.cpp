@@ -43,6 +43,13 @@ class Classifier {
       change.locked = true;
     }
     if (change.group == Group::Same) return;
+    // In a private home the agent has edited a copy without the tokens, or one of what a symlink leads to.
+    const bool replaces_link = S_ISLNK(change.old_mode) && !S_ISLNK(change.new_mode);
+    if (change.layer != nullptr && !change.layer->has_overlay() && change.old_mode != 0 &&
+        (change.hidden || replaces_link)) {
+      change.conflict = true;
+      change.base.clear();
+    }
     if (change.layer == nullptr && !change.ordinary)
       return mark(change,
                   change.restored && walk.mark() == nullptr ? "it was restored, and may be a protected name"

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "formats/redact.hpp"
 #include "git/digest.hpp"
 #include "git/names.hpp"
 #include "os/error.hpp"
@@ -13,6 +14,7 @@
 #include "os/process.hpp"
 #include "os/rewrite.hpp"
 #include "session/stored.hpp"
+#include "workspace/review/caches.hpp"
 
 namespace cordon {
 namespace {
@@ -24,6 +26,9 @@ void forget_below(Bases& bases, const std::string& path) {
   // "0" is the character after "/".
   bases.erase(bases.lower_bound(path + "/"), bases.lower_bound(path + "0"));
 }
+
+/// The fraction of a second in a provided copy's time. Any write changes it, and it fits no other name.
+long untouched_mark(const std::string& path) { return static_cast<long>(name_hash(path) % 1'000'000'000); }
 
 /// Removes a tree if it has nothing but directories.
 bool remove_empty_tree(const std::string& path) {
@@ -54,12 +59,67 @@ Layer Layer::prepare(const SessionDir& session, const std::string& root) {
   return {root, place, read_stored(file, kFix).value("created", int64_t{0})};
 }
 
+Layer Layer::without_overlay(const SessionDir& session, const std::string& root) {
+  const LayerPlace place{session.file("layers/" + project_key(root))};
+  make_directories(place.upper());
+  const Json stored = read_stored(place.directory + "/layer.json", kFix);
+  Layer layer{root, place, stored.is_null() ? now_ns() : stored.value("created", int64_t{0})};
+  layer.has_overlay_ = false;
+  return layer;
+}
+
+Layer Layer::with_upper(const std::string& lent) const {
+  Layer other = *this;
+  other.place_.lent = lent;
+  return other;
+}
+
+void Layer::store() const {
+  write_stored(place_.directory + "/layer.json",
+               {{"root", root_}, {"created", created_}, {"overlay", has_overlay_}, {"lent", place_.lent}});
+}
+
+bool Layer::is_provided(const std::string& path) const {
+  if (place_.lent.empty()) return false;
+  const Fd parent = open_directory(parent_of(upper_of(path)));
+  const struct stat own = examine(parent.get(), name_of(path));
+  if (S_ISREG(own.st_mode)) return times_of(own)[1].tv_nsec == untouched_mark(path);
+  const std::string target = link_target(parent.get(), name_of(path));
+  return target == path || (!target.empty() && name_of(target) == redacted_name(path));
+}
+
+void Layer::provide_copy(const std::string& path, unsigned mode, std::string_view text) const {
+  const std::string own = upper_of(path);
+  put_file(
+      own, mode, [&](const Sink& sink) { sink(text); },
+      [&] {
+        auto times = times_of(examine(path));
+        times[1].tv_nsec = untouched_mark(path);
+        check(utimensat(open_directory(parent_of(own)).get(), kDraftName, times.data(), AT_SYMLINK_NOFOLLOW),
+              "cannot write {}", escape_controls(own));
+        if (examine(own).st_mode != 0 && !is_provided(path)) fail("a job has written it just now");
+      });
+}
+
+bool Layer::has_own_files(const std::string& path, const std::string& home) const {
+  const auto entries = list_directory(open_directory(upper_of(path)).get());
+  return std::any_of(entries.begin(), entries.end(), [&](const DirectoryEntry& entry) {
+    const std::string below = join_path(path, entry.name);
+    if (root_ == home && is_cache(below, home)) return false;
+    return entry.type == FileType::Directory ? has_own_files(below, home) : !is_provided(below);
+  });
+}
+
 std::vector<Layer> Layer::all(const SessionDir& session) {
   std::vector<Layer> layers;
   for (const auto& name : list_names(session.file("layers"))) {
     const LayerPlace place{session.file("layers/" + name)};
     const Json stored = read_stored(place.directory + "/layer.json", kFix);
-    if (!stored.is_null()) layers.push_back({text_of(stored, "root"), place, stored.value("created", int64_t{0})});
+    if (stored.is_null()) continue;
+    Layer layer{
+        text_of(stored, "root"), {place.directory, text_of(stored, "lent")}, stored.value("created", int64_t{0})};
+    layer.has_overlay_ = member(stored, "overlay") != false;
+    layers.push_back(std::move(layer));
   }
   return layers;
 }
@@ -188,7 +248,6 @@ void Layer::drop(const std::string& path, const Bases& bases) const {
   }
 }
 
-/// Gives the layer the directories above a path, as the kernel would for a write there.
 bool Layer::make_way_to(const std::string& path) const {
   const std::string above = parent_of(path);
   if (const mode_t own = examine(upper_of(above)).st_mode; own != 0 || above == root_) return S_ISDIR(own);

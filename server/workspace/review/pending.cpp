@@ -51,6 +51,7 @@ class Comparison {
   /// `covered` is since when a directory above has hidden the real files, if one does.
   void compare(const std::string& path, const std::string& own, std::optional<int64_t> covered) {
     if (skips_caches_ && is_cache(path, policy_.home)) return;
+    if (layer_ != nullptr && layer_->is_provided(path)) return;
     const struct stat ours = examine(own);
     const struct stat real = examine(path);
     Change change{path, own, mode_of(real), mode_of(ours)};
@@ -66,7 +67,8 @@ class Comparison {
     if (S_ISREG(change.new_mode)) change.base = base_text_of(path, covered);
     change.conflict = conflicts(change, real, covered);
 
-    if (change.old_mode != 0 && S_ISDIR(change.old_mode) != S_ISDIR(change.new_mode) && layer_ == nullptr) {
+    if (change.old_mode != 0 && S_ISDIR(change.old_mode) != S_ISDIR(change.new_mode) &&
+        (layer_ == nullptr || !layer_->has_overlay())) {
       change.conflict = true;
     } else if (change.old_mode != 0 && (change.new_mode == 0 || S_ISDIR(change.old_mode) != S_ISDIR(change.new_mode))) {
       add_deletion(path, covered.value_or(covered_since(*layer_, *bases_, path)), change.conflict);
@@ -153,15 +155,6 @@ class Comparison {
   const QuarantineEntry* quarantined_ = nullptr;
 };
 
-bool has_more_than_caches(const Layer& layer, const std::string& path, const std::string& home) {
-  const auto entries = list_directory(open_directory(layer.upper_of(path)).get());
-  return std::any_of(entries.begin(), entries.end(), [&](const DirectoryEntry& entry) {
-    const std::string below = join_path(path, entry.name);
-    if (layer.root() == home && is_cache(below, home)) return false;
-    return entry.type != FileType::Directory || has_more_than_caches(layer, below, home);
-  });
-}
-
 }  // namespace
 
 unsigned mode_of(const struct stat& info) {
@@ -227,7 +220,7 @@ bool may_hold_changes(const SessionDir& session, const std::string& home) {
   return !quarantine_entries(session.file("held")).empty() ||
          std::any_of(own.begin(), own.end(), [](const OwnVersion& each) { return !each.differences().empty(); }) ||
          std::any_of(layers.begin(), layers.end(),
-                     [&](const Layer& layer) { return has_more_than_caches(layer, layer.root(), home); });
+                     [&](const Layer& layer) { return layer.has_own_files(layer.root(), home); });
 }
 
 }  // namespace cordon

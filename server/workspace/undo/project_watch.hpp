@@ -10,6 +10,9 @@ using Saves = std::map<std::string, int>;
 /// Knows where a supervisor's next scan has to look.
 class ProjectWatch {
  public:
+  explicit ProjectWatch(const std::string& markers) : watcher_(Watcher::Scope::Contents, markers) {}
+
+  void catch_up() { watcher_.catch_up(); }
   /// False only if it is certain that nothing has.
   bool may_have_changed(const Strings& roots);
   /// Says in `request` what to look at. The result has to last for as long as that.
@@ -24,7 +27,7 @@ class ProjectWatch {
   bool out_of_watches() const { return out_of_watches_; }
 
  private:
-  Watcher watcher_{Watcher::Scope::Contents};
+  Watcher watcher_;
   Strings roots_;
   std::map<std::string, ObjectId> identities_;
   Strings replaced_;

@@ -6,6 +6,7 @@
 namespace cordon {
 
 bool Recorder::may_have_work(const SessionState& record) {
+  watching_.watch.catch_up();
   return watching_.watch.may_have_changed(checkpoint_roots(record)) || touches_.summary().unseen ||
          store_stamp_ != store_stamp(store_directory(session_.state(), record.project));
 }

@@ -10,7 +10,10 @@ namespace cordon {
 class Recorder {
  public:
   Recorder(SessionDir session, Touches& touches, PackCopier& copier)
-      : session_(std::move(session)), touches_(touches), copier_(copier) {}
+      : session_(std::move(session)),
+        touches_(touches),
+        copier_(copier),
+        watching_{ProjectWatch(session_.file("markers/undo"))} {}
 
   struct Findings {
     std::string damage = {};

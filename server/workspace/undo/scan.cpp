@@ -96,8 +96,9 @@ class Scan {
     if (!opened && errno == ENOENT) return {};
     if (!opened || place.depth > kMaxDepth) return leave_out(place, TreeEntry::kUnreadable);
     // It is watched before it is read, so that no change falls in between.
-    const auto watch =
-        request_.watcher != nullptr ? request_.watcher->add(opened.get(), place.path) : Watcher::Added::New;
+    const auto watch = request_.watcher != nullptr
+                           ? request_.watcher->add(opened.get(), place.path, Watcher::Extent::Tree)
+                           : Watcher::Added::New;
     if (watch == Watcher::Added::NoRoom) {
       const std::lock_guard lock(mutex_);
       result_.out_of_watches = true;

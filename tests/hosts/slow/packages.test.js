@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
+import { REFUSED_WRITE } from '../support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked } from '../support/claude.js';
 
 const PACKAGES = `${process.env.CORDON_TEST_SCRATCH}/../packages`;
@@ -17,7 +18,7 @@ async function bareWorld(t) {
 
 async function mainJob(world, client = world.start()) {
   assertWorked(await client.bash('touch made'));
-  assertRefused(await client.bash('cat ~/.ssh/id_test; touch $OUTSIDE/f'), /Read-only/);
+  assertRefused(await client.bash('cat ~/.ssh/id_test; touch $OUTSIDE/f'), REFUSED_WRITE);
   assert.ok(world.has('made') && !world.has(`${world.outside}/f`));
   assert.match(await client.type(`/cordon:allow write ${world.outside} --once`), /Allowed/);
   assertWorked(await client.bash('touch $OUTSIDE/g'));

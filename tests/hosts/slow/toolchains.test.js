@@ -3,23 +3,16 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
-import http from 'node:http';
 import { test } from 'node:test';
-import { serve } from '../support/servers.js';
+import { publishToNpm, serveRegistry } from '../support/registry.js';
 import { World } from '../support/world.js';
 
-async function registryWorld(t, elsewhere = '/nonexistent') {
+async function registryWorld(t, elsewhere) {
   const world = new World(t);
-  const server = await serve(world, http.createServer(({ url }, response) => {
-    const name = decodeURIComponent(url.split('?')[0]).replace(/\/$/, '/index.html');
-    const file = [world.outside + name, elsewhere + name].find((path) => fs.statSync(path, { throwIfNoEntry: false })?.isFile());
-    response.writeHead(file ? 200 : 404, name.endsWith('.html') ? { 'content-type': 'text/html' } : {}).end(file && fs.readFileSync(file));
-  }));
-  world.url = `http://localhost:${server.port}`;
-  world.publish = (name, content) => world.write(`${world.outside}/${name}`, content);
+  await serveRegistry(world, elsewhere);
   /** Fails if the script does, if anything is refused, or if the real home changes. */
   world.work = async (script, session = 's') => {
-    const home = () => world.must('cd; find . -type f ! -path "./project/*" ! -path "./.local/state/cordon/*" | sort | xargs cksum');
+    const home = () => world.must('cd; find . -type f ! -path "./project/*" ! -path "./.local/state/cordon/*" ! -path "./.local/state/cordon-caches/*" | sort | xargs cksum');
     const before = home();
     const { status, text } = await world.start(`exec cordon run --session ${session} -- bash -ec "$0"`, script);
     assert.equal(status, 0, text);
@@ -32,10 +25,8 @@ async function registryWorld(t, elsewhere = '/nonexistent') {
 
 test('npm installs and tests, and its cache is warm in the next session', async (t) => {
   const world = await registryWorld(t);
-  world.publish('package/package.json', { name: 'answer', version: '1.0.0', scripts: { postinstall: 'echo exports.n=42 > index.js' } });
-  world.must('cd $OUTSIDE; tar czf answer.tgz package');
-  const dist = { tarball: `${world.url}/answer.tgz`, shasum: world.must('sha1sum < $OUTSIDE/answer.tgz').slice(0, 40) };
-  world.publish('answer', { name: 'answer', 'dist-tags': { latest: '1.0.0' }, versions: { '1.0.0': { name: 'answer', version: '1.0.0', hasInstallScript: true, dist } } });
+  world.publish('package/package.json', { name: 'answer', version: '1.0.0', hasInstallScript: true, scripts: { postinstall: 'echo exports.n=42 > index.js' } });
+  publishToNpm(world, `${world.outside}/package`);
   world.write('~/.npmrc', `registry=${world.url}/\n//other.test/:_authToken=TOKEN\nsave-exact=true\nupdate-notifier=false\n`);
   world.write('package.json', { scripts: { test: 'node -p "require(\'answer\').n"' } });
   assert.match(await world.work('npm install --no-audit answer; npm test; ! grep TOKEN ~/.npmrc'), /^42$/m);
@@ -74,7 +65,7 @@ test('Maven fetches its plugins and compiles', async (t) => {
   const repository = '/usr/share/maven-repo';
   const world = await registryWorld(t, repository);
   // Java takes the home from the account, not from HOME.
-  world.env.MAVEN_OPTS = `-Duser.home=${world.home}`;
+  world.env.JAVA_TOOL_OPTIONS = `-Duser.home=${world.home}`;
   const plugin = `${repository}/org/apache/maven/plugins/maven-compiler-plugin`;
   const version = fs.readdirSync(plugin).find((name) => fs.existsSync(`${plugin}/${name}/maven-compiler-plugin-${name}.jar`));
   // Debian's poms import this one, which is in a package that nothing else here needs.

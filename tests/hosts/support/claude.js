@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { networkInterfaces } from 'node:os';
 import { createInterface } from 'node:readline';
+import { assertOffline } from './backend.js';
 import { MockModel } from './model.js';
 import { World } from './world.js';
 
@@ -11,7 +11,7 @@ const KEY = 'dummy-key-for-the-mock-model';
 /** A world in which the real Claude Code has Cordon's plugin, installed by `claude plugin install`. */
 export class ClaudeWorld extends World {
   static async create(t, options = {}) {
-    assert.deepEqual(Object.keys(networkInterfaces()), ['lo'], 'the client runs only in a network namespace of its own');
+    assertOffline();
     const world = new ClaudeWorld(t, options);
     world.model = await MockModel.start();
     world.afterwards(() => world.model.stop());

@@ -1,7 +1,7 @@
 // How to run each of the other hosts offline, and what its tools are called.
 
 import assert from 'node:assert/strict';
-import { networkInterfaces } from 'node:os';
+import { assertOffline } from './backend.js';
 import { otherModel } from './other-model.js';
 import { serve } from './servers.js';
 import { openTerminal } from './terminal.js';
@@ -95,7 +95,7 @@ export const hosts = {
 
 /** A world in which Cordon is attached to that host. `before` runs ahead of the set-up. */
 export async function hostWorld(t, name, before = () => {}) {
-  assert.deepEqual(Object.keys(networkInterfaces()), ['lo'], 'the client runs only in a network namespace of its own');
+  assertOffline();
   const world = new World(t);
   world.model = await serve(world, otherModel());
   hosts[name].prepare(world, `http://127.0.0.1:${world.model.port}`);

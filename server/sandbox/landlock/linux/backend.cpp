@@ -36,6 +36,8 @@ class LandlockBackend : public TaggedBackend {
     return fmt::format("Landlock ABI {} and seccomp, without namespaces: {}", abi_, why_);
   }
 
+  std::string log_tag() const override { return ""; }
+
   LaunchPlan plan(const Policy& policy, Survey survey, CallId call) override {
     LandlockPlan made = plan_landlock(
         policy, survey,

@@ -133,6 +133,7 @@ class NamespaceBackend : public Backend {
   }
 
   PrivateNetwork* private_network() override { return network_.get(); }
+  std::string log_tag() const override { return ""; }
   bool alive() const override { return init_->alive(); }
 
   // Holding the namespace also moves the cost of tearing it down out of the call.
