@@ -8,6 +8,7 @@ conda_tools() {
     echo "micromamba is needed to install from conda-forge: $*" >&2
     return 1
   fi
+  rm -rf "$conda"
   micromamba create --yes --quiet --prefix "$conda" --override-channels --channel conda-forge "$@"
   touch "$conda/complete"
 }

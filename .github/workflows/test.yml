@@ -9,11 +9,20 @@ permissions:
 
 jobs:
   macos:
-    runs-on: macos-15
-    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-15, macos-26]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 150
+    env:
+      CORDON_TEST_DISPOSABLE: 1
     steps:
       - uses: actions/checkout@v4
-      - run: tests/run
+      - run: tests/run --full
+      - name: What this Mac says of each assumption
+        if: always()
+        run: HOME=$(mktemp -d "$HOME/doctor.XXXX") build/test/bin/cordon doctor --json || true
       - name: What Seatbelt refused
         if: failure()
         run: log show --last 30m --style compact --predicate 'eventMessage CONTAINS "cordon call"' | tail -n 300
