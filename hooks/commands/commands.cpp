@@ -1,13 +1,13 @@
 #include "hooks/commands/commands.hpp"
 
 #include <fcntl.h>
-#include <sys/select.h>
 #include <sys/stat.h>
 
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "os/readable.hpp"
 #include "protocol/codec.hpp"
 
 namespace cordon {
@@ -20,14 +20,8 @@ bool SessionCommand::ask(const BrokerRequest& request) const {
   check(mkfifo(fifo.c_str(), 0600), "{}: cannot create {}", name, fifo);
   const Fd answer(check(open(fifo.c_str(), O_RDWR | O_CLOEXEC), "{}: cannot open {}", name, fifo));
   const Fd requests(open(paths.requests().c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
-  // On macOS, poll() does not work for a FIFO.
-  fd_set readable;
-  FD_ZERO(&readable);
-  FD_SET(answer.get(), &readable);
-  timeval patience{10, 0};
   char verdict = 0;
-  const bool answered = write_all(requests.get(), encode(number).bytes) &&
-                        select(answer.get() + 1, &readable, nullptr, nullptr, &patience) > 0 &&
+  const bool answered = write_all(requests.get(), encode(number).bytes) && becomes_readable(answer.get(), {10, 0}) &&
                         read(answer.get(), &verdict, 1) == 1;
   unlink(fifo.c_str());
   unlink(paths.request(number).c_str());

@@ -1,6 +1,5 @@
 #include "doctor/trial_ground.hpp"
 
-#include <sys/select.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -10,6 +9,7 @@
 #include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/platform.hpp"
+#include "os/readable.hpp"
 #include "session/start.hpp"
 
 namespace cordon {
@@ -83,12 +83,8 @@ Trial creating(const std::string& what, const std::string& path, std::optional<G
 }
 
 bool is_readable(const Fd& fd) {
-  // On macOS, poll() does not work for terminals and FIFOs. A terminal passes its output on a moment later.
-  fd_set readable;
-  FD_ZERO(&readable);
-  FD_SET(fd.get(), &readable);
-  timeval patience{0, isatty(fd.get()) != 0 ? 50'000 : 0};
-  return select(fd.get() + 1, &readable, nullptr, nullptr, &patience) > 0;
+  // A terminal passes its output on a moment later.
+  return becomes_readable(fd.get(), {0, isatty(fd.get()) != 0 ? 50'000 : 0});
 }
 
 }  // namespace cordon
