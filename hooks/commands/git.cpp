@@ -4,6 +4,8 @@
 // shares, with a copy of its configuration. The supervisor then takes over the change. A program that looks for the
 // hooks in order to install some is shown the session's own.
 
+#include <fcntl.h>
+
 #include <csignal>
 #include <cstdlib>
 
@@ -14,6 +16,7 @@
 #include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
+#include "os/platform.hpp"
 #include "os/process.hpp"
 #include "os/resolve.hpp"
 
@@ -154,10 +157,19 @@ class GitCommand {
     const std::string config = repository_ + "/config";
     const std::string before =
         read_file(command_.paths.own_git_config(config)).value_or(read_file(config).value_or(""));
-    lay_detour(detour, before);
+    const Strings shared = list_names(repository_);
+    lay_detour(detour, shared, before);
     const int status = run_real();
     const std::string after = read_file(detour + "/config").value_or(before);
-    // git may have begun something that the repository did not have yet, or replaced a symlink, as it does for HEAD.
+    bring_back(detour, shared);
+    remove_tree(detour);
+    if (after == before || command_.ask(ChangeGitConfig{config, before, after})) return status;
+    complain(fmt::format("git's change to {} was not saved: the profile protects that file", escape_controls(config)));
+    return 1;
+  }
+
+  /// git may have begun something that the repository did not have yet, or replaced a symlink, as it does for HEAD.
+  void bring_back(const std::string& detour, const Strings& shared) const {
     for (const auto& name : list_names(detour)) {
       const std::string made = join_path(detour, name);
       const std::string real = join_path(repository_, name);
@@ -166,18 +178,20 @@ class GitCommand {
         continue;
       // It may be on another volume.
       const Output moved = capture({{"/bin/mv", "-f", made, real + ".cordon"}, {}});
-      if (moved.status != 0 || rename((real + ".cordon").c_str(), real.c_str()) != 0)
+      // If a new name has been taken meanwhile, that was the user's git.
+      const auto put_in_place = [&, beside = real + ".cordon"] {
+        return std::count(shared.begin(), shared.end(), name) > 0
+                   ? rename(beside.c_str(), real.c_str())
+                   : rename_at(AT_FDCWD, beside, AT_FDCWD, real, RenameMode::IfFree);
+      };
+      if (moved.status != 0 || put_in_place() != 0)
         fail("git's new {} could not be put into {}, and is in {}", escape_controls(name), escape_controls(repository_),
              moved.status != 0 ? detour : "a file beside it that ends in .cordon");
     }
-    remove_tree(detour);
-    if (after == before || command_.ask(ChangeGitConfig{config, before, after})) return status;
-    complain(fmt::format("git's change to {} was not saved: the profile protects that file", escape_controls(config)));
-    return 1;
   }
 
-  void lay_detour(const std::string& detour, const std::string& config) const {
-    for (const auto& name : list_names(repository_)) {
+  void lay_detour(const std::string& detour, const Strings& shared, const std::string& config) const {
+    for (const auto& name : shared) {
       if (!name.starts_with("config"))
         check(symlink(join_path(repository_, name).c_str(), join_path(detour, name).c_str()), "cannot write in {}",
               detour);

@@ -127,6 +127,22 @@ TEST_CASE("a hook that works in another repository does not change this one") {
   CHECK_FALSE(box.out("git config pull.ff"));
 }
 
+TEST_CASE("what the human's git begins while the agent's changes its settings is not replaced") {
+  Sandbox box;
+  box.init_git();
+  SKIP_IF(!backend_is("seatbelt"));
+  // The editor runs in the middle of git's command, and makes a name that the repository did not have.
+  box.must(R"(cat > editor <<'END'
+echo agent > "$GIT_COMMON_DIR/first"; touch ready
+until [ -e go ]; do sleep 0.02; done
+END)");
+  box.background("until [ -e ready ]; do sleep 0.02; done; echo user > .git/first; touch go");
+  const Result result = box.run("GIT_EDITOR='sh editor' git config --edit");
+  CHECK(box.must("cat .git/first .git/first.cordon") == "user\nagent");
+  CHECK_FALSE(result);
+  CHECK_SAYS(result, "git's new first could not be put into");
+}
+
 TEST_CASE("hooks that a manager installs run for the agent's commits, and not for the human's") {
   SKIP_IF(keeps_git_read_only());
   Sandbox box;
