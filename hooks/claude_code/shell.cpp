@@ -157,7 +157,8 @@ int run_script(const std::string& state, const std::string& conversation, const 
   remove_tree(saved);
   // If the working directory has gone out of reach, not even `cd` could run there.
   if (!directory && status == kExitNotConfined) directory = given.project + "\n";
-  if (directory) directory = directory_for_client(directory->substr(0, directory->size() - 1), given) + "\n";
+  if (directory)
+    directory = directory_for_client(given.outside(directory->substr(0, directory->size() - 1)), given) + "\n";
   if (directory)
     write_all(Fd(open(host_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600)).get(),
               *directory);

@@ -99,12 +99,7 @@ void copy_version(const std::string& source, const std::string& copy, const std:
   const std::string name = name_of(source);
   const mode_t mode = examine(above.get(), name).st_mode;
   const std::string target = link_target(above.get(), name);
-  Fd file = open_regular(above.get(), name);
-  if (!file && S_ISREG(mode) &&
-      fchmodat(above.get(), name.c_str(), (mode & 0777) | S_IRUSR, AT_SYMLINK_NOFOLLOW) == 0) {
-    file = open_regular(above.get(), name);
-    if (file) fchmod(file.get(), mode & 07777);
-  }
+  const Fd file = open_despite_mode(above.get(), name);
   if (S_ISLNK(mode) ? target.empty() : !file) fail("cannot read {}", escape_controls(source));
   put_file(
       copy, mode, [&](const Sink& sink) { file ? pour(file.get(), sink) : sink(target); }, last_check);

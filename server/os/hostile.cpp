@@ -148,6 +148,16 @@ Fd open_regular(int directory, const std::string& name) {
   return file && fstat(file.get(), &info) == 0 && S_ISREG(info.st_mode) ? std::move(file) : Fd();
 }
 
+Fd open_despite_mode(int directory, const std::string& name) {
+  const mode_t mode = examine(directory, name).st_mode;
+  Fd file = open_regular(directory, name);
+  if (file || !S_ISREG(mode) || fchmodat(directory, name.c_str(), (mode & 0777) | S_IRUSR, AT_SYMLINK_NOFOLLOW) != 0)
+    return file;
+  file = open_regular(directory, name);
+  if (file) fchmod(file.get(), mode & 07777);
+  return file;
+}
+
 std::string link_target(int directory, const std::string& name) {
   std::array<char, PATH_MAX> buffer;
   const ssize_t length = readlinkat(directory, name.c_str(), buffer.data(), buffer.size());

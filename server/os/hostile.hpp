@@ -26,6 +26,8 @@ struct stat examine(const std::string& path);
 struct stat examine(int directory, const std::string& name);
 /// A regular file, for reading. Invalid for anything else.
 Fd open_regular(int directory, const std::string& name);
+/// The same, but its owner's access is lent back for that moment if its mode has none.
+Fd open_despite_mode(int directory, const std::string& name);
 /// Empty if it is no symlink.
 std::string link_target(int directory, const std::string& name);
 /// Whether any process has that regular file open for writing. False where the system does not say.

@@ -314,6 +314,8 @@ class Compiler {
   void add_typed_layer(const std::string& typed, const Profile& profile, const Origin& origin) {
     const std::string path = absolute(typed, inputs_.project, inputs_.home);
     if (emptied_by_ != nullptr && emptied_by_ > &profile && normalize(path) == inputs_.home) return;
+    // What the home gets instead is settled.
+    if (normalize(path) == inputs_.home && !policy_.no_home_layer.empty()) return;
     add_layer(path, origin);
     for (const auto& moved : profile.shipped ? moved_paths(inputs_.moves, path) : Strings{}) add_layer(moved, origin);
   }
@@ -322,13 +324,19 @@ class Compiler {
     if (uncover_in_layer(inputs_.resolve(path).path)) return;
     const std::string obstacle = inputs_.layer_obstacle(inputs_.resolve(path).path);
     if (obstacle.empty()) {
-      files_.add(Effect::Layer, path, origin);
+      if (files_.add(Effect::Layer, path, origin).path == inputs_.project && inputs_.clones_project) add_clone();
       return;
     }
     origin.text = fmt::format("{}, which is impossible here, so it is read-only: {}", origin.text, obstacle);
     add_once(policy_.notes, origin.text);
     files_.add(Effect::Read, path, origin);
     files_.add(Effect::Protect, path, origin);
+  }
+
+  void add_clone() {
+    policy_.wants_clone = true;
+    policy_.clone = inputs_.clone;
+    if (!inputs_.clone.empty()) files_.add(Effect::Write, inputs_.clone, {"the session's clone of the project"});
   }
 
   void add_private_caches() {

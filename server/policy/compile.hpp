@@ -32,7 +32,9 @@ struct CompileInputs {
   Strings documents = {};     ///< The directories at the top of the home whose names start with no dot.
   /// Why a directory cannot have a layer. Empty if it can.
   std::function<std::string(const std::string&)> layer_obstacle = [](const std::string&) { return ""; };
-  std::string caches = {};  ///< Where tools keep their caches if the home cannot have a layer.
+  std::string caches = {};      ///< Where tools keep their caches if the home cannot have a layer.
+  bool clones_project = false;  ///< A layer over the project needs a clone of it.
+  std::string clone = {};
   /// It is given a file, and the path at which the file's tool usually finds it.
   std::function<Inspection(const std::string&, const std::string&)> inspect = [](const auto& path, const auto&) {
     return Inspection{path};

@@ -147,6 +147,8 @@ struct Policy {
   std::string no_home_layer;  ///< Why the home is read-only although the profile asks for a layer.
   bool wants_caches = false;  ///< Tools fetch packages, and cannot write to the home.
   std::string caches;         ///< Without a home layer, the directory where tools keep their caches.
+  bool wants_clone = false;   ///< The project is a layer, which nothing can mount.
+  std::string clone;          ///< The directory in which commands then work.
 
   // Derived from `files`.
   std::map<std::string, std::vector<size_t>, std::less<>> rules_at;  ///< The key is key() of the rule's path.

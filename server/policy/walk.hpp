@@ -38,6 +38,8 @@ class Walk {
   const std::string& path() const { return path_; }
   const Rights& rights() const { return rights_; }
   View view() const { return rights_.view(); }
+  /// What is left of that for the real file, where nothing mounts a layer over it.
+  View unmounted_view() const { return view() == View::Layered ? View::ReadOnly : view(); }
   bool in_repository() const { return in_repository_; }
   /// The last narrowing rule that names exactly this path, if any.
   const FileRule* guard() const { return guard_; }

@@ -2,6 +2,7 @@
 
 // The requests that a supervisor serves on its control socket. Each names its Reply.
 
+#include "os/path.hpp"
 #include "policy/judge.hpp"
 #include "protocol/launch_plan.hpp"
 #include "protocol/status.hpp"
@@ -10,7 +11,7 @@
 namespace cordon {
 
 /// It precedes each request, and rises with every change to a message of any kind.
-constexpr uint32_t kProtocolVersion = 6;
+constexpr uint32_t kProtocolVersion = 7;
 
 struct Done {};
 
@@ -27,7 +28,16 @@ struct CallContext {
   std::string project;
   std::string helper;              ///< A copy of cordon-hook that commands can run.
   std::string relative_path = {};  ///< If set, the agent's host looks for this one from its current directory.
-  CORDON_FIELDS(temp_inside, temp_outside, shell_prelude, project, helper, relative_path)
+  std::string clone = {};          ///< If set, the command works there instead of in the project.
+  CORDON_FIELDS(temp_inside, temp_outside, shell_prelude, project, helper, relative_path, clone)
+
+  /// Where the command finds a path of the project, and the other way round.
+  std::string inside(const std::string& path) const {
+    return clone.empty() || !within(path, project) ? path : clone + path.substr(project.size());
+  }
+  std::string outside(const std::string& path) const {
+    return clone.empty() || !within(path, clone) ? path : project + path.substr(clone.size());
+  }
 };
 
 struct CallEnvironment {

@@ -182,7 +182,10 @@ int run_call(const SessionDir& session, const CallRequest& request) {
   }
   if (permit.secret_sources) offer_secrets(link, *permit.secret_sources);
   if (request.print_warnings) print_lines(permit.warnings);
-  const Launch launch{directory, request.make_command ? request.make_command(permit.context) : request.command,
+  const CallContext& context = permit.context;
+  const std::string start = context.inside(directory);
+  if (start != directory) permit.environment.set["PWD"] = start;
+  const Launch launch{start, request.make_command ? request.make_command(context) : request.command,
                       confined_environment(inherited, permit.environment),
                       [&](SharedFd mounts, SharedFd listener) {
                         link.ask(CallStarted{std::move(mounts), std::move(listener)}, report);
@@ -192,6 +195,11 @@ int run_call(const SessionDir& session, const CallRequest& request) {
   const auto run = [&](TerminalSide* terminal) { return start_and_wait(permit, launch, terminal); };
   std::string shown;
   const int status = has_terminal() ? relay_terminal(open_pseudo_terminal(permit.plan), run, shown) : run(nullptr);
+  if (!context.clone.empty() && !request.finds_clone && contains(begin.command, context.project))
+    complain(
+        fmt::format("this command names {}, which is read-only and lacks your changes. Under review, commands work "
+                    "in its clone {}: use relative paths",
+                    escape_controls(context.project), escape_controls(context.clone)));
   try {
     print_lines(
         link.ask(EndCall{status, status == 0 ? FailedCommand{} : FailedCommand{shown, begin.command, directory}},

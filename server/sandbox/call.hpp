@@ -14,6 +14,7 @@ struct CallRequest {
   std::function<Strings(const CallContext&)> make_command = {};
   CallPurpose purpose = CallPurpose::Command;
   bool print_warnings = false;
+  bool finds_clone = false;  ///< `make_command` sees to it that the command's paths lead into the project's clone.
 };
 
 /// Runs a command in the session's sandbox, in the current directory and with this process's stdio, and returns its

@@ -9,6 +9,7 @@
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "os/resolve.hpp"
 #include "sandbox/call.hpp"
 
 namespace cordon {
@@ -77,11 +78,13 @@ std::string write_confined(const SessionDir& session, const std::string& tool, c
 int start_file_helper(const SessionDir& session, const std::string& tool, const std::string& action,
                       const std::string& path) {
   const auto make_command = [&](const CallContext& context) {
-    return Strings{context.helper, "file-inside", action, path};
+    const std::string real = context.clone.empty() || within(path, context.project) ? path : resolve(path).path;
+    return Strings{context.helper, "file-inside", action, within(real, context.project) ? context.inside(real) : path};
   };
   return run_call(session, {.label = tool + " " + path,
                             .make_command = make_command,
-                            .purpose = action == "read" ? CallPurpose::ReadOneFile : CallPurpose::Command});
+                            .purpose = action == "read" ? CallPurpose::ReadOneFile : CallPurpose::Command,
+                            .finds_clone = true});
 }
 
 int run_file_helper(const std::string& action, const std::string& path) {

@@ -73,8 +73,21 @@ Strings documents_in(const std::string& home) {
   return names;
 }
 
-std::string layer_obstacle(const SessionState& record, const FileSupport& support, const std::string& path) {
-  if (!support.why_no_layers.empty()) return support.why_no_layers;
+/// A clone can stand in for an overlay only on a project that is whole in itself.
+std::string obstacle_to_clone(const std::string& state, const SessionState& record) {
+  if (within(record.home, record.project) || within(state, record.project)) return "a clone cannot hold the home";
+  if (record.git_directories.empty()) return "";
+  return "a clone would lack the repository, which lies outside the project. Start the agent at the top of the main "
+         "checkout";
+}
+
+std::string layer_obstacle(const std::string& state, const SessionState& record, const FileSupport& support,
+                           const std::string& path) {
+  if (!support.why_no_layers.empty()) {
+    if (path != record.project) return support.why_no_layers;
+    if (const std::string why = obstacle_to_clone(state, record); !why.empty())
+      return support.why_no_layers + ", and " + why;
+  }
   if (path == "/") return "an overlay cannot cover /";
   const auto failed = record.failed_layers.find(path);
   return failed == record.failed_layers.end() ? "" : failed->second;
@@ -227,7 +240,9 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
   inputs.repositories = record.repositories;
   inputs.registries = record.registries;
   inputs.documents = loaded.documents = documents_in(record.home);
-  inputs.layer_obstacle = [&](const std::string& path) { return layer_obstacle(record, support, path); };
+  inputs.layer_obstacle = [&](const std::string& path) { return layer_obstacle(state, record, support, path); };
+  inputs.clones_project = !support.why_no_layers.empty();
+  inputs.clone = record.clone;
   inputs.caches = record.caches;
   inputs.inspect = [&](const std::string& path, const std::string& usual) {
     return inspect_settings(watched(path), usual, record.home);

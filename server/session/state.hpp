@@ -75,6 +75,7 @@ struct Runtime {
   std::vector<BuiltinRule> backend_rules;
   std::map<std::string, std::string> failed_layers;  ///< For each directory that cannot have a layer, the reason.
   std::string caches;                                ///< Where tools keep their caches if the home is one of those.
+  std::string clone;                                 ///< Where the project's clone is, once a profile has needed one.
 
   std::vector<Owner> owners;  ///< With none, the session lasts until it is stopped or has long been idle.
   bool stopped = false;

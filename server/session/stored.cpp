@@ -57,6 +57,7 @@ void visit_keys(State& record, Visit visit) {
   visit("checkouts", record.checkouts, Presence::SinceLater);
   visit("host_settings", record.host_settings, Presence::SinceLater);
   visit("agent_gaps", record.agent_gaps, Presence::SinceLater);
+  visit("clone", record.clone, Presence::SinceLater);
 }
 
 }  // namespace

@@ -47,6 +47,7 @@ Async<> CallRunner::get_ready(const BeginCall& request, const Progress::Report& 
   parts_.guard.catch_up();
   bool needs_checkpoint = request.purpose == CallPurpose::Command;
   if (needs_checkpoint) co_await parts_.policy.begin_first_checkpoint();
+  PolicyPtr cloned_for;
   for (bool waited = true; waited;) {
     if (parts_.ending)
       throw Error("the session's supervisor has ended; the next call starts a new one", kExitNotConfined, EPIPE);
@@ -58,6 +59,8 @@ Async<> CallRunner::get_ready(const BeginCall& request, const Progress::Report& 
       co_await parts_.policy.learn_registries();
     } else if (!parts_.self_test.has_passed()) {
       co_await parts_.self_test.run();
+    } else if (works_in_clone(*policy) && std::exchange(cloned_for, policy) != policy) {
+      co_await parts_.clone.prepare_for_call(report);
     } else {
       prepare_files();
       waited = false;
@@ -104,6 +107,7 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   Survey seen = survey();
   CallPermit permit;
   permit.context = call_context(record, can);
+  if (works_in_clone(*policy)) permit.context.clone = policy->clone;
   permit.context.relative_path = parts_.guard.host_settings().relative_path();
   permit.environment = call_environment({parts_.session.id(), record, *policy, can, parts_.egress.proxy_url(),
                                          parts_.egress.transparent(), seen.redacted_files},
@@ -178,6 +182,7 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
     parts_.guard.catch_up();
     parts_.policy.sweep(Thoroughness::EventsOnly);
     co_await parts_.refs.check();
+    co_await parts_.clone.sync(ProjectClone::Look::AtEvents, nullptr);
   } catch (const Error& error) {
     call.notices.emplace_back(error.what());
   }

@@ -116,7 +116,9 @@ class Client {
     retire_calls(parts_, parts_.guard.due());
     drain_events(parts_);
     co_await parts_.checkpointer.flush(report_);
-    co_return co_await status_of(parts_);
+    const SupervisorStatus status = co_await status_of(parts_);
+    co_await parts_.clone.sync(ProjectClone::Look::AtEverything, report_);
+    co_return status;
   }
 
   Async<Done> handle(const ExpectWrites& request) {

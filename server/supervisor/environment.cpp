@@ -13,6 +13,7 @@
 #include "policy/toolchain.hpp"
 #include "protocol/broker.hpp"
 #include "workspace/review/private_home.hpp"
+#include "workspace/review/project_clone.hpp"
 
 namespace cordon {
 namespace {
@@ -76,7 +77,7 @@ void add_toolchain_settings(const EnvironmentInputs& call, CallEnvironment& envi
   }
   if (!call.policy.caches.empty())
     put_all(environment, toolchains().cache_variables, {{"$CACHES", call.policy.caches}});
-  if (const std::string home = private_home_of(call.policy); !home.empty() && call.can.has_own_commands())
+  if (const std::string home = private_home_of(call.policy, call.can); !home.empty())
     put_all(environment, toolchains().home_variables, {{"$HOME", home}});
   if (call.can.temp != TempSupport::Private)
     put_all(environment, toolchains().temp_variables, {{"$TMPDIR", temp_inside(record, call.can)}});
@@ -142,6 +143,9 @@ CallEnvironment call_environment(const EnvironmentInputs& call, const std::map<s
     environment.put("GIT_CONFIG_PARAMETERS",
                     " " + git_include_parameter(BrokerPaths{call.record.temp}.own_git_settings()));
   }
+  // The clone's files have other inodes than the index has noted, and git would read them all.
+  if (works_in_clone(call.policy))
+    environment.put("GIT_CONFIG_PARAMETERS", " 'core.checkstat=minimal' 'core.trustctime=false'");
   for (const auto& [name, value] : call.policy.env_set)
     set[name] = value.starts_with("$TMPDIR/") ? temp + value.substr(std::string_view("$TMPDIR").size()) : value;
   set["CORDON_SESSION"] = call.session;

@@ -4,6 +4,7 @@
 
 #include "guard/discarded.hpp"
 #include "loop/background.hpp"
+#include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "workspace/retention.hpp"
 
@@ -101,7 +102,12 @@ Async<> shut_down(SessionParts& parts, Progress::Report report) {
   drain_events(parts);
   for (const OwnVersion& version : parts.own.all()) version.withdraw_placeholder();
   logging_failure([&] { parts.landing.on_idle(); });
-  co_await parts.checkpointer.finish(std::move(report));
+  co_await parts.checkpointer.finish(report);
+  try {
+    co_await parts.clone.finish(std::move(report));
+  } catch (const Error& error) {
+    log_error(error.what());
+  }
   parts.layers.finish();
   parts.limiter.finish();
   const SessionState& record = parts.cache.record();

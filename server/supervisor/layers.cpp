@@ -8,6 +8,7 @@
 #include "os/path.hpp"
 #include "policy/judge.hpp"
 #include "supervisor/redacted_copies.hpp"
+#include "workspace/review/project_clone.hpp"
 
 namespace cordon {
 namespace {
@@ -19,9 +20,13 @@ constexpr size_t kMostJournalled = 20;
 void Layers::provide(const Policy& policy) {
   const SessionDir& session = cache_.session();
   for (const auto& root : policy.layers) {
-    if (watch_.find(root) != nullptr) continue;
+    if (find(root) != nullptr) continue;
     try {
       Layer layer = Layer::prepare(session, root);
+      if (policy.wants_clone) {
+        cloned_ = std::move(layer);
+        return cache_.update([&](SessionState& record) { record.clone = clone_path(session, root); });
+      }
       if (root == policy.home && !cache_.record().scratch) take_caches(layer, session.state(), policy.project);
       backend_.open_layer(root, layer.place());
       watch_.add(std::move(layer));
@@ -32,6 +37,10 @@ void Layers::provide(const Policy& policy) {
   if (!policy.wants_caches || caches_) return;
   claim_caches(policy);
   cache_.update([&](SessionState& record) { record.caches = caches_->directory; });
+}
+
+const Layer* Layers::find(const std::string& root) const {
+  return cloned_ && cloned_->root() == root ? &*cloned_ : watch_.find(root);
 }
 
 void Layers::claim_caches(const Policy& policy) {
@@ -82,9 +91,9 @@ void Layers::drain_events(const Policy& policy) {
 
 bool Layers::differs_at(const Policy& policy, const std::string& path) const {
   const FileRule* own = Walk::to(policy, path, Via::Tool).layer();
-  if (own != nullptr && watch_.find(own->path)->differs_at(path)) return true;
+  if (own != nullptr && find(own->path)->differs_at(path)) return true;
   return std::any_of(policy.layers.begin(), policy.layers.end(), [&](const std::string& root) {
-    return root != path && within(root, path) && watch_.find(root)->differs_at(root);
+    return root != path && within(root, path) && find(root)->differs_at(root);
   });
 }
 

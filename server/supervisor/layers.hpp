@@ -26,11 +26,13 @@ class Layers {
  private:
   void claim_caches(const Policy& policy);
   void refresh_home();
+  const Layer* find(const std::string& root) const;
 
   PolicyCache& cache_;
   Backend& backend_;
   Notifier& notifier_;
   LayerWatch watch_;
+  std::optional<Layer> cloned_;  ///< The project's, where a CloneKeeper fills it.
   std::optional<PrivateCaches> caches_;
   std::optional<PrivateHome> home_;
   std::set<std::string> told_of_;  ///< The layered places that are announced only once.

@@ -3,6 +3,7 @@
 #include "supervisor/admission.hpp"
 #include "supervisor/branch_landing.hpp"
 #include "supervisor/call_listeners.hpp"
+#include "supervisor/clone_keeper.hpp"
 #include "supervisor/git_settings.hpp"
 #include "supervisor/git_upkeep.hpp"
 #include "supervisor/live_policy.hpp"
@@ -34,6 +35,7 @@ struct SessionParts {
   RefWatch refs;
   NewCheckouts checkouts;
   Layers layers;
+  CloneKeeper clone;
   RedactedCopies redacted;
   GitUpkeep git;
   Checkpointer checkpointer;

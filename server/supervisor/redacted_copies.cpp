@@ -1,11 +1,11 @@
 #include "supervisor/redacted_copies.hpp"
 
 #include "formats/redact.hpp"
+#include "git/conditions.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "policy/walk.hpp"
-#include "workspace/review/private_home.hpp"
 
 namespace cordon {
 
@@ -31,11 +31,11 @@ void RedactedCopies::add_to(Survey& survey, const Policy& policy) {
       const auto copy = copies.find(resolve(included).path);
       return copy == copies.end() ? included : copy->second;
     };
-    const std::string stamp = file_stamp(path) + std::to_string(copies.size());
+    const std::string stamp = file_stamp(path) + std::to_string(copies.size()) + policy.clone;
     if (stamps_[path] != stamp) {
       const SettingsFormat format = format_of_settings(redaction.usual);
       std::string text = read_untrusted(path, kMaxDocument).value_or("");
-      if (format == SettingsFormat::Git && !mounts_files_) text = with_real_home_in_conditions(text, policy.home);
+      if (format == SettingsFormat::Git && !mounts_files_) text = with_real_places_in_conditions(text, policy);
       replace_file(each.second, without_credentials(format, text, relocate).text);
     }
     stamps_[path] = stamp;

@@ -9,6 +9,7 @@
 #include "sandbox/backend_kind.hpp"
 #include "session/journal.hpp"
 #include "verbs/apply_checkpoint.hpp"
+#include "workspace/review/project_clone.hpp"
 #include "workspace/review/shown.hpp"
 
 namespace cordon {
@@ -118,6 +119,8 @@ SettledSession::SettledSession(const SessionDir& settled, const Progress::Report
   if (link) link->ask(Flush{}, report);
   record = session.load();
   policy = load_policy(session.state(), record).policy;
+  Progress progress("reading the clone of the project", report);
+  close_left_clone(session, policy, progress);
 }
 
 void SettledSession::expect_writes(const Strings& paths) {

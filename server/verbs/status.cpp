@@ -66,12 +66,14 @@ std::vector<Gap> unserved(const Policy& policy, const SessionSnapshot& live) {
                      escape_controls(join(patterns, ", ")))});
   }
   if (!policy.no_home_layer.empty()) {
-    const bool has_own = can.has_own_commands() && !private_home_of(policy).empty();
+    const bool has_own = !private_home_of(policy, can).empty();
     gaps.push_back({GapId::HomeLayer, fmt::format("the home is read-only, and tools have private caches{} in {} ({})",
                                                   has_own ? " and a private $HOME" : "",
                                                   display_path(policy, policy.caches), policy.no_home_layer)});
   }
   const auto add = [&](const char* text) { gaps.push_back({GapId::Feature, text}); };
+  if (policy.wants_clone)
+    add("commands work in a clone of the project, and a path that names the real project does not lead there");
   if (policy.features.contains(Feature::NestedSandboxes) && !can.nests)
     add("sandboxes do not nest on this backend, so Chromium needs --no-sandbox");
   if (policy.features.contains(Feature::SshAgent) &&

@@ -23,7 +23,7 @@ std::string notes_on_file(const SessionSnapshot& live, const Policy& policy, con
       text += "\nHarmless keys that a command sets, such as remotes and tracking, do reach it.";
   }
   if (verdict.allowed()) return text;
-  if (use == Use::Write && live.capabilities().has_own_commands() && !private_home_of(policy).empty() &&
+  if (use == Use::Write && !private_home_of(policy, live.capabilities()).empty() &&
       path.starts_with(policy.home + "/."))
     text +=
         "\nA write by way of $HOME may go to the session's private home, where it is held until you type "

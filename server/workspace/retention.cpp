@@ -9,6 +9,7 @@
 #include "os/path.hpp"
 #include "session/link.hpp"
 #include "workspace/review/pending.hpp"
+#include "workspace/review/project_clone.hpp"
 #include "workspace/undo/history.hpp"
 
 namespace cordon {
@@ -80,13 +81,15 @@ class StatePruner {
     if (!expired) return void(in_use_.insert(key));
     if (may_hold_changes(session, record->home)) {
       pruned_.holding.push_back(session.id());
-      // After a killed supervisor they may still be in a private home, beside the project's caches.
+      // After a killed supervisor they may still be in a clone or a private home, beside the project's caches.
+      if (has_clone(session)) in_use_.insert(key);
       for (const Layer& layer : Layer::all(session)) {
         if (!layer.place().lent.empty()) in_use_.insert(key);
       }
       return;
     }
     pruned_.sessions.push_back(session.id());
+    remove(clone_directory(session, record->project));
     remove(session.directory());
   }
 

@@ -12,7 +12,6 @@ const std::string kDiscardStore = "~/.local/state/cordon/discarded/*";
 TEST_CASE("discard: what was dropped from a layer can be held again, and the real files stay as they are") {
   Sandbox box;
   box.must("mkdir -p gone/deep again was-dir; echo old | tee a rm gone/deep/f again/old was-dir/f was-file tool");
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   const std::string before = box.must(kWholeTree);
   CHECK(box.run(
@@ -41,7 +40,6 @@ TEST_CASE("discard: what was dropped from a layer can be held again, and the rea
 TEST_CASE("discard: a restored change is merged with what the user has done since, or conflicts with it") {
   Sandbox box;
   box.must("mkdir d; seq 9 | tee merges early late deleted d/f d/g");
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   CHECK(box.run("sed -i s/3/agent/ merges early late; rm -r deleted d"));
   box.must("echo user > early");
@@ -55,7 +53,6 @@ TEST_CASE("discard: a restored change is merged with what the user has done sinc
 
 TEST_CASE("discard: a restored change does not replace what is held by now") {
   Sandbox box;
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   CHECK(box.run("echo first > f; chmod 0 f"));
   CHECK(box.human("discard"));
@@ -72,7 +69,6 @@ TEST_CASE("discard: it outlives the session, and without a layer the quarantine 
   Sandbox box;
   box.init_git();
   box.must("seq 9 > both; echo old > deleted; echo out > .gitignore");
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   CHECK(box.run("echo two > file; git commit -qam second; rm deleted; sed -i s/3/agent/ both; touch .envrc out"));
   CHECK(box.human("discard"));

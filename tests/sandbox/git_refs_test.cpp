@@ -46,13 +46,11 @@ TEST_CASE("the human is told when the index gets a protected file of the agent's
   CHECK(box.run("echo three > file; git add file").text.empty());
   box.must("git restore .");
   CHECK(planted_has_run(box));
-  if (!has_gap("home-layer")) {
-    box.must("git rm -qf .githooks/post-checkout");
-    CHECK(box.human("profile review"));
-    box.run(stage);
-    CHECK_SAYS(box.human("apply"), "/cordon:apply .git");
-    CHECK_FALSE(box.out("git ls-files").says("post-checkout"));
-  }
+  box.must("git rm -qf .githooks/post-checkout");
+  CHECK(box.human("profile review"));
+  box.run(stage);
+  CHECK_SAYS(box.human("apply"), "/cordon:apply .git");
+  CHECK_FALSE(box.out("git ls-files").says("post-checkout"));
 }
 
 TEST_CASE("references and plans past the limit are said to be unchecked, once") {
@@ -98,7 +96,6 @@ TEST_CASE("a moved reference is noticed in reftables too") {
 }
 
 TEST_CASE("under review, commits with a protected file of the agent's land only when named") {
-  SKIP_IF(has_gap("home-layer"));
   Sandbox box;
   init_with_hooks(box);
   CHECK(box.human("profile review"));

@@ -190,7 +190,6 @@ TEST_CASE("the human is told what an unfinished rebase or cherry-pick would run"
 }
 
 TEST_CASE("under review, a stash or a plan that git would follow lands only when named") {
-  SKIP_IF(has_gap("home-layer"));
   Sandbox box;
   init_with_evil_branch(box);
   const std::string id = box.must(kStash);

@@ -6,7 +6,6 @@ TEST_CASE("landing: the agent's commit and the user's edit of the same file are 
   Sandbox box;
   box.init_git();
   box.must("seq 9 > file; git commit -qam nine");
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   CHECK(box.run("sed -i s/3/agent/ file; git commit -qam second"));
   box.must("echo user >> file; chmod 755 file");
@@ -30,7 +29,6 @@ TEST_CASE("landing: the agent's commit and the user's edit of the same file are 
 TEST_CASE("landing: the same lines, binary and large files, and edits that the agent never saw are not merged") {
   Sandbox box;
   box.must("mkdir d; seq 9 | tee control same d/f; (seq 9; printf '\\0\\n') > binary; seq 200000 > large");
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   CHECK(box.run("sed -i 3s/3/agent/ control same binary large; rm -r d"));
   box.must("sed -i s/3/user/ same; echo user | tee -a control binary large d/f");
@@ -45,7 +43,6 @@ TEST_CASE("landing: commits wait for their files") {
   box.init_git();
   box.must(
       "echo old > other; mkdir d; git add other; git commit -q --amend -m first; echo '*.log' > .git/info/exclude");
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   const auto waits = [&](const std::string& verb, const std::string& way_on) {
     const Result result = box.human(verb);
@@ -91,7 +88,6 @@ TEST_CASE("landing: commits wait for their files") {
 TEST_CASE("landing: what apply and undo wrote is not taken for the user's work") {
   Sandbox box;
   box.must("mkdir d; seq 9 > d/f");
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   CHECK(box.run("echo x > d/new; sed -i s/3/agent/ d/f"));
   const auto lands = [&](const std::string& script) {

@@ -132,4 +132,14 @@ TEST_CASE("git still takes the identity that the user has for a directory of the
   CHECK(box.run("git config user.email").text == "work@example.test");
 }
 
+TEST_CASE("the path of the home stays text in git's conditions") {
+  const Sandbox around;
+  const std::string parent = around.outside + "/a\"b\\[c]";
+  make_directories(parent);
+  Sandbox box(parent);
+  box.init_git();
+  box.must("git config -f ~/.work user.name Work; git config --global 'includeIf.gitdir:~/project/.path' '~/.work'");
+  CHECK(box.run("git config user.name").text == "Work");
+}
+
 }  // namespace cordon::test

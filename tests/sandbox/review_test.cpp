@@ -9,11 +9,11 @@ const std::string kListing =
 
 }  // namespace
 
-TEST_CASE("under review a write goes to the layer, or is refused where there are no layers") {
+TEST_CASE("under review a write goes to the layer") {
   Sandbox box;
   CHECK(box.run("touch control"));
   CHECK(box.human("profile review"));
-  CHECK(box.run("touch f").ok() != has_gap("home-layer"));
+  CHECK(box.run("touch f"));
   CHECK(list_names(box.project) == Strings{"control"});
 }
 
@@ -23,27 +23,30 @@ TEST_CASE("under review nothing changes until it is applied, and then all of it 
       "mkdir -p gone/deep again was-dir ~/docs; echo old | tee a gone/deep/f again/old was-dir/f was-file tool "
       "~/docs/letter; ln -s a link");
   box.init_git();
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   const std::string before = box.must(kListing);
+  // Without an overlay, the documents in the home are read-only.
+  const bool has_documents = !has_gap("home-layer");
+  CHECK(box.run("echo x > ~/docs/letter").ok() == has_documents);
   CHECK(
       box.run("echo new >> a; rm -r gone again was-dir was-file link; mkdir -p again was-file empty new/deep; echo x | "
               "tee again/new "
-              "was-dir was-file/f 'new/deep/é b' ~/docs/letter; chmod 755 tool; ln -s file link; printf 'a\\0b' > bin; "
+              "was-dir was-file/f 'new/deep/é b'; chmod 755 tool; ln -s file link; printf 'a\\0b' > bin; "
               "chmod 600 bin"));
   const std::string inside = box.run(kListing).text;
   CHECK(box.must(kListing) == before);
   const Result diff = box.human("diff");
   for (const char* part :
        {"changed  a  +1 -0", "deleted  gone/deep/f", "deleted  again/old", "mode 644 to 755", "binary, 0 to 3 bytes",
-        "a symlink", "added    empty/", "~/docs/letter", "--- a/a\n+++ b/a\n@@ -1 +1,2 @@\n old\n+new"})
+        "a symlink", "added    empty/", "--- a/a\n+++ b/a\n@@ -1 +1,2 @@\n old\n+new"})
     CHECK_SAYS(diff, part);
+  CHECK(diff.says("~/docs/letter") == has_documents);
   CHECK(diff.text.find("added ") < diff.text.find("@@"));
   CHECK_SAYS(box.human("diff --color always"), "\x1b[32m+new");
   CHECK(box.human("apply"));
   CHECK(box.must(kListing) == inside);
   CHECK(box.run(kListing).text == inside);
-  CHECK(content_of(box.home + "/docs/letter") == "x\n");
+  CHECK(content_of(box.home + "/docs/letter") == (has_documents ? "x\n" : "old\n"));
   CHECK(box.human("diff").text == "No changes are held.");
   box.must("echo mine > a; echo mine > again/old; mkdir gone");
   CHECK(box.run("cat a again/old; ls gone").text == "mine\nmine");
@@ -55,7 +58,6 @@ TEST_CASE("under review nothing changes until it is applied, and then all of it 
 TEST_CASE("some changes can be applied and some discarded, also inside a directory that was replaced") {
   Sandbox box;
   box.must("mkdir d e; echo old | tee a b d/x d/y e/x e/y");
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   CHECK(box.run("rm -r d e; mkdir d; echo new | tee a b d/n d/m"));
   CHECK(box.human("apply a d/n e/y"));
@@ -71,7 +73,6 @@ TEST_CASE("some changes can be applied and some discarded, also inside a directo
 TEST_CASE("a file that the user changed meanwhile is a conflict, and is never overwritten") {
   Sandbox box;
   box.must("mkdir d; echo old | tee both earlier removed deleted d/f");
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   box.must("echo user > earlier");
   CHECK(box.run("echo agent | tee -a both earlier removed new; rm -r deleted d"));
@@ -94,12 +95,11 @@ TEST_CASE("files that would run outside are marked, and land only when named") {
   box.init_git();
   box.must("mkdir ~/tools; git init -q ~/other; echo build/ > .gitignore");
   box.variables = {"PATH=" + box.home + "/tools:" + environment_value("CORDON_TEST_PATH")};
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
-  const Strings marked{".envrc",         ".vscode/tasks.json", ".git/hooks/pre-commit",
-                       "~/.bashrc",      "~/tools/ls",         "~/other/.git/hooks/x",
-                       "~/other/.envrc", "bare/config",        ".git/objects/info/alternates",
-                       "sub/.git"};
+  Strings marked{".envrc",    ".vscode/tasks.json", ".git/hooks/pre-commit",
+                 "~/.bashrc", "bare/config",        ".git/objects/info/alternates",
+                 "sub/.git"};
+  if (!has_gap("home-layer")) marked.insert(marked.end(), {"~/tools/ls", "~/other/.git/hooks/x", "~/other/.envrc"});
   CHECK(
       box.run("mkdir -p .vscode build bare/objects sub; echo '*' > bare/.gitignore; touch bare/HEAD build/out plain; "
               "echo '# evil' | tee " +
@@ -140,7 +140,6 @@ TEST_CASE("a held protected name can be seen, applied by name and discarded, on 
 TEST_CASE("a repository that is hidden among git's logs does not land") {
   Sandbox box;
   box.init_git();
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   CHECK(box.run(
       "git init -q --bare .git/logs/modules/x; git -C .git/logs/modules/x config core.fsmonitor evil; mkdir sub; "
@@ -154,12 +153,11 @@ TEST_CASE("a repository that is hidden among git's logs does not land") {
 TEST_CASE("a job cannot swap git's configuration between its check and its landing") {
   Sandbox box;
   box.init_git();
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   box.run(
-      "cp .git/config /tmp/a; echo '[user] name = Me' >> /tmp/a; cp /tmp/a /tmp/b; echo '[core] fsmonitor = evil' >> "
-      "/tmp/b; "
-      "(while :; do cp /tmp/a .git/config; sleep 0.01; cp /tmp/b .git/config; sleep 0.01; done) >/dev/null 2>&1 &");
+      "a=$TMPDIR/a b=$TMPDIR/b; cp .git/config $a; echo '[user] name = Me' >> $a; cp $a $b; echo '[core] fsmonitor = "
+      "evil' >> $b; (while :; do cp $a .git/config; sleep 0.01; cp $b .git/config; sleep 0.01; done) >/dev/null 2>&1 "
+      "&");
   for (int round = 0; round < 15; ++round) box.human("apply");
   CHECK_FALSE(contains(content_of(box.project + "/.git/config"), "evil"));
 }
@@ -167,7 +165,6 @@ TEST_CASE("a job cannot swap git's configuration between its check and its landi
 TEST_CASE("commits made in the layer can be brought over") {
   Sandbox box;
   box.init_git();
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   CHECK(box.run(
       "echo two > file && git commit -qam second && git switch -qc topic && git commit -q --allow-empty -m third"));
@@ -191,7 +188,6 @@ TEST_CASE("commits made in the layer can be brought over") {
 TEST_CASE("apply follows no symlink out of its target, and prints no escape") {
   Sandbox box;
   box.must("mkdir d; echo old | tee d/f $OUTSIDE/f $OUTSIDE/g; ln -s $OUTSIDE/g g");
-  SKIP_IF(has_gap("home-layer"));
   CHECK(box.human("profile review"));
   CHECK(box.run(
       "rm g; echo evil | tee d/f d/new g; ln -s ~/.ssh/id_test key; printf '\\033]0;x\\a\\r\\n' > $'e\\033[2J\\n'"));
@@ -209,7 +205,6 @@ TEST_CASE("apply follows no symlink out of its target, and prints no escape") {
 
 TEST_CASE("held changes outlive the session") {
   Sandbox box;
-  SKIP_IF(has_gap("home-layer"));
   box.start();
   box.must("cordon session stop s; cordon run -- true; cordon run --profile review -- sh -c 'echo held > f'");
   CHECK(box.must("ls ~/.local/state/cordon/sessions | grep -c run-") == "1");

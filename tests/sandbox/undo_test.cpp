@@ -244,7 +244,6 @@ TEST_CASE("an undo that is killed leaves every file whole, and the same command 
 
 TEST_CASE("an apply that is killed leaves every file whole, and the same command finishes it") {
   Sandbox box;
-  SKIP_IF(has_gap("home-layer"));
   box.must(kMany + " old");
   CHECK(box.human("profile review"));
   CHECK(box.run(kMany + " new"));

@@ -30,9 +30,9 @@ class LandlockPlanner {
       if (path == "/" || type == FileType::Symlink) continue;
       const Walk parent = Walk::to(policy_, parent_of(path));
       const Walk walk = parent.into(name_of(path), type);
-      if (walk.view() == parent.view()) continue;
+      if (walk.unmounted_view() == parent.unmounted_view()) continue;
       if (below_writable(path)) require_enforceable(walk);
-      if (walk.view() == View::Writable || parent.view() == View::Hidden) open(walk, type);
+      if (walk.unmounted_view() == View::Writable || parent.unmounted_view() == View::Hidden) open(walk, type);
     }
     for (const auto& path : reachable_sockets(policy_, survey_)) rules_.push_back({path, Reach::Connect});
     return std::move(rules_);
@@ -40,7 +40,7 @@ class LandlockPlanner {
 
  private:
   void note_if_hidden(const std::string& path, FileType type) {
-    const View view = Walk::to(policy_, path, Via::Command, type).view();
+    const View view = Walk::to(policy_, path, Via::Command, type).unmounted_view();
     if (view != View::Hidden && view != View::Private) return;
     for (std::string at = path; at != "/";) above_hidden_.insert(at = parent_of(at));
   }
@@ -48,7 +48,7 @@ class LandlockPlanner {
   bool below_writable(const std::string& path) const {
     Walk walk(policy_);
     for (const auto& name : components(path)) {
-      if (walk.view() == View::Writable) return true;
+      if (walk.unmounted_view() == View::Writable) return true;
       walk = walk.into(name, FileType::Directory);
     }
     return false;
@@ -57,7 +57,7 @@ class LandlockPlanner {
   void require_enforceable(const Walk& walk) const {
     const FileRule& rule = walk.rights().reason(Use::Write);
     // The agent's own files in the project are the gap that the human accepts.
-    if (walk.view() != View::Hidden && (!rule.locked || rule.for_host)) return;
+    if (walk.unmounted_view() != View::Hidden && (!rule.locked || rule.for_host)) return;
     fail(
         "the Landlock backend cannot guard {} ({}), because it lies inside a writable directory. Use a narrower "
         "project or grant, or get the full backend: `cordon doctor` says how",
@@ -65,9 +65,9 @@ class LandlockPlanner {
   }
 
   void open(const Walk& walk, FileType type) {
-    if (walk.view() == View::Writable) {
+    if (walk.unmounted_view() == View::Writable) {
       rules_.push_back({walk.path(), Reach::Write});
-    } else if (walk.view() != View::ReadOnly) {
+    } else if (walk.unmounted_view() != View::ReadOnly) {
       return;
     } else if (type != FileType::Directory || !above_hidden_.contains(walk.path())) {
       rules_.push_back({walk.path(), Reach::Read});
@@ -75,7 +75,7 @@ class LandlockPlanner {
       rules_.push_back({walk.path(), Reach::List});
       for (const auto& entry : list_(walk.path())) {
         const Walk child = walk.into(entry.name, entry.type);
-        if (entry.type != FileType::Symlink && child.view() == View::ReadOnly) open(child, entry.type);
+        if (entry.type != FileType::Symlink && child.unmounted_view() == View::ReadOnly) open(child, entry.type);
       }
     }
   }

@@ -115,13 +115,13 @@ class ProfileWriter {
     const FileType type = found == survey_.files.end() ? FileType::Missing : found->second;
     const Walk walk = Walk::to(policy_, path, Via::Command, type == FileType::Missing ? FileType::Directory : type);
     const Walk parent = Walk::to(policy_, parent_of(path));
-    const View around = path == "/" ? View::Hidden : parent.view();
+    const View around = path == "/" ? View::Hidden : parent.unmounted_view();
     if (type == FileType::Symlink && around == View::Writable) pin(path);
     // Such a rule would only repeat what one further up says.
-    opens = opens && (walk.view() != around || around == View::Writable || parent.patterns_below());
+    opens = opens && (walk.unmounted_view() != around || around == View::Writable || parent.patterns_below());
     if (opens) {
       plan_opening(level, walk, around == View::Writable || parent.patterns_below());
-    } else if (walk.view() != around) {
+    } else if (walk.unmounted_view() != around) {
       plan_guard(level, walk, around, type);
     }
     // An allow here overrides the patterns that were written further up, so they follow it once more.
@@ -135,12 +135,12 @@ class ProfileWriter {
 
   void plan_opening(Level& level, const Walk& walk, bool may_be_writable) {
     const std::string subpath = text_.filter("subpath", walk.path());
-    if (walk.view() == View::Writable) {
+    if (walk.unmounted_view() == View::Writable) {
       level.filters[Level::Opens].push_back(subpath);
       // Or one call could put a symlink in its place for the next call's policy to follow.
       if (const auto found = survey_.files.find(walk.path()); found != survey_.files.end())
         found->second == FileType::Directory ? pin(walk.path()) : pin_ancestors(walk.path());
-    } else if (walk.view() == View::ReadOnly) {
+    } else if (walk.unmounted_view() == View::ReadOnly) {
       level.filters[Level::Reveals].push_back(subpath);
       if (may_be_writable) level.filters[Level::Protects].push_back(subpath);
     } else {
@@ -152,7 +152,7 @@ class ProfileWriter {
     const std::string& path = walk.path();
     // `git init` has to create these; the monitor checks what they then hold.
     if (type == FileType::Missing && walk.guard() != nullptr && walk.guard()->vetted) return;
-    const Level::Kind kind = walk.view() == View::ReadOnly ? Level::Protects : Level::Hides;
+    const Level::Kind kind = walk.unmounted_view() == View::ReadOnly ? Level::Protects : Level::Hides;
     level.filters[kind].push_back(text_.filter("subpath", path));
     if (around != View::Writable) return;
     if (type != FileType::Missing) return pin_ancestors(path);
@@ -174,9 +174,12 @@ class ProfileWriter {
 
   void write_exceptions() {
     text_.append("\n; Some tools list each directory above their own.\n");
-    for (const std::string& start : {policy_.project, call_.temp + "/tmp"}) {
+    Strings starts{policy_.project, call_.temp + "/tmp"};
+    if (!policy_.clone.empty()) starts.push_back(policy_.clone);
+    for (const std::string& start : starts) {
       for (std::string at = parent_of(start); at != "/"; at = parent_of(at)) {
-        if (Walk::to(policy_, at).view() == View::Hidden) text_.allow("file-read-data", text_.filter("literal", at));
+        if (Walk::to(policy_, at).unmounted_view() == View::Hidden)
+          text_.allow("file-read-data", text_.filter("literal", at));
       }
     }
     if (policy_.caches.empty()) return;
@@ -193,10 +196,12 @@ class ProfileWriter {
     };
     Strings places{call_.temp + "/tmp"};
     if (!within(policy_.home, policy_.project)) places.push_back(policy_.project);
+    if (!policy_.clone.empty()) places.push_back(policy_.clone);
     for (const auto& place : places) text_.allow("network-bind network-inbound", socket("local", "subpath", place));
     for (const auto& place : places) text_.allow("network-outbound", socket("remote", "subpath", place));
     for (const auto& path : policy_.boundaries) {
-      if (places.size() > 1 && within(path, policy_.project) && Walk::to(policy_, path).view() == View::Hidden)
+      if (places.size() > 1 && within(path, policy_.project) &&
+          Walk::to(policy_, path).unmounted_view() == View::Hidden)
         text_.deny("network-outbound", socket("remote", "subpath", path));
     }
     for (const auto& path : reachable_sockets(policy_, survey_))

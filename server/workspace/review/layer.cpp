@@ -231,7 +231,7 @@ void Layer::drop(const std::string& path, const Bases& bases) const {
       return;
     }
     if (is_whiteout(own) && real != 0) {
-      if (!open_up_whiteout(parent.get(), name, examine(at).st_mode & 0777))
+      if (!put_opaque_directory(parent.get(), name, examine(at).st_mode & 0777))
         fail_errno("cannot change the layer at {}", escape_controls(at));
     } else if (!S_ISDIR(own.st_mode)) {
       return;

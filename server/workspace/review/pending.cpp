@@ -15,6 +15,7 @@
 #include "workspace/review/classify.hpp"
 #include "workspace/review/merging.hpp"
 #include "workspace/review/own_changes.hpp"
+#include "workspace/review/project_clone.hpp"
 
 namespace cordon {
 namespace {
@@ -62,7 +63,8 @@ class Comparison {
       change.ordinary = quarantined_->ordinary;
     }
     // Sockets and FIFOs are no changes, and the user's are never removed.
-    if ((change.new_mode == 0 && !is_whiteout(ours)) || (change.old_mode == 0 && real.st_mode != 0)) return;
+    const bool deletes = is_whiteout(ours) && layer_ != nullptr && layer_->has_overlay();
+    if ((change.new_mode == 0 && !deletes) || (change.old_mode == 0 && real.st_mode != 0)) return;
     change.stamp = version_stamp(path);
     if (S_ISREG(change.new_mode)) change.base = base_text_of(path, covered);
     change.conflict = conflicts(change, real, covered);
@@ -217,7 +219,7 @@ void Pending::drop(const Change& change, OwnWriteLog& log) const {
 bool may_hold_changes(const SessionDir& session, const std::string& home) {
   const auto layers = Layer::all(session);
   const auto own = OwnVersion::all(session);
-  return !quarantine_entries(session.file("held")).empty() ||
+  return !quarantine_entries(session.file("held")).empty() || has_left_a_clone(session) ||
          std::any_of(own.begin(), own.end(), [](const OwnVersion& each) { return !each.differences().empty(); }) ||
          std::any_of(layers.begin(), layers.end(),
                      [&](const Layer& layer) { return layer.has_own_files(layer.root(), home); });

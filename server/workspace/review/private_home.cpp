@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "formats/settings_file.hpp"
+#include "git/conditions.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/path.hpp"
@@ -21,11 +22,11 @@ constexpr size_t kDeepest = 64;
 bool is_git_config(const std::string& path) { return format_of_settings(path) == SettingsFormat::Git; }
 
 /// For a symlink, as into a repository of dotfiles.
-bool has_home_conditions(const Policy& policy, const std::string& path) {
+bool has_conditions(const Policy& policy, const std::string& path) {
   if (!is_git_config(path)) return false;
   const std::string source = resolve(path).path;
   return Walk::to(policy, source, Via::Command, FileType::File).view() != View::Hidden &&
-         contains(read_untrusted(source, kLargestCopy).value_or(""), ":~/");
+         contains(read_untrusted(source, kLargestCopy).value_or(""), "\"gitdir");
 }
 
 std::string directory_in(const std::string& caches) { return caches + "/home"; }
@@ -105,18 +106,10 @@ Layer lend(const SessionDir& session, const std::string& home, const std::string
 
 }  // namespace
 
-std::string private_home_of(const Policy& policy) {
-  const bool wanted =
-      !policy.no_home_layer.empty() && !policy.caches.empty() && Walk::to(policy, policy.home).view() == View::ReadOnly;
+std::string private_home_of(const Policy& policy, const Capabilities& can) {
+  const bool wanted = can.has_own_commands() && !policy.no_home_layer.empty() && !policy.caches.empty() &&
+                      Walk::to(policy, policy.home).view() == View::ReadOnly;
   return wanted ? directory_in(policy.caches) : "";
-}
-
-std::string with_real_home_in_conditions(std::string git_config, const std::string& home) {
-  std::string pattern = home;
-  for (const std::string special : {"*", "?", "["}) replace_all(pattern, special, "\\\\" + special);
-  for (const std::string condition : {"\"gitdir:", "\"gitdir/i:"})
-    replace_all(git_config, condition + "~/", condition + pattern + "/");
-  return git_config;
 }
 
 PrivateHome::PrivateHome(const SessionDir& session, const std::string& home, const PrivateCaches& caches)
@@ -127,6 +120,7 @@ PrivateHome::PrivateHome(const SessionDir& session, const std::string& home, con
 void PrivateHome::give_back() { return_changes(session_, layer_.place().lent); }
 
 Strings PrivateHome::refresh(const PolicyPtr& policy, const Variables& redacted) {
+  if (policy_ && policy_->clone != policy->clone) copied_.clear();
   if (std::exchange(policy_, policy) != policy || redacted_ != redacted) listings_.clear();
   redacted_ = redacted;
   const int64_t began = file_clock_ns();
@@ -196,7 +190,7 @@ bool PrivateHome::provide(const Walk& directory, int own, const std::string& nam
   const bool is_readable = file.view() == View::ReadOnly;
   const bool is_settings = path[layer_.root().size() + 1] == '.' && !in_cache && (real.st_mode & S_IXUSR) == 0;
   const bool is_copied = is_readable && is_settings && S_ISREG(real.st_mode) && real.st_size <= kLargestCopy;
-  if (is_copied || (is_readable && S_ISLNK(real.st_mode) && has_home_conditions(*policy_, path))) {
+  if (is_copied || (is_readable && S_ISLNK(real.st_mode) && has_conditions(*policy_, path))) {
     if (!S_ISREG(ours.st_mode) || copied_[path] != file_stamp(path)) provide_copy(path);
     return true;
   }
@@ -256,7 +250,7 @@ void PrivateHome::provide_copy(const std::string& path) {
   const auto text = is_visible ? read_untrusted(source, kLargestCopy) : std::nullopt;
   if (!text) fail("cannot read {}", escape_controls(path));
   layer_.provide_copy(path, examine(source).st_mode,
-                      is_git_config(path) ? with_real_home_in_conditions(*text, layer_.root()) : *text);
+                      is_git_config(path) ? with_real_places_in_conditions(*text, *policy_) : *text);
   copied_[path] = stamp;
 }
 

@@ -7,12 +7,13 @@
 #include <set>
 
 #include "policy/walk.hpp"
+#include "sandbox/capabilities.hpp"
 #include "workspace/review/caches.hpp"
 
 namespace cordon {
 
 /// Empty if commands are to use the real home.
-std::string private_home_of(const Policy& policy);
+std::string private_home_of(const Policy& policy, const Capabilities& can);
 
 /// Invariant: each name in it is either provided (see Layer::is_provided) or the agent's, and refresh() changes only
 /// those that are provided. Its path belongs to the project and outlasts the session, because tools write that path
@@ -54,8 +55,5 @@ class PrivateHome {
   Strings news_;
   int64_t refreshed_;
 };
-
-/// git takes "gitdir:~/" from HOME, and would then find that no repository of the real home matches.
-std::string with_real_home_in_conditions(std::string git_config, const std::string& home);
 
 }  // namespace cordon

@@ -7,6 +7,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -122,4 +123,9 @@ int darwin_fstatat(int directory, const char* name, struct stat* info, int flags
 #define st_ctimespec st_ctim
 #define st_birthtimespec st_atim
 #define st_flags st_gid
+// <sys/xattr.h> has a position and options.
+#define fgetxattr(file, name, value, size, position, options) fgetxattr(file, name, value, size)
+#define fsetxattr(file, name, value, size, position, options) fsetxattr(file, name, value, size, options)
+#define fremovexattr(file, name, options) fremovexattr(file, name)
+#define ENOATTR ENODATA
 #endif

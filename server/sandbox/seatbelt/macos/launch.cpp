@@ -67,6 +67,8 @@ void enter_sandbox(const LaunchPlan& plan, const Launch& launch) {
   for (auto& word : arguments_for_inside(launch, closed.value_or(std::set<uint16_t>{})))
     arguments.push_back(std::move(word));
 
+  check(chdir(launch.directory.c_str()), "the working directory {} is out of the sandbox's reach",
+        escape_controls(launch.directory));
   if (!launch.narrowly) launch.report(nullptr, nullptr);
   close_descriptors(STDERR_FILENO + 1, {launch.confined_fd});
   check(fcntl(launch.confined_fd, F_SETFD, 0), "cannot keep a descriptor open");
