@@ -184,9 +184,19 @@ is_guarded_verb() {
   esac
 }
 
+# Sets git_options.
+quote_git_options() {
+  git_options=''
+  position=0
+  while [ "$position" -lt "$verb_position" ]; do
+    git_options="$git_options $(shell_quote "$1")"
+    position=$((position + 1))
+    shift
+  done
+}
+
 # Sorts the arguments into git's own options and the verb's flags, revision and operands.
 sort_arguments() {
-  git_options=''
   before_dashes=''
   dashes=''
   after_dashes=''
@@ -195,13 +205,8 @@ sort_arguments() {
   revision=''
   stash_action=''
 
-  position=0
-  while [ "$position" -lt "$verb_position" ]; do
-    git_options="$git_options $(shell_quote "$1")"
-    position=$((position + 1))
-    shift
-  done
-  shift # This drops the verb.
+  quote_git_options "$@"
+  shift $((verb_position + 1))
 
   if [ "$verb" = stash ] && [ $# -gt 0 ]; then
     case $1 in
@@ -755,12 +760,39 @@ put_back_and_exit() {
   exit_with_refusal "$outcome"
 }
 
+# ---- Guarding the hooks ----
+
+# Succeeds if a file that git may not write has edits that are not staged.
+has_refused_edits() {
+  unstaged=$(ask_git diff --name-only --no-renames --ignore-submodules)
+  if [ -z "$unstaged" ]; then
+    return 1
+  fi
+  top=$(ask_git rev-parse --show-toplevel)
+  printf '%s\n' "$unstaged" | find_refused_path allow
+}
+
+# Runs a command whose hooks may set all such edits aside, as pre-commit does, and would then fail to bring them back.
+# git puts its own directory first on their PATH, so it gets one without a git in it, and they find this script.
+run_with_guarded_hooks() {
+  if ! has_refused_edits || ! create_tmp || ! ln -s "$("$real_git" --exec-path)"/git-* "$tmp/"; then
+    exec "$real_git" "$@"
+  fi
+  trap : INT
+  GIT_EXEC_PATH=$tmp "$real_git" "$@"
+  exit
+}
+
 # ---- The steps ----
 
 # Runs one git command so that a refused write does not leave it half done.
 main() {
   find_real_git
   find_verb "$@"
+  if [ -z "${CORDON_GIT_GUARDED-}" ] && { [ "$verb" = commit ] || [ "$verb" = push ]; }; then
+    quote_git_options "$@"
+    run_with_guarded_hooks "$@"
+  fi
   if [ -n "${CORDON_GIT_GUARDED-}" ] || ! is_guarded_verb; then
     exec "$real_git" "$@"
   fi

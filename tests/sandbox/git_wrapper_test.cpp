@@ -95,6 +95,22 @@ TEST_CASE("without a listener, conflicts, other failures and the human's edits a
   CHECK(box.must("cat a z notes .git/runs; git branch --show-current") == "plain\nhuman\nhuman\nran\nplain");
 }
 
+TEST_CASE("without a listener, a hook that sets the human's edits aside loses none of them to a protected file") {
+  Sandbox box;
+  SKIP_IF(has_gap("protected-files"));
+  make_branches(box);
+  box.must(R"(git init -q --bare $OUTSIDE/remote
+    printf '#!/bin/sh\ngit diff > $TMPDIR/p && git checkout -- . && git apply $TMPDIR/p' > .git/hooks/pre-commit
+    chmod +x .git/hooks/pre-commit; cp .git/hooks/pre-commit .git/hooks/pre-push; echo human >> unstaged)");
+  start_unheard(box);
+  CHECK(box.run_unheard("git commit -q --allow-empty -m control"));
+  box.must("echo human >> .vscode/s");
+  check_refused(box, "git commit -q --allow-empty -m second", kStopped, box.project + "/.vscode");
+  check_refused(box, "git push -q $OUTSIDE/remote main", kStopped, box.project + "/.vscode");
+  box.must("printf '#!/bin/sh\\ngit diff --check' > .git/hooks/pre-commit");
+  CHECK(box.run_unheard("git commit -q --allow-empty -m third"));
+}
+
 TEST_CASE("without a listener, git in a subdirectory session changes nothing until the checkout is granted") {
   Sandbox box;
   SKIP_IF(has_gap("protected-files"));
