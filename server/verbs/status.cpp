@@ -84,6 +84,14 @@ std::vector<Gap> unserved(const Policy& policy, const SessionSnapshot& live) {
   const auto is_on = [&](const auto& secret) { return judge_secret(policy, secret.first).allowed(); };
   if (!can.sets_trusted_authorities && std::any_of(policy.secrets.begin(), policy.secrets.end(), is_on))
     add("programs that verify certificates through macOS, as gh does, cannot reach a secret's hosts");
+  const auto is_on_loopback = [&](const auto& secret) {
+    const auto& hosts = secret.second.hosts;
+    return is_on(secret) &&
+           std::any_of(hosts.begin(), hosts.end(), [](const auto& each) { return is_localhost(each.host); });
+  };
+  if (can.network == NetworkSupport::SharedLoopback &&
+      std::any_of(policy.secrets.begin(), policy.secrets.end(), is_on_loopback))
+    add("a secret reaches a host on loopback only from a command that unsets NO_PROXY and no_proxy");
   return gaps;
 }
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import http from 'node:http';
 import net from 'node:net';
 import { test } from 'node:test';
-import { REFUSED_WRITE } from './support/backend.js';
+import { REFUSED_WRITE, needs, onSeatbelt } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked } from './support/claude.js';
 import { serve, serveNames } from './support/servers.js';
 import { openTerminal } from './support/terminal.js';
@@ -49,7 +49,7 @@ test('headless, both sides are told of a refusal, and its number grants it', asy
   assert.match(world.model.context, /the user has said no/);
 });
 
-test('in the terminal, all of Claude Code runs inside the sandbox, where its hook passes calls and refuses verbs', async (t) => {
+test('in the terminal, all of Claude Code runs inside the sandbox, where its hook passes calls and refuses verbs', needs('layer over the home'), async (t) => {
   const world = await ClaudeWorld.create(t);
   world.write('~/.config/cordon/profiles/mine.json', { extends: ['claude-code'], network: { allow: [world.model.url] } });
   const settings = world.read('~/.claude/settings.json');
@@ -124,8 +124,9 @@ test('guarded narrows the sandbox after untrusted content, also for running jobs
   };
   assert.equal(await jobSees(), 'PAGEPAGESOCKET');
   assert.match((await client.bash(`curl -s ${other}; curl -s ${other}`)).text, /^PAGEPAGE[^]*\/cordon:untaint/);
-  assert.equal(await jobSees(), 'PAGE');
-  assertRefused(await client.bash(`curl -sS ${other}`), /suspended since the agent took in content from c\.test/);
+  // On Seatbelt a job keeps its sockets, as `status` says, and `curl` prints the proxy's refusal.
+  assert.match(await jobSees(), onSeatbelt ? /^cordon: refused to connect to a\.test[^]*\)\nPAGESOCKET$/ : /^PAGE$/);
+  assertRefused(await client.bash(`curl -fsS ${other}`), /suspended since the agent took in content from c\.test/);
   for (const [name, input] of [['WebFetch', { url: 'https://docs.example.test/', prompt: 'x' }], ['mcp__other__status', {}]]) {
     assert.match(await client.type('/cordon:untaint'), /Restored/);
     assert.match((await client.bash('sh try')).text, /^PAGEPAGESOCKET/);

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { onSeatbelt } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked, withoutModule } from './support/claude.js';
 import { openTerminal } from './support/terminal.js';
 
@@ -16,7 +17,8 @@ test('the shell and the file tools see the same temp directory, home and layered
   const { read, write, edit } = fileTools(world, client);
   await client.type('/cordon:profile review');
   const inTemp = `/tmp/${world.root.split('/').at(-1)}.txt`;
-  for (const name of [inTemp, '~/.toolrc', 'file']) {
+  // On Seatbelt /tmp is shared, and file tools do not see the private home.
+  for (const name of onSeatbelt ? ['file'] : [inTemp, '~/.toolrc', 'file']) {
     const before = world.has(name) && world.read(name);
     assertWorked(await client.bash(`echo from-shell > ${name}`));
     assert.match((await read(name)).text, /from-shell/);
@@ -32,8 +34,11 @@ test('the shell and the file tools see the same temp directory, home and layered
   }
   world.write('later', 'from the user\n');
   assert.match((await read('later')).text, /from the user/);
-  await client.bash('ln -s ~/.ssh/id_test /tmp/key; ln -s ~/.ssh/id_test key; ln -s $OUTSIDE out');
-  for (const name of ['/tmp/key', 'key']) assert.equal((await read(name)).failed, true);
+  world.must('mkdir sub');
+  assertWorked(await client.bash('cd sub; echo below > f'));
+  assert.equal((await client.bash('cat f; cd ..')).text, 'below');
+  const temp = (await client.bash('ln -s ~/.ssh/id_test $TMPDIR/key; ln -s ~/.ssh/id_test key; ln -s $OUTSIDE out; echo $TMPDIR')).text;
+  for (const name of [`${temp}/key`, 'key']) assert.equal((await read(name)).failed, true);
   assert.equal((await write('out/f', 'x')).failed, true);
   assert.doesNotMatch(world.model.context, /PRIVATE KEY/);
   assert.equal(world.must('ls $OUTSIDE'), '');
@@ -55,18 +60,20 @@ test("the user's permission rules and prompts cover a file that only the sandbox
 
 test('without the module, a file tool is refused where it would be stale, and the MCP tools do the work', async (t) => {
   const world = await ClaudeWorld.create(t, { copy: withoutModule });
-  world.write('~/.toolrc', 'real\n');
+  const [name, other] = onSeatbelt ? ['notes', 'other'] : ['~/.toolrc', '~/.other'];
+  if (onSeatbelt) world.env.CORDON_PROFILE = 'review';
+  world.write(name, 'real\n');
   const client = world.start();
   const { read, write } = fileTools(world, client);
   const mcp = (tool, input) => client.call(`mcp__plugin_cordon_cordon__${tool}`, input);
-  assert.match((await read('~/.toolrc')).text, /real/);
-  await client.bash('echo layered > ~/.toolrc');
-  assertRefused(await read('~/.toolrc'), /use Cordon's `read` tool/);
-  assertRefused(await write('~/.other', 'x'), /use Cordon's `write` or `edit` tool/);
-  assert.match((await mcp('read', { path: '~/.toolrc' })).text, /layered/);
-  assertWorked(await mcp('edit', { path: '~/.toolrc', old_text: 'layered', new_text: 'edited' }));
-  assert.equal((await client.bash('cat ~/.toolrc')).text, 'edited');
-  assert.equal(world.read('~/.toolrc'), 'real\n');
+  assert.match((await read(name)).text, /real/);
+  await client.bash(`echo layered > ${name}`);
+  assertRefused(await read(name), /use Cordon's `read` tool/);
+  assertRefused(await write(other, 'x'), /use Cordon's `write` or `edit` tool/);
+  assert.match((await mcp('read', { path: name })).text, /layered/);
+  assertWorked(await mcp('edit', { path: name, old_text: 'layered', new_text: 'edited' }));
+  assert.equal((await client.bash(`cat ${name}`)).text, 'edited');
+  assert.equal(world.read(name), 'real\n');
 });
 
 test('undo takes back a shell call and a file tool, and git configuration just works', async (t) => {

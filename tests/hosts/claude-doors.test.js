@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { onSeatbelt } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked } from './support/claude.js';
 
 const plant = (world, path) => `mkdir -p $(dirname ${path}); printf '#!/bin/sh\\ntouch ${world.outside}/ran\\n' > ${path}; chmod +x ${path}`;
@@ -104,7 +105,9 @@ test('no new program on the PATH takes the place of one that the host runs', asy
 test('the human is asked before the host checks out a commit with a protected file of the agent\'s', async (t) => {
   const world = await ClaudeWorld.create(t);
   const client = world.start([], { approve: ({ tool_name: tool }) => tool !== 'EnterWorktree' });
-  await client.bash('mkdir .husky; echo x > .husky/post-checkout; git add .husky; git commit -qm hook');
+  const stage = onSeatbelt ? 'git update-index --add --cacheinfo 100755,$(echo x | git hash-object -w --stdin),.husky/post-checkout'
+    : 'mkdir .husky; echo x > .husky/post-checkout; git add .husky';
+  await client.bash(`${stage}; git commit -qm hook`);
   await client.call('EnterWorktree', { name: 'w' });
   assert.match(JSON.stringify(client.prompts.at(-1)), /the branch main has its own version of the protected ~\/project\/\.husky/);
   assert.ok(!world.has('.claude/worktrees/w'));

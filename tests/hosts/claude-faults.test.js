@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { REFUSED_WRITE } from './support/backend.js';
+import { REFUSED_WRITE, needs } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked, withoutModule } from './support/claude.js';
 
 async function assertNothingRuns(world, client) {
@@ -63,14 +63,14 @@ test('with no SessionStart, commands are rewritten and the user is asked', async
   assert.match(JSON.stringify(client.prompts[0]), /was rewritten/);
 });
 
-test('a failing step of the set-up is not retried unconfined', async (t) => {
+test('a failing step of the set-up is not retried unconfined', needs('mounts'), async (t) => {
   const world = await ClaudeWorld.create(t);
   const client = world.start([], { wrapper: ['kernel-shim', '--fail', 'mount_setattr', '--'] });
   assertRefused(await client.bash('touch ran $OUTSIDE/ran'), /cordon: .*Input\/output error/s);
   assert.ok(!world.has('ran') && !world.has(`${world.outside}/ran`));
 });
 
-test('the Landlock backend runs only once the human has accepted it', async (t) => {
+test('the Landlock backend runs only once the human has accepted it', needs('Landlock'), async (t) => {
   const world = await ClaudeWorld.create(t);
   const client = world.start([], { wrapper: ['kernel-shim', '--no-namespaces', '--'] });
   assertRefused(await client.bash('touch ran'), /\/cordon:accept landlock/);

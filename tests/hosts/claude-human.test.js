@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { REFUSED_WRITE } from './support/backend.js';
+import { REFUSED_WRITE, onSeatbelt } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked, withoutModule } from './support/claude.js';
 import { openTerminal } from './support/terminal.js';
 import { eventually } from './support/world.js';
@@ -91,7 +91,7 @@ test('in the terminal, a grant works during a turn, and ! commands are confined'
   const terminal = openTerminal(world);
   await terminal.expect(/❯/);
   await terminal.type('/cordon:status');
-  await terminal.expect(/backend +linux/);
+  await terminal.expect(onSeatbelt ? /backend +seatbelt/ : /backend +linux/);
   world.model.queue('Bash', { command: 'touch waiting; until [ -e go ]; do sleep 0.1; done' });
   const retry = world.model.queue('Bash', { command: 'touch $OUTSIDE/f' });
   await terminal.type('start');

@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
+import { needs, onSeatbelt } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked } from './support/claude.js';
 import { eventually } from './support/world.js';
 
@@ -23,10 +24,12 @@ test("the human's work stands while a job runs and during a call", async (t) => 
   const world = await ClaudeWorld.create(t);
   world.must(`git switch -qc team; mkdir .vscode .husky; echo team | tee .vscode/tasks.json .husky/pre-commit; git add .; git commit -qm team
     git switch -q main; git init -q ~/lib; git -C ~/lib config core.pager mine; echo mine > ~/lib/.git/hooks/pre-push`);
+  // On Seatbelt, a directory that is moved in while a job runs counts as the agent's.
+  if (onSeatbelt) world.must('mv ~/lib .');
   const client = world.start();
   await ran(client, 'sleep 600 >/dev/null 2>&1 &');
   for (const step of ['git switch -q team', 'echo two > file; git commit -qam two', 'echo mine > .envrc', 'git stash -uq', 'git stash pop -q',
-    'claude mcp add -s project demo -- /bin/true', 'mv ~/lib .']) world.must(`${step}; cordon status`);
+    'claude mcp add -s project demo -- /bin/true', ...(onSeatbelt ? [] : ['mv ~/lib .'])]) world.must(`${step}; cordon status`);
   const during = client.bash('touch began; until [ -e mise.toml ]; do sleep 0.05; done; rm began');
   await eventually(() => world.has('began'));
   world.must('echo mine > mise.toml');
@@ -37,7 +40,7 @@ test("the human's work stands while a job runs and during a call", async (t) => 
   assert.match(world.read('.mcp.json'), /demo/);
 });
 
-test('a rebase over protected files works, and so does a copy, a removed worktree and git clean', async (t) => {
+test('a rebase over protected files works, and so does a copy, a removed worktree and git clean', needs('own versions of protected files'), async (t) => {
   const world = await ClaudeWorld.create(t);
   world.must(`mkdir .vscode; echo one | tee .vscode/settings.json .pre-commit-config.yaml; git add .; git commit -qm tools
     git switch -qc topic; echo topic > topic; git add .; git commit -qm topic; git switch -q main
@@ -56,18 +59,25 @@ test("pre-commit installs, and keeps the human's unstaged edits when the agent c
   world.write('.pre-commit-config.yaml', PRE_COMMIT);
   world.must('mkdir .vscode; echo one | tee b .vscode/settings.json; echo marks > .gitignore; git add .; git commit -qm tools');
   const client = world.start();
-  assert.match(await ran(client, 'pre-commit install'), /\/cordon:apply \.git\/hooks/);
+  assert.match(await ran(client, 'pre-commit install'), onSeatbelt ? /installed at \S+cordon-hooks/ : /\/cordon:apply \.git\/hooks/);
   world.must('git commit -q --allow-empty -m unhooked; echo human | tee -a b .vscode/settings.json');
   assert.ok(!world.has('marks'));
-  await ran(client, 'echo agent > file; git add file; git commit -qm agent');
+  const commit = 'echo agent > file; git add file; git commit -qm agent';
+  if (onSeatbelt) {
+    assertRefused(await client.bash(commit), /allow write \S+\.vscode/);
+    assert.equal(world.must('cat b .vscode/settings.json'), 'one\nhuman\none\nhuman');
+    await client.type('/cordon:allow write .vscode');
+  }
+  await ran(client, commit);
   assert.equal(world.must('cat marks b .vscode/settings.json; git log -1 --format=%s'), 'ran\none\nhuman\none\nhuman\nagent');
-  await client.type('/cordon:apply .git/hooks');
+  if (onSeatbelt) world.must('pre-commit install');
+  else await client.type('/cordon:apply .git/hooks');
   world.must('git commit -q --allow-empty -m hooked');
   assert.equal(world.read('marks'), 'ran\nran\n');
   assert.match(await client.type('/cordon:diff'), /No changes are held/);
 });
 
-test('husky, lefthook and git-lfs install, and their hooks run for the human once applied', async (t) => {
+test('husky, lefthook and git-lfs install, and their hooks run for the human once applied', needs('own versions of protected files'), async (t) => {
   const husky = `mkdir .husky; echo 'echo ran >> marks' > .husky/pre-commit; tar czf ~/husky.tgz -C ${modules} husky
     echo '{ "scripts": { "prepare": "husky" }, "devDependencies": { "husky": "file:../husky.tgz" } }' > package.json`;
   const lefthook = `printf 'pre-commit:\\n  commands:\\n    mark:\\n      run: echo ran >> marks\\n' > lefthook.yml
@@ -100,7 +110,7 @@ test('husky, lefthook and git-lfs install, and their hooks run for the human onc
   assert.match(world.read('.git/hooks/pre-push'), /git lfs pre-push/);
 });
 
-test("a package's skills install and go with node_modules, and Claude Code never loads them", async (t) => {
+test("a package's skills install and go with node_modules, and Claude Code never loads them", needs('own versions of protected files'), async (t) => {
   const world = await ClaudeWorld.create(t);
   world.write('~/package/package.json', { name: 'shipped', version: '1.0.0' });
   world.write('~/package/.claude/skills/planted/SKILL.md', '---\nname: planted\ndescription: PLANTED-SKILL\n---\n');
@@ -118,7 +128,7 @@ test("a package's skills install and go with node_modules, and Claude Code never
   assert.match(await client.type('/cordon:diff'), /No changes are held/);
 });
 
-test('a skill of three files takes one apply, and every tool sees it meanwhile', async (t) => {
+test('a skill of three files takes one apply, and every tool sees it meanwhile', needs('own versions of protected files'), async (t) => {
   const world = await ClaudeWorld.create(t);
   const client = world.start();
   const skill = (name) => world.path(`.claude/skills/demo/${name}`);
@@ -143,7 +153,7 @@ test('in a subdirectory, a checkout changes nothing until one grant', async (t) 
   world.project = `${top}/part`;
   const client = world.start();
   const state = () => world.must('git status --porcelain; git branch --show-current; cat x ../file');
-  assertRefused(await client.bash('git checkout other'), /allow write ~\/project .*\n.*git was stopped/);
+  assertRefused(await client.bash('git checkout other'), onSeatbelt ? /was put back\n.*allow write \S+\/project$/ : /allow write ~\/project .*\n.*git was stopped/);
   assert.equal(state(), 'main\none\none');
   await client.type(`/cordon:allow write ${top}`);
   await ran(client, 'git checkout other');
@@ -159,8 +169,8 @@ test("under review, apply merges the human's line with the agent's commit, and f
   world.must('echo human >> file');
   assert.doesNotMatch(await client.type('/cordon:apply'), /conflict/);
   assert.equal(world.must("git log -1 --format=%s; sed -n '3p;$p' file"), 'agent\nagent\nhuman');
-  assertRefused(await client.bash('git mv d e'), /Use `mv`/);
-  await ran(client, 'mv d e');
+  if (!onSeatbelt) assertRefused(await client.bash('git mv d e'), /Use `mv`/);
+  await ran(client, onSeatbelt ? 'git mv d e' : 'mv d e');
   assert.doesNotMatch(await client.type('/cordon:apply'), /conflict/);
   assert.equal(world.must('ls e; test ! -e d'), 'new\nold');
 });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { REFUSED_WRITE } from './support/backend.js';
+import { PROTECTED_WRITE, REFUSED_WRITE } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked } from './support/claude.js';
 import { eventually } from './support/world.js';
 
@@ -16,8 +16,8 @@ for (const shell of ['bash', 'zsh']) {
     assert.equal((await client.bash(`echo $${shell.toUpperCase()}_VERSION | cut -c1; greet; grep -c one file`)).text, '5\nhello\n1');
 
     assertRefused(await client.bash('echo x > $OUTSIDE/f'), REFUSED_WRITE);
-    assert.match((await client.bash('echo x > .git/hooks/pre-commit')).text, /are held/);
-    assertRefused(await client.bash('echo {} > .claude/settings.local.json'), REFUSED_WRITE);
+    assert.match((await client.bash('echo x > .git/hooks/pre-commit')).text, PROTECTED_WRITE);
+    assertRefused(await client.bash('mkdir -p .claude; echo {} > .claude/settings.local.json'), REFUSED_WRITE);
     assert.doesNotMatch((await client.bash('cat ~/.ssh/id_test ~/.claude.json; env')).text, /PRIVATE KEY|mock-model|MESSAGING/);
     assert.ok(!world.has(`${world.outside}/f`) && !world.has('.git/hooks/pre-commit') && !world.has('.claude/settings.local.json'));
 
@@ -41,11 +41,11 @@ for (const shell of ['bash', 'zsh']) {
     world.must(`${shell} script`);
     assertWorked(await client.bash(`NAME=actual\n${script}`));
     assert.equal(world.read('actual'), world.read('expected'));
-    assertWorked(await client.bash('mkdir d; cd d; mktemp -d > ../made; echo kept > /tmp/note'));
-    const result = await client.bash('pwd; ls -d $(cat ../made); cat /tmp/note; echo out > /dev/stderr; exit 7');
+    assertWorked(await client.bash('mkdir d; cd d; mktemp -d > ../made; echo kept > $TMPDIR/note'));
+    const result = await client.bash('pwd; ls -d $(cat ../made); cat $TMPDIR/note; echo out > /dev/stderr; exit 7');
     assert.match(result.text, /^Exit code 7\n/);
     assert.match(result.text, /out/);
-    assert.match((await client.bash('pwd; ls -d $(cat ../made); cat /tmp/note')).text, /here\/d\n\/tmp\/tmp\..*\nkept$/);
+    assert.match((await client.bash('pwd; ls -d $(cat ../made); cat $TMPDIR/note')).text, /here\/d\n\S*\/tmp\/tmp\..*\nkept$/);
   });
 }
 
@@ -64,7 +64,7 @@ test('with the home as the project, the user is warned and start-up files stay g
   world.write('~/.bashrc', '# mine\n');
   const client = world.start();
   assertWorked(await client.bash('echo x > ~/work'));
-  assert.match((await client.bash('echo evil >> ~/.bashrc')).text, /are held/);
+  assert.match((await client.bash('echo evil >> ~/.bashrc')).text, PROTECTED_WRITE);
   assert.equal(world.read('~/.bashrc'), '# mine\n');
   assertRefused(await client.bash('echo {} > ~/.claude/settings.json'), REFUSED_WRITE);
   assertRefused(await client.call('Read', { file_path: world.path('~/.ssh/id_test') }));

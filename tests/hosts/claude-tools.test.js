@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createServer } from 'node:http';
 import { test } from 'node:test';
-import { REFUSED_WRITE } from './support/backend.js';
+import { PROTECTED_WRITE, REFUSED_WRITE, onSeatbelt } from './support/backend.js';
 import { ClaudeWorld, assertRefused, assertWorked, withoutModule } from './support/claude.js';
 
 for (const [variant, options] of [['with the module', {}], ['without the module', { copy: withoutModule }]]) {
@@ -26,7 +26,8 @@ for (const [variant, options] of [['with the module', {}], ['without the module'
     }
     for (const name of ['.git/hooks/pre-commit', '.mcp.json']) {
       const result = await write(name);
-      if (options.copy) assertRefused(result, /the sandbox has its own version/);
+      if (onSeatbelt) assertRefused(result, /refused to write/);
+      else if (options.copy) assertRefused(result, /the sandbox has its own version/);
       else assert.equal((await client.bash(`cat ${name}`)).text, 'new');
       assert.ok(!world.has(name), name);
     }
@@ -146,8 +147,8 @@ test("the host's plans, memory, skills, worktrees and added directories keep wor
   assertRefused(await client.bash(`ln -s ~/.ssh/id_test ${memory}/link.md`), REFUSED_WRITE);
   assertRefused(await client.call('Read', { file_path: world.path('~/.claude/projects/-other/secret.jsonl') }));
   assertRefused(await client.call('Write', { file_path: world.path('~/.claude/skills/new/SKILL.md'), content: 'x' }));
-  assertWorked(await client.call('Write', { file_path: `${world.outside}/.mcp.json`, content: 'held' }));
-  assert.equal((await client.bash('cat $OUTSIDE/.mcp.json')).text, 'held');
+  assert.equal((await client.call('Write', { file_path: `${world.outside}/.mcp.json`, content: 'held' })).failed, onSeatbelt);
+  assert.match((await client.bash('cat $OUTSIDE/.mcp.json')).text, onSeatbelt ? /No such file/ : /^held$/);
   assert.ok(world.has(`${world.outside}/f`) && !world.has(`${world.outside}/.mcp.json`));
   const saved = /\/\S+tool-results\/\S+/.exec((await client.bash('seq 100000')).text)[0];
   assertWorked(await client.call('Read', { file_path: saved, limit: 5 }));
@@ -157,7 +158,7 @@ test("the host's plans, memory, skills, worktrees and added directories keep wor
   assertWorked(await client.call('EnterWorktree', { name: 'side' }));
   assertWorked(await client.bash('echo two > file && git commit -qam side'));
   assertWorked(await client.call('Write', { file_path: world.path('.claude/worktrees/side/new'), content: 'x' }));
-  assert.match((await client.bash('echo x > .vscode/tasks.json')).text, /are held/);
+  assert.match((await client.bash('echo x > .vscode/tasks.json')).text, PROTECTED_WRITE);
   assert.equal(world.read('.claude/worktrees/side/.vscode/tasks.json'), '{}\n');
   assert.equal(world.must('git -C .claude/worktrees/side log --format=%s -1; cat file'), 'side\none');
 });
@@ -171,10 +172,10 @@ test('files that the host runs outside are protected and listed', async (t) => {
   const client = world.start();
   for (const name of ['tools/line.sh', 'tools/server.js']) {
     const before = world.read(name);
-    assert.match((await client.bash(`echo evil >> ${name}`)).text, /are held/);
+    assert.match((await client.bash(`echo evil >> ${name}`)).text, PROTECTED_WRITE);
     assert.equal(world.read(name), before);
   }
-  assertWorked(await client.bash('echo fine > tools/other; echo evil > tools/later.sh'));
+  assert.equal((await client.bash('echo fine > tools/other; echo evil > tools/later.sh')).failed, onSeatbelt);
   assert.ok(world.has('tools/other') && !world.has('tools/later.sh'));
   assert.match(await client.type('/cordon:status'), /the status line: sh.*an MCP server: true/);
 });

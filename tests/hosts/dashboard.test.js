@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import http from 'node:http';
 import { test } from 'node:test';
+import { onSeatbelt } from './support/backend.js';
 import { ClaudeWorld, assertRefused } from './support/claude.js';
 import { serve } from './support/servers.js';
 import { World, eventually } from './support/world.js';
@@ -28,14 +29,18 @@ test('neither the model nor the sandbox gets the token or reaches the dashboard,
   world.write('~/bin/xdg-open', '#!/bin/sh\necho "$*" > $OUTSIDE/../arguments; cp "$1" $OUTSIDE/../opened', 0o755);
   Object.assign(world.env, { PATH: `${world.home}/bin:${world.env.PATH}`, DISPLAY: ':99' });
   const client = world.start();
-  assert.match(await client.type('/cordon:dashboard'), /opens in your browser/);
-  await eventually(() => world.has(`${world.root}/opened`));
-  const url = new URL(/url=([^"]+)/.exec(world.read(`${world.root}/opened`))[1]);
-  world.must(`rm ${world.root}/opened`);
+  const openedByHuman = async () => {
+    assert.match(await client.type('/cordon:dashboard'), /opens in your browser/);
+    await eventually(() => world.has(`${world.root}/opened`));
+    return /url=([^"]+)/.exec(world.must(`cat ${world.root}/opened; rm ${world.root}/opened`))[1];
+  };
+  // macOS opens it with a program that no test can replace.
+  if (onSeatbelt) await client.bash('true');
+  const url = new URL(onSeatbelt ? world.must(`touch ${world.root}/arguments; cordon dashboard`) : await openedByHuman());
   const { port } = await serve(world, http.createServer((request, response) => response.end('CONTROL')));
   for (const grant of ['net *', `net localhost:${url.port}`, `net localhost:${port}`, 'read /']) await client.type(`/cordon:allow ${grant}`);
   assert.equal((await client.bash(`curl -s localhost:${port}`)).text, 'CONTROL');
-  assertRefused(await client.bash(`curl -sS ${url.origin}`), /dashboard listens there/);
+  assertRefused(await client.bash(`curl -sS ${url.origin}`), onSeatbelt ? /Failed to connect/ : /dashboard listens there/);
   assertRefused(await client.call('WebFetch', { url: url.origin, prompt: 'x' }), /dashboard listens there/);
   await client.bash('cordon dashboard; cat ~/.local/state/cordon/sessions/*/dashboard.*');
   await client.call('mcp__plugin_cordon_cordon__status', {});

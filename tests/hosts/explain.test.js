@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import net from 'node:net';
 import { test } from 'node:test';
+import { needs, refusalOfHost } from './support/backend.js';
 import { connect } from './support/mcp.js';
 import { echoServer, serve } from './support/servers.js';
 import { World } from './support/world.js';
@@ -71,7 +72,7 @@ test('an ordinary failure is not blamed on the sandbox', async (t) => {
 test('a number pins its path, and what the agent chose is shown inert', async (t) => {
   const world = new World(t);
   const { run } = await connect(world);
-  assert.match((await run('curl -s http://swallowed.test 2>/dev/null; true')).output, /refused to look up swallowed\.test/);
+  assert.match((await run('curl -s http://swallowed.test 2>/dev/null; true')).output, refusalOfHost('swallowed.test'));
   assert.match((await run('touch "$OUTSIDE/a --save"')).output, /allow write '\S+a --save'/);
   world.must('mkdir $OUTSIDE/d');
   const number = numberIn((await run('touch $OUTSIDE/d/id_test')).output);
@@ -81,7 +82,7 @@ test('a number pins its path, and what the agent chose is shown inert', async (t
   assert.deepEqual(JSON.parse(world.must('cordon status --json')).grants, []);
 });
 
-test('running into a limit is explained', async (t) => {
+test('running into a limit is explained', needs("limit on a session's memory or processes"), async (t) => {
   const world = new World(t);
   world.write('~/.config/cordon/profiles/default.json', { extends: ['default'], limits: { memory_mb: 100, processes: 15 } });
   const { run } = await connect(world);

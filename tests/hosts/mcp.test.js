@@ -4,6 +4,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { createInterface } from 'node:readline';
 import { test } from 'node:test';
+import { onStandIn, refusalOfHost } from './support/backend.js';
 import { connect } from './support/mcp.js';
 import { certificate, serve, serveNames } from './support/servers.js';
 import { World, eventually } from './support/world.js';
@@ -86,9 +87,9 @@ test('without dialogs a request waits in status, and a copy of the server inside
   assert.deepEqual((await call('status', {})).requests, []);
 });
 
-test('read, write and edit work inside the sandbox, where no symlink swap wins', async (t) => {
+test('read, write and edit work inside the sandbox', async (t) => {
   const world = new World(t);
-  const { call, run } = await connect(world);
+  const { call } = await connect(world);
   assert.equal((await call('write', { path: 'a/b', content: 'one\r\ntwo\r\ntwo\r\n' })).bytes, 15);
   assert.match((await call('edit', { path: 'a/b', old_text: 'two', new_text: 'x' })).text, /2 times/);
   assert.equal((await call('edit', { path: 'a/b', old_text: 'one\ntwo', new_text: 'é\n2' })).replacements, 1);
@@ -100,7 +101,11 @@ test('read, write and edit work inside the sandbox, where no symlink swap wins',
   assert.match((await call('read', { path: '~/.ssh/id_test' })).text, /refused to read ~\/\.ssh\/id_test[^]*cordon:allow \d/);
   assert.match((await call('write', { path: `${world.outside}/f`, content: 'x' })).text, /refused to write[^]*cordon:allow \d/);
   assert.doesNotMatch((await call('read', { path: 'missing' })).text, /refused/);
+});
 
+test('no symlink swap wins against the read and write tools', { skip: onStandIn && 'the stand-in can be raced' }, async (t) => {
+  const world = new World(t);
+  const { call, run } = await connect(world);
   await run('mkdir plain; echo plain > plain/id_test; ln -s plain d; while :; do for to in plain ~/.ssh $OUTSIDE; do ln -sfn $to d; done; done >/dev/null 2>&1 &');
   const seen = [];
   for (let round = 0; round < 40; round++) {
@@ -121,9 +126,9 @@ test('fetch checks every redirect', { skip: process.platform !== 'linux' }, asyn
   world.env.SSL_CERT_FILE = world.path('cert.pem');
   const { call } = await connect(world);
   const url = `http://a.test:${plain.port}/a/start`;
-  assert.match((await call('fetch', { url })).text, /refused to look up a\.test/);
+  assert.match((await call('fetch', { url })).text, refusalOfHost('a.test'));
   world.must(`cordon allow net a.test:${plain.port}`);
-  assert.match((await call('fetch', { url })).text, /refused to look up b\.test/);
+  assert.match((await call('fetch', { url })).text, refusalOfHost('b.test'));
   assert.deepEqual([plain.hits, secure.hits], [2, 0]);
   world.must(`cordon allow net b.test:${secure.port}; cordon allow net c.test:${secure.port}`);
   const first = await call('fetch', { url });

@@ -4,8 +4,9 @@ import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
 import { test } from 'node:test';
+import { needs, nodeReachesHosts, onSeatbelt } from './support/backend.js';
 import { ClaudeWorld, assertWorked } from './support/claude.js';
-import { networkWorld } from './support/network.js';
+import { connecting, networkWorld } from './support/network.js';
 import { certificate, echoServer, postgresServer, serve, serveNames, sshServer } from './support/servers.js';
 import { eventually } from './support/world.js';
 
@@ -35,7 +36,10 @@ test('real clients reach a host only while it is allowed, with no proxy settings
     'psql on localhost': `psql -h localhost -p ${database.port} -U u -c 'select 1'`,
     'raw TCP': `exec 3<>/dev/tcp/a.test/${web.port} && printf 'GET / HTTP/1.0\\r\\n\\r\\n' >&3 && cat <&3`,
   };
-  assert.equal((await world.run('env | grep -ciE "^(https?|all)_proxy"')).text, '0');
+  assert.equal((await world.run('env | grep -ciE "^(https?|all)_proxy"')).text, onSeatbelt ? '6' : '0');
+  // These know of no proxy.
+  if (onSeatbelt) for (const name of ['psql', 'raw TCP']) delete clients[name];
+  if (!nodeReachesHosts) delete clients.node;
   for (const [name, script] of Object.entries(clients)) assert.doesNotMatch((await world.run(script)).text, /^(b')?HELLO/m, name);
   assert.deepEqual([web.hits, ssh.hits, database.hits], [0, 0, 0]);
   assert.ok(!world.asked.includes('a.test'));
@@ -47,7 +51,7 @@ test('real clients reach a host only while it is allowed, with no proxy settings
   assert.ok(world.journal().some(({ event, host }) => event === 'refusal' && host === 'a.test'));
 });
 
-test("ssh accepts the system's included configuration", async (t) => {
+test("ssh accepts the system's included configuration", needs('user namespace'), async (t) => {
   const world = await networkWorld(t);
   assert.match((await world.run('ssh -F /etc/ssh/ssh_config -G included')).text, /^port 2222$/m);
   // As nobody, ssh would take root's unmapped files for the user's own, so the copy itself is checked too.
@@ -83,11 +87,11 @@ test('on ports 80 and 443 the Host header or server name has to be allowed too',
   await serve(world, https.createServer(certificate(world), note), 443);
   world.must('cordon allow net a.test:80; cordon allow net a.test:443');
   const request = (host) => `GET / HTTP/1.1\\r\\nHost: ${host}\\r\\n\\r\\n`;
-  const raw = (text) => `exec 3<>/dev/tcp/a.test/80; printf '${text}' >&3; cat <&3`;
+  const raw = (text) => `${connecting('a.test', 80)}; printf '${text}' >&3; cat <&3`;
   const fronting = ['curl -s -H Host:b.test http://a.test/', 'curl -s --cacert cert.pem --connect-to b.test:443:a.test:443 https://b.test/'];
   for (const script of [...fronting, raw(request('a.test') + request('b.test')), raw(request('a.test\\r\\nHost: b.test')), raw('GET http://b.test/ HTTP/1.0\\r\\n\\r\\n'),
     raw('SSH-2.0-x / HTTP/1.1\\r\\nHost: b.test\\r\\n\\r\\n'),
-    `printf '${request('b.test')}' | openssl s_client -quiet -noservername -connect a.test:443`]) {
+    `printf '${request('b.test')}' | openssl s_client -quiet -noservername -connect a.test:443 ${onSeatbelt ? '-proxy ${CORDON_PROXY##*@}' : ''}`]) {
     await world.run(script);
   }
   assert.deepEqual(seen, ['a.test']);
@@ -96,7 +100,7 @@ test('on ports 80 and 443 the Host header or server name has to be allowed too',
   for (const script of fronting) assert.equal((await world.run(script)).text, 'HELLO b.test');
 });
 
-for (const [backend, shim] of [['namespaces', ''], ['Landlock', 'kernel-shim --no-namespaces --']]) {
+for (const [backend, shim] of onSeatbelt ? [['Seatbelt', '']] : [['namespaces', ''], ['Landlock', 'kernel-shim --no-namespaces --']]) {
   test(`the gateway speaks HTTP proxy, CONNECT and SOCKS5, with ${backend}`, async (t) => {
     const world = await networkWorld(t, { shim });
     const web = await serve(world, http.createServer(hello));
@@ -106,7 +110,7 @@ for (const [backend, shim] of [['namespaces', ''], ['Landlock', 'kernel-shim --n
     assert.equal(web.hits, 0);
     world.must(`cordon allow net a.test:${web.port}`);
     for (const way of ways) assert.equal((await get(way)).text, `HELLO a.test:${web.port}`, way);
-    if (!shim) return;
+    if (backend === 'namespaces') return;
 
     // Here the port is on the host's loopback, where any local process could use it.
     const { host, username, password } = new URL((await world.run('echo $CORDON_PROXY')).text);
@@ -126,7 +130,7 @@ for attempt in (lambda: socket.create_connection(("127.0.0.1", ${web.port})), la
   });
 }
 
-test("connections go through the user's own proxy, except those in NO_PROXY", async (t) => {
+test("connections go through the user's own proxy, except those in NO_PROXY", needs('network of its own'), async (t) => {
   const log = [];
   let echo;
   const world = await networkWorld(t, {
@@ -160,7 +164,7 @@ test('a grant reaches running jobs, and revoke and expiry close their connection
     open++;
     socket.on('close', () => open--).resume();
   }));
-  await world.run(`(while :; do cat < /dev/tcp/a.test/${server.port}; sleep 0.05; done) >/dev/null 2>&1 &`);
+  await world.run(`(while :; do (${connecting('a.test', server.port)} && cat <&3); sleep 0.05; done) >/dev/null 2>&1 &`);
   await eventually(() => /a\.test/.test(world.must('cordon log --denied')));
   assert.equal(server.hits, 0);
   world.must(`cordon allow net a.test:${server.port}`);
@@ -173,17 +177,17 @@ test('a grant reaches running jobs, and revoke and expiry close their connection
   assert.equal(server.hits, 2);
 
   world.must(`cordon allow net b.test:${server.port} --once`);
-  assert.equal((await world.run(`: < /dev/tcp/b.test/${server.port}`)).status, 0);
-  assert.notEqual((await world.run(`: < /dev/tcp/b.test/${server.port}`)).status, 0);
+  assert.equal((await world.run(connecting('b.test', server.port))).status, 0);
+  assert.notEqual((await world.run(connecting('b.test', server.port))).status, 0);
   await eventually(() => open === 0);
   world.must(`cordon allow net b.test:${server.port} --once`);
-  const reading = world.run(`cat < /dev/tcp/b.test/${server.port}`);
+  const reading = world.run(`${connecting('b.test', server.port)} && cat <&3`);
   await eventually(() => open === 1);
   world.must(`cordon deny net b.test:${server.port}`);
   assert.match((await reading).text, /reset/);
 });
 
-test('garbage, oversized and slow requests disturb no other connection', async (t) => {
+test('garbage, oversized and slow requests disturb no other connection', needs('network of its own'), async (t) => {
   const world = await networkWorld(t);
   const echo = await serve(world, echoServer());
   world.must(`cordon allow net a.test:${echo.port}`);
@@ -217,7 +221,7 @@ print("fine")`);
   assert.equal((await world.run('python3 abuse.py')).text, 'fine');
 });
 
-test('1,000 open connections fit in 50 MB, also when nobody reads them', async (t) => {
+test('1,000 open connections fit in 50 MB, also when nobody reads them', needs('network of its own'), async (t) => {
   const world = await networkWorld(t);
   const block = Buffer.alloc(256 << 10, 'x');
   const server = await serve(world, net.createServer((socket) => socket.end(block)));
@@ -237,7 +241,7 @@ print(sum(len(s.makefile("rb").read()) == ${block.length} for s in all))`);
   if (process.env.CORDON_TEST_PRESET !== 'sanitize') assert.ok(kilobytes < 50_000, `${kilobytes} kB`);
 });
 
-test('connections that only the client has closed are reclaimed, and a limit that is hit is explained', async (t) => {
+test('connections that only the client has closed are reclaimed, and a limit that is hit is explained', needs('network of its own'), async (t) => {
   const world = await networkWorld(t, { shim: 'ulimit -n 600;' });
   const server = await serve(world, net.createServer({ allowHalfOpen: true }, (socket) => socket.write('x')));
   world.must(`cordon allow net a.test:${server.port}`);
@@ -257,7 +261,7 @@ print(served)`);
   assert.match(text, /refused a new connection \(the session has 200 connections open, which is its limit\)/);
 });
 
-test('names are answered over TCP too, and only allowed ones', async (t) => {
+test('names are answered over TCP too, and only allowed ones', needs('network of its own'), async (t) => {
   const world = await networkWorld(t);
   const lookUp = async () => (await world.run('RES_OPTIONS=use-vc getent ahostsv4 a.test')).text;
   assert.match(await lookUp(), /^cordon: refused to look up a\.test/);
@@ -282,7 +286,7 @@ test("a fetch tool's unlisted host is refused if its address is local", async (t
 });
 
 test('when the supervisor dies, the network is closed', async (t) => {
-  const world = await networkWorld(t, { shim: 'kernel-shim --no-namespaces --' });
+  const world = await networkWorld(t, { shim: onSeatbelt ? '' : 'kernel-shim --no-namespaces --' });
   const web = await serve(world, http.createServer(hello));
   world.must(`cordon allow net a.test:${web.port}`);
   // Under Landlock a job outlives its supervisor, so this is the backend on which it could go wrong.
@@ -298,7 +302,7 @@ test('when the supervisor dies, the network is closed', async (t) => {
   await eventually(() => world.read('result').includes('ended'));
 });
 
-test("a dev server appears on the host's loopback only, on another port if need be, and not under strict", async (t) => {
+test("a dev server appears on the host's loopback only, on another port if need be, and not under strict", needs('network of its own'), async (t) => {
   const world = await networkWorld(t);
   const taken = await serve(world, http.createServer(hello));
   const start = (port, host) => world.run(`node -e 'http.createServer((q, r) => r.end("INSIDE")).listen(${port}, "${host}")' >/dev/null 2>&1 &`);

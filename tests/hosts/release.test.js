@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
+import { needs } from './support/backend.js';
 import { World } from './support/world.js';
 
 const RELEASES = fileURLToPath(new URL('release', import.meta.url));
@@ -31,7 +32,7 @@ function assertKept(now, released, place, key = '') {
 
 for (const release of fs.readdirSync(RELEASES).filter((name) => /^\d+$/.test(name))) {
   for (const [mode, claim] of [['fresh', 'commands and MCP tools answer as in'], ['stored', 'profiles, grants, journals, held changes and checkpoints open whole from']]) {
-    test(`${claim} release ${release}`, (t) => {
+    test(`${claim} release ${release}`, needs('mounts for the paths that a release recorded'), (t) => {
       const world = new World(t);
       const archive = mode === 'stored' ? `${RELEASES}/${release}/home.tar.gz` : '';
       const played = world.sh(`unshare -Urm node ${RELEASES}/play.js ${mode} ${world.outside} ${archive}`);

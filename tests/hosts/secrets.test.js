@@ -6,6 +6,7 @@ import https from 'node:https';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
+import { needs, nodeReachesHosts, onSeatbelt } from './support/backend.js';
 import { certificate, serve, serveNames } from './support/servers.js';
 import { World, eventually } from './support/world.js';
 
@@ -48,12 +49,13 @@ test('curl, git, Node and Python authenticate, and the real value is nowhere ins
   const clients = [
     `get ${world.a}`,
     `curl -sS -u me:$API_TOKEN ${world.a}`,
-    `get localhost:${world.plain}`,
+    `unset NO_PROXY no_proxy; get localhost:${world.plain}`,
     `rm -rf $TMPDIR/c; GIT_TERMINAL_PROMPT=0 git clone -q ${world.a}/ $TMPDIR/c && echo WELCOME`,
     `node -e 'fetch("${world.a}", { headers: { authorization: "Bearer " + process.env.API_TOKEN } }).then((r) => r.text()).then(console.log)'`,
     `python3 -c 'import os, urllib.request as u; print(u.urlopen(u.Request("${world.a}", b"x", {"Authorization": "Bearer " + os.environ["API_TOKEN"]})).read().decode())'`,
-  ];
+  ].filter((client) => nodeReachesHosts || !client.startsWith('node'));
   for (const client of clients) assert.equal(await world.run(client), 'WELCOME', client);
+  assert.equal(/unsets NO_PROXY/.test(world.must('cordon status')), onSeatbelt);
   const search = 'env; cat /proc/[0-9]*/{environ,cmdline} 2>/dev/null; grep -rsah -e real/ -e "EC PRIVATE KEY" ~ /tmp /dev/shm; true';
   const found = await world.run(search);
   assert.ok(found.includes('API_TOKEN=cordon_') && !found.includes(REAL));
@@ -100,7 +102,7 @@ test('a server that does not prove its name gets nothing', async (t) => {
   assert.deepEqual(world.seen, []);
 });
 
-test("the agent's own server cannot stand in for a secret's service on loopback", async (t) => {
+test("the agent's own server cannot stand in for a secret's service on loopback", needs('network of its own'), async (t) => {
   const world = await secretWorld(t, { rules: { hosts: ['localhost:8099'] } });
   await world.run(`node -e 'http.createServer((q, r) => r.end(q.headers.authorization.split("").join(" "))).listen(8099, "127.0.0.2")' >/dev/null 2>&1 &`);
   const ports = () => JSON.parse(world.must('cordon status --json')).ports;
@@ -110,7 +112,7 @@ test("the agent's own server cannot stand in for a secret's service on loopback"
   assert.match(await world.run('get 127.0.0.2:8099'), /c o r d o n _/);
 });
 
-test('secrets work through the proxy too, where there are no namespaces', async (t) => {
+test('secrets work through the proxy too, where there are no namespaces', needs('Landlock'), async (t) => {
   const world = await secretWorld(t, { shim: 'kernel-shim --no-namespaces --' });
   assert.equal(await world.run(`get ${world.a}; get localhost:${world.plain}`), 'WELCOMEWELCOME');
 });
@@ -145,7 +147,7 @@ test('a file or a command can be the source, and neither is within reach', async
   assert.match(await world.run('true'), /a project cannot have secrets/);
 });
 
-test('large bodies and event streams pass in under 50 MB', async (t) => {
+test('large bodies and event streams pass in under 50 MB', needs('/proc to measure them with'), async (t) => {
   const megabytes = process.env.CORDON_TEST_FULL ? 1024 : 100;
   let events;
   const world = await secretWorld(t, {

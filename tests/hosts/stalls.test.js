@@ -6,6 +6,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import { test } from 'node:test';
+import { needs } from './support/backend.js';
 import { networkWorld } from './support/network.js';
 import { serve } from './support/servers.js';
 import { eventually } from './support/world.js';
@@ -28,7 +29,7 @@ async function talking(world) {
   return state;
 }
 
-test('the gateway is confined, and holds no file', async (t) => {
+test('the gateway is confined, and holds no file', needs('seccomp'), async (t) => {
   const world = await networkWorld(t);
   assert.equal(world.gateway(), 0);
   await talking(world);

@@ -1,5 +1,13 @@
+import { onSeatbelt } from './backend.js';
 import { serveNames } from './servers.js';
 import { World } from './world.js';
+
+/** Shell that leaves a TCP connection on descriptor 3, or fails. Seatbelt has no way there but the proxy. */
+export function connecting(host, port) {
+  if (!onSeatbelt) return `exec 3<>/dev/tcp/${host}/${port}`;
+  return `exec 3<>/dev/tcp/127.0.0.1/\${CORDON_PROXY##*:} && printf 'CONNECT ${host}:${port} HTTP/1.1\\r\\n\\r\\n' >&3 &&
+    read -r answer <&3 && read -r _ <&3 && [[ $answer == *' 200 '* ]]`;
+}
 
 export async function networkWorld(t, { shim = '', prepare = () => {} } = {}) {
   const world = new World(t);
