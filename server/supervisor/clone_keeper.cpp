@@ -10,6 +10,7 @@ bool CloneKeeper::has_one() const {
 
 Async<> CloneKeeper::run(Work work, Progress::Report report) {
   const Turn::Held turn = co_await turn_.take();
+  if (is_closed_) co_return;
   const PolicyPtr policy = cache_.loaded().policy;
   const SessionDir session = cache_.session();
   const auto loop = co_await asio::this_coro::executor;
@@ -51,7 +52,10 @@ Async<> CloneKeeper::sync(ProjectClone::Look look, Progress::Report report) {
 }
 
 Async<> CloneKeeper::finish(Progress::Report report) {
-  const Work work = [this](const PolicyPtr& policy, Progress& progress) { return clone_->close(policy, progress); };
+  const Work work = [this](const PolicyPtr& policy, Progress& progress) {
+    is_closed_ = true;
+    return clone_->close(policy, progress);
+  };
   if (has_one() || !turn_.is_free()) co_await run(work, std::move(report));
 }
 

@@ -26,10 +26,11 @@ class CloneKeeper {
 
   PolicyCache& cache_;
   Notifier& notifier_;
-  Workers worker_{1};
   Turn turn_;
-  std::optional<ProjectClone> clone_;  ///< Only whoever has the turn may use it.
+  std::optional<ProjectClone> clone_;  ///< Only whoever has the turn may use it, and `is_closed_`.
+  bool is_closed_ = false;
   bool has_announced_ = false;
+  Workers worker_{1};
 };
 
 }  // namespace cordon

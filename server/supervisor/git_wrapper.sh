@@ -775,9 +775,10 @@ has_refused_edits() {
 # Runs a command whose hooks may set all such edits aside, as pre-commit does, and would then fail to bring them back.
 # git puts its own directory first on their PATH, so it gets one without a git in it, and they find this script.
 run_with_guarded_hooks() {
-  if ! has_refused_edits || ! create_tmp || ! ln -s "$("$real_git" --exec-path)"/git-* "$tmp/"; then
+  if ! has_refused_edits || ! create_tmp; then
     exec "$real_git" "$@"
   fi
+  ln -s "$("$real_git" --exec-path)"/git-* "$tmp/" || exit
   trap : INT
   GIT_EXEC_PATH=$tmp "$real_git" "$@"
   exit

@@ -146,6 +146,47 @@ TEST_CASE("clone: one that has been removed is made again, and deletes nothing")
   CHECK(box.must("cat f g") == "new\nold");
 }
 
+TEST_CASE("clone: a file that it has never had does not go with its directory") {
+  Sandbox box;
+  SKIP_IF(!has_gap("home-layer") || geteuid() == 0);
+  box.must("mkdir -p d/deep; echo old | tee d/deep/control d/deep/unread; chmod 0 d/deep/unread; sleep 0.02");
+  CHECK(box.human("profile review"));
+  CHECK_SAYS(box.run("true"), "d/deep/unread is left out of the clone");
+  SUBCASE("at once") { CHECK(box.run("mv d e")); }
+  SUBCASE("after a change in it") {
+    CHECK(box.run("touch d/new"));
+    CHECK(box.run("mv d e"));
+  }
+  SUBCASE("in two steps") {
+    CHECK(box.run("mkdir e; mv d/deep e"));
+    CHECK(box.run("rmdir d"));
+  }
+  CHECK_SAYS(box.human("apply"), "d/deep/unread: conflict");
+  CHECK(box.out("test -e d/deep/unread -a -e e/deep/control"));
+}
+
+TEST_CASE("clone: a job goes on writing to a file that has been applied") {
+  Sandbox box;
+  SKIP_IF(!has_gap("home-layer"));
+  CHECK(box.human("profile review"));
+  CHECK(box.run(
+      "exec 3> log; echo one >&3; (until [ -e $OUTSIDE/go ]; do sleep 0.02; done; echo two >&3) >/dev/null 2>&1 &"));
+  CHECK(box.human("apply"));
+  box.must("touch $OUTSIDE/go");
+  CHECK(eventually([&] { return box.human("diff").says("+two"); }));
+}
+
+TEST_CASE("clone: a mode that the user gives a directory during a call stays") {
+  Sandbox box;
+  SKIP_IF(!has_gap("home-layer"));
+  box.must("mkdir -m 755 d");
+  CHECK(box.human("profile review"));
+  box.background("until [ -e " + kClones + "/*/d/f ]; do sleep 0.02; done; chmod 700 d; touch $OUTSIDE/go");
+  CHECK(box.run("touch d/f; until [ -e $OUTSIDE/go ]; do sleep 0.02; done"));
+  CHECK(box.human("apply"));
+  CHECK(box.must("ls d; stat -c %a d") == "f\n700");
+}
+
 TEST_CASE("clone: git has the user's identity for the project, and a clean index") {
   Sandbox box;
   box.init_git();

@@ -21,6 +21,15 @@ void let_time_pass(const struct stat& info) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
+/// All zero unless the target is still as it was made. Only its change time may differ.
+struct stat unless_changed(const struct stat& made, FileIn target) {
+  const struct stat now = examine(target.directory, target.name);
+  const auto essence = [](const struct stat& each) {
+    return std::tuple(each.st_ino, each.st_mode, each.st_size, times_of(each)[1].tv_sec, times_of(each)[1].tv_nsec);
+  };
+  return essence(now) == essence(made) ? now : decltype(now){};
+}
+
 }  // namespace
 
 bool CloneCopier::shares_blocks(const std::string& path) const {
@@ -30,7 +39,7 @@ bool CloneCopier::shares_blocks(const std::string& path) const {
   return shares;
 }
 
-void CloneCopier::write_draft(FileIn source, struct stat& info) const {
+void CloneCopier::write_draft(FileIn source, struct stat& info) {
   if (S_ISLNK(info.st_mode)) {
     std::string target = link_target(source.directory, source.name);
     if (target.starts_with('/') && within(target, from_)) target.replace(0, from_.size(), to_);
@@ -52,6 +61,7 @@ void CloneCopier::write_draft(FileIn source, struct stat& info) const {
     pour(file.get(), [&](std::string_view piece) {
       size += static_cast<off_t>(piece.size());
       if (std::max(size, info.st_size) > kLargestCopy) fail("it is larger than 1 GiB");
+      if ((budget_ -= static_cast<off_t>(piece.size())) < 0) fail("more than 4 GiB have changed at once");
       if (!write_all(draft.get(), piece)) fail_errno("it cannot be copied");
     });
   }
@@ -59,7 +69,7 @@ void CloneCopier::write_draft(FileIn source, struct stat& info) const {
 }
 
 struct stat CloneCopier::copy(FileIn source, struct stat& info, FileIn target,
-                              const std::function<void()>& last_check) const {
+                              const std::function<void()>& last_check) {
   let_time_pass(info);
   struct stat made {};
   try {
@@ -74,11 +84,17 @@ struct stat CloneCopier::copy(FileIn source, struct stat& info, FileIn target,
     unlink(draft_.c_str());
     throw;
   }
-  const struct stat now = examine(target.directory, target.name);
-  const auto essence = [](const struct stat& each) {
-    return std::tuple(each.st_ino, each.st_mode, each.st_size, times_of(each)[1].tv_sec, times_of(each)[1].tv_nsec);
-  };
-  return essence(now) == essence(made) ? now : decltype(made){};
+  return unless_changed(made, target);
+}
+
+struct stat CloneCopier::copy_times(const struct stat& info, FileIn target, const std::function<void()>& last_check) {
+  let_time_pass(info);
+  last_check();
+  struct stat made = info;
+  made.st_ino = examine(target.directory, target.name).st_ino;
+  check(utimensat(target.directory, target.name.c_str(), times_of(info).data(), AT_SYMLINK_NOFOLLOW),
+        "it cannot be replaced");
+  return unless_changed(made, target);
 }
 
 }  // namespace cordon

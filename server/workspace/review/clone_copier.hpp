@@ -20,6 +20,8 @@ class CloneCopier {
  public:
   /// Without shared blocks, a larger file is refused.
   static constexpr off_t kLargestCopy = off_t{1} << 30;
+  /// So is any file once this much has been copied.
+  static constexpr off_t kMostCopied = off_t{4} << 30;
 
   /// `draft` is a name on the file system of `to` that no command can reach. A symlink that names a path in `from`
   /// comes to name the same one in `to`.
@@ -30,14 +32,18 @@ class CloneCopier {
   bool shares_blocks(const std::string& path) const;
   /// `info` is how the source was found, and is kept up to date. `last_check` runs just before the target is replaced,
   /// and may throw. Returns how the copy was made, which is all zero if a job has changed it since.
-  struct stat copy(FileIn source, struct stat& info, FileIn target, const std::function<void()>& last_check = {}) const;
+  struct stat copy(FileIn source, struct stat& info, FileIn target, const std::function<void()>& last_check = {});
+  /// The same for a target that has the content already.
+  static struct stat copy_times(const struct stat& info, FileIn target, const std::function<void()>& last_check);
+  void renew_budget() { budget_ = kMostCopied; }
 
  private:
-  void write_draft(FileIn source, struct stat& info) const;
+  void write_draft(FileIn source, struct stat& info);
 
   std::string draft_;
   std::string from_;
   std::string to_;
+  off_t budget_ = kMostCopied;
 };
 
 }  // namespace cordon

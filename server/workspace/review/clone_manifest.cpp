@@ -43,6 +43,8 @@ CloneManifest::CloneManifest(std::string file) : file_(std::move(file)) {
       enter(name, {copy, source});
     }
   }
+  // Its last record may be cut short.
+  if (!text.empty()) save(complete_as_of_);
 }
 
 CloneManifest::Entry CloneManifest::at(const std::string& name) const {
@@ -72,22 +74,20 @@ void CloneManifest::enter(const std::string& name, Entry entry) {
 void CloneManifest::set(const std::string& name, Entry entry) {
   enter(name, entry);
   if (records_ == 0) return;
-  unsaved_ += record_of(name, entry);
+  append_file(file_, record_of(name, entry));
   ++records_;
 }
 
 void CloneManifest::save(int64_t complete_as_of) {
   constexpr size_t kSlack = 1000;
   complete_as_of_ = complete_as_of;
-  std::string text = std::exchange(unsaved_, "");
   const std::string time = record_of("", {static_cast<Version>(complete_as_of), kNoVersion});
-  const size_t before = std::exchange(records_, 0);
-  if (before != 0 && before < 2 * entries_.size() + kSlack) {
-    append_file(file_, text + time);
-    records_ = before + 1;
+  if (records_ != 0 && records_ < 2 * entries_.size() + kSlack) {
+    append_file(file_, time);
+    ++records_;
     return;
   }
-  text.clear();
+  std::string text;
   for (const auto& [name, entry] : entries_) text += record_of(name, entry);
   replace_file(file_, text + time);
   records_ = entries_.size() + 1;

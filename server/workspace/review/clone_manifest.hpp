@@ -39,7 +39,7 @@ class CloneManifest {
 
   /// The clone has all that was done to the real files before this time.
   int64_t complete_as_of() const { return complete_as_of_; }
-  /// The file exists only once this has been called.
+  /// The file exists only once this has been called. From then on, each entry is written at once.
   void save(int64_t complete_as_of);
 
  private:
@@ -48,8 +48,7 @@ class CloneManifest {
   std::string file_;
   std::map<std::string, Entry> entries_;
   int64_t complete_as_of_ = 0;
-  std::string unsaved_;
-  size_t records_ = 0;  ///< It is 0 if the file has to be written anew.
+  size_t records_ = 0;  ///< It is 0 while there is no file.
 };
 
 }  // namespace cordon

@@ -87,7 +87,7 @@ class Comparison {
     }
     const OpenDirectory directory(own, 0500);
     const Strings names = names_in(own);
-    const bool opaque = layer_ != nullptr && is_opaque(directory.get());
+    const bool opaque = layer_ != nullptr && layer_->has_overlay() && is_opaque(directory.get());
     // A directory that the layer has only for the sake of its files follows what the user does to the real one.
     if (same_mode || (change.conflict && !opaque)) change.group = Change::Group::Same;
     change.implied = change.old_mode == 0 && !names.empty();

@@ -10,13 +10,13 @@
 #include "os/platform.hpp"
 #include "os/rewrite.hpp"
 #include "policy/folding.hpp"
+#include "workspace/review/pending.hpp"
 
 namespace cordon {
 namespace {
 
 constexpr const char* kManifest = "clone.manifest";
 constexpr size_t kMostCloned = 500'000;
-constexpr off_t kMostCopied = off_t{4} << 30;
 constexpr size_t kDeepestCloned = 128;
 constexpr size_t kMostProblems = 5;
 
@@ -153,7 +153,7 @@ void ProjectClone::begin_afresh() {
     fail("the project's file system tells letter cases apart, and that of Cordon's state does not");
   TreeSize size;
   size.add(open_directory(project_), project_, 0);
-  if (size.bytes > kMostCopied && !to_clone_.shares_blocks(size.a_file))
+  if (size.bytes > CloneCopier::kMostCopied && !to_clone_.shares_blocks(size.a_file))
     fail("the project has more than 4 GiB, and its file system cannot clone files");
   put_directory(root_, examine(project_).st_mode);
 }
@@ -183,6 +183,8 @@ ProjectClone::Round ProjectClone::sync(const PolicyPtr& policy, Look look, Progr
   touched.wholly = touched.wholly || look == Look::AtEverything || !is_same_policy || !trusts_events;
   progress_ = &progress;
   lacks_changes_ = false;
+  bases_.reset();
+  for (CloneCopier* copier : {&to_clone_, &to_layer_}) copier->renew_budget();
   Directory top{Walk::to(*policy, project_), nullptr, 0, OpenDirectory(root_)};
   top.held.emplace(layer_.place().upper());
   top.real = open_directory(project_);
@@ -265,20 +267,53 @@ void ProjectClone::descend(Name& at, const Touched& touched) {
                       OpenDirectory(root_ + at.relative)};
   if (!directory.copy) fail_errno("it cannot be opened");
   if (S_ISDIR(at.held.st_mode) && !directory.held.emplace(layer_.upper_of(at.path))) fail_errno("it cannot be opened");
-  if (S_ISDIR(at.real.st_mode) && (directory.held ? !is_opaque(directory.held_fd()) : at.held.st_mode == 0))
+  if (S_ISDIR(at.real.st_mode) && (directory.held ? !is_opaque(directory.held_fd()) : at.held.st_mode == 0)) {
     directory.real = Fd(openat(at.parent.real.get(), at.name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (!directory.real && errno != EACCES) fail_errno("it cannot be opened");
+  }
   visit(directory, touched);
 }
 
-void ProjectClone::note_base(const Name& at) const {
-  if (at.held.st_mode != 0) return;
+int64_t ProjectClone::held_since(const std::string& path) {
+  if (!bases_) bases_ = layer_.load_bases();
+  return covered_since(layer_, *bases_, path);
+}
+
+/// `apply` deletes no file that has changed since the time that this returns.
+int64_t ProjectClone::seen_until(const std::string& directory) {
+  int64_t until = manifest_.complete_as_of();
+  for (const auto& entry : list_directory(open_directory(directory).get())) {
+    const std::string path = join_path(directory, entry.name);
+    const struct stat real = examine(path);
+    const struct stat held = examine(layer_.upper_of(path));
+    const bool is_covered =
+        held.st_mode != 0 && (!S_ISDIR(held.st_mode) || is_opaque(OpenDirectory(layer_.upper_of(path), 0500).get()));
+    if (is_covered && S_ISDIR(real.st_mode)) {
+      until = std::min(until, held_since(path));
+    } else if (S_ISDIR(real.st_mode)) {
+      if (components(path).size() < 2 * kDeepestCloned) until = std::min(until, seen_until(path));
+    } else if (!is_covered && !is_git_index(path) &&
+               manifest_.at(key(path.substr(project_.size()))).source != version_of(real) &&
+               Walk::to(*policy_, path, Via::Command, entry.type).view() != View::Hidden) {
+      until = std::min(until, change_time_ns(real) - 1);
+    }
+  }
+  return until;
+}
+
+void ProjectClone::note_base(const Name& at) {
+  const bool removes_directory =
+      S_ISDIR(at.real.st_mode) && !S_ISDIR(at.copy.st_mode) && (at.held.st_mode == 0 || S_ISDIR(at.held.st_mode));
+  if (at.held.st_mode != 0 && !removes_directory) return;
+  int64_t since = removes_directory ? seen_until(at.path) : manifest_.complete_as_of();
+  if (at.held.st_mode != 0) since = std::min(since, held_since(at.path));
   const auto is_as_seen = [&] {
     const Name now{at.parent, at.name, at.path, at.relative, at.key};
-    return S_ISDIR(now.real.st_mode) || (now.source_version() == manifest_.at(at.key).source &&
-                                         (now.source().st_mode == 0) == (now.real.st_mode == 0));
+    return now.source_version() == manifest_.at(at.key).source &&
+           (now.source().st_mode == 0) == (now.real.st_mode == 0);
   };
   const std::string stamp = is_as_seen() ? layer_.observe(at.path, INT64_MAX).stamp : kChangedMeanwhile;
-  layer_.save_bases({{at.path, {manifest_.complete_as_of(), is_as_seen() ? stamp : kChangedMeanwhile}}}, {at.path});
+  layer_.save_bases({{at.path, {since, is_as_seen() ? stamp : kChangedMeanwhile}}}, {at.path});
 }
 
 void ProjectClone::take(Name& at) {
@@ -330,7 +365,12 @@ void ProjectClone::provide(Name& at) {
   } else if (source.st_mode != 0) {
     const bool is_held = at.held.st_mode != 0;
     const FileIn from{is_held ? at.parent.held_fd() : at.parent.real.get(), at.name, !is_held};
-    const struct stat made = to_clone_.copy(from, is_held ? at.held : at.real, {directory, at.name}, require_untouched);
+    // After an `apply`, a job may still have the file open.
+    const bool is_same = at.copy.st_mode == source.st_mode && at.copy.st_size == source.st_size &&
+                         S_ISREG(source.st_mode) && same_content(copy, is_held ? layer_.upper_of(at.path) : at.path);
+    const struct stat made =
+        is_same ? CloneCopier::copy_times(source, {directory, at.name}, require_untouched)
+                : to_clone_.copy(from, is_held ? at.held : at.real, {directory, at.name}, require_untouched);
     manifest_.set(at.key,
                   {made.st_mode == 0 ? kUnknownVersion : version_of(made), is_held ? version_of(at.held) : version});
   } else {

@@ -57,7 +57,9 @@ class ProjectClone {
   void settle(Directory& parent, const std::string& name, const Touched& touched);
   void descend(Name& at, const Touched& touched);
   void take(Name& at);
-  void note_base(const Name& at) const;
+  int64_t held_since(const std::string& path);
+  int64_t seen_until(const std::string& directory);
+  void note_base(const Name& at);
   void provide(Name& at);
 
   Fd claim_;
@@ -77,6 +79,7 @@ class ProjectClone {
   std::set<std::string> troubled_;  ///< These names are tried again in each round.
   std::set<std::string> told_of_;
   bool lacks_changes_ = false;  ///< The layer could not take one in this round.
+  std::optional<Bases> bases_;  ///< They are read at most once in a round.
   Round round_;
   Progress* progress_ = nullptr;
 };
