@@ -24,7 +24,8 @@ bool holds_for(const std::string& condition, const std::string& repository) {
 }  // namespace
 
 std::string with_real_places_in_conditions(std::string git_config, const Policy& policy) {
-  std::string home = as_pattern(policy.home);
+  // git takes a wildcard in the home's path for one, so only the quotes around it need care.
+  std::string home = policy.home;
   for (const std::string special : {"\\", "\""}) replace_all(home, special, "\\" + special);
   for (const std::string condition : {"\"gitdir:", "\"gitdir/i:"})
     replace_all(git_config, condition + "~/", condition + home + "/");

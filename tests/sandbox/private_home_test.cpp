@@ -134,12 +134,19 @@ TEST_CASE("git still takes the identity that the user has for a directory of the
 
 TEST_CASE("the path of the home stays text in git's conditions") {
   const Sandbox around;
-  const std::string parent = around.outside + "/a\"b\\[c]";
+  std::string parent = around.outside + "/a\"b";
+  std::string name = "Work";
+  SUBCASE("with a quote") {}
+  SUBCASE("with what git itself takes for a pattern") {
+    parent += "\\[c]";
+    name = "Test";
+  }
   make_directories(parent);
   Sandbox box(parent);
   box.init_git();
   box.must("git config -f ~/.work user.name Work; git config --global 'includeIf.gitdir:~/project/.path' '~/.work'");
-  CHECK(box.run("git config user.name").text == "Work");
+  REQUIRE(box.must("git config user.name") == name);
+  CHECK(box.run("git config user.name").text == name);
 }
 
 }  // namespace cordon::test
