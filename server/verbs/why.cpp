@@ -14,8 +14,11 @@ std::string notes_on_file(const SessionSnapshot& live, const Policy& policy, con
   const std::string& path = target_of(access);
   const Use use = is<WriteFile>(access) ? Use::Write : Use::Read;
   std::string text;
-  if (use == Use::Write && Walk::to(policy, path).view() == View::Layered)
+  if (use == Use::Write && Walk::to(policy, path).view() == View::Layered) {
+    if (policy.wants_clone)
+      text += "\nA command has to make it in the project's clone, by a relative path. The full path is read-only.";
     text += "\nThe write goes to a layer. For the real file: /cordon:allow write " + display_path(policy, path);
+  }
   if (use == Use::Write && live.capabilities().has_own_versions() && policy.needs_guards.empty() &&
       !PlaceWalk::to(policy, path, file_type(path)).place().empty()) {
     text += "\nA write goes to the session's own version instead, which is held until you type /cordon:apply.";

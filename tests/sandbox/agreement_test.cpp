@@ -39,7 +39,8 @@ TEST_CASE("why and the kernel agree on random policies") {
     box.out("cordon session stop random; cordon run --profile random --session random -- true");
     for (const auto& grant : random.grants)
       RC_ASSERT(box.out("cordon " + shell_join(grant) + " --session random").ok());
-    const std::string call = "cordon-hook exec --session random -- bash -c " + shell_quote(probe);
+    const std::string exec = "cordon-hook exec --session random -- bash -c ";
+    const std::string call = exec + shell_quote(probe);
     const Result kernel = box.out("cd /; " + without_listener() + call);
     const Strings heard = split(box.out("cd /; " + call).text, '\n');
     if (kernel.says("inside a writable directory") && only_reports) RC_SUCCEED("the backend refuses this policy");
@@ -47,16 +48,22 @@ TEST_CASE("why and the kernel agree on random policies") {
     const Strings lines = split(kernel.text, '\n');
     RC_LOG() << kernel.text;
     RC_ASSERT(lines.size() >= files.size() && heard.size() >= files.size());
+    std::string writes_to_clone = "true";
     for (size_t i = 0; i < files.size(); ++i) {
+      // For such a file, `why` says that the write has to go to the clone, and that the full path is read-only.
+      const bool is_cloned =
+          policy->wants_clone && Walk::to(*policy, files[i], Via::Command, FileType::File).view() == View::Layered;
+      if (is_cloned) writes_to_clone += " && : >> " + shell_quote(policy->clone + files[i].substr(box.project.size()));
       const bool reads = judge_on_disk(*policy, ReadFile{files[i]}).allowed();
-      const bool writes =
-          judge_on_disk(*policy, WriteFile{files[i]}).allowed() || (only_reports && below_writable(*policy, files[i]));
+      const bool writes = (judge_on_disk(*policy, WriteFile{files[i]}).allowed() && !is_cloned) ||
+                          (only_reports && below_writable(*policy, files[i]));
       const std::string why{reads ? 'r' : '-', writes ? 'w' : '-'};
       if (lines[i] != why) RC_FAIL(files[i] + ": why says " + why + ", the kernel " + lines[i]);
       // A listener changes nothing but that a write to a place goes to the session's own version.
       const bool own = !has_gap("listener") && !PlaceWalk::to(*policy, files[i], FileType::File).place().empty();
       if (heard[i] != (own ? "rw" : why)) RC_FAIL(files[i] + ": why says " + why + ", the listener " + heard[i]);
     }
+    if (policy->wants_clone) RC_ASSERT(box.out("cd /; " + exec + shell_quote(writes_to_clone)).ok());
     // The verb is a thin shell over judge_on_disk(); one sample for each policy shows that.
     const size_t sample = *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<size_t>(0, files.size()));
     RC_ASSERT(box.out("cordon why --session random read " + shell_quote(files[sample])).ok() ==

@@ -81,6 +81,7 @@ TEST_CASE("clone: commands start in it, and one that names the real project is t
   const Result named = box.run("echo evil > " + box.project + "/sub/f");
   CHECK_FALSE(named);
   CHECK_SAYS(named, "use relative paths");
+  CHECK_SAYS(box.human("why write sub/f"), "The full path is read-only");
   CHECK(box.must("cat control sub/f") == "control\nold");
   CHECK_SAYS(box.human("status"), "a clone of the project");
   CHECK(box.human("apply"));
