@@ -181,6 +181,7 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
     co_await parts_.landing.land(id, note);
     parts_.guard.catch_up();
     parts_.policy.sweep(Thoroughness::EventsOnly);
+    parts_.refs.after_agent();
     co_await parts_.refs.check();
     co_await parts_.clone.sync(ProjectClone::Look::AtEvents, nullptr);
   } catch (const Error& error) {

@@ -56,6 +56,7 @@ void retire_calls(SessionParts& parts, Thoroughness thoroughness) {
   parts.calls.retire(census);
   if (parts.cache.loaded().policy) parts.own.tidy();
   if (!census.idle) return;
+  parts.refs.after_agent();
   parts.egress.withdraw_ports();
   // No caller waits for this.
   asio::post(parts.io, [&parts] {

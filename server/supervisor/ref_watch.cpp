@@ -86,6 +86,10 @@ void RefWatch::before_verb(const std::string& path) {
   if (auto taken = taken_stashes_.extract(path)) applied_stashes_.emplace(path, taken.mapped());
 }
 
+void RefWatch::after_agent() {
+  if (Watcher::lags()) seen_changes_.reset();
+}
+
 bool RefWatch::is_due() {
   if (!has_changed() && !calls_.busy() && !tool_may_write_) active_ = false;
   return active_ && has_changed() && cache_.loaded().policy;

@@ -20,6 +20,8 @@ class RefWatch {
   void before_tool(const std::string& path);
   /// The human is about to apply a held change there.
   void before_verb(const std::string& path);
+  /// Has the next check look even without an event, where one may yet come. It would then pass for the human's.
+  void after_agent();
   /// Whether check() has anything to look at. If not, and nothing runs, later moves are the human's again.
   bool is_due();
   Async<> check();

@@ -35,6 +35,20 @@ TEST_CASE("the human's commit applies no stash that has a protected file of the 
   CHECK(box.out("test -e .githooks/post-checkout"));
 }
 
+TEST_CASE("a stash does not pass for the human's when FSEvents reports it late") {
+  SKIP_IF(!on_stand_in());
+  Sandbox box;
+  init_with_evil_branch(box);
+  const std::string leave = std::string(kStash) + " > .git/MERGE_AUTOSTASH";
+  const StandInFault late("late events");
+  SUBCASE("from a call") { CHECK_SAYS(box.run(leave), "would apply that stash"); }
+  SUBCASE("from a job") {
+    CHECK(box.run("(until [ -e $OUTSIDE/go ]; do sleep 0.02; done; " + leave + " && touch left) >/dev/null 2>&1 &"));
+    box.must("touch $OUTSIDE/go; until [ -e left ]; do sleep 0.02; done");
+  }
+  CHECK(eventually([&] { return !exists(box.project + "/.git/MERGE_AUTOSTASH"); }));
+}
+
 TEST_CASE("a stash that a job puts back is taken away again") {
   Sandbox box;
   init_with_evil_branch(box);
