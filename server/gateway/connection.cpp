@@ -14,6 +14,8 @@ using namespace std::string_literals;
 
 constexpr auto kClientPatience = 5s;
 constexpr auto kServerPatience = 30s;
+// The supervisor gives up on a server before this, so that the client hears why.
+constexpr auto kRoutePatience = 35s;
 
 bool same_secret(const std::string& a, const std::string& b) {
   return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
@@ -68,7 +70,7 @@ Async<> Connection::establish(std::optional<Route> route) {
     Dial dial{id_, {}};
     dial.target = co_await greet_proxy_client();
     dial.lacks_token = lacks_token_;
-    cut_after(kServerPatience);
+    cut_after(kRoutePatience);
     route = co_await context_.supervisor.ask(dial);
   }
   route_ = std::move(*route);

@@ -113,14 +113,22 @@ void Checkpointer::note_write(const WriterPtr& writer, const std::string& path) 
   } while (!exists(at = parent_of(at)));
 }
 
-Async<Strings> Checkpointer::after_call(Progress::Report report) {
+Async<Strings> Checkpointer::after_call(WriterPtr writer, Progress::Report report) {
   Strings output;
-  co_await await_scan(&output, std::move(report));
+  if (writer) {
+    co_await hand_over_to_jobs(&output, std::move(report));
+  } else {
+    in_background(io_, hand_over_to_jobs(nullptr, nullptr));
+  }
+  co_return output;
+}
+
+Async<> Checkpointer::hand_over_to_jobs(Strings* output, Progress::Report report) {
+  co_await await_scan(output, std::move(report));
   if (calls_.has_unheard() && calls_.activity() == Activity::JobsRemain && project_is_writable_) {
     unheard_jobs_ = std::make_shared<Writer>(Writer{"jobs-" + random_hex(4), "changes while jobs ran", true});
     note_unheard(unheard_jobs_);
   }
-  co_return output;
 }
 
 void Checkpointer::start_tool(const ToolCall& call, const std::string& label, const std::string& path) {

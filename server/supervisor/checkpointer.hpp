@@ -26,8 +26,9 @@ class Checkpointer {
   Async<> start_unheard(WriterPtr writer, Progress::Report report);
   /// The supervisor itself is about to write there for a call.
   void note_write(const WriterPtr& writer, const std::string& path);
-  /// Returns once the call's changes have been read, with what its output should say of them.
-  Async<Strings> after_call(Progress::Report report);
+  /// Returns once the call's changes have been read, with what its output should say of them. A call without a writer
+  /// has made none, and does not wait for those of jobs.
+  Async<Strings> after_call(WriterPtr writer, Progress::Report report);
 
   /// A tool is about to run outside the sandbox. `path` is empty if it could write anywhere.
   void start_tool(const ToolCall& call, const std::string& label, const std::string& path);
@@ -56,6 +57,7 @@ class Checkpointer {
   Async<bool> record(std::shared_ptr<Waiter> waiter = nullptr);
   Async<> record_for(std::shared_ptr<Waiter> waiter);
   Async<> await_scan(Strings* output, Progress::Report report);
+  Async<> hand_over_to_jobs(Strings* output, Progress::Report report);
   Async<> await_copies(PackCopier::Those those, Progress::Report report);
   void note_unheard(const WriterPtr& writer);
   Running running();

@@ -73,9 +73,10 @@ class Client {
 
   Async<Notices> handle(const EndCall& request) {
     Notices notices;
+    const WriterPtr writer = parts_.calls.all().at(call_.value()).writer;
     notices.lines = co_await runner_.end(std::exchange(call_, std::nullopt).value(), request.status);
     for (auto& text : runner_.explain(request.failed)) notices.lines.push_back(std::move(text));
-    const Strings about_undo = co_await parts_.checkpointer.after_call(report_);
+    const Strings about_undo = co_await parts_.checkpointer.after_call(writer, report_);
     notices.lines.insert(notices.lines.end(), about_undo.begin(), about_undo.end());
     co_return notices;
   }

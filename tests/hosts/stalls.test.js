@@ -6,8 +6,8 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import { test } from 'node:test';
-import { needs } from './support/backend.js';
-import { networkWorld } from './support/network.js';
+import { needs, onSeatbelt } from './support/backend.js';
+import { connecting, networkWorld } from './support/network.js';
 import { serve } from './support/servers.js';
 import { eventually } from './support/world.js';
 
@@ -20,7 +20,7 @@ async function talking(world) {
   }));
   state.host = `a.test:${state.server.port}`;
   world.must(`cordon allow net ${state.host}`);
-  await world.run(`(while :; do (while echo x; do sleep 0.02; done) > /dev/tcp/a.test/${state.server.port}; sleep 0.05; done) >/dev/null 2>&1 &`);
+  await world.run(`(while :; do (${connecting('a.test', state.server.port)} && while echo x >&3; do sleep 0.02; done); sleep 0.05; done) >/dev/null 2>&1 &`);
   state.flows = async () => {
     const before = state.bytes;
     await eventually(() => state.bytes > before + 10);
@@ -31,7 +31,7 @@ async function talking(world) {
 
 test('the gateway is confined, and holds no file', needs('seccomp'), async (t) => {
   const world = await networkWorld(t);
-  assert.equal(world.gateway(), 0);
+  assert.equal(world.gateway(), NaN);
   await talking(world);
   const status = (pid) => fs.readFileSync(`/proc/${pid}/status`, 'utf8');
   const filters = (pid) => Number(/Seccomp_filters:\s*(\d+)/.exec(status(pid))[1]);
@@ -96,7 +96,7 @@ async function behindProxy(t, answer) {
   });
   const reach = async (name) => {
     world.must(`cordon allow net ${name}`);
-    return (await world.run(`timeout 60 cat < /dev/tcp/${name}/443`)).text;
+    return (await world.run(`${connecting(name, 443)} && timeout 60 cat <&3`)).text;
   };
   return { world, proxy, reach };
 }
@@ -121,8 +121,11 @@ test('a proxy that never finishes its answer is given up on', { skip: !process.e
 test('while a checkpoint is made, status and reads are answered, connections flow, grants expire and protected names go', async (t) => {
   const world = await networkWorld(t);
   const talk = await talking(world);
-  // The listener cannot follow this path, so the name does reach the project.
-  await world.run(`(while [ ! -e ${world.outside}/go ]; do sleep 0.02; done; echo {} > /proc/self/cwd/.mcp.json) >/dev/null 2>&1 &`);
+  // Neither the listener nor Seatbelt's rules stop these, so the name does reach the project.
+  const [planted, plant] = onSeatbelt
+    ? ['d/.envrc', 'd=$XDG_CACHE_HOME/d; mkdir -p $d; echo {} > $d/.envrc; mv $d .']
+    : ['.mcp.json', 'echo {} > /proc/self/cwd/.mcp.json'];
+  await world.run(`(while [ ! -e ${world.outside}/go ]; do sleep 0.02; done; ${plant}) >/dev/null 2>&1 &`);
   // While the store is locked, a checkpoint lasts for as long as the test likes.
   const holder = spawn('bash', ['-c', 'exec 3<~/.local/state/cordon/checkpoints/*/lock; flock 3; echo held; read'], { env: world.env });
   world.afterwards(() => holder.kill());
@@ -137,7 +140,7 @@ test('while a checkpoint is made, status and reads are answered, connections flo
   assert.match(world.sh('cordon mcp --session s', { input: `${JSON.stringify(read)}\n` }).out, /by the human/);
   await talk.flows();
   fs.writeFileSync(`${world.outside}/go`, '');
-  await eventually(() => world.journal().some(({ event }) => event === 'held') && !world.has('.mcp.json'));
+  await eventually(() => world.journal().some(({ event }) => event === 'held') && !world.has(planted));
   world.must(`cordon revoke all; cordon allow net ${talk.host} --for 2s`);
   await talk.flows();
   await eventually(() => talk.open === 0);

@@ -17,6 +17,7 @@ export async function networkWorld(t, { shim = '', prepare = () => {} } = {}) {
   world.run = (script) => world.start('exec cordon-hook exec --session s -- bash -c "$0"', script);
   world.status = () => JSON.parse(world.must('cordon status --json'));
   world.supervisor = () => JSON.parse(world.must('cordon session list --json'))[0].supervisor;
-  world.gateway = () => Number(world.sh(`pgrep -x -P ${world.supervisor()} cordon-gateway`).out);
+  // Without one it is NaN, which process.kill() refuses. 0 would mean the test's own process group.
+  world.gateway = () => parseInt(world.sh(`pgrep -f -P ${world.supervisor()} 'cordon gateway$'`).out, 10);
   return world;
 }
