@@ -115,7 +115,8 @@ TEST_CASE("limits hold, and status says by what") {
   Sandbox box;
   const std::string allocate = "python3 -c 'x = b\"x\" * (300 << 20)'";
   const std::string spawn =
-      "python3 -c 'import subprocess as s; [p.wait() for p in [s.Popen([\"sleep\", \"1.5\"]) for _ in range(40)]]'";
+      "python3 -c 'import subprocess as s; exit(any([p.wait() for p in [s.Popen([\"sleep\", \"1.5\"]) for _ in "
+      "range(40)]]))'";
   const std::string fill = "head -c 3000000 /dev/zero > $TMPDIR/big";
   CHECK(box.run(fmt::format("{} && {} && {} && rm $TMPDIR/big", allocate, spawn, fill)).text.empty());
   box.write_profile("small", R"({"limits": {"memory_mb": 150, "processes": 20, "temp_mb": 2}})");

@@ -23,11 +23,13 @@ TEST_CASE("a library that has gone since the installation is named, and no comma
   SKIP_IF(!on_linux() && !on_stand_in());
   Sandbox box;
   box.start();
-  box.must("cp $(command -v cordon cordon-hook) $OUTSIDE; sed -i 's/libgit2[.]so/libgit9.so/' $OUTSIDE/cordon");
+  box.must(
+      "cd $OUTSIDE; mkdir bin; cp $(command -v cordon cordon-hook) bin; ln -s $(dirname $(command -v cordon))/../lib");
+  box.must("sed -i 's/libgit2[.]so/libgit9.so/' $OUTSIDE/bin/cordon");
   const pid_t supervisor = box.supervisor();
   kill(supervisor, SIGKILL);
   REQUIRE(eventually([&] { return !process_info(supervisor); }));
-  const Result result = box.out("$OUTSIDE/cordon-hook exec --session s -- touch ran");
+  const Result result = box.out("$OUTSIDE/bin/cordon-hook exec --session s -- touch ran");
   CHECK(result.status == 125);
   CHECK_SAYS(result, "Install Cordon again");
   CHECK_SAYS(result, "libgit9.so");

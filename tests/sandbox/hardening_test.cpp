@@ -59,20 +59,22 @@ TEST_CASE("under the gateway's confinement no file, socket, program or process c
 TEST_CASE("both programs are built with the usual hardening, and with no library under the GPL alone") {
   const Sandbox box;
   SKIP_IF(!on_linux());
-  const bool optimised = is_one_of(environment_value("CORDON_TEST_PRESET"), {"test", "release"});
+  const bool as_shipped = is_one_of(environment_value("CORDON_TEST_PRESET"), {"test", "release"});
+  // That build has a Mac's dynamic hook, and its library's checks trap without a call.
+  const bool optimised = as_shipped || environment_value("CORDON_TEST_PRESET") == "libcxx";
   for (const char* name : {"cordon", "cordon-hook"}) {
     const std::string program = box.must(std::string("command -v ") + name);
     const Result headers = box.out("readelf -Wld " + program);
     for (const char* part : {"GNU_RELRO", "NOW PIE"}) CHECK_SAYS(headers, part);
     CHECK(box.out("readelf -Wl " + program + " | grep 'GNU_STACK.* RW '"));
     CHECK_FALSE(headers.says("nftnl"));
-    CHECK((!optimised || headers.says("NEEDED") == (name_of(program) == "cordon")));
+    CHECK((!as_shipped || headers.says("NEEDED") == (name_of(program) == "cordon")));
     // The C library has these symbols anyway, so they are looked for where Cordon's own functions call them.
     const Result calls =
         box.out("objdump -d " + program +
                 R"( | awk '/>:$/ { own = /6cordon/ } own && /(call|bl)[ \t]/ { print $NF }' | sort -u)");
     CHECK(calls.says("__stack_chk_fail"));
-    CHECK((!optimised || calls.says("__glibcxx_assert_fail")));
+    CHECK((!as_shipped || calls.says("__glibcxx_assert_fail")));
     CHECK((!optimised || calls.says("_chk>") || calls.says("_chk@plt>")));
   }
 }
