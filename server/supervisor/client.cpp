@@ -114,7 +114,7 @@ class Client {
   }
 
   Async<SupervisorStatus> handle(const Flush& /*request*/) {
-    retire_calls(parts_, parts_.guard.due());
+    retire_jobs(parts_);
     drain_events(parts_);
     co_await parts_.checkpointer.flush(report_);
     const SupervisorStatus status = co_await status_of(parts_);

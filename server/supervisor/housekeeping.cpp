@@ -56,7 +56,6 @@ void retire_calls(SessionParts& parts, Thoroughness thoroughness) {
   parts.calls.retire(census);
   if (parts.cache.loaded().policy) parts.own.tidy();
   if (!census.idle) return;
-  parts.refs.after_agent();
   parts.egress.withdraw_ports();
   // No caller waits for this.
   asio::post(parts.io, [&parts] {
@@ -65,12 +64,18 @@ void retire_calls(SessionParts& parts, Thoroughness thoroughness) {
   });
 }
 
+void retire_jobs(SessionParts& parts) {
+  if (!parts.calls.busy()) return;
+  retire_calls(parts, parts.guard.due());
+  if (!parts.calls.busy()) parts.refs.after_agent();
+}
+
 void tick(SessionParts& parts) {
   parts.calls.release_retired();
   parts.checkpointer.tick();
   check_refs(parts);
   if (!parts.calls.busy()) return;
-  retire_calls(parts, parts.guard.due());
+  retire_jobs(parts);
   in_background(parts.io, watch_limits(parts));
   parts.policy.current();
   if (!parts.calls.busy()) parts.checkpointer.tick();

@@ -12,6 +12,8 @@ void drain_events(SessionParts& parts);
 void settle_writes(SessionParts& parts, Thoroughness thoroughness);
 /// Notices jobs that have ended, and sweeps up after them.
 void retire_calls(SessionParts& parts, Thoroughness thoroughness);
+/// The same at any time but the end of a call.
+void retire_jobs(SessionParts& parts);
 /// What no request prompts: grants that expire, limits, jobs that have ended, servers that have started.
 void tick(SessionParts& parts);
 bool is_live(SessionParts& parts);

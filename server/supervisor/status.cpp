@@ -8,7 +8,7 @@ namespace cordon {
 Async<SupervisorStatus> status_of(SessionParts& parts) {
   SupervisorStatus status;
   try {
-    retire_calls(parts, parts.guard.due());
+    retire_jobs(parts);
     co_await parts.policy.learn_registries();
     status.obstacle =
         obstacle_to_calls(parts.cache.record(), *parts.cache.loaded().policy, parts.backend.capabilities());
