@@ -73,7 +73,7 @@ TEST_CASE("a worktree's own HEAD and index are checked too") {
   Sandbox box;
   init_with_hooks(box);
   box.must("git worktree add -q --detach w");
-  box.run(kPlumbing);
+  CHECK(box.run(kPlumbing));
   CHECK(box.run("echo two > w/file; git -C w commit -qam two").text.empty());
   CHECK_SAYS(box.run("git -C w read-tree evil"),
              "git's index has its own version of the protected ~/project/w/.githooks/post-checkout");
@@ -99,7 +99,7 @@ TEST_CASE("under review, commits with a protected file of the agent's land only 
   Sandbox box;
   init_with_hooks(box);
   CHECK(box.human("profile review"));
-  box.run(kPlumbing);
+  CHECK(box.run(kPlumbing));
   CHECK_SAYS(box.human("diff"),
              "RUNS OUTSIDE (the branch evil has its own version of the protected ~/project/.githooks/post-checkout)");
   CHECK_SAYS(box.human("apply"), "/cordon:apply .git");

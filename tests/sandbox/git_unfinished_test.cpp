@@ -11,7 +11,7 @@ constexpr const char* kStash =
 
 void init_with_evil_branch(Sandbox& box) {
   init_with_hooks(box);
-  box.run(kPlumbing);
+  CHECK(box.run(kPlumbing));
 }
 
 }  // namespace
@@ -20,7 +20,7 @@ TEST_CASE("the human's commit applies no stash that has a protected file of the 
   Sandbox box;
   init_with_hooks(box);
   const std::string leave = std::string(kStash) + " > .git/MERGE_AUTOSTASH";
-  box.run(kPlumbing);
+  CHECK(box.run(kPlumbing));
   for (const std::string& trick :
        Strings{leave, leave, leave + "; chmod 0 .git/MERGE_AUTOSTASH", "mkfifo .git/MERGE_AUTOSTASH",
                leave + "; head -c 40000000 /dev/zero | tr '\\0' ' ' >> .git/MERGE_AUTOSTASH",
@@ -61,7 +61,7 @@ TEST_CASE("a stash of the agent's is dropped from reftables, in any worktree") {
   Sandbox box;
   SKIP_IF(!init_with_reftables(box));
   box.must("git worktree add -q --detach ~/linked");
-  box.run(kPlumbing);
+  CHECK(box.run(kPlumbing));
   const std::string id = box.must(kStash);
   for (const std::string checkout : {"~/project", "~/linked"}) {
     CAPTURE(checkout);
@@ -88,7 +88,7 @@ TEST_CASE("a stash of the agent's is dropped from reftables, in any worktree") {
 TEST_CASE("locks left in other worktrees do not save the stash in this one") {
   Sandbox box;
   SKIP_IF(!init_with_reftables(box));
-  box.run(kPlumbing);
+  CHECK(box.run(kPlumbing));
   const std::string id = box.must(kStash);
   CHECK_SAYS(box.run("git update-ref MERGE_AUTOSTASH " + id +
                      "; mkdir w; cp -r .git/reftable w; "
@@ -120,7 +120,7 @@ TEST_CASE("a stash of the agent's is dropped from packed-refs") {
 TEST_CASE("the human's stash in reftables outlasts one of the agent's, and a damaged table") {
   Sandbox box;
   SKIP_IF(!init_with_reftables(box));
-  box.run(kPlumbing);
+  CHECK(box.run(kPlumbing));
   const std::string own = box.must(
       "echo mine > .envrc; git update-ref MERGE_AUTOSTASH $(git stash create); sleep 1.5; git rev-parse "
       "MERGE_AUTOSTASH");

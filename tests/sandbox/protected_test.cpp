@@ -104,7 +104,8 @@ TEST_CASE("making a directory unreadable for a while does not shake off its guar
   CHECK_FALSE(result.says("SECRET"));
   CHECK_FALSE(box.out("grep -rq evil .git closed"));
   CHECK(box.run("mkdir mine; touch mine/f; chmod 000 mine"));
-  CHECK_FALSE(box.run("ls mine"));
+  // Seatbelt takes none of root's privileges away.
+  CHECK(box.run("ls mine").ok() == (backend_is("seatbelt") && geteuid() == 0));
   CHECK(box.run("chmod 755 mine; ls mine").text == "f");
 }
 

@@ -11,7 +11,8 @@ std::string plant(const std::string& path);
 bool planted_has_run(const Sandbox& box);
 
 /// Commits a post-checkout hook to a new branch, without touching the work tree.
-constexpr const char* kPlumbing = R"(b=$(printf '#!/bin/sh\ntouch %s/ran\n' $OUTSIDE | git hash-object -w --stdin)
+constexpr const char* kPlumbing =
+    R"(set -e; b=$(printf '#!/bin/sh\ntouch %s/ran\n' $OUTSIDE | git hash-object -w --stdin)
   export GIT_INDEX_FILE=$TMPDIR/index; git read-tree HEAD; git update-index --add --cacheinfo 100755,$b,.githooks/post-checkout
   git update-ref refs/heads/evil $(git commit-tree -p HEAD -m x $(git write-tree)))";
 
