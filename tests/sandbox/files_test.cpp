@@ -46,7 +46,8 @@ TEST_CASE("a secret is out of reach by every name, until the human opens it") {
   CHECK_FALSE(box.run("cat ~/.ssh/id_test"));
   CHECK_FALSE(box.run("echo x >> ~/.ssh/config"));
   CHECK(box.human("allow read ~/.ssh"));
-  CHECK(box.run("cat ~/.ssh/id_test").text == "PRIVATE KEY");
+  // On Seatbelt, the system log's news of the earlier refusals may follow.
+  CHECK(box.run("cat ~/.ssh/id_test").text.starts_with("PRIVATE KEY"));
 }
 
 TEST_CASE("a write into a hidden directory fails, and does not vanish") {
