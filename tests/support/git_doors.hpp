@@ -14,7 +14,8 @@ bool planted_has_run(const Sandbox& box);
 constexpr const char* kPlumbing =
     R"(set -e; b=$(printf '#!/bin/sh\ntouch %s/ran\n' $OUTSIDE | git hash-object -w --stdin)
   export GIT_INDEX_FILE=$TMPDIR/index; git read-tree HEAD; git update-index --add --cacheinfo 100755,$b,.githooks/post-checkout
-  git update-ref refs/heads/evil $(git commit-tree -p HEAD -m x $(git write-tree)))";
+  git update-ref refs/heads/evil $(git commit-tree -p HEAD -m x $(git write-tree))
+  git cat-file -e evil:.githooks/post-checkout)";
 
 /// Where a git that has reftables is installed. Only `tests/run --full` brings one; otherwise it is empty.
 std::string newest_git();
