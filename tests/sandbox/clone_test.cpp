@@ -166,6 +166,19 @@ TEST_CASE("clone: a file that it has never had does not go with its directory") 
   CHECK(box.out("test -e d/deep/unread -a -e e/deep/control"));
 }
 
+TEST_CASE("clone: a file that is nested too deeply for it does not go with its directory") {
+  Sandbox box;
+  SKIP_IF(!has_gap("home-layer"));
+  const std::string deep = join(Strings(300, "d"), "/");
+  box.must(fmt::format("mkdir -p {0} c; touch {0}/f c/control; sleep 0.02", deep));
+  CHECK(box.human("profile review"));
+  CHECK_SAYS(box.run("true"), "nested too deeply");
+  CHECK(box.run("rm -r c d"));
+  box.human("apply");
+  CHECK(box.out("test -e " + deep + "/f"));
+  CHECK_FALSE(box.out("test -e c"));
+}
+
 TEST_CASE("clone: a job goes on writing to a file that has been applied") {
   Sandbox box;
   SKIP_IF(!has_gap("home-layer"));

@@ -291,7 +291,7 @@ int64_t ProjectClone::seen_until(const std::string& directory) {
     if (is_covered && S_ISDIR(real.st_mode)) {
       until = std::min(until, held_since(path));
     } else if (S_ISDIR(real.st_mode)) {
-      if (components(path).size() < 2 * kDeepestCloned) until = std::min(until, seen_until(path));
+      until = components(path).size() < 2 * kDeepestCloned ? std::min(until, seen_until(path)) : 0;
     } else if (!is_covered && !is_git_index(path) &&
                manifest_.at(key(path.substr(project_.size()))).source != version_of(real) &&
                Walk::to(*policy_, path, Via::Command, entry.type).view() != View::Hidden) {
