@@ -38,6 +38,4 @@ class Dialer {
   Workers resolvers_{8};  ///< One slow name must not hold up the others.
 };
 
-constexpr auto kDialPatience = std::chrono::seconds(30);
-
 }  // namespace cordon

@@ -15,7 +15,7 @@ using namespace std::string_literals;
 constexpr auto kClientPatience = 5s;
 constexpr auto kServerPatience = 30s;
 // The supervisor gives up on a server before this, so that the client hears why.
-constexpr auto kRoutePatience = 35s;
+constexpr auto kRoutePatience = kDialPatience + 5s;
 
 bool same_secret(const std::string& a, const std::string& b) {
   return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;

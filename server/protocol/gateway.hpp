@@ -3,12 +3,17 @@
 // What the supervisor and the gateway say to each other. The gateway holds no policy and can open nothing: it parses
 // what commands send, and asks. The supervisor judges, dials, journals, and hands over sockets.
 
+#include <chrono>
+
 #include "policy/secret.hpp"
 #include "protocol/control.hpp"
 
 namespace cordon {
 
 using ConnectionId = uint64_t;
+
+/// How long the supervisor tries to reach a server.
+constexpr auto kDialPatience = std::chrono::seconds(30);
 
 /// The ways in which the gateway turns a client away. Each has its HTTP status.
 enum class Rebuff { BadRequest, Forbidden, LoginNeeded, Unreachable };
