@@ -22,10 +22,19 @@ Result without_progress(Result result) {
   return result;
 }
 
+Result with_late_news_apart(Result result) {
+  std::string& text = result.text;
+  const size_t at = std::min(text.find("cordon: refused to "), text.find("cordon: the system log says"));
+  if (at == kNone) return result;
+  result.late_news = text.substr(at);
+  text.erase(at > 0 && text[at - 1] == '\n' ? at - 1 : at);
+  return result;
+}
+
 }  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const Result& result) {
-  return stream << "status " << result.status << ": " << result.text.substr(0, 3000);
+  return stream << "status " << result.status << ": " << result.text.substr(0, 3000) << result.late_news;
 }
 
 bool eventually(const std::function<bool()>& condition) {
@@ -96,15 +105,18 @@ void Sandbox::start() {
   if (backend_is("seatbelt")) passed = list_names(marks);
 }
 
-Result Sandbox::run(const std::string& script) {
+Result Sandbox::call(const std::string& wrapper, const std::string& script) {
   start();
-  return without_progress(out("exec cordon-hook exec --session s -- bash -c " + shell_quote(script)));
+  Result result =
+      without_progress(out("exec " + wrapper + "cordon-hook exec --session s -- bash -c " + shell_quote(script)));
+  if (expects_late_news_) return with_late_news_apart(result);
+  expects_late_news_ = !result.ok() && backend_is("seatbelt");
+  return result;
 }
 
-Result Sandbox::run_unheard(const std::string& script) {
-  start();
-  return out("exec " + without_listener() + "cordon-hook exec --session s -- bash -c " + shell_quote(script));
-}
+Result Sandbox::run(const std::string& script) { return call("", script); }
+
+Result Sandbox::run_unheard(const std::string& script) { return call(without_listener(), script); }
 
 Result Sandbox::human(const std::string& verb) {
   start();

@@ -16,8 +16,10 @@ namespace cordon::test {
 struct Result {
   int status = 0;
   std::string text;  ///< stdout and stderr, without the last newline
+  /// Seatbelt's log tells of a refusal a second after the call that failed, and whichever call runs then prints that.
+  std::string late_news = {};
   bool ok() const { return status == 0; }
-  bool says(std::string_view part) const { return contains(text, part); }
+  bool says(std::string_view part) const { return contains(text, part) || contains(late_news, part); }
   explicit operator bool() const { return ok(); }
 };
 
@@ -65,7 +67,9 @@ class Sandbox {
 
  private:
   bool started_ = false;
+  bool expects_late_news_ = false;
   std::vector<pid_t> children_;
+  Result call(const std::string& wrapper, const std::string& script);
   Command command_for(const std::string& script) const;
 };
 
