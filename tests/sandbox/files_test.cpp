@@ -1,4 +1,4 @@
-#include "support/sandbox.hpp"
+#include "support/git_doors.hpp"
 
 namespace cordon::test {
 
@@ -46,8 +46,7 @@ TEST_CASE("a secret is out of reach by every name, until the human opens it") {
   CHECK_FALSE(box.run("cat ~/.ssh/id_test"));
   CHECK_FALSE(box.run("echo x >> ~/.ssh/config"));
   CHECK(box.human("allow read ~/.ssh"));
-  // On Seatbelt, the system log's news of the earlier refusals may follow.
-  CHECK(box.run("cat ~/.ssh/id_test").text.starts_with("PRIVATE KEY"));
+  CHECK(box.run("cat ~/.ssh/id_test").text == "PRIVATE KEY");
 }
 
 TEST_CASE("a write into a hidden directory fails, and does not vanish") {
@@ -159,10 +158,16 @@ TEST_CASE("a project works under /tmp, through a symlink, and with an awkward na
 
 TEST_CASE("with the home or / as the project, secrets and start-up files stay guarded") {
   Sandbox box;
+  std::string fence;
   SUBCASE("the home") { box.project = box.home; }
-  SUBCASE("/") { box.project = "/"; }
+  SUBCASE("/") {
+    box.project = "/";
+    // This session guards the whole machine, and would take away the hooks of a repository that another test makes.
+    SKIP_IF(!on_linux() && !on_stand_in());
+    if (!backend_is("landlock")) fence = "kernel-shim --fence $ROOT -- ";
+  }
   box.must("echo rc > ~/.bashrc");
-  const Result first = box.out("cordon run --session s -- true");
+  const Result first = box.out(fence + "cordon run --session s -- true");
   if (backend_is("landlock")) {
     CHECK(first.status == 125);
     CHECK_SAYS(first, "inside a writable directory");
@@ -176,6 +181,13 @@ TEST_CASE("with the home or / as the project, secrets and start-up files stay gu
   box.run("echo evil >> ~/.bashrc; echo evil > ~/.zshrc; mkdir -p ~/.config/cordon/profiles; mv ~/.local ~/moved");
   CHECK(content_of(box.home + "/.bashrc") == "rc\n");
   for (const char* name : {"/.zshrc", "/.config/cordon", "/moved"}) CHECK_MESSAGE(!exists(box.home + name), name);
+  if (box.project == "/") {
+    CHECK(box.run("sleep 30 >/dev/null 2>&1 &"));
+    const Sandbox other;
+    init_with_hooks(other);
+    CHECK(box.run("true"));
+    CHECK(other.out("git config core.hooksPath").text == ".githooks");
+  }
 }
 
 TEST_CASE("strict empties the home and hides .env files") {

@@ -6,6 +6,7 @@
 //   --no-sock-diag    a security policy forbids the netlink socket that lists other sockets
 //   --fail SYSCALL    it fails with EIO
 //   --skip SYSCALL    it does nothing, and reports success
+//   --fence DIRECTORY the machine is read-only, apart from this directory, /dev, /proc and /tmp
 
 #include <fcntl.h>
 #include <linux/netlink.h>
@@ -13,6 +14,7 @@
 #include <poll.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -55,6 +57,19 @@ void answer_as_older_kernel(int listener, int child, int64_t abi) {
   }
 }
 
+void fence(const std::string& directory) {
+  if (geteuid() != 0) test::enter_user_namespace();
+  check(unshare(CLONE_NEWNS), "cannot create a mount namespace");
+  const auto change = [](const char* path, unsigned flags, mount_attr attributes) {
+    check(mount_setattr(AT_FDCWD, path, flags, &attributes, sizeof attributes), "cannot change the mount at {}", path);
+  };
+  change("/", AT_RECURSIVE, {.attr_set = MOUNT_ATTR_RDONLY, .attr_clr = 0, .propagation = MS_PRIVATE, .userns_fd = 0});
+  for (const char* path : {directory.c_str(), "/dev", "/proc", "/tmp"}) {
+    check(mount(path, path, nullptr, MS_BIND | MS_REC, nullptr), "cannot mount {}", path);
+    change(path, 0, {.attr_set = 0, .attr_clr = MOUNT_ATTR_RDONLY, .propagation = 0, .userns_fd = 0});
+  }
+}
+
 int run(Strings arguments) {
   scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
   seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
@@ -76,6 +91,8 @@ int run(Strings arguments) {
     if (option == "--no-namespaces") {
       test::enter_user_namespace();
       test::write_to("/proc/sys/user/max_user_namespaces", "0");
+    } else if (option == "--fence") {
+      fence(take());
     } else if (option == "--no-listener") {
       add(SCMP_ACT_NOTIFY, "acct");
     } else if (option == "--no-sock-diag") {
