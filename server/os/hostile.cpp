@@ -99,6 +99,7 @@ void move_below(int from, const std::string& name, int to, const std::string& ne
   const Fd source = enter(from, name);
   const Fd target = enter(to, new_name);
   if (!source || !target) fail_errno("cannot open a directory");
+  check(fchmod(target.get(), (info.st_mode & 0777) | S_IRWXU), "cannot set the mode of a directory");
   for (const auto& entry : list_directory(source.get())) {
     move_below(source.get(), entry.name, target.get(), entry.name, budget, depth + 1);
   }

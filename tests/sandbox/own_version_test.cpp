@@ -154,6 +154,19 @@ TEST_CASE("the agent's commits run its hooks, the human's do once they are appli
   CHECK(box.must("git c -q --allow-empty -m y; git remote") == "hooked\norigin");
 }
 
+TEST_CASE("a held directory keeps its mode when the rules for it change") {
+  Sandbox box;
+  SKIP_IF(lacks_own_versions());
+  box.init_git();
+  box.must("chmod 750 .git/hooks");
+  CHECK(box.run("echo x > .git/hooks/pre-commit"));
+  CHECK(box.human("profile review"));
+  CHECK(box.run("true"));
+  CHECK_SAYS(box.human("diff"), "1 change held");
+  CHECK(box.human("apply .git/hooks"));
+  CHECK(box.must("cat .git/hooks/pre-commit; stat -c %a .git/hooks") == "x\n750");
+}
+
 TEST_CASE("directories that hold guarded names can be removed, and the names can be restored") {
   Sandbox box;
   SKIP_IF(lacks_own_versions());
