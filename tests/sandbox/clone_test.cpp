@@ -128,6 +128,11 @@ TEST_CASE("clone: what a job has written is held, also when the supervisor is ki
     kill_supervisor();
     CHECK(box.run("cat f").says("job"));
   }
+  SUBCASE("although the last record of the manifest is cut short") {
+    kill_supervisor();
+    box.must("m=~/.local/state/cordon/sessions/s/clone.manifest; test -s $m; printf '1 2 /gone' >> $m");
+    CHECK(box.run("cat f").says("job"));
+  }
   CHECK_SAYS(box.human("diff"), "+job");
   box.must("cordon session stop s");
   CHECK(box.out("test ! -e " + kClones));
@@ -177,6 +182,18 @@ TEST_CASE("clone: a file that is nested too deeply for it does not go with its d
   box.human("apply");
   CHECK(box.out("test -e " + deep + "/f"));
   CHECK_FALSE(box.out("test -e c"));
+}
+
+TEST_CASE("clone: a file that is too large to copy is left out, and stays") {
+  Sandbox box;
+  // The stand-in's clonefile() would copy it all.
+  SKIP_IF(!backend_is("landlock") || box.out("touch f; cp --reflink=always f $OUTSIDE/f").ok());
+  box.must("truncate -s 2G large; echo small > control");
+  CHECK(box.human("profile review"));
+  CHECK_SAYS(box.run("true"), "large is left out of the clone of the project: it is larger than 1 GiB");
+  CHECK(box.run("rm -f control large"));
+  CHECK(box.human("apply"));
+  CHECK(box.out("test -e large -a ! -e control"));
 }
 
 TEST_CASE("clone: a job goes on writing to a file that has been applied") {
