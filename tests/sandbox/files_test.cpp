@@ -164,7 +164,7 @@ TEST_CASE("with the home or / as the project, secrets and start-up files stay gu
     box.project = "/";
     // This session guards the whole machine, and would take away the hooks of a repository that another test makes.
     SKIP_IF(!on_linux() && !on_stand_in());
-    if (!backend_is("landlock")) fence = "kernel-shim --fence $ROOT -- ";
+    if (!backend_is("landlock")) fence = "kernel-shim --fence $ROOT ";
   }
   box.must("echo rc > ~/.bashrc");
   const Result first = box.out(fence + "cordon run --session s -- true");

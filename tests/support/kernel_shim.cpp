@@ -6,7 +6,9 @@
 //   --no-sock-diag    a security policy forbids the netlink socket that lists other sockets
 //   --fail SYSCALL    it fails with EIO
 //   --skip SYSCALL    it does nothing, and reports success
-//   --fence DIRECTORY the machine is read-only, apart from this directory, /dev, /proc and /tmp
+//
+// `kernel-shim --fence DIRECTORY COMMAND...` instead makes all read-only but that directory, /dev, /proc and /tmp. It
+// adds no filter, because a supervisor under one more than its clients would take them for confined.
 
 #include <fcntl.h>
 #include <linux/netlink.h>
@@ -57,7 +59,7 @@ void answer_as_older_kernel(int listener, int child, int64_t abi) {
   }
 }
 
-void fence(const std::string& directory) {
+int run_fenced(const std::string& directory, const Strings& command) {
   if (geteuid() != 0) test::enter_user_namespace();
   check(unshare(CLONE_NEWNS), "cannot create a mount namespace");
   const auto change = [](const char* path, unsigned flags, mount_attr attributes) {
@@ -68,9 +70,12 @@ void fence(const std::string& directory) {
     check(mount(path, path, nullptr, MS_BIND | MS_REC, nullptr), "cannot mount {}", path);
     change(path, 0, {.attr_set = 0, .attr_clr = MOUNT_ATTR_RDONLY, .propagation = 0, .userns_fd = 0});
   }
+  execvp(command.at(0).c_str(), c_strings(command).data());
+  fail_errno("cannot run {}", command[0]);
 }
 
 int run(Strings arguments) {
+  if (arguments.at(0) == "--fence") return run_fenced(arguments.at(1), {arguments.begin() + 2, arguments.end()});
   scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
   seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
   const auto take = [&] {
@@ -91,8 +96,6 @@ int run(Strings arguments) {
     if (option == "--no-namespaces") {
       test::enter_user_namespace();
       test::write_to("/proc/sys/user/max_user_namespaces", "0");
-    } else if (option == "--fence") {
-      fence(take());
     } else if (option == "--no-listener") {
       add(SCMP_ACT_NOTIFY, "acct");
     } else if (option == "--no-sock-diag") {
