@@ -14,21 +14,18 @@ namespace {
 
 constexpr const char* kFaults = "/usr/bin/stand-in/faults";
 
-/// Whether a checkpoint reports its progress depends on the speed of the machine alone.
-Result without_progress(Result result) {
-  constexpr std::string_view kStart = "cordon: making a checkpoint: ";
-  std::string& text = result.text;
-  for (size_t at = text.find(kStart); at != kNone; at = text.find(kStart)) text.erase(at, text.find('\n', at) + 1 - at);
-  return result;
-}
-
-Result with_late_news_apart(Result result) {
-  std::string& text = result.text;
-  const size_t at = std::min(text.find("cordon: refused to "), text.find("cordon: the system log says"));
-  if (at == kNone) return result;
-  result.late_news = text.substr(at);
-  text.erase(at > 0 && text[at - 1] == '\n' ? at - 1 : at);
-  return result;
+/// Takes the notices that start so out of the text, each with its indented lines, and returns them.
+std::string take_notices(std::string& text, std::string_view start) {
+  std::string taken;
+  for (size_t at = text.find(start); at != kNone; at = text.find(start)) {
+    size_t end = text.find('\n', at);
+    while (end != kNone && text.compare(end + 1, 8, "        ") == 0) end = text.find('\n', end + 1);
+    const size_t size = end == kNone ? kNone : end + 1 - at;
+    taken += text.substr(at, size);
+    text.erase(at, size);
+    if (end == kNone && text.ends_with('\n')) text.pop_back();
+  }
+  return taken;
 }
 
 }  // namespace
@@ -107,10 +104,14 @@ void Sandbox::start() {
 
 Result Sandbox::call(const std::string& wrapper, const std::string& script) {
   start();
-  Result result =
-      without_progress(out("exec " + wrapper + "cordon-hook exec --session s -- bash -c " + shell_quote(script)));
-  if (expects_late_news_) return with_late_news_apart(result);
-  expects_late_news_ = !result.ok() && backend_is("seatbelt");
+  Result result = out("exec " + wrapper + "cordon-hook exec --session s -- bash -c " + shell_quote(script));
+  // Whether a checkpoint reports its progress depends on the speed of the machine alone.
+  take_notices(result.text, "cordon: making a checkpoint: ");
+  if (expects_late_news_) {
+    for (const char* start : {"cordon: refused to ", "cordon: the system log says"})
+      result.late_news += take_notices(result.text, start);
+  }
+  expects_late_news_ = expects_late_news_ || (!result.ok() && backend_is("seatbelt"));
   return result;
 }
 
