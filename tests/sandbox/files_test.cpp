@@ -173,6 +173,8 @@ TEST_CASE("with the home or / as the project, secrets and start-up files stay gu
     CHECK_SAYS(first, "inside a writable directory");
   }
   SKIP_IF(backend_is("landlock"));
+  // Otherwise the next call would start a supervisor outside the fence.
+  REQUIRE(first);
   CHECK_SAYS(first, "Start the agent in a project's own directory");
   CHECK(box.run(box.project == "/" ? "echo x > $OUTSIDE/f" : "echo x > ~/f"));
   CHECK(exists(box.project == "/" ? box.outside + "/f" : box.home + "/f"));
