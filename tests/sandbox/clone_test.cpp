@@ -130,8 +130,11 @@ TEST_CASE("clone: what a job has written is held, also when the supervisor is ki
   }
   SUBCASE("although the last record of the manifest is cut short") {
     kill_supervisor();
-    box.must("m=~/.local/state/cordon/sessions/s/clone.manifest; test -s $m; printf '1 2 /gone' >> $m");
-    CHECK(box.run("cat f").says("job"));
+    box.must("m=~/.local/state/cordon/sessions/s/clone.manifest; test -s $m; printf '1 2 /mine' >> $m");
+    // If that record counted, the agent would seem to have deleted this file.
+    box.must("echo human > mine");
+    CHECK(box.run("cat f mine").says("job\nhuman"));
+    box.must("rm mine");
   }
   CHECK_SAYS(box.human("diff"), "+job");
   box.must("cordon session stop s");
