@@ -100,8 +100,6 @@ TEST_CASE("under review, commits with a protected file of the agent's land only 
   init_with_hooks(box);
   CHECK(box.human("profile review"));
   CHECK(box.run(kPlumbing));
-  // This runs only after a failure.
-  INFO(box.run("git ls-tree -r evil; cat .git/config").text, box.human("why write .githooks/post-checkout").text);
   CHECK_SAYS(box.human("diff"),
              "RUNS OUTSIDE (the branch evil has its own version of the protected ~/project/.githooks/post-checkout)");
   CHECK_SAYS(box.human("apply"), "/cordon:apply .git");
