@@ -43,6 +43,7 @@ struct TypedVerb {
 struct ToolUse {
   std::vector<ToolCall> calls;  ///< There is one for each thing that the tool would touch.
   Json input;                   ///< The tool's input, with each path spelled as it was judged.
+  bool model_listens = true;    ///< If not, notices for the model wait for a later event.
 };
 
 struct ShellRun {
@@ -54,6 +55,7 @@ struct ShellRun {
 struct ToolResult {
   Strings call_ids;
   std::optional<ShellRun> shell = {};
+  bool model_listens = true;
 };
 
 /// The pipeline's answer to an event, which the agent puts into its own format.
@@ -64,6 +66,7 @@ struct HookOutcome {
   Json input;             ///< If it is not null, the tool has to get this instead of its own.
   std::string reply;      ///< What a command has to say.
   Json own;               ///< What the agent's own event has added.
+  std::string opening;    ///< At a start, the user's first line.
   Strings for_user;
   Strings for_model;
 };
@@ -124,6 +127,13 @@ struct SetupCheck {
   std::string fix;
 };
 
+/// A change to the user's own settings, which is made only if they agree.
+struct SetupOffer {
+  std::string option;  ///< The option of `setup` that agrees to it.
+  std::string text;
+  std::function<std::string()> accept;  ///< Returns what it has done.
+};
+
 /// Apart from Agent, so that cordon-hook need not carry it.
 class AgentSetup {
  public:
@@ -131,6 +141,7 @@ class AgentSetup {
 
   /// Returns what the user does next.
   virtual std::string attach() const = 0;
+  virtual std::vector<SetupOffer> offers() const { return {}; }
   virtual void detach() const = 0;
   /// Empty if there is no sign of the agent, or of Cordon in it.
   virtual std::vector<SetupCheck> check() const = 0;

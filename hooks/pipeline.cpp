@@ -28,6 +28,12 @@ std::string briefing(const SessionState& record) {
       record.profile_text(), escape_controls(record.project));
 }
 
+std::string opening(const SessionState& record, const std::string& verb_prefix) {
+  const size_t grants = record.grants.size();
+  return fmt::format("on, with the profile {}{}. {}help lists the commands", record.profile_text(),
+                     grants == 0 ? "" : fmt::format(" and {} grant{}", grants, grants == 1 ? "" : "s"), verb_prefix);
+}
+
 class Pipeline {
  public:
   Pipeline(const Agent& agent, const Json& event, int started_by, HookOutcome& outcome)
@@ -59,6 +65,7 @@ class Pipeline {
     const SessionState record = session.load();
     outcome_.for_model = {briefing(record)};
     outcome_.for_user = status.warnings;
+    if (visit_.has_just_joined()) outcome_.opening = opening(record, *agent_.traits().verb_prefix);
     if (visit_.has_just_joined() && status.has_gap(GapId::ProtectedFiles)) {
       std::string limits =
           "this system forbids user namespaces, so only Landlock confines commands (`cordon doctor` has the fix):";
@@ -67,6 +74,7 @@ class Pipeline {
     }
     if (!status.obstacle.empty()) outcome_.for_user.push_back(status.obstacle);
     agent_.amend_greeting(visit_.event(), record, outcome_);
+    if (!outcome_.opening.empty()) outcome_.for_user.insert(outcome_.for_user.begin(), outcome_.opening);
   }
 
   void prompt() {
@@ -78,7 +86,7 @@ class Pipeline {
       outcome_.for_model.push_back(
           fmt::format("cordon: the {} command in this message was not run, and the sandbox is unchanged", prefix));
     }
-    deliver_notices();
+    deliver_notices(true);
   }
 
   void command() {
@@ -105,7 +113,7 @@ class Pipeline {
     }
     if (outcome_.decision != Decision::Deny && use.input != member(visit_.event(), "tool_input"))
       outcome_.input = use.input;
-    if (agent_.traits().hears_before_tools) deliver_notices();
+    if (agent_.traits().hears_before_tools) deliver_notices(use.model_listens);
   }
 
   void after_tool() {
@@ -124,7 +132,7 @@ class Pipeline {
         tell_both(line);
       if (bypassed && shell->completed) report_bypass(shell->command);
     }
-    deliver_notices();
+    deliver_notices(result.model_listens);
   }
 
   void report_bypass(const std::string& command) {
@@ -139,11 +147,12 @@ class Pipeline {
     outcome_.for_model.push_back(signed_lines({text}));
   }
 
-  void deliver_notices() {
+  void deliver_notices(bool model_listens) {
     for (auto& line : split(take_notices(visit_.session(), Audience::User), '\n'))
       outcome_.for_user.push_back(std::move(line));
-    const Strings lines = split(take_notices(visit_.session(), Audience::Model), '\n');
-    if (!lines.empty()) outcome_.for_model.push_back(signed_lines(lines));
+    if (!model_listens) return;
+    if (std::string text = take_model_notices(visit_.session()); !text.empty())
+      outcome_.for_model.push_back(std::move(text));
   }
 
   const Agent& agent_;
@@ -187,6 +196,10 @@ ToolRecheck recheck_call(const SessionDir& session, const std::string& id, Momen
   auto link = SupervisorLink::open_if_running(session);
   // With no supervisor there are no jobs either.
   return link ? link->ask(RecheckTool{id, moment}) : ToolRecheck{};
+}
+
+std::string take_model_notices(const SessionDir& session) {
+  return signed_lines(split(take_notices(session, Audience::Model), '\n'));
 }
 
 std::string signed_lines(const Strings& lines) {

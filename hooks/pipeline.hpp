@@ -12,6 +12,8 @@ Json answer_hook(const Agent& agent, const Json& event, int started_by);
 
 /// It objects if a name in the call's path was replaced since the call was judged.
 ToolRecheck recheck_call(const SessionDir& session, const std::string& id, Moment moment);
+/// What the model has not been told yet, as one text.
+std::string take_model_notices(const SessionDir& session);
 /// One text, in which each message starts with "cordon: ".
 std::string signed_lines(const Strings& lines);
 

@@ -4,38 +4,33 @@
 
 #include "os/error.hpp"
 #include "os/process.hpp"
+#include "protocol/verb_table.hpp"
 
 namespace cordon {
-namespace {
-
-constexpr std::array kVerbsThatShow{"status", "why", "log", "diff", "learn", "dashboard"};
-constexpr std::array kVerbsThatChange{"allow", "deny",  "revoke",  "profile", "trust",  "accept",
-                                      "exec",  "apply", "discard", "undo",    "untaint"};
-
-}  // namespace
 
 Strings verb_names() {
-  Strings names(kVerbsThatShow.begin(), kVerbsThatShow.end());
-  names.insert(names.end(), kVerbsThatChange.begin(), kVerbsThatChange.end());
+  Strings names;
+  for (const VerbInfo& verb : verb_table()) {
+    if (verb.kind != VerbInfo::Kind::Terminal) names.emplace_back(verb.name);
+  }
   return names;
 }
 
 std::string misplaced_verb_in(const std::string& message) {
-  for (const char* verb : kVerbsThatChange) {
-    if (contains(message, std::string("cordon:") + verb)) return verb;
+  for (const VerbInfo& verb : verb_table()) {
+    if (verb.kind == VerbInfo::Kind::Changes && contains(message, "cordon:" + std::string(verb.name)))
+      return std::string(verb.name);
   }
   return "";
 }
 
 std::string run_verb(const SessionDir& session, const TypedVerb& typed) {
   const auto& [verb, arguments] = typed;
-  const Strings known = verb_names();
-  if (std::count(known.begin(), known.end(), verb) == 0) {
-    reject("\"{}\" is not a verb; they are {}", escape_controls(verb), join(known, ", "));
-  }
+  const VerbInfo* known = find_verb(verb);
+  if (known == nullptr) reject("{}", complaint_about_verb(verb, "/cordon:"));
+  if (known->kind == VerbInfo::Kind::Terminal) reject("that works only in a terminal of your own: cordon {}", verb);
   const std::string line(trim(trim(arguments).substr(0, trim(arguments).find('\n'))));
-  if (verb != "exec" && line != trim(arguments) &&
-      std::count(kVerbsThatChange.begin(), kVerbsThatChange.end(), verb) > 0)
+  if (verb != "exec" && line != trim(arguments) && known->kind == VerbInfo::Kind::Changes)
     reject(
         "nothing was changed: this command has a second line. Send it on one line, and the rest as a message of its "
         "own");

@@ -19,6 +19,10 @@ std::string name_of_event(const Json& event) { return text_of(event, "hook_event
 /// These events come from the plugin's module, register.js.
 bool is_from_module(const Json& event) { return name_of_event(event).starts_with("Cordon"); }
 
+/// The module rewrites the result of an edit to a staged copy. The client then drops what hooks have added for the
+/// model, so the module fetches that itself.
+bool is_edit(const Json& event) { return is_one_of(text_of(event, "tool_name"), {"Edit", "NotebookEdit", "Write"}); }
+
 void peek(Visit& visit, HookOutcome& outcome) {
   const SessionDir& session = visit.session();
   ToolCall call = describe_tool(visit.event(), visit.places().home);
@@ -72,18 +76,22 @@ class ClaudeCode : public Agent {
 
   ToolUse tool_use_in(Visit& visit) const override {
     ToolCall call = describe_tool(visit.event(), visit.places().home);
-    unstage(visit.session(), call);
+    const bool staged = unstage(visit.session(), call);
     const std::string scratchpad = text_of(visit.event(), "scratchpad_dir");
     if (!scratchpad.empty() && member(visit.memory(), "scratchpad") != scratchpad) {
       visit.memory()["scratchpad"] = scratchpad;
       visit.join();
     }
-    return {{call}, member(visit.event(), "tool_input")};
+    return {{call}, member(visit.event(), "tool_input"), !(staged && is_edit(visit.event()))};
   }
 
   ToolResult tool_result_in(Visit& visit) const override {
     const Json& event = visit.event();
     ToolResult result{{text_of(event, "tool_use_id")}};
+    if (is_edit(event)) {
+      ToolCall call = describe_tool(event, visit.places().home);
+      result.model_listens = !unstage(visit.session(), call);
+    }
     if (member(event, "tool_name") != "Bash") return result;
     const Json& response = member(event, "tool_response");
     result.shell = {
@@ -98,6 +106,8 @@ class ClaudeCode : public Agent {
     const std::string name = name_of_event(event);
     if (name == "DirectoryAdded" && member(event, "source") == "slash_command") {
       visit.session().update([&](SessionState& record) { add_root(record, text_of(event, "directory")); });
+    } else if (name == "CordonNotices") {
+      outcome.own = {{"notices", take_model_notices(visit.session())}};
     } else if (name == "CordonPeek") {
       peek(visit, outcome);
     } else if (is_one_of(name, {"CordonBeforeRun", "CordonAfterRun"})) {
@@ -169,11 +179,12 @@ class ClaudeCode : public Agent {
   void amend_greeting(const Json& event, const SessionState& record, HookOutcome& outcome) const override {
     if (member(event, "source") == "compact") return outcome.for_user.clear();
     if (is_one_of(text_of(event, "source"), {"fork", "resume"}))
-      outcome.for_user.push_back(
-          fmt::format("going on with the profile {} and {} grant(s)", record.profile_text(), record.grants.size()));
+      outcome.opening =
+          fmt::format("going on with the profile {} and {} grant(s)", record.profile_text(), record.grants.size());
     if (const auto file = ClaudeSettings(record.home, record.project).file_that_enables("/sandbox/enabled"))
       outcome.for_user.push_back(
-          "commands cannot start inside Claude Code's own sandbox; switch it off with /sandbox, or in " + *file);
+          "commands cannot start inside Claude Code's own sandbox, which is on in " + *file +
+          ". Switch it off with /sandbox, or keep its settings: cordon setup claude-code --import");
   }
 
   Variables loaded_outside(const Json& event, const std::string& home) const override {

@@ -1,4 +1,5 @@
 #include "hooks/agents.hpp"
+#include "hooks/claude_code/offers.hpp"
 #include "hooks/claude_code/settings.hpp"
 #include "hooks/setup_tools.hpp"
 #include "os/error.hpp"
@@ -36,8 +37,11 @@ class ClaudeCodeSetup : public AgentSetup {
     return kTryStatus;
   }
 
+  std::vector<SetupOffer> offers() const override { return setup_offers(); }
+
   void detach() const override {
     const std::string client = required_client();
+    withdraw_status_line();
     // Each fails if there is nothing to remove, so the result is checked instead.
     run_client(client, {"plugin", "uninstall", "cordon@cordon"});
     run_client(client, {"plugin", "marketplace", "remove", "cordon"});

@@ -129,6 +129,11 @@ int run_script(const std::string& state, const std::string& conversation, const 
         "system. Spell them p''kill and p''grep");
   if (shell.empty() || script.empty())
     fail("the command was not run: only bash and zsh can be confined; set CLAUDE_CODE_SHELL to one of them");
+  if (environment_value("SANDBOX_RUNTIME") == "1")
+    fail(
+        "the command was not run: Cordon cannot start inside Claude Code's own sandbox.\n"
+        "        the user can switch that off with /sandbox; `cordon setup claude-code` offers to carry its settings "
+        "over");
   const auto bound = load_conversation(state, conversation);
   if (!bound || bound->session.empty())
     fail("the command was not run: this conversation has no sandbox; /cordon:status says why");
@@ -150,7 +155,8 @@ int run_script(const std::string& state, const std::string& conversation, const 
     if (is_carried) return Strings{"/usr/bin/env", fmt::format("{}={}", kCarrier, inside), shell, "-c", given_script};
     return Strings{shell, "-c", inside};
   };
-  const int status = run_call({state, bound->session}, {.label = command_in(script), .make_command = make_command});
+  const int status = run_call({state, bound->session},
+                              {.label = command_in(script), .make_command = make_command, .from_agents_shell = true});
   if (host_file.empty()) return status;
 
   auto directory = read_untrusted(saved, PATH_MAX);

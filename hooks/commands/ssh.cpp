@@ -33,8 +33,8 @@ bool has_own_proxy(const SessionCommand& command) {
 
 int run_ssh(const SessionCommand& command) {
   const std::string commands = command.paths.commands();
-  // A shared connection's socket would be in ~/.ssh.
-  Strings arguments{"-oControlMaster=no", "-oControlPath=none"};
+  // A shared connection's socket would be in ~/.ssh, and the user's own agent is out of reach.
+  Strings arguments{"-oControlMaster=no", "-oControlPath=none", "-oIdentityAgent=SSH_AUTH_SOCK"};
   if (command.name != "ssh") {
     arguments = {"-S", commands + "/ssh"};
   } else if (!has_own_proxy(command)) {

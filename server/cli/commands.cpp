@@ -1,6 +1,10 @@
 #include "cli/commands.hpp"
 
+#include <iostream>
+#include <thread>
+
 #include "git/moved_refs.hpp"
+#include "hooks/claude_code/import.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/json_fields.hpp"
@@ -18,9 +22,34 @@
 namespace cordon {
 namespace {
 
+bool human_agrees(const std::string& offer) {
+  write_all(STDOUT_FILENO, offer + ". Do that? [y/N] ");
+  std::string answer;
+  return std::getline(std::cin, answer) && is_one_of(lower(trim(answer)), {"y", "yes"});
+}
+
 void end_single_use(const SessionDir& session) {
   stop_supervisor(session);
   forget_unless_needed(session);
+}
+
+/// For a command that is a whole agent.
+void prepare_for_agent(const SessionState& record, const Strings& profiles, const std::string& program) {
+  for (const auto& name : agent_names()) {
+    const AgentTraits traits = find_agent(name)->traits();
+    if (std::count(profiles.begin(), profiles.end(), name) == 0) {
+      if (name_of("/" + program) == *traits.command)
+        complain(fmt::format(
+            "{} needs its login and its model, which this profile keeps from it. Run: cordon run --profile {} -- {}",
+            *traits.title, name, *traits.command));
+      continue;
+    }
+    // A rule opens only what exists, and transcripts that went into the layer could not be resumed.
+    const Profile own = shipped_profile(name).value();
+    for (const auto& path : own.write) {
+      if (!path.ends_with(".json")) make_directories(absolute(path, "/", record.home));
+    }
+  }
 }
 
 int run_in_session(Starter starter, const std::string& profile, const std::string& session_id, const Strings& command) {
@@ -31,7 +60,7 @@ int run_in_session(Starter starter, const std::string& profile, const std::strin
   bool fresh = false;
   const auto make = [&] {
     SessionState record = new_record(places, current_directory(), profile);
-    load_policy(places.state, record);
+    prepare_for_agent(record, load_policy(places.state, record).profiles, command.front());
     record.starter = starter;
     record.single_use = single_use;
     if (single_use) record.owners = {Owner::of(getpid())};
@@ -144,12 +173,50 @@ Reply check_profile(const std::string& file) {
   return {text, {{"valid", true}, {"profiles", loaded.profiles}, {"notes", loaded.policy->notes}}};
 }
 
-Reply attach_agent(const Agent& agent) {
+Reply import_settings(const std::string& file) {
+  const std::string home = Locations::from_environment().home;
+  const auto [profile, left_out] =
+      claude_code::import_sandbox_settings(normalize(absolute(file, current_directory(), home)), home);
+  return {profile, {{"profile", profile}, {"left_out", left_out}}};
+}
+
+Reply show_status_line() {
+  const std::string id = text_of(parse_json(read_all(STDIN_FILENO)), "session_id");
+  // The client first draws the line while the hook that starts the session is still running.
+  for (int tries = 0; tries < 30; ++tries) {
+    try {
+      return show_status(choose_session(Locations::from_environment().state, id), StatusForm::OneLine);
+    } catch (const Error&) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
+  return {"cordon: OFF"};
+}
+
+Reply attach_agent(const Agent& agent, const Strings& accepted, bool may_ask) {
   const std::string next = setup_of(agent).attach();
   Reply reply{fmt::format("Cordon is attached to {}. {}", *agent.traits().title, next), {{"attached", true}}};
   if (const Strings gaps = describe_gaps(agent); !gaps.empty()) {
     reply.text += "\n\nWhat remains open:\n  - " + join(gaps, "\n  - ");
     reply.json["gaps"] = gaps;
+  }
+  const std::vector<SetupOffer> offers = setup_of(agent).offers();
+  for (const SetupOffer& offer : offers) {
+    if (std::count(accepted.begin(), accepted.end(), offer.option) > 0 || (may_ask && human_agrees(offer.text))) {
+      reply.text += "\n" + offer.accept();
+    } else {
+      reply.text += fmt::format("\n{}: cordon setup {} --{}", offer.text, *agent.traits().name, offer.option);
+      reply.json["offers"].push_back(offer.option);
+    }
+  }
+  for (const auto& option : accepted) {
+    if (std::any_of(offers.begin(), offers.end(), [&](const SetupOffer& offer) { return offer.option == option; }))
+      continue;
+    reply.text +=
+        option == "import"
+            ? "\nThere is nothing to import: no settings of yours or this project's switch Claude Code's own sandbox "
+              "on."
+            : "\nThe status line was left as it is. A script of your own can show Cordon's with: cordon status --line";
   }
   return reply;
 }

@@ -16,7 +16,11 @@ Reply list_sessions(SessionList which);
 Reply prune_sessions();
 Reply stop_session(const std::string& id);
 Reply check_profile(const std::string& file);
-Reply attach_agent(const Agent& agent);
+Reply import_settings(const std::string& file);
+/// `accepted` are the options of the offers that the user has agreed to. In a terminal it asks about the others.
+Reply attach_agent(const Agent& agent, const Strings& accepted, bool may_ask);
+/// For an agent's status line, which gives its event on stdin. It never fails.
+Reply show_status_line();
 Reply detach_agent(const Agent& agent);
 /// Prints the RiskyRefs for the MovedRefsQuestion in the file.
 int answer_moved_refs(const SessionDir& session, const std::string& file);

@@ -1,8 +1,10 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 
+#include "check/check.hpp"
 #include "cli/commands.hpp"
 #include "cli/policy_show.hpp"
+#include "cli/usage_errors.hpp"
 #include "dashboard/dashboard.hpp"
 #include "doctor/doctor.hpp"
 #include "doctor/trials.hpp"
@@ -14,6 +16,8 @@
 #include "os/process.hpp"
 #include "sandbox/backend_kind.hpp"
 #include "session/locations.hpp"
+#include "session/scratch_session.hpp"
+#include "session/start.hpp"
 #include "supervisor/server.hpp"
 #include "verbs/pasted.hpp"
 #include "verbs/snapshot.hpp"
@@ -28,7 +32,6 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "cordon " CORDON_VERSION);
     app_.require_subcommand(1);
-    app_.footer("In Claude Code, each verb is also a slash command: /cordon:allow write ~/data");
     add_verbs();
     add_review_verbs();
     add_commands();
@@ -43,56 +46,69 @@ class CommandLine {
     if (!arguments.empty() && is_one_of(arguments[0], {"allow", "deny", "revoke", "why", "profile", "diff", "apply",
                                                        "discard", "undo", "log"}))
       arguments = as_meant(arguments[0], arguments);
-    std::reverse(arguments.begin(), arguments.end());
-    const bool bare = arguments.empty();
+    if (arguments.empty()) {
+      write_all(STDERR_FILENO, show_help("", Caller::Terminal).text + "\n");
+      return kExitUsage;
+    }
     try {
-      app_.parse(arguments);
+      app_.parse(Strings(arguments.rbegin(), arguments.rend()));
+    } catch (const CLI::CallForHelp&) {
+      const bool in_agent = std::count(arguments.begin(), arguments.end(), "--from-host") > 0;
+      const std::string verb = arguments[0].starts_with('-') ? "" : arguments[0];
+      return write_all(STDOUT_FILENO, show_help(verb, in_agent ? Caller::Agent : Caller::Terminal).text + "\n") ? 0 : 1;
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app_.exit(error);
-      if (bare) write_all(STDERR_FILENO, app_.help());
-      reject("{}; --help shows the usage", escape_controls(error.what()));
+      reject("{}", explain_usage_error(app_, error, arguments));
     }
     return action_();
   }
 
  private:
-  CLI::App* add(CLI::App& parent, const std::string& name, const std::string& description,
-                const std::function<int()>& action) {
-    CLI::App* command = parent.add_subcommand(name, description);
-    command->group("Commands")->callback([this, action] { action_ = action; });
+  CLI::App* add(CLI::App& parent, const std::string& name, const std::function<int()>& action) {
+    CLI::App* command = parent.add_subcommand(name);
+    command->callback([this, action] { action_ = action; });
     return command;
   }
 
-  CLI::App* add_reporting(CLI::App& parent, const std::string& name, const std::string& description,
-                          const std::function<Reply()>& action) {
-    CLI::App* command = add(parent, name, description, [this, action] {
+  CLI::App* add_reporting(CLI::App& parent, const std::string& name, const std::function<Reply()>& action) {
+    CLI::App* command = add(parent, name, [this, action] {
       const Reply reply = action();
       const std::string text =
           both_ ? to_text({{"text", reply.text}, {"json", reply.json}}) : (json_ ? to_text(reply.json) : reply.text);
       if (!text.empty()) write_all(STDOUT_FILENO, text + "\n");
       return reply.status;
     });
-    command->add_flag("--json", json_, "Print JSON");
+    command->add_flag("--json", json_);
     command->add_flag("--both", both_)->group("");
     return command;
   }
 
   CLI::App* as_verb(CLI::App* command) {
-    command->group("Verbs")
-        ->add_option("--session", session_, "The session; by default the live one of this project")
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
-        ->type_name("ID");
+    command->add_option("--session", session_)->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     command->add_flag("--from-host", from_host_)->group("");
     return command;
   }
 
-  CLI::App* add_verb(const std::string& name, const std::string& description, const std::function<Reply()>& action) {
-    return as_verb(add_reporting(app_, name, description, action));
+  CLI::App* add_verb(const std::string& name, const std::function<Reply()>& action) {
+    return as_verb(add_reporting(app_, name, action));
   }
 
   SessionDir session(const std::function<bool(const SessionDir&, const SessionState&)>& instead = {}) const {
     require_outside();
     return choose_session(Locations::from_environment().state, session_, instead);
+  }
+
+  /// What is saved for a project can also be changed between its sessions.
+  SessionDir session_or_stand_in(bool is_about_project) {
+    require_outside();
+    const Locations places = Locations::from_environment();
+    if (!session_.empty() || has_live_session(places.state)) return session();
+    if (!is_about_project)
+      reject("no session is live in {}. With --save, this applies to the project's later sessions",
+             escape_controls(current_directory()));
+    const SessionState record = new_record(places, current_directory(), "");
+    load_policy(places.state, record);
+    return stand_in_.emplace(places.state, "saving-" + random_hex(4), record);
   }
 
   ReviewOptions review_options() const {
@@ -132,39 +148,33 @@ class CommandLine {
   }
 
   void add_discard() {
-    CLI::App* discard = add_verb("discard", "Drop held changes, or hold dropped ones again", [this] {
+    CLI::App* discard = add_verb("discard", [this] {
       if (list_) return list_discards();
       if (number_ == 0) return discard_held(session_with_changes(), review_options());
       return restore_discarded(latest_session(), number_, review_options());
     });
-    CLI::Option* paths = discard->add_option("PATH", words_, "Only these files or directories");
-    CLI::Option* all = discard->add_flag("--all", all_, "Also caches, which are not kept");
-    CLI::Option* list =
-        discard->add_flag("--list", list_, "List what was discarded in the last 30 days")->excludes(paths, all);
-    discard->add_option("--restore", number_, "Hold a discard's changes again")
-        ->type_name("N")
-        ->check(CLI::PositiveNumber)
-        ->excludes(paths, all, list);
+    CLI::Option* paths = discard->add_option("PATH", words_);
+    CLI::Option* all = discard->add_flag("--all", all_);
+    CLI::Option* list = discard->add_flag("--list", list_)->excludes(paths, all);
+    discard->add_option("--restore", number_)->check(CLI::PositiveNumber)->excludes(paths, all, list);
   }
 
   void add_review_verbs() {
-    const auto add_one = [this](const char* name, const char* description, auto verb) {
-      CLI::App* command =
-          add_verb(name, description, [this, verb] { return verb(session_with_changes(), review_options()); });
-      command->add_option("PATH", words_, "Only these files or directories");
+    const auto add_one = [this](const char* name, auto verb) {
+      CLI::App* command = add_verb(name, [this, verb] { return verb(session_with_changes(), review_options()); });
+      command->add_option("PATH", words_);
       return command;
     };
-    CLI::App* diff = add_one("diff", "Show the changes that are held", show_diff);
-    diff->add_flag("--all", all_, "Also git-ignored files and caches");
+    CLI::App* diff = add_one("diff", show_diff);
+    diff->add_flag("--all", all_);
     add_colour_option(diff);
-    add_one("apply", "Land held changes in the real files", apply_held)
-        ->add_flag("--all", all_, "Also git-ignored files");
+    add_one("apply", apply_held)->add_flag("--all", all_);
     add_discard();
     add_undo();
   }
 
   void add_undo() {
-    CLI::App* back = add_verb("undo", "Take back what the last call did, or all calls since a checkpoint", [this] {
+    CLI::App* back = add_verb("undo", [this] {
       const SessionDir chosen = session(
           [](const SessionDir& ended, const SessionState& record) { return has_calls_to_undo(ended, record.project); });
       if (const auto number = words_.empty() ? std::nullopt : parse_number(words_[0])) {
@@ -174,12 +184,10 @@ class CommandLine {
       }
       return list_ ? list_undo(chosen, review_options()) : undo(chosen, taking_back_, review_options());
     });
-    CLI::Option* paths =
-        back->add_option("N_PATH", words_, "A checkpoint's number, and then only these files or directories");
-    CLI::Option* exact =
-        back->add_flag("--exact", taking_back_.exact, "Put the whole project back, your own later work included");
-    CLI::Option* dry_run = back->add_flag("--dry-run", taking_back_.dry_run, "Only show the diff");
-    back->add_flag("--list", list_, "List the calls, and what each has changed")->excludes(paths, exact, dry_run);
+    CLI::Option* paths = back->add_option("N_PATH", words_);
+    CLI::Option* exact = back->add_flag("--exact", taking_back_.exact);
+    CLI::Option* dry_run = back->add_flag("--dry-run", taking_back_.dry_run);
+    back->add_flag("--list", list_)->excludes(paths, exact, dry_run);
     add_colour_option(back);
   }
 
@@ -196,56 +204,60 @@ class CommandLine {
   }
 
   void add_verbs() {
-    add_verb("status", "Show the backend, the profile and the grants", [this] {
+    CLI::App* status = add_verb("status", [this] {
+      if (from_status_line_) return show_status_line();
       return line_ ? show_status(session(), StatusForm::OneLine) : show_status(latest_session(), StatusForm::Table);
-    })->add_flag("--line", line_, "One line, for a status line");
+    });
+    status->add_flag("--line", line_);
+    status->add_flag("--from-status-line", from_status_line_)->group("");
     for (const Decision decision : {Decision::Allow, Decision::Deny}) {
       const bool allow = decision == Decision::Allow;
-      CLI::App* verb = add_verb(word_for(decision), allow ? "Widen the sandbox" : "Narrow the sandbox",
-                                [this, decision] { return give_grant(session(), decision, words(), grant_); });
-      verb->add_option("KIND_TARGET", words_,
-                       "read, write, net, socket, env, tool or secret, and what it is about; or a number");
-      if (allow) verb->add_flag("--file", grant_.file, "Create a missing path as a file");
-      verb->add_option("--for", grant_.duration, "End it after a time such as 10m")->type_name("TIME");
-      if (allow) verb->add_flag("--once", grant_.once, "For one call");
-      verb->add_flag("--save", grant_.save, "Keep it for this project");
+      CLI::App* verb = add_verb(word_for(decision), [this, decision] {
+        return give_grants(
+            session_or_stand_in(grant_.save), [this] { return latest_session(); }, decision, words(), grant_);
+      });
+      verb->add_option("KIND_TARGET", words_);
+      if (allow) verb->add_flag("--file", grant_.file);
+      verb->add_option("--for", grant_.duration);
+      if (allow) verb->add_flag("--once", grant_.once);
+      verb->add_flag("--save", grant_.save);
     }
     CLI::App* revoke =
-        add_verb("revoke", "Take grants back", [this] { return revoke_grants(session(), words(), revoke_); });
-    revoke->add_option("KIND_TARGET", words_, "As given to allow or deny, or: all");
-    revoke->add_flag("--kill", revoke_.kill_jobs, "Stop the running jobs that still hold the grant");
-    add_verb("why", "Give the verdict and its rule; exit 0 if allowed, 1 if not", [this] {
-      return explain(session(), words());
-    })->add_option("KIND_TARGET", words_, "As for allow");
-    add_verb("learn", "Print the smallest profile that allows this session's refusals",
-             [this] { return learn(latest_session()); });
-    add_verb("untaint", "Restore what untrusted content has suspended", [this] { return untaint(session()); });
-    add_verb("dashboard", "Open the live dashboard, and print its address",
-             [this] { return open_dashboard(session(), from_host_ ? Caller::Agent : Caller::Terminal); });
-    profile_verb_ = add_verb("profile", "List profiles, or switch: NAME, +NAME, -NAME",
-                             [this] { return change_profile(session(), words(profile_verb_)); });
+        add_verb("revoke", [this] { return revoke_grants(session_or_stand_in(true), words(), revoke_); });
+    revoke->add_option("KIND_TARGET", words_);
+    revoke->add_flag("--kill", revoke_.kill_jobs);
+    add_verb("why", [this] { return explain(session_or_stand_in(true), words()); })->add_option("KIND_TARGET", words_);
+    add_verb("learn", [this] { return learn(latest_session()); });
+    add_verb("untaint", [this] { return untaint(session()); });
+    add_verb("dashboard", [this] { return open_dashboard(session(), from_host_ ? Caller::Agent : Caller::Terminal); });
+    profile_verb_ = add_verb("profile", [this] {
+      const Strings chosen = words(profile_verb_);
+      return change_profile(session_or_stand_in(grant_.save || chosen.empty()), chosen, grant_.save);
+    });
+    profile_verb_->add_flag("--save", grant_.save);
+    add_verb("help", [this] {
+      return show_help(name_, from_host_ ? Caller::Agent : Caller::Terminal);
+    })->add_option("COMMAND", name_);
     // No -h, which would swallow "-hardened".
     profile_verb_->allow_extras()->set_help_flag("--help");
-    add_verb("trust", "Show what .cordon.json would widen, or accept it", [this] {
-      return trust_project(session(), name_);
-    })->add_option("HASH", name_, "Accept exactly the content with this hash");
-    CLI::App* accept = add_verb("accept", "Let agents run under the weaker Landlock backend", [this] {
+    add_verb("trust", [this] { return trust_project(session_or_stand_in(true), name_); })->add_option("HASH", name_);
+    CLI::App* accept = add_verb("accept", [this] {
       require_outside();
       return (undo_ ? withdraw_landlock : accept_landlock)(Locations::from_environment().config);
     });
-    accept->add_option("BACKEND", name_, "landlock")->required()->check(CLI::IsMember({"landlock"}));
-    accept->add_flag("--undo", undo_, "Take it back");
+    accept->add_option("BACKEND", name_)->required()->check(CLI::IsMember({"landlock"}));
+    accept->add_flag("--undo", undo_);
 
-    CLI::App* log = as_verb(add(app_, "log", "Show the journal", [this] {
+    CLI::App* log = as_verb(add(app_, "log", [this] {
       if (from_host_ && log_.follow) reject("--follow needs a terminal: run `cordon log --follow` in one");
       print_log(latest_session(), log_);
       return 0;
     }));
-    log->add_flag("--denied", log_.denied, "Only refusals");
-    log->add_flag("--follow", log_.follow, "Go on as entries arrive");
-    log->add_flag("--all", log_.all, "Not only the latest");
-    log->add_flag("--json", log_.json, "Every entry as one line of JSON");
-    exec_verb_ = as_verb(add(app_, "exec", "Run your own command once, outside the sandbox", [this]() -> int {
+    log->add_flag("--denied", log_.denied);
+    log->add_flag("--follow", log_.follow);
+    log->add_flag("--all", log_.all);
+    log->add_flag("--json", log_.json);
+    exec_verb_ = as_verb(add(app_, "exec", [this]() -> int {
       const Strings command = words(exec_verb_);
       run_unconfined(session(), command.size() == 1 ? command[0] : shell_join(command));
     }));
@@ -253,58 +265,57 @@ class CommandLine {
   }
 
   void add_commands() {
-    run_ = add(app_, "run", "Run a command confined: cordon run -- COMMAND...",
-               [this] { return run_confined(profile_, session_, words(run_)); });
+    run_ = add(app_, "run", [this] { return run_confined(profile_, session_, words(run_)); });
     run_->prefix_command();
-    run_->add_option("--profile", profile_, "A profile's name or file")->type_name("NAME|FILE");
-    run_->add_option("--session", session_, "Join or start this session; without it, the session ends with the command")
-        ->type_name("ID");
+    run_->add_option("--profile", profile_);
+    run_->add_option("--session", session_);
 
-    CLI::App* sessions =
-        app_.add_subcommand("session", "List, stop or prune sessions")->group("Commands")->require_subcommand(1);
-    add_reporting(*sessions, "list", "List the live sessions", [this] {
+    CLI::App* sessions = app_.add_subcommand("session")->require_subcommand(1);
+    add_reporting(*sessions, "list", [this] {
       return list_sessions(all_ ? SessionList::All : SessionList::Live);
-    })->add_flag("--all", all_, "Also those that have ended");
-    add_reporting(*sessions, "prune", "Free what old sessions and deleted projects have left; held changes stay",
-                  prune_sessions);
-    add_reporting(*sessions, "stop", "End a session and its jobs", [this] { return stop_session(name_); })
-        ->add_option("ID", name_)
-        ->required();
+    })->add_flag("--all", all_);
+    add_reporting(*sessions, "prune", prune_sessions);
+    add_reporting(*sessions, "stop", [this] { return stop_session(name_); })->add_option("ID", name_)->required();
 
-    CLI::App* policy =
-        app_.add_subcommand("policy", "Check a profile, or print its plan")->group("Commands")->require_subcommand(1);
-    add_reporting(*policy, "check", "Validate a profile", [this] { return check_profile(name_); })
-        ->add_option("FILE", name_)
-        ->required();
-    CLI::App* show = add_reporting(*policy, "show", "Print the plan for this directory", [this] {
+    CLI::App* policy = app_.add_subcommand("policy")->require_subcommand(1);
+    add_reporting(*policy, "check", [this] { return check_profile(name_); })->add_option("FILE", name_)->required();
+    CLI::App* show = add_reporting(*policy, "show", [this] {
       return session_.empty() ? show_new_plan(profile_, backend_) : show_plan(session());
     });
-    CLI::Option* live =
-        show->add_option("--session", session_, "The plan of this session's next call")->type_name("ID");
-    show->add_option("--profile", profile_, "A profile's name or file")->type_name("NAME|FILE")->excludes(live);
+    CLI::Option* live = show->add_option("--session", session_);
+    show->add_option("--profile", profile_)->excludes(live);
     show->add_option("--backend", backend_)->check(CLI::IsMember(backend_names()))->excludes(live);
 
-    CLI::App* doctor =
-        add_reporting(app_, "doctor", "Try each protection for real", [this] { return run_doctor(doctor_); });
-    doctor->add_flag("--quick", doctor_.quick, "Only the sandbox, and only what fails");
+    add_reporting(app_, "check", [this] { return check_project(profile_); })->add_option("--profile", profile_);
+    add_reporting(app_, "import", [this] { return import_settings(name_); })->add_option("FILE", name_)->required();
+
+    CLI::App* doctor = add_reporting(app_, "doctor", [this] { return run_doctor(doctor_); });
+    doctor->add_flag("--quick", doctor_.quick);
     doctor->add_option("--state", doctor_.state)->group("");
     doctor->add_option("--backend", doctor_.backend)->group("");
 
-    add(app_, "mcp", "Serve MCP on stdin and stdout", [this] { return serve_mcp(session_); })
-        ->add_option("--session", session_, "By default the host's, or a new one for this directory")
-        ->type_name("ID");
-    wrap_ = add(app_, "mcp-wrap", "Run a stdio MCP server confined: cordon mcp-wrap -- SERVER...",
-                [this] { return wrap_mcp_server(profile_, words(wrap_)); });
-    wrap_->prefix_command()->add_option("--profile", profile_, "A profile's name or file")->type_name("NAME|FILE");
-    CLI::App* setup = add_reporting(app_, "setup", "Attach Cordon to an agent",
-                                    [this] { return (remove_ ? detach_agent : attach_agent)(*find_agent(name_)); });
-    setup->add_option("HOST", name_)->required()->check(CLI::IsMember(agent_names()));
-    setup->add_flag("--remove", remove_, "Detach it");
+    add(app_, "mcp", [this] { return serve_mcp(session_); })->add_option("--session", session_);
+    wrap_ = add(app_, "mcp-wrap", [this] { return wrap_mcp_server(profile_, words(wrap_)); });
+    wrap_->prefix_command()->add_option("--profile", profile_);
+    CLI::App* setup = add_reporting(app_, "setup", [this] {
+      const Agent* agent = find_agent(name_);
+      if (agent == nullptr) {
+        const std::string meant = close_match(name_, agent_names());
+        reject("there is no agent \"{}\"; {}", escape_controls(name_),
+               meant.empty() ? "there are " + join(agent_names(), ", ") : "did you mean " + meant + "?");
+      }
+      const bool may_ask = accepted_.empty() && !json_ && isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0;
+      return remove_ ? detach_agent(*agent) : attach_agent(*agent, accepted_, may_ask);
+    });
+    for (const std::string offer : {"import", "status-line"})
+      setup->add_flag_callback("--" + offer, [this, offer] { accepted_.push_back(offer); });
+    setup->add_option("HOST", name_)->required();
+    setup->add_flag("--remove", remove_);
   }
 
   void add_internal_commands() {
     const auto add_server = [this](const char* name, const std::function<int(const SessionDir&, Fd)>& serve) {
-      CLI::App* server = add(app_, name, "", [this, serve] {
+      CLI::App* server = add(app_, name, [this, serve] {
                            dup2(STDOUT_FILENO, STDERR_FILENO);
                            return serve({state_, session_}, Fd(3));
                          })->group("");
@@ -314,15 +325,15 @@ class CommandLine {
     add_server("supervisor",
                [](const SessionDir& session, Fd report) -> int { run_supervisor(session, std::move(report)); });
     add_server("dashboard-server", serve_dashboard);
-    add_verb("request", "", [this] {
+    add_verb("request", [this] {
       const Strings all = words();
       return request_access(session(), {all.at(1), all.at(2)}, all.at(0));
     })->group("");
-    add(app_, "fetch", "", [this] {
+    add(app_, "fetch", [this] {
       const auto offset = static_cast<size_t>(parse_number(words().at(1)).value_or(0));
       return write_all(STDOUT_FILENO, to_text(fetch_url(words().at(0), offset, 100'000)) + "\n") ? 0 : 1;
     })->group("");
-    add(app_, "landing", "",
+    add(app_, "landing",
         [this] {
           return write_all(STDOUT_FILENO,
                            answer_landing_question(read_file(words_.at(0), 16 * kMaxDocument).value_or("")))
@@ -332,7 +343,7 @@ class CommandLine {
         ->group("")
         ->add_option("FILE", words_)
         ->required();
-    add(app_, "moved-refs", "",
+    add(app_, "moved-refs",
         [this] {
           return answer_moved_refs({words_.at(0), words_.at(1)}, words_.at(2));
         })
@@ -340,7 +351,7 @@ class CommandLine {
         ->add_option("STATE_SESSION_FILE", words_)
         ->expected(3)
         ->required();
-    add(app_, "probe", "", [this] { return run_probe(words_.at(0), words_.at(1)); })
+    add(app_, "probe", [this] { return run_probe(words_.at(0), words_.at(1)); })
         ->group("")
         ->add_option("ACTION", words_)
         ->expected(2)
@@ -356,8 +367,9 @@ class CommandLine {
 
   std::string session_, profile_, state_, backend_, colour_;
   std::string name_;  ///< The one positional argument of a command that has one.
-  Strings words_, after_dashes_;
-  bool json_ = false, both_ = false, from_host_ = false;
+  Strings words_, after_dashes_, accepted_;
+  std::optional<ScratchSession> stand_in_;
+  bool json_ = false, both_ = false, from_host_ = false, from_status_line_ = false;
   bool all_ = false, list_ = false, line_ = false, undo_ = false, remove_ = false;
   uint64_t number_ = 0;
   UndoOptions taking_back_;

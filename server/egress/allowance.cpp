@@ -29,6 +29,10 @@ Allowance allowance_of(const Policy& policy, const std::vector<Grant>& grants, c
   network.publish_ports = policy.publish_ports;
   network.taint = policy.taint;
   network.secrets = policy.secrets;
+  std::erase_if(network.secrets, [&](const auto& each) {
+    return each.second.is_login() && !judge_secret(policy, each.first).allowed();
+  });
+  allowance.authority_files = policy.authority_files;
   add_allowed(allowance, policy, std::not_fn(is_once));
   for (const OpenCall& call : calls) {
     const auto overrules = [&](const Grant& grant) {

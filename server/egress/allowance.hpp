@@ -16,6 +16,7 @@ struct OpenCall {
 struct Allowance {
   Policy network;  ///< It has only what verdicts about hosts depend on.
   std::vector<Secret> secrets;
+  Strings authority_files;
 };
 
 /// A --once grant holds only while the call that spent it is under way, and until any later deny or taint.

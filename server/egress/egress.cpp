@@ -26,7 +26,8 @@ Egress::Egress(asio::io_context& io, EgressOwner owner, PrivateNetwork* network)
       entrances_(io, network, router_),
       publisher_(io, owner_, network, router_),
       secrets_(owner_, gateway_),
-      ssh_(io, owner_, gateway_) {
+      ssh_(io, owner_, gateway_),
+      gpg_(io, owner_, gateway_) {
   await_first_look_up();
 }
 
@@ -34,12 +35,13 @@ void Egress::set_allowance(Allowance allowance, const std::string& spared) {
   router_.set_policy(std::move(allowance.network), spared);
   entrances_.open_host_services();
   publisher_.set_policy(router_.policy());
-  secrets_.switch_on(allowance.secrets);
+  secrets_.switch_on(allowance.secrets, std::move(allowance.authority_files));
 }
 
 Variables Egress::furnish(const Policy& policy, const std::string& temp_inside) {
   Variables variables = secrets_.variables(temp_inside);
   variables.merge(ssh_.variables(policy, temp_inside));
+  variables.merge(gpg_.variables(policy, temp_inside));
   return variables;
 }
 
@@ -95,10 +97,12 @@ Async<> Egress::answer(GatewayQuestion question, GatewayProcess::Reply reply) {
       router_.answer(*server);
     } else if (const auto* spend = std::get_if<SpendSecrets>(&question.about)) {
       secrets_.spend(*spend, router_.target_of(spend->connection));
+    } else if (const auto* gpg = std::get_if<AskGpgAgent>(&question.about)) {
+      given.reply = co_await gpg_.answer(*gpg);
+    } else if (const auto* signature = std::get_if<SignWithSsh>(&question.about)) {
+      given.reply = co_await ssh_.answer(signature->bindings, *signature);
     } else {
-      std::optional<SignWithSsh> signature;
-      if (!std::holds_alternative<ListSshKeys>(question.about)) signature = std::get<SignWithSsh>(question.about);
-      given.reply = co_await ssh_.answer(signature);
+      given.reply = co_await ssh_.answer(std::get<ListSshKeys>(question.about).bindings, std::nullopt);
     }
   } catch (const TurnedAway& refusal) {
     given.reply = refusal;

@@ -2,6 +2,7 @@
 
 #include "egress/allowance.hpp"
 #include "egress/entrances.hpp"
+#include "egress/gpg_forwarder.hpp"
 #include "egress/publisher.hpp"
 #include "egress/secrets.hpp"
 #include "egress/ssh_forwarder.hpp"
@@ -24,9 +25,11 @@ class Egress {
   void withdraw_ports() { publisher_.publish({}); }
   std::map<uint16_t, uint16_t> published_ports() const { return publisher_.ports(); }
 
-  /// Sets up what a call needs for secrets and ssh, and returns the variables that point to it.
+  /// Sets up what a call needs for secrets and signatures, and returns the variables that point to it.
   Variables furnish(const Policy& policy, const std::string& temp_inside);
   Secrets& secrets() { return secrets_; }
+  GpgForwarder& gpg() { return gpg_; }
+  Strings local_names(const Policy& policy) { return entrances_.local_names().first_few(policy); }
   Dialer& dialer() { return router_.dialer(); }
 
   uint16_t port() const { return entrances_.port(); }
@@ -51,6 +54,7 @@ class Egress {
   Publisher publisher_;
   Secrets secrets_;
   SshForwarder ssh_;
+  GpgForwarder gpg_;
   std::optional<OnReadable> first_look_up_;
   size_t open_questions_ = 0;
 };

@@ -6,6 +6,7 @@
 #include "os/error.hpp"
 #include "os/socket.hpp"
 #include "policy/address.hpp"
+#include "policy/toolchain.hpp"
 
 namespace cordon {
 namespace {
@@ -76,6 +77,7 @@ Fd Entrances::new_socket(const std::string& address, int type) {
 NameAddress Entrances::answer(const LookUpName& question) {
   const std::string& name = question.name;
   if (!is_normal_host(name) || is_address(name)) return {};
+  if (const auto local = local_names_.address_of(name, router_.policy_for(name))) return {local};
   const Verdict verdict = judge_name_lookup(router_.policy_for(name), name);
   if (verdict.allowed()) return {synthetic_.address_of(name)};
   if (name.ends_with(".localhost")) return {INADDR_LOOPBACK};
@@ -111,7 +113,8 @@ std::vector<Endpoint> Entrances::servers() {
   if (network_ == nullptr || !router_.policy().publish_ports) return {};
   auto listeners = network_->listeners();
   std::erase_if(listeners, [&](const Endpoint& each) {
-    return each.port == port_ || each.port == names_port_ || services_.contains(each.text());
+    return each.port == port_ || each.port == names_port_ || is_daemon_port(each.port) ||
+           services_.contains(each.text());
   });
   return listeners;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 
+#include "egress/local_names.hpp"
 #include "egress/router.hpp"
 #include "loop/streams.hpp"
 #include "sandbox/private_network.hpp"
@@ -41,6 +42,7 @@ class Entrances {
   std::vector<Endpoint> servers();
   /// The rules that cannot be put into effect now.
   Strings problems() const;
+  LocalNames& local_names() { return local_names_; }
 
  private:
   Fd new_socket(const std::string& address, int type);
@@ -55,6 +57,7 @@ class Entrances {
   SharedFd resolver_;
   std::string capture_problem_;
   SyntheticAddresses synthetic_;
+  LocalNames local_names_;
   std::map<std::string, Listener> services_;  ///< The key is the address inside.
   std::set<std::string> taken_;
 };

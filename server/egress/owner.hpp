@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "os/process.hpp"
 #include "os/tcp_sockets.hpp"
 #include "policy/host.hpp"
 #include "policy/policy.hpp"
@@ -23,5 +24,14 @@ struct EgressOwner {
   /// Whether one of the session's processes holds this end of a connection.
   std::function<bool(const TcpSocket&)> is_from_job = [](const TcpSocket&) { return false; };
 };
+
+/// A script that runs outside the sandbox, in "/", with what the user's own programs need.
+inline Command command_of_user(const SessionState& record, const std::string& script, const Strings& search_path,
+                               int seconds) {
+  Command command{
+      {"/bin/sh", "-c", script}, {"HOME=" + environment_value("HOME"), "PATH=" + join(search_path, ":")}, "/", seconds};
+  for (const auto& [name, value] : record.user_environment) command.environment.push_back(name + "=" += value);
+  return command;
+}
 
 }  // namespace cordon

@@ -9,6 +9,7 @@
 #include "os/process.hpp"
 #include "os/socket.hpp"
 #include "policy/address.hpp"
+#include "policy/login.hpp"
 #include "session/dashboard_ports.hpp"
 #include "session/journal.hpp"
 #include "session/requests.hpp"
@@ -231,6 +232,11 @@ void Router::note(const RequestRefused& refused) {
   const std::string what =
       escape_controls(refused.request.substr(0, 1000)) + " to " + target_of(refused.connection).text();
   const std::string rule = escape_controls(refused.rule.substr(0, 1000));
+  if (const auto wanted = parse_login_secret(refused.wanted_secret)) {
+    const UseSecret access{wanted->text()};
+    return owner_.tell_both(
+        report_refusal(owner_.session, "", {"network", "send " + what, access, cordon::refused(rule, access)}));
+  }
   journal_if_possible(owner_.session, RefusalEvent{"network", RefusalKind::Request, what, rule});
   owner_.tell_model(fmt::format("refused to send {} ({})", what, rule));
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "egress/gateway_process.hpp"
 #include "egress/owner.hpp"
@@ -15,7 +16,7 @@ class Secrets {
   Secrets(EgressOwner& owner, GatewayProcess& gateway) : owner_(owner), gateway_(gateway) {}
 
   /// These are switched on from now on, and no others.
-  void switch_on(const std::vector<Secret>& secrets);
+  void switch_on(const std::vector<Secret>& secrets, Strings authority_files);
   bool any_on() const { return !on_.empty(); }
   /// Notes values of the caller's variables, and reads the sources that are due. What goes wrong is announced.
   Async<> load(Variables offered, Strings search_path);
@@ -24,20 +25,28 @@ class Secrets {
 
   /// The placeholders, git's settings for them, and where the session's certificate is.
   Variables variables(const std::string& temp_inside);
+  /// For the source() of each login that the policy switches on, its placeholder.
+  Variables login_placeholders(const Policy& policy);
   /// Counts and journals a request. Throws TurnedAway if it must not be sent.
   void spend(const SpendSecrets& question, const Endpoint& target);
 
  private:
-  Async<std::string> read_source(LiveSecret entry, Strings search_path);
+  const std::string& placeholder_for(const std::string& source);
+  Async<std::string> run_source(std::string script, Strings search_path);
+  Async<LiveSecret> read_source(LiveSecret entry, Strings search_path);
   void write_certificates();
   SetSecrets message() const;
   void send_changes();
 
   EgressOwner& owner_;
   GatewayProcess& gateway_;
-  std::map<std::string, LiveSecret> on_;
+  /// A secret has an entry for each of its logins. The key is its name, and the source of the value.
+  std::map<std::pair<std::string, std::string>, LiveSecret> on_;
+  int64_t asked_helper_ = 0;
+  std::set<std::string> told_;
   Variables placeholders_;  ///< A secret keeps its own while it is switched off.
   Variables offered_;
+  Strings authority_files_;
   Turn loading_;
   std::string sent_;
   std::optional<SessionCa> authority_;

@@ -2,13 +2,11 @@
 
 #include <sys/stat.h>
 
+#include "egress/signatures.hpp"
 #include "gateway/ssh_wire.hpp"
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/socket.hpp"
-#include "policy/judge.hpp"
-#include "session/journal.hpp"
-#include "session/requests.hpp"
 
 namespace cordon {
 namespace {
@@ -32,40 +30,24 @@ Variables SshForwarder::variables(const Policy& policy, const std::string& temp_
   return {{"SSH_AUTH_SOCK", temp_inside + kAgentSocket}};
 }
 
-Async<SshReply> SshForwarder::answer(std::optional<SignWithSsh> signature) {
-  SshReply reply{ssh_message(kSshFailure)};
-  if (!owner_.current_policy()->features.contains(Feature::SshAgent)) co_return reply;
+Async<AgentReply> SshForwarder::answer(Strings bindings, std::optional<SignWithSsh> signature) {
+  AgentReply reply{ssh_message(kSshFailure)};
+  if (!owner_.current_policy()->features.contains(Feature::SshAgent) || bindings.size() > kMostSshBindings)
+    co_return reply;
   const Fd agent = connect_unix_now(owner_.record.user_variable("SSH_AUTH_SOCK"));
-  if (!agent || (signature && !approve(*signature))) co_return reply;
-  const std::string request = signature ? ssh_message(kSshSign, signature->request) : ssh_message(kSshListKeys);
-  co_await write_whole(agent.get(), request, kAgentPatience);
-  reply.message = co_await read_exactly(agent.get(), 4, kAgentPatience);
-  const size_t length = ssh_length_in(reply.message);
-  if (length > kLongestSshMessage) fail("this is not the ssh agent's protocol");
-  reply.message += co_await read_exactly(agent.get(), length, kAgentPatience);
-  co_return reply;
-}
-
-bool SshForwarder::approve(const SignWithSsh& signature) {
-  const Verdict verdict = judge_secret(*owner_.current_policy(), kSshSecret);
-  const SignatureEvent event{escape_controls(signature.key.substr(0, 100)),
-                             escape_controls(signature.purpose.substr(0, 500))};
-  if (verdict.allowed()) {
-    journal(owner_.session, event);
-    if (!verdict.rule.once_grant.empty()) owner_.spend({verdict.rule.once_grant});
-    return true;
+  if (!agent || (signature && !approve_signature(owner_, kSshSecret, {signature->key, signature->purpose})))
+    co_return reply;
+  Strings requests;
+  for (const auto& binding : bindings) requests.push_back(ssh_message(kSshExtension, std::string(kSshBind) + binding));
+  requests.push_back(signature ? ssh_message(kSshSign, signature->request) : ssh_message(kSshListKeys));
+  for (const auto& request : requests) {
+    co_await write_whole(agent.get(), request, kAgentPatience);
+    reply.message = co_await read_exactly(agent.get(), 4, kAgentPatience);
+    const size_t length = ssh_length_in(reply.message);
+    if (length > kLongestSshMessage) fail("this is not the ssh agent's protocol");
+    reply.message += co_await read_exactly(agent.get(), length, kAgentPatience);
   }
-  const std::string action = fmt::format("sign {} with the key {}", event.purpose, event.key);
-  RefusalEvent entry;
-  entry.key = event.key;
-  entry.purpose = event.purpose;
-  owner_.tell_both(
-      report_refusal(owner_.session, owner_.record.home, {"ssh", action, UseSecret{kSshSecret}, verdict}, entry));
-  store_request(owner_.session, {UseSecret{kSshSecret}}, [&](Request& request, const auto&) {
-    request.state = Request::State::Waiting;
-    request.reason = action;
-  });
-  return false;
+  co_return reply;
 }
 
 }  // namespace cordon

@@ -18,11 +18,9 @@ class SshForwarder {
   /// Opens the socket if the policy wants one, and returns the variable that points to it.
   Variables variables(const Policy& policy, const std::string& temp_inside);
   /// Lists the keys if there is nothing to sign. A refusal is the agent's own kind of failure.
-  Async<SshReply> answer(std::optional<SignWithSsh> signature);
+  Async<AgentReply> answer(Strings bindings, std::optional<SignWithSsh> signature);
 
  private:
-  bool approve(const SignWithSsh& signature);
-
   asio::io_context& io_;
   EgressOwner& owner_;
   GatewayProcess& gateway_;

@@ -2,6 +2,9 @@
 
 #include <ini.h>
 
+#include <iomanip>
+#include <sstream>
+
 #include "os/error.hpp"
 
 namespace cordon {
@@ -92,6 +95,27 @@ std::string edit_lines(SettingsFormat format, const std::string& text, const Set
     const size_t value = std::min(line.find_first_not_of("=: \t", end), line.size());
     // A word on a line of its own may be a token too.
     kept += edited_line(line, trim(line.substr(value)).empty() ? begin : value, {key}, edit);
+  }
+  return kept;
+}
+
+std::string edit_netrc(const std::string& text, const SettingEdit& edit) {
+  std::string uncommented;
+  for (std::string_view rest = text; !rest.empty();) {
+    if (const std::string_view line = take_line(rest); !trim(line).starts_with('#')) uncommented += line;
+  }
+  std::istringstream words(uncommented);
+  std::string kept;
+  std::string machine;
+  std::string heading;
+  for (std::string key, value; words >> key;) {
+    if (key == "default" || key == "macdef") machine.clear();
+    if (!is_one_of(key, {"machine", "login", "password", "account"}) || !(words >> std::quoted(value))) continue;
+    if (key == "machine") {
+      heading = "machine " + (machine = value) + "\n";
+    } else if (const auto changed = machine.empty() ? std::nullopt : edit({machine, key}, value)) {
+      kept += fmt::format("{}  {} {}\n", std::exchange(heading, ""), key, *changed);
+    }
   }
   return kept;
 }

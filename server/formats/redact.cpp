@@ -79,7 +79,8 @@ bool is_credential(const Strings& keys, const std::string& value) {
   if (is_switch(value)) return false;
   if (names_a_credential(key) || names_a_proxy(key) || names_a_bundler_login(key)) return true;
   // Whatever a registry is called, its address stays.
-  return !contains(value, "://") && above([](const std::string& outer) { return names_a_credential(outer); });
+  return !contains(value, "://") &&
+         above([](const std::string& outer) { return !outer.starts_with('#') && names_a_credential(outer); });
 }
 
 /// People keep an old token in a comment.
@@ -110,10 +111,13 @@ Redacted redact_git_config(const std::string& text, const Relocate& relocate) {
   return {format_git_config(*settings), differs};
 }
 
-Redacted redact_settings(SettingsFormat format, const std::string& text) {
+Redacted redact_settings(SettingsFormat format, const std::string& text, const KeptLogins& logins) {
   Redacted result;
+  size_t position = 0;
   result.text = edit_settings(format, text, [&](const Strings& keys, const std::string& value) {
-    auto kept = is_credential(keys, value) ? std::nullopt : std::optional(scrubbed(value));
+    if (const auto login = logins.values.find(position++); login != logins.values.end())
+      return std::optional(login->second);
+    auto kept = logins.nothing_else || is_credential(keys, value) ? std::nullopt : std::optional(scrubbed(value));
     result.differs = result.differs || kept != value;
     return kept;
   });
@@ -124,13 +128,15 @@ Redacted redact_settings(SettingsFormat format, const std::string& text) {
 
 }  // namespace
 
-Redacted without_credentials(SettingsFormat format, const std::string& text, const Relocate& relocate) {
+Redacted without_credentials(SettingsFormat format, const std::string& text, const Relocate& relocate,
+                             const KeptLogins& logins) {
   if (format == SettingsFormat::Shell) {
     std::string script = scrubbed(text);
     const bool differs = script != text;
     return {std::move(script), differs};
   }
-  Redacted result = format == SettingsFormat::Git ? redact_git_config(text, relocate) : redact_settings(format, text);
+  Redacted result =
+      format == SettingsFormat::Git ? redact_git_config(text, relocate) : redact_settings(format, text, logins);
   result.differs = result.differs || without_tokens(text) != text || has_credential_in_comment(text);
   // pugixml reads UTF-16 too, in which nothing here can see a comment.
   result.differs = result.differs || text.find('\0') != kNone;

@@ -40,13 +40,14 @@ SettingsFormat guess_format(const std::string& text) {
 
 SettingsFormat format_of_settings(const std::string& usual_path) {
   static const std::vector<std::pair<SettingsFormat, Strings>> kEndings{
-      {SettingsFormat::Toml, {".toml", ".cargo/config"}},
+      {SettingsFormat::Toml, {".toml", ".cargo/config", ".cargo/credentials"}},
       {SettingsFormat::Yaml, {".yml", ".yaml", ".condarc", ".mambarc", ".gemrc", ".bundle/config"}},
       {SettingsFormat::Xml, {".xml", "/NuGet.Config"}},
       {SettingsFormat::Jsonc, {".json", ".jsonc"}},
       {SettingsFormat::Ini, {".ini", "/pip.conf", ".hgrc"}},
       {SettingsFormat::Properties, {".properties"}},
       {SettingsFormat::Lines, {"npmrc", "/pnpm/rc", ".yarnrc", "/go/env", ".list", ".sources"}},
+      {SettingsFormat::Netrc, {".netrc"}},
       {SettingsFormat::Git, {"gitconfig", "/git/config"}},
       {SettingsFormat::Shell,
        {"shrc", "profile", "_login", "_aliases", ".zshenv", ".zlogin", ".xsessionrc", ".sh", ".zsh", ".fish"}}};
@@ -81,6 +82,8 @@ std::string edit_settings(SettingsFormat format, const std::string& text, const 
       return edit_json(text, edit);
     case SettingsFormat::Git:
       return edit_git_config(text, edit);
+    case SettingsFormat::Netrc:
+      return edit_netrc(text, edit);
     case SettingsFormat::Shell:
       break;
   }

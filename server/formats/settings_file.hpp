@@ -20,6 +20,7 @@ enum class SettingsFormat {
   Xml,
   Jsonc,  ///< JSON that may have comments.
   Git,
+  Netrc,  ///< Its keys are a machine and "login", "password" or "account".
   Shell,  ///< It has no keys. Only formats/redact.hpp takes it.
 };
 

@@ -73,7 +73,7 @@ bool edit_node(Json& node, KeyPath& path) {
   return value.has_value();
 }
 
-/// NuGet names a setting in an attribute, and Maven in the element.
+/// NuGet names a setting in an attribute, and Maven in the element. An element with an <id> has "#ID" as a further key.
 bool edit_node(pugi::xml_node node, KeyPath& path) {
   if (node.type() != pugi::node_element && node.type() != pugi::node_document) {
     const auto value = path.edit(node.value());
@@ -91,7 +91,9 @@ bool edit_node(pugi::xml_node node, KeyPath& path) {
   for (pugi::xml_node each = node.first_child(); !each.empty();) {
     const pugi::xml_node child = std::exchange(each, each.next_sibling());
     const auto name = child.type() == pugi::node_element ? std::optional<std::string_view>(child.name()) : std::nullopt;
-    if (!path.below(name, [&] { return edit_node(child, path); })) node.remove_child(child);
+    const std::string id(trim(child.child_value("id")));
+    const auto visit = [&] { return edit_node(child, path); };
+    if (!path.below(name, [&] { return id.empty() ? visit() : path.below("#" + id, visit); })) node.remove_child(child);
   }
   return !node.first_child().empty();
 }

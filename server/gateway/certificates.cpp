@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/pkcs12.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
@@ -53,9 +54,10 @@ void add_certificates(Strings& all, const std::string& file) {
   }
 }
 
-Strings bundles_in(const Variables& environment) {
-  return {setting(environment, "SSL_CERT_FILE", X509_get_default_cert_file()),
-          setting(environment, "NODE_EXTRA_CA_CERTS")};
+Strings bundles_in(const Variables& environment, Strings files) {
+  files.insert(files.begin(), {setting(environment, "SSL_CERT_FILE", X509_get_default_cert_file()),
+                               setting(environment, "NODE_EXTRA_CA_CERTS")});
+  return files;
 }
 
 std::shared_ptr<BIO> reader_of(const std::string& text) {
@@ -72,14 +74,14 @@ std::string written_by(const std::function<int(BIO*)>& write) {
 
 }  // namespace
 
-std::string trusted_certificates(const Variables& environment) {
+std::string trusted_certificates(const Variables& environment, const Strings& files) {
   Strings all;
-  for (const auto& file : bundles_in(environment)) add_certificates(all, file);
+  for (const auto& file : bundles_in(environment, files)) add_certificates(all, file);
   return join(all, "");
 }
 
-std::string upstream_authorities(const Variables& environment) {
-  Strings files = bundles_in(environment);
+std::string upstream_authorities(const Variables& environment, const Strings& more) {
+  Strings files = bundles_in(environment, more);
   for (const auto& directory : split(setting(environment, "SSL_CERT_DIR", X509_get_default_cert_dir()), ':')) {
     for (const auto& name : list_names(directory)) {
       // OpenSSL goes only by the names that `openssl rehash` makes.
@@ -95,6 +97,32 @@ std::string upstream_authorities(const Variables& environment) {
     }
   }
   return join(all, "");
+}
+
+std::string java_trust_store(const std::string& certificates) {
+  // Java trusts a certificate only if it has this attribute, whose value is the identifier of "any key usage".
+  constexpr const char* kTrustedUsage = "2.16.840.1.113894.746875.1.1";
+  const auto any_usage = owned(OBJ_txt2obj("2.5.29.37.0", 1), ASN1_OBJECT_free);
+  const auto bags = owned(
+      sk_PKCS12_SAFEBAG_new_null(),
+      +[](STACK_OF(PKCS12_SAFEBAG) * all) { sk_PKCS12_SAFEBAG_pop_free(all, PKCS12_SAFEBAG_free); });
+  const auto safes = owned(
+      sk_PKCS7_new_null(), +[](STACK_OF(PKCS7) * all) { sk_PKCS7_pop_free(all, PKCS7_free); });
+  auto* bag_list = bags.get();
+  auto* safe_list = safes.get();
+  const auto reader = reader_of(certificates);
+  for (int count = 0; BIO_eof(reader.get()) == 0; ++count) {
+    const std::shared_ptr<X509> certificate(PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr), X509_free);
+    if (!certificate) continue;
+    PKCS12_SAFEBAG* bag = PKCS12_add_cert(&bag_list, certificate.get());
+    require_tls(bag != nullptr && PKCS12_add_friendlyname_asc(bag, std::to_string(count).c_str(), -1) == 1 &&
+                PKCS12_add1_attr_by_txt(bag, kTrustedUsage, V_ASN1_OBJECT,
+                                        reinterpret_cast<const unsigned char*>(any_usage.get()), -1) == 1);
+  }
+  ERR_clear_error();
+  require_tls(PKCS12_add_safe(&safe_list, bag_list, -1, 0, nullptr) == 1);
+  const auto store = owned(PKCS12_add_safes(safe_list, 0), PKCS12_free);
+  return written_by([&](BIO* out) { return i2d_PKCS12_bio(out, store.get()); });
 }
 
 TlsContext client_context(const std::string& authorities) {

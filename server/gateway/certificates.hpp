@@ -14,10 +14,13 @@ namespace cordon {
 
 using TlsContext = std::shared_ptr<ssl_ctx_st>;
 
-/// The certificates that the user trusts, as PEM: the system's, or those that their variables name.
-std::string trusted_certificates(const Variables& environment);
+/// The certificates that the user trusts, as PEM: the system's, or those that their variables name, and those in
+/// `files`.
+std::string trusted_certificates(const Variables& environment, const Strings& files);
 /// Those, and the ones in the user's directory of certificates.
-std::string upstream_authorities(const Variables& environment);
+std::string upstream_authorities(const Variables& environment, const Strings& more = {});
+/// The same certificates as PKCS #12 without a password, which is what Java reads.
+std::string java_trust_store(const std::string& certificates);
 /// It trusts the certificates in this PEM text, and no others.
 TlsContext client_context(const std::string& authorities);
 

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "gateway/connection.hpp"
+#include "gateway/gpg_agent.hpp"
 #include "gateway/ssh_agent.hpp"
 #include "loop/streams.hpp"
 #include "os/error.hpp"
@@ -64,6 +65,7 @@ class Gateway {
   }
 
   void obey(const ServeSshClient& order) { serve_aside(serve_ssh_client(context_.supervisor, order.client)); }
+  void obey(const ServeGpgClient& order) { serve_aside(serve_gpg_client(context_.supervisor, order.client)); }
   void obey(const ServeNameClient& order) { serve_aside(answer_name_client(order.client)); }
 
   /// For a client whose connection ends here.

@@ -158,7 +158,7 @@ class Injector {
   }
 
   Async<> refuse(TurnedAway refusal) {
-    context_.supervisor.tell(RequestRefused{opened_.id, action_, refusal.text});
+    context_.supervisor.tell(RequestRefused{opened_.id, action_, refusal.text, refusal.wanted_secret});
     refusal.text = fmt::format("refused to send {} to {} ({})", action_, opened_.route.target.text(), refusal.text);
     const std::string reply = gateway_reply(refusal);
     co_await client_.write(reply);

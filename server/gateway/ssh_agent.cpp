@@ -46,6 +46,7 @@ Async<> serve_ssh_client(Uplink& supervisor, SharedFd socket) {
   const auto executor = co_await asio::this_coro::executor;
   // Only reading and writing are used, so a Unix socket can stand in TCP's class.
   Tcp::socket client(executor, Tcp::v4(), socket->release());
+  Strings bindings;
   while (true) {
     std::string request(4, '\0');
     co_await asio::async_read(client, asio::buffer(request), asio::use_awaitable);
@@ -53,13 +54,18 @@ Async<> serve_ssh_client(Uplink& supervisor, SharedFd socket) {
     if (length == 0 || length > kLongestSshMessage) co_return;
     request.resize(length);
     co_await asio::async_read(client, asio::buffer(request), asio::use_awaitable);
-    SshReply reply{ssh_message(kSshFailure)};
+    AgentReply reply{ssh_message(kSshFailure)};
     if (request[0] == kSshListKeys) {
-      const ListSshKeys question;
+      const ListSshKeys question{bindings};
       reply = co_await supervisor.ask(question);
     } else if (request[0] == kSshSign) {
-      const SignWithSsh question = question_about(request.substr(1));
+      SignWithSsh question = question_about(request.substr(1));
+      question.bindings = bindings;
       reply = co_await supervisor.ask(question);
+    } else if (request[0] == kSshExtension && request.compare(1, kSshBind.size(), kSshBind) == 0 &&
+               bindings.size() < kMostSshBindings && length < kLongestSshBinding) {
+      bindings.push_back(request.substr(1 + kSshBind.size()));
+      reply.message = ssh_message(kSshSuccess);
     }
     co_await asio::async_write(client, asio::buffer(reply.message), asio::use_awaitable);
   }

@@ -4,7 +4,7 @@
 
 namespace cordon {
 
-/// Stands in for the user's ssh agent, and takes two requests: to list the keys, and to sign.
+/// Stands in for the user's ssh agent, and takes three requests: to list the keys, to name the server, and to sign.
 Async<> serve_ssh_client(Uplink& supervisor, SharedFd socket);
 
 }  // namespace cordon

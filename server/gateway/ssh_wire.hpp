@@ -8,8 +8,14 @@
 namespace cordon {
 
 constexpr char kSshFailure = 5;
+constexpr char kSshSuccess = 6;
 constexpr char kSshListKeys = 11;
 constexpr char kSshSign = 13;
+constexpr char kSshExtension = 27;
+/// The start of the one extension that is passed on. A key that `ssh-add -h` ties to a server signs only after it.
+constexpr std::string_view kSshBind{"\0\0\0\x18session-bind@openssh.com", 28};
+constexpr size_t kMostSshBindings = 4;
+constexpr size_t kLongestSshBinding = 16'384;
 constexpr size_t kLongestSshMessage = 262'144;
 
 /// The number in the first four bytes.

@@ -4,17 +4,18 @@
 
 #include "os/base64.hpp"
 #include "os/error.hpp"
+#include "policy/login.hpp"
 
 namespace cordon {
 namespace {
 
 /// False if the field does not hold the placeholder.
-bool swap_in(std::string& field, const std::string& placeholder, const std::string& value) {
+bool swap_in(std::string& field, const std::string& placeholder, const std::string& value, const std::string& user) {
   constexpr std::string_view kBasic = "basic ";
   if (replace_all(field, placeholder, value) > 0) return true;
   std::string login = lower(field).starts_with(kBasic) ? from_base64(trim(field.substr(kBasic.size()))) : "";
   if (replace_all(login, placeholder, value) == 0) return false;
-  field = basic_authorization(login);
+  field = basic_authorization(user.empty() ? login : user + ":" + value);
   return true;
 }
 
@@ -41,12 +42,12 @@ SecretTransport Vault::transport_to(const Route& route) const {
 
 Strings Vault::inject(HttpHead& head, const Route& route, SecretTransport needed) {
   Strings used;
-  for (const auto& [secret, placeholder, value] : secrets_) {
+  for (const auto& [secret, placeholder, value, user] : secrets_) {
     if (value.empty() || cordon::transport_to(secret, route.target, route.scope()) < needed) continue;
     bool found = false;
     for (auto& [header, field] : head.fields) {
       const std::string sent = field;
-      if (!may_carry(secret, lower(header)) || !swap_in(field, placeholder, value)) continue;
+      if (!may_carry(secret, lower(header)) || !swap_in(field, placeholder, value, user)) continue;
       found = true;
       // The value may be too short for add_spellings() to find in Base64.
       if (!contains(field, value) && spellings_.size() < 1000) spellings_[field.substr(6)] = sent.substr(6);
@@ -54,7 +55,13 @@ Strings Vault::inject(HttpHead& head, const Route& route, SecretTransport needed
     if (!found) continue;
     if (const std::string objection = objection_to(secret, head.method, head.target); !objection.empty())
       turn_away(Rebuff::Forbidden, fmt::format("the secret {}: {}", secret.name, objection));
-    used.push_back(secret.name);
+    if (!fits_purpose(secret.purpose, head.method, head.target, head.field("content-type"))) {
+      throw TurnedAway{Rebuff::Forbidden,
+                       secret.purpose == SecretPurpose::Git ? "this login is only for git's own requests"
+                                                            : "this login is only for reading",
+                       secret.name + std::string(kWithWrites)};
+    }
+    add_once(used, secret.name);
   }
   return used;
 }

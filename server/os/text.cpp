@@ -178,6 +178,10 @@ size_t start_of_character(std::string_view text, size_t at) {
   return at;
 }
 
+std::string shortened(std::string_view text, size_t size) {
+  return text.size() <= size ? std::string(text) : std::string(text.substr(0, start_of_character(text, size))) + "…";
+}
+
 std::string ends_of(std::string_view text, size_t size) {
   if (text.size() <= 2 * size) return std::string(text);
   return std::string(text.substr(0, size)).append("\n").append(text.substr(text.size() - size));
@@ -201,6 +205,29 @@ std::string nearest(std::string_view word, const Strings& choices) {
   const auto best = std::min_element(choices.begin(), choices.end(),
                                      [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
   return best == choices.end() ? "" : *best;
+}
+
+std::string close_match(std::string_view word, const Strings& choices) {
+  const std::string wanted = lower(word.substr(0, 64));
+  const size_t letters = wanted.size() - std::min(wanted.find_first_not_of('-'), wanted.size());
+  const std::string best = nearest(wanted, choices);
+  if (std::is_permutation(wanted.begin(), wanted.end(), best.begin(), best.end()) ||
+      edit_distance(wanted, best) <= (letters + 1) / 3)
+    return best;
+  const auto found = std::find_if(choices.begin(), choices.end(), [&](const std::string& choice) {
+    return choice.starts_with(wanted) || wanted.starts_with(choice);
+  });
+  return letters < 2 || found == choices.end() ? "" : *found;
+}
+
+bool has_word(std::string_view text, std::string_view word) {
+  const auto is_part = [&](size_t at) {
+    return at < text.size() && (std::isalnum(text[at] & 0xff) != 0 || text[at] == '_');
+  };
+  for (size_t at = text.find(word); at != kNone; at = text.find(word, at + 1)) {
+    if (!is_part(at - 1) && !is_part(at + word.size())) return true;
+  }
+  return false;
 }
 
 uint64_t name_hash(std::string_view text) {

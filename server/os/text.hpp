@@ -44,12 +44,18 @@ std::optional<Strings> shell_split(std::string_view line);
 std::string percent_decoded(std::string_view text);
 /// The start of the UTF-8 character that the byte at `at` belongs to.
 size_t start_of_character(std::string_view text, size_t at);
+/// At most that many bytes, cut between two characters and marked with an ellipsis.
+std::string shortened(std::string_view text, size_t size);
 /// The text, or its first and last `size` bytes on lines of their own.
 std::string ends_of(std::string_view text, size_t size);
 /// Returns how many there were.
 size_t replace_all(std::string& text, std::string_view from, std::string_view to);
 /// The choice with the smallest edit distance.
 std::string nearest(std::string_view word, const Strings& choices);
+/// The same, but empty unless the word could be a slip for it or its start.
+std::string close_match(std::string_view word, const Strings& choices);
+/// Whether it stands in the text with no letter, digit or underscore beside it.
+bool has_word(std::string_view text, std::string_view word);
 /// FNV-1a: for naming files, never for trust.
 uint64_t name_hash(std::string_view text);
 

@@ -5,7 +5,9 @@
 
 namespace cordon {
 
-bool is_ssh_signature(const Access& access) { return is<UseSecret>(access) && target_of(access) == kSshSecret; }
+bool is_signature(const Access& access) {
+  return is<UseSecret>(access) && is_one_of(target_of(access), {kSshSecret, kGpgSecret});
+}
 
 Access make_access(AccessKind kind, std::string target) {
   switch (kind) {

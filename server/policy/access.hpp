@@ -54,6 +54,8 @@ static_assert(words_for(AccessKind{}).size() == std::variant_size_v<Access>);
 
 /// The name under which signatures by the user's ssh agent are granted.
 constexpr const char* kSshSecret = "ssh";
+/// The same for their GnuPG agent. Each has an add-on of the same name.
+constexpr const char* kGpgSecret = "gpg";
 
 template <typename... Kinds>
 bool is(const Access& access) {
@@ -62,7 +64,7 @@ bool is(const Access& access) {
 
 inline bool is_file(const Access& access) { return is<ReadFile, WriteFile>(access); }
 inline bool is_path(const Access& access) { return is<ReadFile, WriteFile, UseSocket>(access); }
-bool is_ssh_signature(const Access& access);
+bool is_signature(const Access& access);
 
 Access make_access(AccessKind kind, std::string target);
 inline AccessKind kind_of(const Access& access) { return static_cast<AccessKind>(access.index()); }

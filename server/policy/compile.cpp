@@ -6,6 +6,8 @@
 #include "os/path.hpp"
 #include "policy/file_rules.hpp"
 #include "policy/folding.hpp"
+#include "policy/judge.hpp"
+#include "policy/login.hpp"
 #include "policy/toolchain.hpp"
 
 namespace cordon {
@@ -18,6 +20,8 @@ class Compiler {
   explicit Compiler(const CompileInputs& inputs) : inputs_(inputs), files_(inputs, policy_) {
     policy_.project = inputs.project;
     policy_.home = inputs.home;
+    const Strings moved = moved_paths(inputs.moves, inputs.home + "/.gnupg");
+    policy_.gpg_home = moved.empty() ? inputs.home + "/.gnupg" : moved.back();
     policy_.shares_loopback = inputs.shares_loopback;
     if (inputs.fold_case) policy_.fold = fold_name;
   }
@@ -224,7 +228,21 @@ class Compiler {
                grant.access);
   }
 
+  /// They are off until a grant names them. A profile's secret of the same name takes their place.
+  void offer_logins() {
+    policy_.logins = inputs_.logins;
+    for (const Login& login : policy_.logins) {
+      if (!login.host.host.empty()) define_login({"", login.host});
+    }
+  }
+
   Policy finish() {
+    for (auto& [name, secret] : policy_.secrets) {
+      if (!secret.is_login() || !judge_secret(policy_, name).allowed()) continue;
+      if (judge_secret(policy_, name + std::string(kWithWrites)).allowed()) secret.purpose = SecretPurpose::Any;
+      for (const Login& login : secret.logins) files_.show_copy_for(login, true);
+    }
+    for (const Login& login : policy_.logins) files_.show_copy_for(login, false);
     files_.finish();
     return std::move(policy_);
   }
@@ -289,8 +307,16 @@ class Compiler {
     if (secret.enabled) switch_secret(secret.name, *secret.enabled ? Decision::Allow : Decision::Deny, origin);
   }
 
+  void define_login(const LoginSecretName& name) {
+    if (auto secret = login_secret(name, policy_.logins)) policy_.secrets.try_emplace(secret->name, std::move(*secret));
+  }
+
   void switch_secret(const std::string& name, Decision decision, const Origin& origin) {
     policy_.secret_rules.push_back({name, decision, origin});
+    if (const auto login = parse_login_secret(name); login && decision == Decision::Allow) {
+      define_login(*login);
+      if (login->writes) return switch_secret(login->without_writes(), decision, origin);
+    }
     const auto secret = policy_.secrets.find(name);
     if (decision != Decision::Allow || secret == policy_.secrets.end()) return;
     for (const HostPattern& host : secret->second.hosts) policy_.net.push_back({host, Decision::Allow, origin});
@@ -391,6 +417,7 @@ Policy compile(const std::vector<Profile>& profiles, const std::vector<Grant>& g
   compiler.add_ground(profiles);
   compiler.guard_writable_trees(profiles, grants);
   compiler.add_baseline(profiles.front());
+  compiler.offer_logins();
   for (const auto& rule : inputs.rules) {
     if (rule.effect != Effect::Private) compiler.add_builtin(rule);
   }

@@ -15,7 +15,10 @@ struct Inspection {
   bool has_credentials = false;  ///< It is also true for a file that cannot be parsed.
   std::string problem = {};
   Strings includes = {};
+  Strings named_files = {};  ///< Its tool needs these, as git needs its list of ignored files.
+  Strings authority_files = {};
   bool needs_its_includes = false;  ///< Its tool gives up on one that it cannot read.
+  std::string named = {};           ///< The path before it was resolved. The compiler fills it in.
 };
 
 /// Everything that a policy depends on besides profiles and grants. Paths are resolved.
@@ -41,6 +44,9 @@ struct CompileInputs {
   };
   std::function<bool(const std::string&)> is_directory = [](const std::string&) { return true; };
   Strings checkouts = {};  ///< The tops of the checkouts that have been found in writable places.
+  Strings search_path = {};
+  Strings authority_files = {};  ///< Those that variables name.
+  std::vector<Login> logins = {};
   std::vector<Alias> moves = {};
   std::vector<MountTable> mounts = {};
   int64_t tainted_since = 0;

@@ -33,6 +33,12 @@ bool is_about_a_credential(std::string_view last_word) {
                                "port",     "provider", "providers", "registry", "sock",    "store", "timeout", "type"});
 }
 
+/// For "user:password@". The other half is what formats/logins.cpp has found to be no secret.
+bool has_placeholder(std::string_view login) {
+  const std::string any = placeholder_of(std::string(40, '?'));
+  return wildcard_match("*:" + any + "@", login) || wildcard_match(any + "*@", login);
+}
+
 void erase_logins_in_urls(std::string& text) {
   for (size_t at = 0; (at = text.find("://", at)) != kNone;) {
     const bool web = std::string_view(text).substr(0, at).ends_with("http") ||
@@ -41,7 +47,8 @@ void erase_logins_in_urls(std::string& text) {
     const std::string_view authority = std::string_view(text).substr(at, text.find_first_of(kEndOfAuthority, at) - at);
     const size_t login = authority.rfind('@') + 1;
     // Over HTTP a token often stands in the place of the user's name.
-    if (web || contains(authority.substr(0, login), ":")) text.erase(at, login);
+    if ((web || contains(authority.substr(0, login), ":")) && !has_placeholder(authority.substr(0, login)))
+      text.erase(at, login);
     // conda puts its tokens into the path.
     const size_t path = text.find_first_of(kEndOfAuthority, at);
     const size_t next =

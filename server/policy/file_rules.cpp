@@ -136,6 +136,7 @@ bool FileRules::is_hidden_by_name(const std::string& path) const {
 /// Returns whether it has added a rule for the file.
 bool FileRules::redact(const std::string& path, const Redaction& how, const Origin& origin, int depth) {
   const Inspection found = inputs_.inspect(path, how.usual);
+  inspected_.emplace_back(found).named = path;
   for (const auto& sourced : found.needs_its_includes ? Strings{} : found.includes)
     add(Effect::Protect, sourced, {"protected: your shell runs it when it starts"}).in_layer = InLayer::Marks;
   // In a repository of dotfiles, git would take the copy for a change and commit it.
@@ -163,6 +164,18 @@ bool FileRules::redact(const std::string& path, const Redaction& how, const Orig
                                         display_path(policy_, path), found.problem));
   }
   return true;
+}
+
+void FileRules::show_copy_for(const Login& login, bool is_on) {
+  if (login.file.empty()) return;
+  const auto is_its_rule = [&](const FileRule& rule) {
+    return rule.effect == Effect::Hide && rule.origin.tier == Tier::Baseline && rule.path == login.file;
+  };
+  const auto rule = std::find_if(policy_.files.rbegin(), policy_.files.rend(), is_its_rule);
+  if (rule == policy_.files.rend()) return;
+  rule->redacts = true;
+  const Redaction store{.usual = login.usual, .origin = rule->origin, .in_use = true, .only_logins = true};
+  policy_.redacted.try_emplace(login.file, store).first->second.needed |= is_on;
 }
 
 void FileRules::note_granted(const std::string& path) {
@@ -234,6 +247,74 @@ void FileRules::add_nested_rules(const Profile& baseline, const std::function<Or
   }
 }
 
+bool FileRules::speaks_for_user(const Policy& draft, const Inspection& file) const {
+  return file.problem.empty() && !agent_can_influence(draft, inputs_.resolve(file.named));
+}
+
+/// A tool must not behave otherwise only because the home is empty, or because its link lies in /run. So this opens
+/// the directories on the user's PATH, and the files that a readable configuration names.
+void FileRules::open_what_tools_need(const Policy& draft) {
+  std::set<std::string> opened;
+  // `deepest` is the last tier whose hidden directories give way.
+  const auto open = [&](const std::string& path, const std::string& why, Tier deepest) {
+    Resolved resolved;
+    try {
+      resolved = inputs_.resolve(path);
+    } catch (const Error&) {
+      return;
+    }
+    if (within(inputs_.home, resolved.path) || agent_can_influence(draft, resolved)) return;
+    const auto rule_that_hides = [&](const std::string& place) {
+      const Rights rights = Walk::to(draft, place).rights();
+      return rights.view() == View::Hidden ? rights.read : nullptr;
+    };
+    const FileRule* hiding = rule_that_hides(resolved.path);
+    const auto forbids_it = [&](const FileRule& rule) {
+      return rule.effect == Effect::Hide && rule.origin.tier > deepest && rule.pattern.empty() &&
+             within(resolved.path, rule.path);
+    };
+    if (hiding != nullptr &&
+        (std::any_of(draft.files.begin(), draft.files.end(), forbids_it) || hiding->locked ||
+         hiding->origin.tier > deepest || !hiding->pattern.empty() || hiding->path == resolved.path ||
+         (hiding->origin.tier == Tier::Builtin && hiding->path != inputs_.home)))
+      return;
+    if (hiding != nullptr && opened.insert(resolved.path).second) add(Effect::Read, path, {why});
+    for (const Link& link : resolved.links) {
+      if (rule_that_hides(link.path) != nullptr) add_once(policy_.links, link);
+    }
+  };
+  for (const auto& entry : inputs_.search_path) {
+    if (!entry.starts_with('/') || !inputs_.is_directory(entry + "/.")) continue;
+    open(entry, "it is on your PATH", Tier::Baseline);
+    const std::string prefix = parent_of(normalize(entry));
+    if (name_of(normalize(entry)) != "bin" || prefix == inputs_.home) continue;
+    for (const char* name : {"/lib", "/lib64", "/libexec", "/include", "/pyvenv.cfg"})
+      open(prefix + name, "it belongs to programs on your PATH", Tier::Builtin);
+  }
+  for (const Inspection& file : inspected_) {
+    if (!speaks_for_user(draft, file)) continue;
+    const auto redaction = policy_.redacted.find(file.path);
+    const bool has_copy = redaction != policy_.redacted.end() && redaction->second.needed;
+    if (!has_copy && !opened.contains(file.path) && Walk::to(draft, file.path).view() == View::Hidden) continue;
+    for (const Strings& paths :
+         {file.named_files, file.authority_files, file.needs_its_includes ? file.includes : Strings{}}) {
+      for (const auto& path : paths) open(path, display_path(policy_, file.path) + " names it", Tier::Builtin);
+    }
+  }
+}
+
+void FileRules::note_authorities(const Policy& draft) {
+  Strings files = inputs_.authority_files;
+  for (const Inspection& file : inspected_) {
+    if (!file.authority_files.empty() && speaks_for_user(draft, file))
+      files.insert(files.end(), file.authority_files.begin(), file.authority_files.end());
+  }
+  for (const auto& file : files) {
+    if (!inputs_.is_directory(file) && !agent_can_influence(draft, inputs_.resolve(file)))
+      add_once(policy_.authority_files, file);
+  }
+}
+
 /// A symlink in a writable place could be pointed anywhere, so no rule that opens something may follow it.
 void FileRules::drop_rules_that_the_agent_could_redirect(const Policy& draft) {
   for (size_t i = policy_.files.size(); i-- > 0;) {
@@ -279,6 +360,10 @@ void FileRules::finish() {
   const size_t count = policy_.files.size();
   drop_rules_that_the_agent_could_redirect(draft);
   if (policy_.files.size() != count) index_rules(draft = policy_);
+  note_authorities(draft);
+  const size_t kept = policy_.files.size();
+  open_what_tools_need(draft);
+  if (policy_.files.size() != kept) index_rules(draft = policy_);
   repeat_at_other_mounts(draft);
   for (const auto& links : links_) {
     for (const Link& link : links) add_once(policy_.links, link);

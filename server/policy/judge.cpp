@@ -8,6 +8,7 @@
 #include "os/path.hpp"
 #include "policy/address.hpp"
 #include "policy/credential.hpp"
+#include "policy/login.hpp"
 
 namespace cordon {
 namespace {
@@ -185,9 +186,14 @@ Verdict judge_secret(const Policy& policy, const std::string& name) {
   const auto* rule = winner(
       policy.secret_rules, [&](const NameRule& each) { return static_cast<size_t>(each.pattern == name); },
       Decision::Deny);
-  if (name == kSshSecret)
+  if (is_signature(UseSecret{name}) && !policy.secrets.contains(name))
     return verdict_of(rule, Decision::Deny, "each signature needs the user's approval", UseSecret{name});
-  if (!policy.secrets.contains(name)) return refused("no profile defines this secret");
+  const auto login = parse_login_secret(name);
+  if (!policy.secrets.contains(name) && !(login && login_secret(*login, policy.logins)))
+    return refused("no profile defines this secret");
+  if (login)
+    return verdict_of(rule, Decision::Deny, "a login stays outside the sandbox until the user allows it",
+                      UseSecret{name});
   return verdict_of(rule, Decision::Deny, "it is not switched on", UseSecret{name});
 }
 

@@ -73,6 +73,7 @@ struct Redaction {
   bool in_use = false;  ///< It is the one that the tool starts from.
   bool needed = false;  ///< The copy is also there in a hidden directory.
   bool parses = true;
+  bool only_logins = false;  ///< The file is a store of credentials, so the copy has only those that are switched on.
 };
 
 /// For a variable, a tool, a socket or a secret.
@@ -98,8 +99,8 @@ struct Limits {
 };
 
 /// The keys under "system", each of which opens something that is otherwise closed.
-enum class Feature { Gpu, HostProcesses, NestedSandboxes, Profiling, SshAgent };
-CORDON_WORDS(Feature, "gpu", "host_processes", "nested_sandboxes", "profiling", "ssh_agent")
+enum class Feature { Gpu, HostProcesses, NestedSandboxes, Profiling, SshAgent, GpgAgent };
+CORDON_WORDS(Feature, "gpu", "host_processes", "nested_sandboxes", "profiling", "ssh_agent", "gpg_agent")
 
 enum class TaintSource { Web, Mcp, Network };
 CORDON_WORDS(TaintSource, "web", "mcp", "network")
@@ -118,6 +119,7 @@ struct Taint {
 struct Policy {
   std::string project;
   std::string home;
+  std::string gpg_home;
   /// It is null where case counts. As a pointer, it keeps Unicode's tables out of cordon-hook.
   std::string (*fold)(std::string_view) = nullptr;
   std::vector<FileRule> files;      ///< They stand in the order in which they apply.
@@ -137,6 +139,8 @@ struct Policy {
   bool confined_files = false;  ///< The agent's file tools stay out of the places that commands can change.
   std::map<std::string, Secret> secrets;
   std::vector<NameRule> secret_rules;
+  std::vector<Login> logins;
+  Strings authority_files;  ///< The certificates that the settings of the user's tools tell them to trust.
   std::map<std::string, Redaction> redacted;
   Taint taint;
   Limits limits;

@@ -28,6 +28,11 @@ bool is_allowed_path(const Strings& patterns, const std::string& target) {
   });
 }
 
+/// npm's audits only ask, although they use POST.
+Strings reading_posts() {
+  return {"*/-/npm/v1/security/advisories/bulk", "*/-/npm/v1/security/audits", "*/-/npm/v1/security/audits/quick"};
+}
+
 }  // namespace
 
 Secret parse_secret(const Section& secrets, const std::string& name) {
@@ -76,10 +81,28 @@ SecretTransport transport_to(const Secret& secret, const Endpoint& endpoint, Sco
     const bool named = pattern.host == endpoint.host || (is_localhost(pattern.host) && is_localhost(endpoint.host)) ||
                        (pattern.host.starts_with("*.") && endpoint.host.ends_with(pattern.host.substr(1)));
     if (!named || endpoint.port != (pattern.port == 0 ? 443 : pattern.port)) continue;
-    transport = std::max(
-        transport, scope == Scope::Loopback && pattern.port != 0 ? SecretTransport::TlsOrPlain : SecretTransport::Tls);
+    const bool plain = secret.plain || (scope == Scope::Loopback && pattern.port != 0);
+    transport = std::max(transport, plain ? SecretTransport::TlsOrPlain : SecretTransport::Tls);
   }
   return transport;
+}
+
+bool fits_purpose(SecretPurpose purpose, const std::string& method, const std::string& target,
+                  const std::string& content_type) {
+  if (purpose == SecretPurpose::Any) return true;
+  // A forge's API takes a file's name at the end of a path, with its slashes encoded, and its content from the query.
+  const auto is_at = [&](const Strings& paths) {
+    return !contains(lower(target), "%2f") && is_allowed_path(paths, target);
+  };
+  const auto is_pack = [&](const std::string& service) {
+    return method == "POST" && !contains(target, "?") && is_at({"*/" + service}) &&
+           content_type == "application/x-" + service + "-request";
+  };
+  const bool reads = is_one_of(method, {"GET", "HEAD"});
+  if (is_pack("git-upload-pack")) return true;
+  if (purpose == SecretPurpose::Reading) return reads || (method == "POST" && is_at(reading_posts()));
+  return (reads && is_at({"*/info/refs"})) || is_pack("git-receive-pack") ||
+         is_at({"*.git/info/lfs/*", "*.git/gitlab-lfs/*"});
 }
 
 std::string objection_to(const Secret& secret, const std::string& method, const std::string& target) {

@@ -11,7 +11,7 @@
 namespace cordon {
 
 /// It precedes each request, and rises with every change to a message of any kind.
-constexpr uint32_t kProtocolVersion = 7;
+constexpr uint32_t kProtocolVersion = 8;
 
 struct Done {};
 
@@ -47,9 +47,9 @@ struct CallEnvironment {
   std::string path_prefix;
   CORDON_FIELDS(drop, set, add, path_prefix)
 
-  /// A value that starts with a blank or a comma is added, and any other is set.
+  /// A value that starts with a blank, a comma or a colon is added, and any other is set.
   void put(const std::string& name, const std::string& value) {
-    value.find_first_of(" ,") == 0 ? add[name] += value : set[name] = value;
+    value.find_first_of(" ,:") == 0 ? add[name] += value : set[name] = value;
   }
 };
 
@@ -85,7 +85,8 @@ struct BeginCall {
   std::string directory;
   std::map<std::string, ValueKind> variables;  ///< The values stay with the caller.
   CallPurpose purpose = CallPurpose::Command;
-  CORDON_FIELDS(command, directory, variables, purpose)
+  bool from_agents_shell = false;
+  CORDON_FIELDS(command, directory, variables, purpose, from_agents_shell)
 };
 
 struct OfferSecrets {

@@ -23,7 +23,8 @@ CORDON_WORDS(Rebuff, "400", "403", "407", "502")
 struct TurnedAway {
   Rebuff why = Rebuff::Forbidden;
   std::string text;
-  CORDON_FIELDS(why, text)
+  std::string wanted_secret = {};  ///< If set, the human can lift the refusal by allowing this secret.
+  CORDON_FIELDS(why, text, wanted_secret)
 };
 
 [[noreturn]] inline void turn_away(Rebuff why, std::string text) { throw TurnedAway{why, std::move(text)}; }
@@ -80,26 +81,42 @@ struct SpendSecrets {
   CORDON_FIELDS(connection, names, request)
 };
 
-struct SshReply {
+/// What the user's ssh agent or GnuPG agent has answered.
+struct AgentReply {
   std::string message;
   CORDON_FIELDS(message)
 };
 
 struct ListSshKeys {
-  using Reply = SshReply;
+  using Reply = AgentReply;
+  Strings bindings = {};  ///< The servers that the client has said it is connected to. See kSshBind.
+  CORDON_FIELDS(bindings)
 };
 
 struct SignWithSsh {
-  using Reply = SshReply;
+  using Reply = AgentReply;
   std::string request;  ///< What follows the type of the ssh agent's message.
   std::string key;      ///< Its fingerprint, as ssh-add prints it.
   std::string purpose;  ///< In words, part of which the agent chose.
-  CORDON_FIELDS(request, key, purpose)
+  Strings bindings = {};
+  CORDON_FIELDS(request, key, purpose, bindings)
+};
+
+enum class GpgQuestion { AgentVersion, HasKeys, KeyInfo, Sign };
+CORDON_WORDS(GpgQuestion, "version", "has keys", "key info", "sign")
+
+struct AskGpgAgent {
+  using Reply = AgentReply;
+  GpgQuestion what = GpgQuestion::AgentVersion;
+  Strings keygrips = {};
+  uint16_t algorithm = 0;
+  std::string hash = {};  ///< In hexadecimal.
+  CORDON_FIELDS(what, keygrips, algorithm, hash)
 };
 
 struct GatewayQuestion {
   uint64_t ticket = 0;
-  std::variant<LookUpName, Dial, NameServer, SpendSecrets, ListSshKeys, SignWithSsh> about;
+  std::variant<LookUpName, Dial, NameServer, SpendSecrets, ListSshKeys, SignWithSsh, AskGpgAgent> about;
   CORDON_FIELDS(ticket, about)
 };
 
@@ -116,7 +133,8 @@ struct RequestRefused {
   ConnectionId connection = 0;
   std::string request;
   std::string rule;
-  CORDON_FIELDS(connection, request, rule)
+  std::string wanted_secret = {};
+  CORDON_FIELDS(connection, request, rule, wanted_secret)
 };
 
 /// The gateway sends it back once it has obeyed all that came before.
@@ -144,8 +162,9 @@ struct GatewaySetup {
 struct LiveSecret {
   Secret secret;
   std::string placeholder;
-  std::string value;  ///< It is empty until the source has been read.
-  CORDON_FIELDS(secret, placeholder, value)
+  std::string value;      ///< It is empty until the source has been read.
+  std::string user = {};  ///< If set, it takes the place of the user's name in Basic authentication.
+  CORDON_FIELDS(secret, placeholder, value, user)
 };
 
 /// These are switched on from now on, and no others.
@@ -182,6 +201,11 @@ struct ServeSshClient {
   CORDON_FIELDS(client)
 };
 
+struct ServeGpgClient {
+  SharedFd client;
+  CORDON_FIELDS(client)
+};
+
 /// A client that asks for names over TCP. Its socket does not block.
 struct ServeNameClient {
   SharedFd client;
@@ -195,11 +219,11 @@ struct CutConnections {
 
 struct GatewayAnswer {
   uint64_t ticket = 0;
-  std::variant<TurnedAway, Done, NameAddress, Route, SshReply> reply;
+  std::variant<TurnedAway, Done, NameAddress, Route, AgentReply> reply;
   CORDON_FIELDS(ticket, reply)
 };
 
 using ToGateway = std::variant<GatewaySetup, SetSecrets, SetCertificates, ServeClient, ServeVisitor, ServeSshClient,
-                               ServeNameClient, CutConnections, GatewayAnswer, Sync>;
+                               ServeGpgClient, ServeNameClient, CutConnections, GatewayAnswer, Sync>;
 
 }  // namespace cordon

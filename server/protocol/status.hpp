@@ -80,7 +80,8 @@ struct SupervisorStatus {
   std::vector<LimitStatus> limits;
   std::map<uint16_t, uint16_t> ports;  ///< For each server's port inside, the one on the machine's loopback.
   std::vector<JobStatus> jobs;
-  CORDON_FIELDS(mechanisms, gaps, obstacle, warnings, limits, ports, jobs)
+  std::optional<Strings> dropped;  ///< The variables that the latest call went without, if there has been one.
+  CORDON_FIELDS(mechanisms, gaps, obstacle, warnings, limits, ports, jobs, dropped)
 
   bool has_gap(GapId id) const {
     return std::any_of(gaps.begin(), gaps.end(), [id](const Gap& gap) { return gap.id == id; });

@@ -168,7 +168,7 @@ int run_call(const SessionDir& session, const CallRequest& request) {
   const std::string directory = current_directory();
   const Strings inherited = current_environment();
   const BeginCall begin{request.label.empty() ? shell_join(request.command) : request.label, directory,
-                        describe_environment(inherited), request.purpose};
+                        describe_environment(inherited), request.purpose, request.from_agents_shell};
   const Progress::Report report = request.make_command ? nullptr : Progress::Report(complain);
   auto link = SupervisorLink::open(session);
   CallPermit permit;

@@ -14,6 +14,7 @@ struct CallRequest {
   std::function<Strings(const CallContext&)> make_command = {};
   CallPurpose purpose = CallPurpose::Command;
   bool print_warnings = false;
+  bool from_agents_shell = false;  ///< The human can run commands in that shell too.
   bool finds_clone = false;  ///< `make_command` sees to it that the command's paths lead into the project's clone.
 };
 

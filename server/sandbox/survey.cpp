@@ -76,9 +76,8 @@ Strings movable_ancestors(const Policy& policy, const std::string& path) {
   return ancestors;
 }
 
-void require_affordable(size_t rules, const Survey& survey, const Policy& policy) {
-  constexpr size_t kLimit = 2000;
-  if (rules <= kLimit) return;
+void require_affordable(size_t rules, size_t limit, const Survey& survey, const Policy& policy) {
+  if (rules <= limit) return;
   std::map<std::string, size_t> per_directory;
   for (const auto& [path, type] : survey.files) {
     for (std::string at = parent_of(path); at != "/"; at = parent_of(at)) ++per_directory[at];
@@ -91,7 +90,7 @@ void require_affordable(size_t rules, const Survey& survey, const Policy& policy
   reject(
       "the profile guards {} separate paths and the limit is {}. Most are under {}: hide or protect their "
       "directory instead of matching each file with a pattern",
-      rules, kLimit, display_path(policy, crowded));
+      rules, limit, display_path(policy, crowded));
 }
 
 }  // namespace cordon

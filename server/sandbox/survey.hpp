@@ -53,6 +53,6 @@ Strings reachable_sockets(const Policy& policy, const Survey& survey);
 Strings movable_ancestors(const Policy& policy, const std::string& path);
 
 /// Refuses a policy that needs more single rules than a call can afford.
-void require_affordable(size_t rules, const Survey& survey, const Policy& policy);
+void require_affordable(size_t rules, size_t limit, const Survey& survey, const Policy& policy);
 
 }  // namespace cordon

@@ -6,8 +6,23 @@
 #include "os/hostile.hpp"
 #include "os/named_files.hpp"
 #include "os/path.hpp"
+#include "policy/toolchain.hpp"
 
 namespace cordon {
+namespace {
+
+Strings files_under(const Strings& keys, SettingsFormat format, const std::string& text, const std::string& home) {
+  Strings paths;
+  for (std::string value : values_in_settings(format, text, [&](const std::string& key) {
+         return std::any_of(keys.begin(), keys.end(), [&](const auto& each) { return wildcard_match(each, key); });
+       })) {
+    std::erase(value, '"');
+    if (value.starts_with('/') || value.starts_with("~/")) paths.push_back(normalize(absolute(value, "/", home)));
+  }
+  return paths;
+}
+
+}  // namespace
 
 Inspection inspect_settings(const std::string& path, const std::string& usual, const std::string& home) {
   Inspection found{.path = path};
@@ -23,6 +38,10 @@ Inspection inspect_settings(const std::string& path, const std::string& usual, c
                               found.includes.push_back(normalize(absolute(typed, parent_of(path), home)));
                               return typed;
                             }).differs;
+    if (format != SettingsFormat::Shell) {
+      found.authority_files = files_under(toolchains().authority_keys, format, *text, home);
+      found.named_files = files_under(toolchains().file_keys, format, *text, home);
+    }
     const std::string implied =
         name_of(path) == "config.fish" ? ". " + shell_quote(parent_of(path)) + "/conf.d/*.fish\n" : "";
     if (format == SettingsFormat::Shell) found.includes = files_sourced_by(implied + *text, home, {{"HOME", home}});

@@ -14,8 +14,11 @@
 #include "policy/compile.hpp"
 #include "policy/credential.hpp"
 #include "policy/judge.hpp"
+#include "policy/toolchain.hpp"
 #include "session/inspection.hpp"
+#include "session/logins.hpp"
 #include "session/settings.hpp"
+#include "session/ssh_setup.hpp"
 
 namespace cordon {
 namespace {
@@ -213,7 +216,14 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
   loaded.grants = current_grants(settings, record);
   for (const Grant& grant : loaded.grants) {
     if (grant.expires != 0) loaded.valid_until = std::min(loaded.valid_until, grant.expires);
-    if (grant.allows() && is_ssh_signature(grant.access)) stack.add("ssh");
+    // A profile's own secret can have the name "gpg" too.
+    const auto defines_it = [&](const Profile& profile) {
+      return std::any_of(profile.secrets.begin(), profile.secrets.end(),
+                         [&](const Secret& each) { return each.name == target_of(grant.access); });
+    };
+    if (grant.allows() && is_signature(grant.access) &&
+        std::none_of(stack.profiles().begin(), stack.profiles().end(), defines_it))
+      stack.add(target_of(grant.access));
   }
   for (const auto& addon : record.addons) stack.add(addon);
   watched(join_path(record.project, ".cordon.json"));
@@ -250,19 +260,17 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
   inputs.is_directory = [](const std::string& path) { return file_type(path) == FileType::Directory; };
   std::copy_if(record.checkouts.begin(), record.checkouts.end(), std::back_inserter(inputs.checkouts),
                [](const std::string& checkout) { return exists(checkout + "/.git"); });
+  Strings login_files;
+  inputs.logins = find_logins(record, [&](const std::string& path) { return login_files.emplace_back(watched(path)); });
+  inputs.search_path = record.search_path;
+  for (const auto& name : toolchains().certificate_variables) {
+    if (record.user_variable(name).starts_with('/')) inputs.authority_files.push_back(record.user_variable(name));
+  }
   inputs.moves = record.moves();
   loaded.mounts_seen = mount_changes();
   inputs.mounts = mount_tables();
   inputs.tainted_since = record.tainted_since;
   inputs.taint_cause = record.taint_cause;
-  const auto opens_ssh = [](const Profile& profile) { return profile.name == "ssh" && !profile.narrows_only(); };
-  if (std::any_of(stack.profiles().begin(), stack.profiles().end(), opens_ssh)) {
-    for (const auto& name : list_names(record.home + "/.ssh")) {
-      const std::string path = record.home + "/.ssh/" + name;
-      if (name.ends_with(".pub") && file_type(path) == FileType::File)
-        inputs.rules.push_back({Effect::Read, path, "a public key"});
-    }
-  }
   for (const auto& parent : record.worktree_parents) {
     for (auto& root : agent_worktrees(watched(parent))) inputs.other_roots.push_back(std::move(root));
   }
@@ -270,6 +278,20 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
   repeat_in_worktrees(inputs);
   for (auto& rule : locks(state, record)) inputs.rules.push_back(std::move(rule));
   loaded.policy = std::make_shared<const Policy>(compile(stack.profiles(), loaded.grants, inputs));
+  // The agent must not choose a credential, its host, or whether it travels with TLS.
+  const auto is_trusted = [first = loaded.policy](const std::string& path) {
+    return !exists(path) || !agent_can_influence(*first, resolve(path));
+  };
+  if (!std::all_of(login_files.begin(), login_files.end(), is_trusted)) {
+    inputs.logins = find_logins(record, [&](const std::string& path) { return is_trusted(path) ? path : ""; });
+    loaded.policy = std::make_shared<const Policy>(compile(stack.profiles(), loaded.grants, inputs));
+  }
+  if (loaded.policy->features.contains(Feature::SshAgent)) {
+    const SshSetup ssh = read_ssh_setup(watched(record.home + "/.ssh/config"), record.home);
+    for (const auto& config : ssh.configs) loaded.ssh_configs.push_back(watched(config));
+    for (auto& rule : rules_for_ssh(*loaded.policy, ssh)) inputs.rules.push_back(std::move(rule));
+    loaded.policy = std::make_shared<const Policy>(compile(stack.profiles(), loaded.grants, inputs));
+  }
   loaded.roots = inputs.other_roots;
   loaded.roots.push_back(record.project);
 

@@ -16,6 +16,7 @@ struct LoadedPolicy {
   Strings profiles;           ///< They stand in the order in which they apply.
   std::vector<Grant> grants;  ///< Those in force, saved ones too, oldest first.
   Strings roots;              ///< The project, and what counts as project.
+  Strings ssh_configs;        ///< The user's, if the policy lets commands use their ssh agent.
   Strings warnings;           ///< They are for the user.
 
   std::map<std::string, std::string> stamps;

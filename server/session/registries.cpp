@@ -1,6 +1,6 @@
 #include "session/registries.hpp"
 
-#include "formats/settings_file.hpp"
+#include "formats/logins.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/hostile.hpp"
@@ -13,16 +13,6 @@ namespace cordon {
 namespace {
 
 constexpr int kToolSeconds = 10;
-
-Strings urls_in(std::string_view text) {
-  Strings urls;
-  for (size_t at = text.find("http"); at != kNone; at = text.find("http", at + 1)) {
-    if (!text.substr(at).starts_with("http://") && !text.substr(at).starts_with("https://")) continue;
-    urls.emplace_back(text.substr(at, text.find_first_of(" \t\r\n\"',|<", at) - at));
-    at += urls.back().size() - 1;
-  }
-  return urls;
-}
 
 }  // namespace
 

@@ -25,11 +25,6 @@ UserSettings load_user_settings(const std::string& config) {
   return user;
 }
 
-std::string starting_profile(const std::string& config) {
-  const std::string name = environment_value("CORDON_PROFILE");
-  return name.empty() ? load_user_settings(config).profile : name;
-}
-
 std::string project_settings_file(const std::string& config, const std::string& project) {
   return fmt::format("{}/projects/{}.json", config, project_key(project));
 }
@@ -41,7 +36,8 @@ ProjectSettings load_project_settings(const std::string& config, const std::stri
   if (content.is_null()) return {};
   try {
     if (content.at("project") != project) fail("{} belongs to another project; {}", file, fix);
-    return {grants_from(content.at("grants")), content.at("trusted").get<std::string>()};
+    return {grants_from(content.at("grants")), content.at("trusted").get<std::string>(), content.value("profile", ""),
+            content.value("addons", Strings{})};
   } catch (const Json::exception&) {
     fail("{} is damaged; {}", file, fix);
   }
@@ -53,8 +49,11 @@ void update_project_settings(const std::string& config, const std::string& proje
   const Fd lock = lock_file(config + "/projects/lock");
   ProjectSettings settings = load_project_settings(config, project);
   change(settings);
-  write_stored(project_settings_file(config, project),
-               {{"project", project}, {"grants", json_of_grants(settings.grants)}, {"trusted", settings.trusted}});
+  write_stored(project_settings_file(config, project), {{"project", project},
+                                                        {"grants", json_of_grants(settings.grants)},
+                                                        {"trusted", settings.trusted},
+                                                        {"profile", settings.profile},
+                                                        {"addons", settings.addons}});
 }
 
 }  // namespace cordon

@@ -17,13 +17,13 @@ struct UserSettings {
 };
 
 UserSettings load_user_settings(const std::string& config);
-/// CORDON_PROFILE, else the choice in config.json, else "default".
-std::string starting_profile(const std::string& config);
 
 /// What the human has decided for one project, across sessions.
 struct ProjectSettings {
   std::vector<Grant> grants;
-  std::string trusted;  ///< The very content of .cordon.json that they accepted.
+  std::string trusted;       ///< The very content of .cordon.json that they accepted.
+  std::string profile = {};  ///< If set, its sessions start with this one instead of the usual one.
+  Strings addons = {};
 };
 
 std::string project_settings_file(const std::string& config, const std::string& project);

@@ -8,11 +8,12 @@
 #include "os/resolve.hpp"
 #include "policy/toolchain.hpp"
 #include "session/settings.hpp"
+#include "session/ssh_setup.hpp"
 
 namespace cordon {
 
 void note_network_settings(SessionState& record) {
-  // The gateway needs the first ones, and the commands that give secrets need the last.
+  // The gateway needs the first ones, and the programs that give secrets or ask for a PIN need the last.
   Strings wanted{"https_proxy",
                  "http_proxy",
                  "all_proxy",
@@ -23,7 +24,9 @@ void note_network_settings(SessionState& record) {
                  "ssh_auth_sock",
                  "dbus_session_bus_address",
                  "xdg_*_home",
-                 "xdg_runtime_dir"};
+                 "xdg_runtime_dir",
+                 "display",
+                 "wayland_display"};
   wanted.insert(wanted.end(), toolchains().variables.begin(), toolchains().variables.end());
   record.user_environment.clear();
   for (const auto& entry : current_environment()) {
@@ -33,6 +36,8 @@ void note_network_settings(SessionState& record) {
       record.user_environment[name] = environment_value(name.c_str());
     }
   }
+  if (std::string agent = read_ssh_setup(record.home + "/.ssh/config", record.home).agent; !agent.empty())
+    record.user_environment["SSH_AUTH_SOCK"] = std::move(agent);
   record.registries_known = false;
 }
 
@@ -62,7 +67,12 @@ SessionState new_record(const Locations& places, const std::string& project, con
   }
   record.home = places.home;
   record.config = places.config;
-  record.profile = profile.empty() ? starting_profile(places.config) : profile;
+  record.profile = profile.empty() ? environment_value("CORDON_PROFILE") : profile;
+  if (record.profile.empty()) {
+    const ProjectSettings saved = load_project_settings(places.config, record.project);
+    record.profile = saved.profile.empty() ? load_user_settings(places.config).profile : saved.profile;
+    record.addons = saved.addons;
+  }
   if (contains(record.profile, "/") || record.profile.ends_with(".json")) {
     record.profile = resolve(absolute(record.profile, current_directory(), places.home)).path;
   }

@@ -7,7 +7,8 @@
 
 namespace cordon {
 
-/// The record of a new session. An empty `profile` means the user's usual one.
+/// The record of a new session. An empty `profile` means CORDON_PROFILE, else what is saved for the project, else the
+/// user's usual one.
 SessionState new_record(const Locations& places, const std::string& project, const std::string& profile);
 
 /// Notes the variables that say how the user reaches the network and their package registries, and where their tools

@@ -8,14 +8,16 @@
 #include "supervisor/environment.hpp"
 #include "supervisor/explainer.hpp"
 #include "supervisor/housekeeping.hpp"
+#include "supervisor/known_failures.hpp"
 #include "supervisor/temp.hpp"
 
 namespace cordon {
 namespace {
 
 /// Nothing says which paths a command will touch, so it uses up every --once grant that it could.
-bool is_spent_by_a_call(const Grant& grant) {
-  return grant.once && !is<UseTool>(grant.access) && !is_ssh_signature(grant.access);
+bool is_spent_by_a_call(const Grant& grant, const Policy& policy) {
+  return grant.once && !is<UseTool>(grant.access) &&
+         (!is_signature(grant.access) || policy.secrets.contains(target_of(grant.access)));
 }
 
 std::set<std::string> pins_of(const LaunchPlan& plan) {
@@ -59,6 +61,8 @@ Async<> CallRunner::get_ready(const BeginCall& request, const Progress::Report& 
       co_await parts_.policy.learn_registries();
     } else if (!parts_.self_test.has_passed()) {
       co_await parts_.self_test.run();
+    } else if (parts_.egress.gpg().lacks_keys(*policy)) {
+      co_await parts_.egress.gpg().export_keys();
     } else if (works_in_clone(*policy) && std::exchange(cloned_for, policy) != policy) {
       co_await parts_.clone.prepare_for_call(report);
     } else {
@@ -71,8 +75,12 @@ Async<> CallRunner::get_ready(const BeginCall& request, const Progress::Report& 
 
 void CallRunner::prepare_files() {
   const std::string& temp = parts_.cache.record().temp;
-  if (prepare_temp(temp) != temp)
-    fail("the session's temp directory is gone; `cordon session stop {}` starts afresh", parts_.session.id());
+  if (restore_temp(temp)) {
+    parts_.backend.restore_temp_files();
+    parts_.redacted.forget();
+    parts_.settings.forget();
+    if (parts_.on_temp_restored) parts_.on_temp_restored();
+  }
   provide_shell_files(parts_.cache.record(), parts_.backend.capabilities());
   parts_.guard.make_placeholders();
   parts_.policy.sweep(parts_.guard.monitor().scanning() ? Thoroughness::Thorough : Thoroughness::EventsOnly);
@@ -85,7 +93,8 @@ Survey CallRunner::survey() {
   survey.gateway_port = parts_.egress.port();
   if (parts_.backend.capabilities().network == NetworkSupport::SharedLoopback)
     survey.closed_ports = dashboard_ports(parts_.session.state());
-  parts_.redacted.add_to(survey, policy);
+  parts_.redacted.add_to(survey, policy, parts_.egress.secrets().login_placeholders(policy));
+  parts_.redacted.add_ssh_configs(survey, policy, parts_.cache.loaded().ssh_configs);
   return survey;
 }
 
@@ -109,9 +118,11 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   permit.context = call_context(record, can);
   if (works_in_clone(*policy)) permit.context.clone = policy->clone;
   permit.context.relative_path = parts_.guard.host_settings().relative_path();
-  permit.environment = call_environment({parts_.session.id(), record, *policy, can, parts_.egress.proxy_url(),
-                                         parts_.egress.transparent(), seen.redacted_files},
-                                        request.variables);
+  permit.environment = call_environment(
+      {parts_.session.id(), record, *policy, can, parts_.egress.proxy_url(), parts_.egress.transparent(),
+       seen.redacted_files, parts_.egress.secrets().login_placeholders(*policy),
+       parts_.egress.transparent() ? Strings{} : parts_.egress.local_names(*policy)},
+      request.variables);
   permit.plan = parts_.backend.plan(*policy, std::move(seen), id);
   permit.limits = parts_.limiter.for_call();
   permit.warnings = loaded.warnings;
@@ -134,7 +145,12 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   Strings sources;
   for (const auto& [name, secret] : policy->secrets) {
     if (request.variables.contains(secret.from_env)) sources.push_back(secret.from_env);
+    for (const Login& login : secret.logins) {
+      if (request.variables.contains(login.variable) && judge_secret(*policy, name).allowed())
+        add_once(sources, login.variable);
+    }
   }
+  if (request.purpose == CallPurpose::Command) parts_.withheld.call_began(request.variables, permit.environment);
   if (!sources.empty() || parts_.egress.secrets().any_on()) permit.secret_sources = sources;
   return {id, std::move(permit)};
 }
@@ -142,13 +158,13 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
 void CallRunner::enter(CallId id, const LoadedPolicy& loaded, const BeginCall& request, const LaunchPlan& plan) {
   Call call{.policy = loaded.policy, .directory = request.directory, .pins = pins_of(plan)};
   if (request.purpose == CallPurpose::Command)
-    call.writer = std::make_shared<Writer>(Writer{"call-" + random_hex(4), request.command});
+    call.writer = std::make_shared<Writer>(Writer{fmt::format("call-{}-{}", id, random_hex(4)), request.command});
   if (!parts_.backend.capabilities().guards_inside_writable)
     call.protected_files = fingerprint_protected(*loaded.policy, parts_.guard.monitor().present());
   Strings once;
   for (const Grant& grant : loaded.grants) {
     if (grant.allows()) call.grants.push_back(grant.access);
-    if (is_spent_by_a_call(grant)) once.push_back(grant.id);
+    if (is_spent_by_a_call(grant, *loaded.policy)) once.push_back(grant.id);
   }
   parts_.cache.spend(once);
   call.holds_more = !once.empty();
@@ -168,6 +184,7 @@ void CallRunner::started(CallId id, const CallStarted& started) {
 Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
   const std::vector<CallId> own{id};
   if (!status) co_await parts_.calls.stop(own);
+  parts_.withheld.call_ended(status.value_or(0));
   if (status == kExitNotConfined) parts_.backend.plan_afresh();
   journal_if_possible(parts_.session, ExitEvent{id, status.value_or(128 + SIGKILL)});
   Call& call = parts_.calls.all().at(id);
@@ -209,13 +226,18 @@ Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
 Strings CallRunner::explain(const FailedCommand& failed) {
   Strings texts;
   const PolicyPtr policy = parts_.cache.loaded().policy;
-  if (!policy || failed.output.empty()) return texts;
+  if (!policy) return texts;
+  for (const Refusal& refusal : parts_.withheld.explain(failed, parts_.cache.record(), *policy))
+    texts.push_back(report_refusal(parts_.session, policy->home, refusal));
+  if (failed.output.empty()) return texts;
   std::set<uint16_t> own_ports;
   for (const auto& [inside, outside] : parts_.egress.published_ports()) own_ports.insert(outside);
   for (const Refusal& refusal : refusals_behind(failed, *policy, parts_.backend.capabilities(), own_ports)) {
     if (!is<WriteFile>(refusal.access) || !parts_.listeners.has_explained(target_of(refusal.access)))
       texts.push_back(report_refusal(parts_.session, policy->home, refusal));
   }
+  for (auto& text : explain_known_failures(failed.output, *policy, parts_.backend.capabilities()))
+    texts.push_back(std::move(text));
   for (auto& text : parts_.limiter.explain(failed.output)) texts.push_back(std::move(text));
   if (!texts.empty() || contains(failed.output, "/cordon:allow")) parts_.log.explained();
   return texts;

@@ -52,6 +52,7 @@ class Client {
 
   Async<CallPermit> handle(const BeginCall& request) {
     if (call_) fail("this connection has a call already");
+    typed_by_human_ = request.from_agents_shell && !services_.gate.take_expected_command();
     CallRunner::Begun begun = co_await runner_.begin(request, report_);
     call_ = begun.id;
     services_.on_call();
@@ -75,7 +76,13 @@ class Client {
     Notices notices;
     const WriterPtr writer = parts_.calls.all().at(call_.value()).writer;
     notices.lines = co_await runner_.end(std::exchange(call_, std::nullopt).value(), request.status);
-    for (auto& text : runner_.explain(request.failed)) notices.lines.push_back(std::move(text));
+    for (auto& text : runner_.explain(request.failed)) {
+      parts_.notifier.tell_user(text);
+      notices.lines.push_back(std::move(text));
+    }
+    if (typed_by_human_ && request.status != 0)
+      notices.lines.emplace_back(
+          "your own ! commands run in the sandbox too. To run one outside: /cordon:exec COMMAND");
     const Strings about_undo = co_await parts_.checkpointer.after_call(writer, report_);
     notices.lines.insert(notices.lines.end(), about_undo.begin(), about_undo.end());
     co_return notices;
@@ -150,6 +157,7 @@ class Client {
     channel_->send(encode(Answer<Done>(ProgressNote{text})));
   };
   std::optional<CallId> call_;
+  bool typed_by_human_ = false;
 };
 
 }  // namespace

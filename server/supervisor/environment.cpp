@@ -3,12 +3,14 @@
 #include <sys/stat.h>
 
 #include "assets/assets.hpp"
+#include "formats/logins.hpp"
 #include "git/config.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "os/rewrite.hpp"
+#include "policy/credential.hpp"
 #include "policy/judge.hpp"
 #include "policy/toolchain.hpp"
 #include "protocol/broker.hpp"
@@ -35,7 +37,9 @@ void add_proxy_settings(const EnvironmentInputs& call, CallEnvironment& environm
     set[name] = set[lower(name)] = call.proxy_url;
   // With only the gateway's port open, even the machine's loopback is reached through it.
   const bool has_loopback = call.can.network != NetworkSupport::ProxyPort;
-  if (has_loopback) set["NO_PROXY"] = set["no_proxy"] = "localhost,127.0.0.1,::1";
+  Strings direct{"localhost", "127.0.0.1", "::1"};
+  direct.insert(direct.end(), call.local_names.begin(), call.local_names.end());
+  if (has_loopback) set["NO_PROXY"] = set["no_proxy"] = join(direct, ",");
   set["NODE_USE_ENV_PROXY"] = "1";
   set["GIT_HTTP_PROXY_AUTHMETHOD"] = "basic";
   const std::string port = call.proxy_url.substr(call.proxy_url.rfind(':') + 1);
@@ -75,6 +79,16 @@ void add_toolchain_settings(const EnvironmentInputs& call, CallEnvironment& envi
     if (const View view = view_of(cache); view != View::Writable && view != View::Layered)
       set[name] = temp_inside(record, call.can) + "/" + cache.substr(cache.find_first_not_of('.')) + "-cache";
   }
+  if (Walk::to(call.policy, record.project).view() == View::ReadOnly)
+    put_all(environment, toolchains().read_only_variables, {{"$TMPDIR", temp_inside(record, call.can)}});
+  for (const auto& [name, usual] : toolchains().daemon_ports) {
+    // Where loopback is shared, the session's server would be found by the user's own client.
+    const auto port = static_cast<uint16_t>(parse_number(usual).value_or(0));
+    if (judge_host(call.policy, {"localhost", port}).allowed()) continue;
+    set[name] = call.can.network == NetworkSupport::Private
+                    ? usual
+                    : std::to_string(20'000 + name_hash(record.temp + name) % 10'000);
+  }
   if (!call.policy.caches.empty())
     put_all(environment, toolchains().cache_variables, {{"$CACHES", call.policy.caches}});
   if (const std::string home = private_home_of(call.policy, call.can); !home.empty())
@@ -108,6 +122,10 @@ void provide_shell_files(const SessionState& record, const Capabilities& can) {
     provide(std::string(kGitWrapper) + "/git", 0700, shipped_files().at("server/supervisor/git_wrapper.sh"));
   // An agent's shell may set PATH anew.
   std::string prelude = fmt::format("case $PATH in *{0}*) ;; *) PATH={0}$PATH ;; esac\n", shell_quote(prefix));
+  if (std::string installed = toolchains().cache_variables.at("PATH"); !record.caches.empty()) {
+    replace_all(installed, "$CACHES", record.caches);
+    prelude += fmt::format("case $PATH in *{0}*) ;; *) PATH=$PATH{0} ;; esac\n", shell_quote(installed));
+  }
   if (const std::string signals = signal_prelude(record, can); !signals.empty())
     prelude += ". " + shell_quote(signals) + "\n";
   provide(kPrelude, 0600, prelude);
@@ -132,6 +150,12 @@ CallEnvironment call_environment(const EnvironmentInputs& call, const std::map<s
     if (variables.contains(name)) set[name] = temp;
   }
   add_toolchain_settings(call, environment);
+  for (const auto& name : environment.drop) {
+    // Without its registry, a tool would go to the public one in silence.
+    const std::string value = call.record.user_variable(name);
+    if (!value.empty() && names_a_registry(name) && judge_variable(call.policy, name).allowed())
+      set[name] = without_tokens(with_placeholders_in_urls(value, call.placeholders));
+  }
   add_proxy_settings(call, environment);
   environment.path_prefix = path_prefix(call.record, call.can);
   if (!call.can.signals_across_calls && !variables.contains("BASH_ENV"))

@@ -14,6 +14,8 @@ struct EnvironmentInputs {
   std::string proxy_url;
   bool transparent;  ///< Commands need no proxy settings.
   const Variables& redacted_files;
+  Variables placeholders = {};  ///< Those of the logins that are switched on.
+  Strings local_names = {};     ///< They mean loopback, as "localhost" does.
 };
 
 /// Puts git_wrapper.sh and the shells' prelude into the session's temp directory, if the backend needs them.

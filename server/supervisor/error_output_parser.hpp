@@ -10,7 +10,7 @@
 namespace cordon {
 
 struct ErrorLine {
-  enum class Cause { ReadOnly, Denied, Missing, Unreachable, NoKey };
+  enum class Cause { ReadOnly, Denied, Missing, Unreachable, NoKey, NoGpgKey, NotInLayer };
   enum class Aim { Unknown, Create, MakeDirectory, ChangeDirectory };
   Cause cause;
   Aim aim = Aim::Unknown;

@@ -30,6 +30,14 @@ bool user_could_write(std::string path) {
   return access(path.c_str(), W_OK) == 0;
 }
 
+/// gpg fails on its hidden directory, which is not what the human should open.
+std::optional<Refusal> refusal_of_gpg(const Policy& policy) {
+  if (policy.features.contains(Feature::GpgAgent) || !exists(policy.gpg_home) ||
+      Walk::to(policy, policy.gpg_home).view() != View::Hidden)
+    return std::nullopt;
+  return Refusal{"shell", "sign with the user's GnuPG keys", UseSecret{kGpgSecret}, judge_secret(policy, kGpgSecret)};
+}
+
 /// `shape` is what the writer meant to make, and ByName if it meant to remove or rename what is there.
 Refusal write_refusal(const Policy& policy, const std::string& path, Shape shape) {
   const bool of_parent = shape == Shape::ByName && Walk::to(policy, parent_of(path)).view() == View::ReadOnly;
@@ -56,6 +64,8 @@ class Explainer {
 
   std::optional<Refusal> explain(const ErrorLine& line, const std::set<uint16_t>& own_ports) const {
     if (line.cause == ErrorLine::Cause::NoKey) return explain_key();
+    if (line.cause == ErrorLine::Cause::NoGpgKey) return refusal_of_gpg(policy_);
+    if (line.cause == ErrorLine::Cause::NotInLayer) return explain_layer(line);
     if (line.by_mode && can_.refuses_with_eperm) return std::nullopt;
     if (line.local_port != 0) return own_ports.contains(line.local_port) ? std::nullopt : explain_port(line);
     for (const auto& name : line.names) {
@@ -84,6 +94,24 @@ class Explainer {
     const Verdict verdict = judge_secret(policy_, kSshSecret);
     if (policy_.features.contains(Feature::SshAgent) || !hidden || !exists(policy_.home + "/.ssh")) return std::nullopt;
     return Refusal{"shell", "use the user's ssh keys", UseSecret{kSshSecret}, verdict};
+  }
+
+  /// An overlay cannot rename a real directory, nor change what belongs to a group other than the user's first.
+  std::optional<Refusal> explain_layer(const ErrorLine& line) const {
+    std::string place;
+    for (const auto& name : line.names) {
+      const std::string path = locate(name);
+      if (path.empty() || Walk::to(policy_, path).view() != View::Layered) continue;
+      if (place.empty()) place = parent_of(path);
+      while (!within(path, place) || !exists(place)) place = parent_of(place);
+    }
+    if (place.empty() || within(policy_.home, place) || within(place, policy_.project) || !user_could_write(place))
+      return std::nullopt;
+    const WriteFile access{place};
+    return Refusal{"shell", "change " + display_path(policy_, place), access,
+                   refused("changes there are held for review, which does not work for renaming a directory, or for "
+                           "files of a secondary group",
+                           access)};
   }
 
   std::optional<Refusal> explain_port(const ErrorLine& line) const {
@@ -147,6 +175,8 @@ Shape shape_to_create(const Policy& policy, const std::string& path, Shape wante
 std::optional<Refusal> refusal_of_write(const RefusedWrite& write, const Policy& policy) {
   const std::string& path = write.path;
   if (!user_could_write(write.changes_directory ? parent_of(path) : path)) return std::nullopt;
+  if (within(path, policy.gpg_home) && (name_of(path).starts_with(".#lk") || name_of(path).starts_with("pubring.")))
+    return refusal_of_gpg(policy);
   // Python tries this for every module that it imports, and does not mind if it cannot.
   const bool is_bytecode = is_one_of("__pycache__", {name_of(path), name_of(parent_of(path))});
   if (is_bytecode && write.git == RefusedWrite::Git::NotInvolved) return std::nullopt;
@@ -182,8 +212,11 @@ std::vector<Refusal> refusals_behind(const FailedCommand& failed, const Policy& 
   const std::vector<ErrorLine> errors = parse_error_output(failed.output, failed.command);
   if (errors.empty()) return refusals;
   const Explainer explainer(failed, policy, can);
+  const bool signs = std::any_of(errors.begin(), errors.end(),
+                                 [](const auto& each) { return each.cause == ErrorLine::Cause::NoGpgKey; });
   for (const ErrorLine& line : errors) {
     const auto refusal = explainer.explain(line, own_ports);
+    if (refusal && signs && is_path(refusal->access) && within(target_of(refusal->access), policy.gpg_home)) continue;
     const auto covers_it = [&](const Refusal& known) {
       return kind_of(known.access) == kind_of(refusal->access) &&
              within(target_of(refusal->access), target_of(known.access));

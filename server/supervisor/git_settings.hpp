@@ -16,6 +16,8 @@ class GitSettings {
   bool change(const ChangeGitConfig& request, CallId call);
   /// Brings the copies up to date.
   void publish();
+  /// The files that it has published are gone.
+  void forget() { published_.clear(); }
 
  private:
   PolicyCache& cache_;

@@ -36,7 +36,7 @@ void drain_events(SessionParts& parts) {
   parts.settings.publish();
   // During a call, git's wrapper may yet put things back.
   if (!parts.calls.any_open()) parts.git.drain_events(*policy, parts.guard.monitor().present());
-  parts.layers.drain_events(*policy);
+  parts.layers.drain_events(*policy, parts.calls.latest_id());
 }
 
 void settle_writes(SessionParts& parts, Thoroughness thoroughness) {

@@ -8,6 +8,7 @@
 #include "os/path.hpp"
 #include "policy/judge.hpp"
 #include "supervisor/redacted_copies.hpp"
+#include "workspace/review/installs.hpp"
 #include "workspace/review/project_clone.hpp"
 
 namespace cordon {
@@ -27,7 +28,10 @@ void Layers::provide(const Policy& policy) {
         cloned_ = std::move(layer);
         return cache_.update([&](SessionState& record) { record.clone = clone_path(session, root); });
       }
-      if (root == policy.home && !cache_.record().scratch) take_caches(layer, session.state(), policy.project);
+      if (root == policy.home && !cache_.record().scratch) {
+        take_caches(layer, session.state(), policy.project);
+        take_installs(layer, session, policy.project);
+      }
       backend_.open_layer(root, layer.place());
       watch_.add(std::move(layer));
     } catch (const Error& error) {
@@ -45,6 +49,8 @@ const Layer* Layers::find(const std::string& root) const {
 
 void Layers::claim_caches(const Policy& policy) {
   constexpr size_t kMostTries = 8;
+  if (backend_.capabilities().has_own_commands() && !cache_.record().scratch)
+    take_installs(Layer::without_overlay(cache_.session(), policy.home), cache_.session(), policy.project);
   // A private home stays as it is if an earlier session's changes cannot be moved out of it.
   for (std::vector<PrivateCaches> unusable;;) {
     PrivateCaches caches(cache_.session().state(), policy.project, policy.home);
@@ -59,9 +65,29 @@ void Layers::claim_caches(const Policy& policy) {
   }
 }
 
-void Layers::refresh_home() {
+/// A package manager writes hundreds of files, over many seconds.
+Strings Layers::without_installs(Strings paths, const Policy& policy, CallId call) {
+  const auto others = std::stable_partition(paths.begin(), paths.end(),
+                                            [&](const auto& path) { return is_install(path, policy.home); });
+  Strings installs(paths.begin(), others);
+  paths.erase(paths.begin(), others);
+  std::erase_if(installs, [](const std::string& path) { return contains(path, "/__pycache__/"); });
+  if (installs.empty() || std::exchange(told_of_installs_, call) == call) return paths;
+  offer_installs(cache_.session(), policy.project);
+  const std::string text = fmt::format(
+      "changes to {} are held in a layer, like all that this command installs. This session and the project's later "
+      "ones "
+      "have them, and the user's own home does not until they type /cordon:apply. /cordon:diff shows them",
+      display_paths(policy, installs));
+  installs.resize(std::min(installs.size(), kMostJournalled));
+  notifier_.announce(LayeredEvent{installs}, text);
+  return paths;
+}
+
+void Layers::refresh_home(CallId call) {
   const PolicyPtr& policy = cache_.loaded().policy;
   Strings paths = home_ ? home_->refresh(policy, redacted_copies(cache_.record().temp, *policy)) : Strings{};
+  if (!paths.empty()) paths = without_installs(std::move(paths), *policy, call);
   if (paths.empty()) return;
   const std::string text = fmt::format(
       "changes to {} are held in the session's private home: commands see them through $HOME, and the real files, "
@@ -71,10 +97,10 @@ void Layers::refresh_home() {
   notifier_.announce(LayeredEvent{paths}, text);
 }
 
-void Layers::drain_events(const Policy& policy) {
-  refresh_home();
+void Layers::drain_events(const Policy& policy, CallId call) {
+  refresh_home(call);
   Strings paths;
-  for (const auto& path : watch_.drain_events()) {
+  for (const auto& path : without_installs(watch_.drain_events(), policy, call)) {
     // With the project or a repository in a layer, all work there is held, and once is enough to say so.
     const std::string whole =
         within(path, policy.project) ? policy.project : (is_in_git(path) ? parent_of(git_directory_of(path)) : path);

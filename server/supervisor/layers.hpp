@@ -16,8 +16,8 @@ class Layers {
 
   /// Sets up what the policy needs. If that changes the record, the cache is invalidated.
   void provide(const Policy& policy);
-  /// Notes and announces what the layers have taken up.
-  void drain_events(const Policy& policy);
+  /// Notes and announces what the layers have taken up. `call` is the latest.
+  void drain_events(const Policy& policy, CallId call);
   /// Whether commands may see something else than the real files at or below a path.
   bool differs_at(const Policy& policy, const std::string& path) const;
   /// Hands the caches on. No job may be left.
@@ -25,7 +25,8 @@ class Layers {
 
  private:
   void claim_caches(const Policy& policy);
-  void refresh_home();
+  void refresh_home(CallId call);
+  Strings without_installs(Strings paths, const Policy& policy, CallId call);
   const Layer* find(const std::string& root) const;
 
   PolicyCache& cache_;
@@ -35,6 +36,7 @@ class Layers {
   std::optional<Layer> cloned_;  ///< The project's, where a CloneKeeper fills it.
   std::optional<PrivateCaches> caches_;
   std::optional<PrivateHome> home_;
+  std::optional<CallId> told_of_installs_;
   std::set<std::string> told_of_;  ///< The layered places that are announced only once.
 };
 

@@ -45,6 +45,7 @@ SessionParts::SessionParts(asio::io_context& loop, const SessionDir& directory, 
 
 EgressOwner SessionParts::egress_owner() {
   const auto on_connect = [this](const Endpoint& endpoint) {
+    withheld.connected(endpoint);
     const Policy& loaded = *cache.loaded().policy;
     if (!loaded.taint.by.empty() && !is_trusted(loaded, endpoint))
       policy.take_in(TaintSource::Network, "content from " + endpoint.host, endpoint.host);

@@ -11,6 +11,7 @@
 #include "supervisor/redacted_copies.hpp"
 #include "supervisor/ref_watch.hpp"
 #include "supervisor/system_log.hpp"
+#include "supervisor/withheld.hpp"
 
 namespace cordon {
 
@@ -40,9 +41,11 @@ struct SessionParts {
   GitUpkeep git;
   Checkpointer checkpointer;
   Limiter limiter;
+  Withheld withheld;
   Egress egress;  ///< It also calls back into the policy, to taint the session.
   LivePolicy policy;
   bool ending = false;
+  std::function<void()> on_temp_restored;
 
  private:
   EgressOwner egress_owner();

@@ -15,7 +15,12 @@ class RedactedCopies {
   /// `temp` is the session's temp directory. Where the backend mounts files, a copy stands in its file's place.
   RedactedCopies(std::string temp, const Capabilities& can) : temp_(std::move(temp)), mounts_files_(can.mounts_files) {}
 
-  void add_to(Survey& survey, const Policy& policy);
+  /// `placeholders` are those of the logins that are switched on.
+  void add_to(Survey& survey, const Policy& policy, const Variables& placeholders);
+  /// Where the backend mounts files, ssh too gets copies of its configuration. `configs` starts with the user's own.
+  void add_ssh_configs(Survey& survey, const Policy& policy, const Strings& configs);
+  /// The copies are gone.
+  void forget() { stamps_.clear(); }
 
  private:
   std::string temp_;

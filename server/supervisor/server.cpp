@@ -38,7 +38,8 @@ constexpr auto kFirstDoubtWait = 2ms;
 class Server {
  public:
   Server(asio::io_context& io, const SessionDir& session, Backend& backend) : io_(io), parts_(io, session, backend) {
-    if (backend.capabilities().has_own_commands()) broker_.emplace(parts_);
+    if (backend.capabilities().has_own_commands()) parts_.on_temp_restored = [this] { broker_.emplace(parts_); };
+    if (parts_.on_temp_restored) parts_.on_temp_restored();
     listener_.emplace(io, listen_unix(control_socket(session)), [this](Fd client) { serve(std::move(client)); });
     watch_files();
     parts_.guard.ledger()->on_doubt([this] { asio::post(io_, [this] { settle_doubts(kFirstDoubtWait); }); });

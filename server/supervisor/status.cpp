@@ -28,6 +28,10 @@ Async<SupervisorStatus> status_of(SessionParts& parts) {
   }
   if (std::string limit = parts.checkpointer.limit(); !limit.empty())
     status.gaps.push_back({GapId::Checkpoints, std::move(limit)});
+  if (const auto& dropped = parts.withheld.dropped()) {
+    status.dropped.emplace();
+    for (const auto& [name, value] : *dropped) status.dropped->push_back(name);
+  }
   status.limits = parts.limiter.status();
   status.ports = parts.egress.published_ports();
   status.jobs = parts.calls.jobs(parts.cache.loaded().policy);

@@ -8,4 +8,7 @@ namespace cordon {
 /// and `var-tmp` are the agent's.
 std::string prepare_temp(const std::string& known);
 
+/// Makes it again, at the same path, if something has cleaned /tmp. Returns whether its files have to be written anew.
+bool restore_temp(const std::string& temp);
+
 }  // namespace cordon

@@ -14,6 +14,14 @@ namespace {
 constexpr size_t kMaxStaged = 256;
 constexpr auto kLookUpPatience = std::chrono::seconds(2);
 
+/// Where the machine has what commands see at `path`. Empty unless that is in a temp directory of the session's own.
+std::string place_in_own_temp(const Policy& policy, const std::string& temp, const std::string& path) {
+  const Rights rights = Walk::to(policy, path).rights();
+  if (rights.view() != View::Private || rights.read->locked) return "";
+  const std::string& top = rights.read->path;
+  return temp + (top.ends_with("/var/tmp") ? "/var-tmp" : "/tmp") + path.substr(top.size());
+}
+
 const char* confined_way_to(ToolKind kind) {
   if (kind == ToolKind::Write) return "Cordon's `write` or `edit` tool, or the shell";
   if (kind == ToolKind::Read) return "Cordon's `read` tool, or the shell";
@@ -68,6 +76,13 @@ ToolGate::Assessment ToolGate::assess(const ToolCall& call, const Addresses& add
   const ToolFinding name = judge_tool_name(*policy, call);
   Assessment found{policy, name, name};
   if (uses_files(call.kind)) found.target = judge_tool_path(*policy, call, view);
+  if (call.kind == ToolKind::Read) {
+    // "No such file" would not say that the human's own is out of sight.
+    const std::string& path = target_of(found.target.access);
+    const std::string own = place_in_own_temp(*policy, parts_.cache.record().temp, path);
+    if (!own.empty() && !exists(own) && access(path.c_str(), R_OK) == 0)
+      found.target.verdict = judge_file(*policy, path, Use::Read, Via::Tool, file_type(path));
+  }
   if (uses_network(call.kind)) {
     found.target = judge_tool_url(*policy, call, addresses);
     const auto endpoint = parse_endpoint(call.target);
@@ -116,6 +131,8 @@ ToolVerdict ToolGate::admit(const ToolCall& call, const Assessment& found) {
   std::erase(once, "");
   parts_.cache.spend(once);
   take_in(call, policy);
+  if (call.kind == ToolKind::Shell) ++expected_commands_;
+  if (call.kind == ToolKind::Write) mention_own_temp(call, found);
   const bool writes = writes_files(call.kind);
   if (writes && !call.staged &&
       Walk::to(policy, target_of(access), Via::Tool, FileType::File).rights().write->origin.tier > Tier::Builtin)
@@ -139,6 +156,18 @@ ToolVerdict ToolGate::admit(const ToolCall& call, const Assessment& found) {
   // What Cordon only leaves to the agent keeps the agent's prompt.
   return {.decision = decision,
           .approved = policy.auto_approve && (call.own || (is_held_to_rules && call.ask_reason.empty()))};
+}
+
+/// The human would look for the file in their own /tmp.
+void ToolGate::mention_own_temp(const ToolCall& call, const Assessment& found) {
+  const std::string& path = target_of(found.target.access);
+  const std::string real = place_in_own_temp(*found.policy, parts_.cache.record().temp, path);
+  if (real.empty() || exists(real)) return;
+  parts_.notifier.tell_both(fmt::format(
+      "{0} wrote {1} in the sandbox's own temp directory, which goes when the session ends. From outside it is {2}\n"
+      "        to keep it, the user can type: /cordon:exec cp {3} {4}",
+      call.tool, escape_controls(path), escape_controls(real), escape_controls(shell_quote(real)),
+      escape_controls(shell_quote(path))));
 }
 
 void ToolGate::take_in(const ToolCall& call, const Policy& policy) {

@@ -16,6 +16,8 @@ class ToolGate {
   Async<ToolVerdict> judge(JudgeTool request, Progress::Report report);
   /// Before or after the tool runs: has its path stayed what it was, and has its command entered the sandbox?
   ToolRecheck recheck(const RecheckTool& request);
+  /// Whether a shell tool has been let through whose command has yet to begin. Each is counted once.
+  bool take_expected_command() { return expected_commands_ > 0 && expected_commands_-- > 0; }
 
  private:
   using Addresses = std::optional<std::vector<Address>>;
@@ -31,11 +33,13 @@ class ToolGate {
   std::optional<ToolVerdict> refusal_of(const ToolCall& call, const Assessment& found, const FileView& view);
   ToolVerdict peek(const ToolCall& call, const Assessment& found);
   ToolVerdict admit(const ToolCall& call, const Assessment& found);
+  void mention_own_temp(const ToolCall& call, const Assessment& found);
   void take_in(const ToolCall& call, const Policy& policy);
 
   SessionParts& parts_;
   std::deque<std::string> staged_;  ///< The latest calls whose file was copied for them.
   PathSwapDetector claims_;
+  int expected_commands_ = 0;
 };
 
 }  // namespace cordon

@@ -56,12 +56,14 @@ class DiffWriter {
     any_marked_ = any_marked_ || !change.mark.empty();
     summary_.push_back(fmt::format("  {:<8} {}{}{}", kind_of_change(change.old_mode, change.new_mode), path,
                                    notes.empty() ? "" : "  ", join(notes, ", ")));
-    json_["changes"].push_back({{"path", change.path},
-                                {"kind", kind_of_change(change.old_mode, change.new_mode)},
-                                {"conflict", change.conflict},
-                                {"merged", change.merged.has_value()},
-                                {"marked", change.mark.empty() ? Json() : Json(change.mark)},
-                                {"patch", join(patch.lines, "\n")}});
+    json_["changes"].push_back(
+        {{"path", change.path},
+         {"kind", kind_of_change(change.old_mode, change.new_mode)},
+         {"conflict", change.conflict},
+         {"merged", change.merged.has_value()},
+         {"marked", change.mark.empty() ? Json() : Json(change.mark)},
+         {"applied_as", change.locked ? Json() : Json(change.mark.empty() ? change.path : change.marked_at)},
+         {"patch", join(patch.lines, "\n")}});
     lines_.add(path, change.old_mode, change.new_mode, patch);
   }
 

@@ -7,7 +7,7 @@ namespace {
 /// Puts each kind of event into words. One that is missing here does not compile.
 class EventText {
  public:
-  explicit EventText(const std::string& home) : home_(home) {}
+  EventText(const std::string& home, size_t longest) : home_(home), longest_(longest) {}
 
   std::string operator()(const StartEvent& e) const { return words(e.host, e.profile) + addons(e.addons); }
   std::string operator()(const ProfileEvent& e) const { return words(e.profile) + addons(e.addons); }
@@ -68,7 +68,7 @@ class EventText {
     } else if constexpr (std::is_same_v<T, GrantEvent>) {
       return (*this)(value);
     } else {
-      return escape_controls(abbreviate(value, home_).substr(0, 160));
+      return escape_controls(abbreviate(value, home_).substr(0, longest_));
     }
   }
 
@@ -93,11 +93,20 @@ class EventText {
   }
 
   const std::string& home_;
+  size_t longest_;
 };
 
 }  // namespace
 
-std::string describe_event(const Event& event, const std::string& home) { return std::visit(EventText(home), event); }
+std::string describe_event(const Event& event, const std::string& home, size_t longest) {
+  return std::visit(EventText(home, longest), event);
+}
+
+/// It goes by the name, so that it also holds for an entry whose details only a later release understands.
+bool is_denial(std::string_view event) {
+  return is_one_of(event, {RefusalEvent::kName, HeldEvent::kName, ChangedEvent::kName, SwapEvent::kName,
+                           DriftEvent::kName, MovedRefEvent::kName});
+}
 
 std::optional<uint64_t> number_to_allow(const Event& event) {
   if (const auto* request = std::get_if<RequestEvent>(&event)) return request->number;

@@ -9,12 +9,13 @@
 #include "os/platform.hpp"
 #include "os/process.hpp"
 #include "policy/address.hpp"
+#include "policy/login.hpp"
 #include "session/link.hpp"
 #include "session/requests.hpp"
 #include "session/risk.hpp"
 #include "session/settings.hpp"
 #include "verbs/snapshot.hpp"
-#include "verbs/target.hpp"
+#include "verbs/target_list.hpp"
 #include "verbs/verbs.hpp"
 
 namespace cordon {
@@ -53,6 +54,15 @@ std::string check_host_grant(const SessionSnapshot& live, const std::string& hos
              : "";
 }
 
+std::string describe_login_grant(const LoginSecretName& name, const Policy& policy) {
+  const Secret secret = login_secret(name, policy.logins).value();
+  std::string text = fmt::format("\nThe login from {} now works towards {}. Commands see only a placeholder.",
+                                 describe_source(secret, policy.home), name.host.host);
+  if (name.writes) return text + "\nIt serves every kind of request, also to publish or to delete.";
+  if (secret.from_helper) return text + "\nIt serves git alone, to fetch and to push.";
+  return text + fmt::format("\nIt can only read. For more: /cordon:allow secret {}{}", name.text(), kWithWrites);
+}
+
 std::string check_secret_grant(const SessionSnapshot& live, const std::string& name) {
   if (name == kSshSecret) {
     if (live.status.has_gap(GapId::OwnSockets)) reject("this backend has no Unix sockets, and so no ssh agent");
@@ -61,11 +71,23 @@ std::string check_secret_grant(const SessionSnapshot& live, const std::string& n
     return "\nThe agent can sign with any key in your ssh agent, and never sees one.";
   }
   const auto policy = live.policy().policy;
-  Strings names{kSshSecret};
+  if (name == kGpgSecret && !policy->secrets.contains(name)) {
+    if (live.status.has_gap(GapId::OwnSockets)) reject("this backend has no Unix sockets, and so no GnuPG agent");
+    if (!exists(live.record.gpg_home()))
+      reject("you have no GnuPG keys: there is no {}", display_path(*policy, live.record.gpg_home()));
+    return "\nThe agent can sign with any key in your GnuPG agent. It cannot decrypt, and never sees a key.";
+  }
+  Strings names{kSshSecret, kGpgSecret};
   Strings hosts;
   for (const auto& [known, secret] : policy->secrets) names.push_back(known);
+  const auto login = parse_login_secret(name);
+  const bool is_profiles = policy->secrets.contains(name) && !policy->secrets.at(name).is_login();
+  if (login && !is_profiles && login_secret(*login, policy->logins)) return describe_login_grant(*login, *policy);
   if (!policy->secrets.contains(name))
-    reject("no profile in use defines the secret {}; there are {}", name, join(names, ", "));
+    reject(
+        "no profile in use defines the secret {}, and none of your tools has such a login; there are {}. To use a "
+        "variable as a login, name it with its host: allow secret VARIABLE@HOST",
+        name, join(names, ", "));
   for (const HostPattern& host : policy->secrets.at(name).hosts) hosts.push_back(host.text());
   return fmt::format("\nFrom the next call on, ${} holds a placeholder that works only towards {}.", name,
                      join(hosts, ", "));
@@ -141,11 +163,30 @@ void store_grant(const SessionDir& session, const SessionState& record, const Gr
 
 }  // namespace
 
-Reply give_grant(const SessionDir& session, Decision decision, const Strings& words, const GrantOptions& options) {
-  const auto number =
-      words.size() == 1 ? parse_number(words[0].substr(words[0].starts_with('#') ? 1 : 0)) : std::nullopt;
-  if (number) return answer_request(session, decision, static_cast<uint64_t>(*number), options);
-  return grant_target(session, decision, parse_target(word_for(decision), words, session.load().home), options);
+Reply give_grants(const SessionDir& session, const std::function<SessionDir()>& asked_in, Decision decision,
+                  const Strings& words, const GrantOptions& options) {
+  const SessionState record = session.load();
+  Strings secrets;
+  try {
+    const PolicyPtr policy = load_policy(session.state(), record).policy;
+    for (const auto& [name, secret] : policy->secrets) {
+      if (!secret.is_login()) secrets.push_back(name);
+    }
+  } catch (const Error&) {
+    // The grant itself reports a broken profile.
+  }
+  // Every word is understood before anything is granted.
+  std::vector<std::function<Reply()>> steps;
+  for (const TargetOrNumber& each : parse_targets(word_for(decision), words, record.home, secrets)) {
+    if (const auto* target = std::get_if<Target>(&each)) {
+      steps.emplace_back([&, meant = *target] { return grant_target(session, decision, meant, options); });
+    } else {
+      steps.emplace_back([&, request = find_request(asked_in(), std::get<uint64_t>(each))] {
+        return answer_request(session, decision, request, options);
+      });
+    }
+  }
+  return run_each(steps);
 }
 
 Reply grant_target(const SessionDir& session, Decision decision, const Target& target, const GrantOptions& options) {
@@ -160,7 +201,11 @@ Reply grant_target(const SessionDir& session, Decision decision, const Target& t
                     .expires = duration == 0 ? 0 : now + duration,
                     .once = options.once,
                     .saved = options.save};
-  const std::string risk = grant.allows() ? Risks(*live.policy().policy, live.record).of(grant.access) : "";
+  // What a login's grant means is said with the grant.
+  const bool is_login =
+      is<UseSecret>(grant.access) && (is_signature(grant.access) || parse_login_secret(target_of(grant.access)));
+  const std::string risk =
+      grant.allows() && !is_login ? Risks(*live.policy().policy, live.record).of(grant.access) : "";
   std::string notes = check_grant(live, grant, target, options) + (risk.empty() ? "" : "\nMind that " + risk + ".");
   store_grant(session, live.record, grant);
   settle_requests(session, grant);
@@ -170,6 +215,9 @@ Reply grant_target(const SessionDir& session, Decision decision, const Target& t
   const SupervisorStatus status =
       publish_change(session, event, fmt::format("the user has {} {}", grant.allows() ? "allowed" : "denied", what));
   if (!grant.allows() && is_path(grant.access)) notes += note_older_jobs(status);
+  if (live.record.scratch)
+    notes += "\nIt applies to sessions that start in " +
+             escape_controls(abbreviate(live.record.project, live.record.home)) + ".";
   return {fmt::format("{}: {}{}", grant.allows() ? "Allowed" : "Denied", what, notes), {{"grant", json_of(event)}}};
 }
 

@@ -47,6 +47,7 @@ class ProfileText {
     section("files", list(AccessKind::Read, "read", "    ") + list(AccessKind::Write, "write", "    "));
     section("network", list(AccessKind::Net, "allow", "    "));
     text += list(AccessKind::Socket, "sockets", "  ");
+    section("env", list(AccessKind::Env, "pass", "    "));
     section("tools", list(AccessKind::Tool, "allow", "    "));
     return text + "}";
   }
@@ -77,11 +78,14 @@ Reply learn(const SessionDir& session) {
   PolicyPtr so_far = before;
   // Writing comes first, because it opens reading too.
   for (const AccessKind kind :
-       {AccessKind::Write, AccessKind::Read, AccessKind::Net, AccessKind::Socket, AccessKind::Tool}) {
+       {AccessKind::Write, AccessKind::Read, AccessKind::Net, AccessKind::Socket, AccessKind::Env, AccessKind::Tool}) {
     for (const auto& [need, missing] : needs) {
       const auto& [needed, target] = need;
       const Access access = make_access(needed, target);
-      if (needed != kind || judge_on_disk(*so_far, access).allowed()) continue;
+      if (needed != kind) continue;
+      const Verdict verdict = kind == AccessKind::Env ? judge_variable(*so_far, target, ValueKind::Credential)
+                                                      : judge_on_disk(*so_far, access);
+      if (verdict.allowed()) continue;
       std::string risk = risks.of(access);
       if (risk.empty() && !missing.empty() && within(target, record.home) && !list_names(target).empty())
         risk = fmt::format("it holds more than {}, which was refused; create that, and learn again",
@@ -93,11 +97,13 @@ Reply learn(const SessionDir& session) {
       so_far = load_policy(session.state(), record).policy;
     }
   }
-  if (needs.contains({AccessKind::Secret, kSshSecret})) add_once(extends, std::string("ssh"));
+  const size_t extended = extends.size();
+  for (const std::string signer : {kSshSecret, kGpgSecret}) {
+    if (needs.contains({AccessKind::Secret, signer})) add_once(extends, signer);
+  }
   const std::string text = profile.write(extends);
   const Json json{{"profile", text}, {"rules", rules}};
-  if (rules.empty() && !needs.contains({AccessKind::Secret, kSshSecret}))
-    return {"Nothing was refused that a profile could allow.", json};
+  if (rules.empty() && extends.size() == extended) return {"Nothing was refused that a profile could allow.", json};
   return {fmt::format("// Read it, save it as {}/profiles/NAME.json, and switch with /cordon:profile NAME\n{}",
                       escape_controls(abbreviate(record.config, record.home)), text),
           json};

@@ -21,19 +21,13 @@ std::string time_of_day(const std::string& iso) {
   return local_time(int64_t{1000} * timegm(&parts));
 }
 
-/// It goes by the name, so that it also holds for an entry whose details only a later release understands.
-bool is_denial(const JournalEntry& entry) {
-  return is_one_of(entry.name, {RefusalEvent::kName, HeldEvent::kName, ChangedEvent::kName, SwapEvent::kName,
-                                DriftEvent::kName, MovedRefEvent::kName});
-}
-
 std::string format_line(const std::string& line, const LogOptions& options, const std::string& home) {
   const auto entry = parse_journal_line(line);
   if (!entry) {
     complain("skipped a damaged line of the journal");
     return "";
   }
-  if (options.denied && !is_denial(*entry)) return "";
+  if (options.denied && !is_denial(entry->name)) return "";
   if (options.json) return line + "\n";
   std::string text = entry->event ? describe_event(*entry->event, home) : "(a later release wrote this)";
   if (const auto number = entry->event ? number_to_allow(*entry->event) : std::nullopt)

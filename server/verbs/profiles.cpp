@@ -56,7 +56,9 @@ Reply list_profiles(const SessionState& record) {
   return reply;
 }
 
-void apply_word(SessionState& record, const std::string& word) {
+/// `record` is a session's, or what is saved for a project. Returns false if there was nothing to drop.
+template <typename Choice>
+bool apply_word(Choice& record, const std::string& word) {
   const bool signed_word = word.starts_with('+') || word.starts_with('-');
   const std::string name = word.substr(signed_word ? 1 : 0);
   if (!is_profile_name(name)) reject("\"{}\" is not a profile's name", escape_controls(word));
@@ -64,16 +66,17 @@ void apply_word(SessionState& record, const std::string& word) {
     // Add-ons go too: after `profile strict`, the sandbox is what "strict" says.
     record.profile = name;
     record.addons.clear();
-    return;
+    return true;
   }
-  if (std::erase(record.addons, name) == 0 && word[0] == '-')
-    reject("\"{}\" is not added; the profile is {}", name, record.profile_text());
+  const bool was_there = std::erase(record.addons, name) > 0;
   if (word[0] == '+') record.addons.push_back(name);
+  return was_there || word[0] == '+';
 }
 
 }  // namespace
 
-Reply change_profile(const SessionDir& session, const Strings& words) {
+Reply change_profile(const SessionDir& session, const Strings& words, bool save) {
+  if (words.empty() && save) reject("name what to save, as in: profile +ssh --save");
   if (words.empty()) return list_profiles(session.load());
   const SessionSnapshot live(session);
   Strings ordered = words;
@@ -82,13 +85,24 @@ Reply change_profile(const SessionDir& session, const Strings& words) {
   if (signed_words - ordered.begin() > 1) reject("a session has one profile; write +NAME to add others on top");
   LoadedPolicy loaded;
   const SessionState record = session.update([&](SessionState& changed) {
-    for (const auto& word : ordered) apply_word(changed, word);
+    for (const auto& word : ordered) {
+      if (!apply_word(changed, word) && !save)
+        reject("\"{}\" is not added; the profile is {}", word.substr(1), changed.profile_text());
+    }
     loaded = load_policy(session.state(), changed);
   });
+  if (save) {
+    update_project_settings(record.config, record.project, [&](ProjectSettings& settings) {
+      for (const auto& word : ordered) apply_word(settings, word);
+    });
+  }
   const ProfileEvent event{record.profile, record.addons};
   const SupervisorStatus status =
       publish_change(session, event, "the user has switched the sandbox to the profile " + record.profile_text());
   std::string text = "Profile: " + record.profile_text();
+  if (save)
+    text += "\nThe change is saved for sessions that start in " +
+            escape_controls(abbreviate(record.project, record.home)) + ".";
   if (!loaded.grants.empty())
     text += fmt::format("\nYour grants ({}) still apply; /cordon:revoke all takes them back.", loaded.grants.size());
   for (const auto& warning : loaded.warnings) text += "\nNote: " + warning;

@@ -52,8 +52,8 @@ void settle_requests(const SessionDir& session, const Grant& grant) {
   }
 }
 
-Reply answer_request(const SessionDir& session, Decision decision, uint64_t number, GrantOptions options) {
-  const Request request = find_request(session, number);
+Reply answer_request(const SessionDir& session, Decision decision, const Request& request, GrantOptions options) {
+  const uint64_t number = request.number;
   const std::string& target = target_of(request.access);
   if (decision != Decision::Allow) {
     store_request(session, request, [](Request& stored, const auto&) {
@@ -67,7 +67,7 @@ Reply answer_request(const SessionDir& session, Decision decision, uint64_t numb
   if (is_path(request.access) && resolve(target).path != target)
     reject("nothing was granted: a symlink has since appeared in {}", escape_controls(target));
   // One refusal stands for one signature.
-  if (is_ssh_signature(request.access)) options.once = options.once || (options.duration.empty() && !options.save);
+  if (is_signature(request.access)) options.once = options.once || (options.duration.empty() && !options.save);
   options.file = request.shape == Shape::File;
   return grant_target(session, decision, {request.access, target, request.shape == Shape::Directory}, options);
 }

@@ -5,10 +5,11 @@
 #include "os/json_fields.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "policy/login.hpp"
 #include "session/link.hpp"
 #include "session/settings.hpp"
 #include "verbs/snapshot.hpp"
-#include "verbs/verbs.hpp"
+#include "verbs/target_list.hpp"
 
 namespace cordon {
 namespace {
@@ -22,16 +23,14 @@ std::vector<JobStatus> jobs_holding(std::vector<JobStatus> jobs, const std::opti
   return jobs;
 }
 
-}  // namespace
-
-Reply revoke_grants(const SessionDir& session, const Strings& words, RevokeOptions options) {
+/// With no target, it takes back every allow.
+Reply revoke_one(const SessionDir& session, const std::optional<Target>& target, RevokeOptions options) {
   const SessionState record = session.load();
-  const auto target =
-      words == Strings{"all"} ? std::nullopt : std::optional(parse_target("revoke", words, record.home));
   // "all" never widens, so it leaves the denies.
   const auto named = [&](const Grant& grant) {
     if (!target) return grant.allows();
     return grant.access == target->access ||
+           grant.access == Access(UseSecret{target_of(target->access) + std::string(kWithWrites)}) ||
            grant.access == make_access(kind_of(target->access), normalize(target->typed));
   };
   RevokeEvent revoked;
@@ -70,6 +69,19 @@ Reply revoke_grants(const SessionDir& session, const Strings& words, RevokeOptio
                                    : "\nThese running jobs still hold it; the same command with --kill stops them:") +
                 list_jobs(holders);
   return reply;
+}
+
+}  // namespace
+
+Reply revoke_grants(const SessionDir& session, const Strings& words, RevokeOptions options) {
+  if (words == Strings{"all"}) return revoke_one(session, std::nullopt, options);
+  std::vector<std::function<Reply()>> steps;
+  for (const TargetOrNumber& each : parse_targets("revoke", words, session.load().home)) {
+    const auto* number = std::get_if<uint64_t>(&each);
+    const Target target = number == nullptr ? std::get<Target>(each) : Target{find_request(session, *number).access};
+    steps.emplace_back([&, target] { return revoke_one(session, target, options); });
+  }
+  return run_each(steps);
 }
 
 }  // namespace cordon

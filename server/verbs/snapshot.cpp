@@ -5,6 +5,8 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "policy/credential.hpp"
+#include "policy/toolchain.hpp"
 #include "session/binding.hpp"
 #include "session/journal.hpp"
 #include "session/link.hpp"
@@ -17,6 +19,39 @@ SessionSnapshot::SessionSnapshot(const SessionDir& session, Ended if_ended)
       ended(if_ended == Ended::Shown && !session.is_live(session.load()) && !SupervisorLink::open_if_running(session)),
       status(ended ? SupervisorStatus{} : SupervisorLink::open(session).ask(GetStatus{})),
       record(session.load()) {}
+
+Strings dropped_variables(const SessionSnapshot& live, const Policy& policy) {
+  Strings names = live.status.dropped.value_or(Strings{});
+  for (const auto& entry : live.status.dropped || live.ended ? Strings{} : current_environment()) {
+    const std::string name = entry.substr(0, entry.find('='));
+    if (!judge_variable(policy, name, without_tokens(entry) == entry ? ValueKind::Plain : ValueKind::Credential)
+             .allowed())
+      names.push_back(name);
+  }
+  const auto stands_in = [&](const std::string& name) {
+    return std::any_of(policy.secrets.begin(), policy.secrets.end(), [&](const auto& each) {
+      const auto& logins = each.second.logins;
+      return judge_secret(policy, each.first).allowed() &&
+             (each.first == name ||
+              std::any_of(logins.begin(), logins.end(), [&](const Login& login) { return login.variable == name; }));
+    });
+  };
+  std::erase_if(names, [&](const std::string& name) {
+    return is_session_plumbing(name) || names_a_registry(name) || stands_in(name) ||
+           judge_variable(policy, name, ValueKind::Credential).allowed();
+  });
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+bool has_live_session(const std::string& state) {
+  const std::vector<SessionDir> all = SessionDir::all(state);
+  return std::any_of(all.begin(), all.end(), [here = current_directory()](const SessionDir& session) {
+    const auto record = session.load_if_sound();
+    return record && session.is_live(*record) && !record->scratch && record->starter != Starter::McpWrap &&
+           within(here, record->project);
+  });
+}
 
 void require_outside() {
   if (environment_value("CORDON_SESSION").empty()) return;
@@ -35,7 +70,7 @@ std::string list_jobs(const std::vector<JobStatus>& jobs) {
   constexpr size_t kShown = 8;
   std::string text;
   for (size_t i = 0; i < std::min(jobs.size(), kShown); ++i)
-    text += fmt::format("\n  {:>7}  {}", jobs[i].pid, jobs[i].command.substr(0, 90));
+    text += fmt::format("\n  {:>7}  {}", jobs[i].pid, shortened(jobs[i].command, 90));
   return jobs.size() > kShown ? text + fmt::format("\n  and {} more", jobs.size() - kShown) : text;
 }
 

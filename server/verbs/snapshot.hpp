@@ -23,6 +23,9 @@ struct SessionSnapshot {
   SessionState record;
 };
 
+/// The variables that commands go without: the latest call's or, before the first, this process's.
+Strings dropped_variables(const SessionSnapshot& live, const Policy& policy);
+
 /// Throws inside the sandbox. The kernel is what keeps the state out of reach; this only puts it into words.
 void require_outside();
 
@@ -39,6 +42,8 @@ std::string note_older_jobs(const SupervisorStatus& status);
 /// If none is live, the latest ended one that `instead` accepts will do.
 SessionDir choose_session(const std::string& state, const std::string& id,
                           const std::function<bool(const SessionDir&, const SessionState&)>& instead = {});
+/// Whether choose_session() would find a live one, or several, for the current directory.
+bool has_live_session(const std::string& state);
 /// What started it, in words for a list.
 std::string starter_title(const SessionState& record);
 

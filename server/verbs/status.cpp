@@ -10,6 +10,7 @@
 #include "session/risk.hpp"
 #include "verbs/review.hpp"
 #include "verbs/snapshot.hpp"
+#include "verbs/status_text.hpp"
 #include "verbs/target.hpp"
 #include "verbs/verbs.hpp"
 #include "workspace/review/private_home.hpp"
@@ -24,19 +25,6 @@ Strings writable_places(const Policy& policy) {
     if (Walk::to(policy, path).view() == View::Writable) places.push_back(path);
   }
   return places;
-}
-
-Strings wrapped(const Strings& words) {
-  constexpr size_t kWidth = 90;
-  Strings lines;
-  for (const auto& word : words) {
-    if (lines.empty() || lines.back().size() + word.size() > kWidth) {
-      lines.push_back(word);
-    } else {
-      lines.back() += "  " + word;
-    }
-  }
-  return lines;
 }
 
 Strings runs_outside(const SessionState& record, const Policy& policy) {
@@ -79,6 +67,8 @@ std::vector<Gap> unserved(const Policy& policy, const SessionSnapshot& live) {
   if (policy.features.contains(Feature::SshAgent) &&
       (live.status.has_gap(GapId::OwnSockets) || live.record.user_variable("SSH_AUTH_SOCK").empty()))
     add("there is no ssh agent: it needs Unix sockets, and SSH_AUTH_SOCK set when the session begins");
+  if (policy.features.contains(Feature::GpgAgent) && live.status.has_gap(GapId::OwnSockets))
+    add("there is no GnuPG agent: it needs Unix sockets");
   if (policy.taint.suspend.contains(Suspended::Sockets) && !can.updates_running_jobs)
     add("a job that is running when the session is tainted keeps its sockets");
   const auto is_on = [&](const auto& secret) { return judge_secret(policy, secret.first).allowed(); };
@@ -110,6 +100,26 @@ Json waiting_requests(const SessionDir& session, const SessionState& record, con
   return waiting;
 }
 
+/// The latest few that no grant has lifted, and that the human has not turned down.
+Json open_refusals(const SessionDir& session, const Policy& policy) {
+  constexpr size_t kLatest = 5;
+  Json open = Json::array();
+  const std::vector<Request> all = load_requests(session);
+  for (auto request = all.rbegin(); request != all.rend() && open.size() < kLatest; ++request) {
+    const Access& access = request->access;
+    if (request->state != Request::State::Refused ||
+        (is<PassVariable>(access) ? judge_variable(policy, target_of(access), ValueKind::Credential)
+                                  : judge_on_disk(policy, access))
+            .allowed())
+      continue;
+    open.insert(open.begin(), Json{{"number", request->number},
+                                   {"kind", word_for(kind_of(access))},
+                                   {"target", target_of(access)},
+                                   {"text", request->text(policy.home)}});
+  }
+  return open;
+}
+
 Json secrets_of(const Policy& policy) {
   Json secrets = Json::array();
   for (const auto& [name, secret] : policy.secrets) {
@@ -118,15 +128,6 @@ Json secrets_of(const Policy& policy) {
     secrets.push_back({{"name", name}, {"hosts", hosts}, {"on", judge_secret(policy, name).allowed()}});
   }
   return secrets;
-}
-
-std::string describe_limit(const LimitStatus& limit) {
-  const char* how = limit.by == Enforcer::Cgroup       ? "for the whole session, by cgroup v2"
-                    : limit.by == Enforcer::Watching   ? "by watching, and stopping the jobs"
-                    : limit.by == Enforcer::Nothing    ? "NOT enforced on this backend"
-                    : limit.limit == LimitKind::Memory ? "for each process, by rlimit"
-                                                       : "by rlimit";
-  return fmt::format("{} {}, {}", word_for(limit.limit), limit.value, how);
 }
 
 Json held_changes(const SessionDir& session) {
@@ -139,29 +140,6 @@ Json held_changes(const SessionDir& session) {
   }
   return held;
 }
-
-class Table {
- public:
-  void add(std::string_view label, const Strings& lines) {
-    constexpr size_t kShown = 12;
-    for (size_t i = 0; i < std::min(lines.size(), kShown); ++i)
-      text_ += fmt::format("\n  {:<11}{}", i == 0 ? label : "", lines[i]);
-    if (lines.size() > kShown)
-      text_ += fmt::format("\n  {:<11}and {} more (--json lists all)", "", lines.size() - kShown);
-  }
-
-  template <typename Items, typename Describe>
-  void add(std::string_view label, const Items& items, Describe describe) {
-    Strings lines;
-    for (const auto& item : items) lines.push_back(describe(item));
-    add(label, lines);
-  }
-
-  const std::string& text() const { return text_; }
-
- private:
-  std::string text_;
-};
 
 }  // namespace
 
@@ -183,6 +161,8 @@ Reply show_status(const SessionDir& session, StatusForm form) {
   Json json{{"session", session.id()},
             {"ended", live.ended},
             {"requests", policy == nullptr ? Json::array() : waiting_requests(session, record, *policy)},
+            {"refusals", policy == nullptr ? Json::array() : open_refusals(session, *policy)},
+            {"dropped", policy == nullptr ? Strings{} : dropped_variables(live, *policy)},
             {"secrets", policy == nullptr ? Json::array() : secrets_of(*policy)},
             {"tainted",
              policy == nullptr || policy->taint.cause.empty() ? Json() : Json(escape_controls(policy->taint.cause))},
@@ -210,57 +190,7 @@ Reply show_status(const SessionDir& session, StatusForm form) {
   for (const auto& [inside, outside] : live.status.ports)
     json["ports"].push_back({{"port", inside}, {"host_port", outside}});
 
-  if (form == StatusForm::OneLine) {
-    std::string line = "cordon: " + record.profile_text();
-    if (live.status.has_gap(GapId::ProtectedFiles)) line += ", Landlock only";
-    if (!loaded.grants.empty())
-      line += fmt::format(", {} grant{}", loaded.grants.size(), loaded.grants.size() == 1 ? "" : "s");
-    if (!json["requests"].empty()) line += ", " + counted(json["requests"].size(), "request");
-    if (!json["tainted"].is_null()) line += ", TAINTED";
-    if (json["changes_held"] == true) line += ", changes held";
-    if (live.ended) line += ", ended";
-    return {obstacle.empty() ? line : line + ", BLOCKED", json};
-  }
-  const auto path = [&](const Json& each) { return escape_controls(abbreviate(each.get<std::string>(), record.home)); };
-  const auto plain = [](const Json& each) { return each.get<std::string>(); };
-  Table table;
-  if (live.ended) table.add("ENDED", {"it was last active at " + local_moment(session.last_active())});
-  if (!obstacle.empty()) table.add("BLOCKED", {obstacle});
-  if (!json["tainted"].is_null())
-    table.add("TAINTED", {"by " + text_of(json, "tainted") + "; /cordon:untaint restores what is suspended"});
-  table.add("requests", json["requests"], [](const Json& each) {
-    return fmt::format("/cordon:allow {} for {}, because {}{}", to_text(each.at("number")), text_of(each, "text"),
-                       to_text(each.at("reason")),
-                       each.at("risk").is_null() ? "" : "\n             WARNING: " + text_of(each, "risk"));
-  });
-  table.add("project", {path(json["project"])});
-  table.add("backend", {record.backend + (live.ended ? "" : ": " + live.status.mechanisms)});
-  table.add("profile", {record.profile_text()});
-  table.add("writable", json["writable"], path);
-  table.add("layers", json["layers"], path);
-  table.add("network", json["hosts"].empty() ? Strings{"closed"} : wrapped(json["hosts"].get<Strings>()));
-  table.add("servers", live.status.ports, [](const auto& each) {
-    const auto [inside, outside] = each;
-    return fmt::format("localhost:{}", outside) + (inside == outside ? "" : fmt::format(" (port {} inside)", inside));
-  });
-  table.add("grants", loaded.grants,
-            [&](const Grant& grant) { return word_for(grant.decision) + " " + describe_grant(grant, record.home); });
-  if (loaded.grants.empty()) table.add("grants", {"none"});
-  table.add("secrets", json["secrets"], [](const Json& each) {
-    return fmt::format("{} is {}, for {}", text_of(each, "name"), each.at("on") == true ? "on" : "off",
-                       join(each.at("hosts").get<Strings>(), ", "));
-  });
-  table.add("caps", live.status.limits, describe_limit);
-  table.add("jobs", live.status.jobs,
-            [](const JobStatus& job) { return fmt::format("{} {}", job.pid, job.command.substr(0, 90)); });
-  table.add("held", json["held"], [&](const Json& held) { return path(held.at("path")); });
-  if (json["changes_held"] == true) table.add("changes", {"some are held; /cordon:diff shows them"});
-  if (json["checkpoints"] > 0)
-    table.add("undo", {counted(json["checkpoints"].get<size_t>(), "checkpoint") + "; /cordon:undo --list shows them"});
-  table.add("unconfined", json["unconfined"], plain);
-  table.add("limits", gaps, [](const Gap& gap) { return gap.text; });
-  table.add("warnings", loaded.warnings);
-  return {"Session " + session.id() + table.text(), json};
+  return {form == StatusForm::OneLine ? status_line(json, live) : status_table(json, session, live, loaded), json};
 }
 
 }  // namespace cordon

@@ -7,6 +7,7 @@
 #include "os/json.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "policy/login.hpp"
 #include "policy/profile.hpp"
 #include "session/journal.hpp"
 #include "session/requests.hpp"
@@ -19,11 +20,7 @@ Target parse_target(const std::string& verb, const Strings& words, const std::st
   const std::string usage = fmt::format("usage: {} KIND TARGET, where KIND is one of {}", verb, join(kinds, ", "));
   if (words.empty()) reject("{}", usage);
   const auto kind = parse_word<AccessKind>(lower(words[0]));
-  if (!kind) {
-    const bool path = words[0].find_first_of("/~") != kNone;
-    reject("\"{}\" is not a kind; did you mean \"{}\"?\n{}", escape_controls(words[0]),
-           path ? "write " + escape_controls(words[0]) : nearest(words[0], kinds), usage);
-  }
+  if (!kind) reject("\"{}\" is not a kind\n{}", escape_controls(words[0]), usage);
   // A path with spaces may come without quotes.
   std::string text = join({words.begin() + 1, words.end()}, " ");
   if (text.empty()) reject("{}", usage);
@@ -50,6 +47,10 @@ Target parse_target(const std::string& verb, const Strings& words, const std::st
     return {Connect{pattern->text()}};
   }
   if (kind == AccessKind::Env && text.starts_with('$')) text.erase(0, 1);
+  // A profile's secret can have dots in its name too, and keeps its capitals.
+  if (const auto login =
+          kind == AccessKind::Secret && !is_variable_name(text) ? parse_login_secret(text) : std::nullopt)
+    return {UseSecret{login->text()}};
   if (!is_variable_pattern(text))
     reject("\"{}\" is not the name of a {}", escape_controls(text),
            kind == AccessKind::Env ? "variable" : word_for(*kind));
@@ -94,7 +95,7 @@ std::string format_duration(int64_t ms) {
 std::string describe_grant(const Grant& grant, const std::string& home) {
   Strings terms;
   if (grant.once)
-    terms.emplace_back(grant.allows() && is_ssh_signature(grant.access) ? "for one signature" : "for one call");
+    terms.emplace_back(grant.allows() && is_signature(grant.access) ? "for one signature" : "for one call");
   if (grant.expires != 0) terms.push_back("for " + format_duration(grant.expires - now_ms()));
   if (grant.saved) terms.emplace_back("saved for this project");
   if (terms.empty()) terms.emplace_back("for this session");

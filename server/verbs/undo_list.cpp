@@ -47,7 +47,10 @@ CheckpointList list_of(const SettledSession& settled, const SessionDir& session)
       const Segment& sum = sums[each.number];
       Json changes = Json::array();
       for (const auto& [kind, path] : sum.listed) changes.push_back({{"path", path}, {"kind", kind}});
+      const Strings key = split(each.writer, '-');
+      const auto call = key.size() == 3 && key[0] == "call" ? parse_number(key[1]) : std::nullopt;
       list.json.push_back({{"number", each.number},
+                           {"call", call ? Json(*call) : Json()},
                            {"time", iso_time(each.time)},
                            {"before", each.before},
                            {"changes", changes},
@@ -62,9 +65,8 @@ CheckpointList list_of(const SettledSession& settled, const SessionDir& session)
 }  // namespace
 
 std::string describe_checkpoint(const Checkpoint& checkpoint) {
-  std::string label = checkpoint.before;
-  if (label.size() > kLabelBytes) label = label.substr(0, start_of_character(label, kLabelBytes)) + "…";
-  return fmt::format("{}  before {}", local_moment(checkpoint.time), escape_controls(label));
+  return fmt::format("{}  before {}", local_moment(checkpoint.time),
+                     escape_controls(shortened(checkpoint.before, kLabelBytes)));
 }
 
 std::vector<SessionDir> earlier_sessions(const SessionDir& session, const SessionState& record) {

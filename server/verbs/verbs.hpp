@@ -8,6 +8,7 @@
 #include "os/json.hpp"
 #include "os/progress.hpp"
 #include "session/directory.hpp"
+#include "session/requests.hpp"
 #include "verbs/target.hpp"
 
 namespace cordon {
@@ -28,10 +29,11 @@ struct GrantOptions {
   bool file = false;  ///< A path that does not exist is created as a file, whatever its name.
 };
 
-/// `words` are KIND and TARGET as typed. A relative path starts at the current directory.
-Reply give_grant(const SessionDir& session, Decision decision, const Strings& words, const GrantOptions& options);
+/// A relative path in `words` starts at the current directory. Numbers are those of the session `asked_in`.
+Reply give_grants(const SessionDir& session, const std::function<SessionDir()>& asked_in, Decision decision,
+                  const Strings& words, const GrantOptions& options);
 Reply grant_target(const SessionDir& session, Decision decision, const Target& target, const GrantOptions& options);
-Reply answer_request(const SessionDir& session, Decision decision, uint64_t number, GrantOptions options);
+Reply answer_request(const SessionDir& session, Decision decision, const Request& request, GrantOptions options);
 /// Marks the requests that a grant answers.
 void settle_requests(const SessionDir& session, const Grant& grant);
 /// The agent's side. If the human is to be asked, the reply has a "question".
@@ -43,7 +45,9 @@ struct RevokeOptions {
 };
 Reply revoke_grants(const SessionDir& session, const Strings& words, RevokeOptions options);
 Reply explain(const SessionDir& session, const Strings& words);
-Reply change_profile(const SessionDir& session, const Strings& words);
+/// With `save`, the project's later sessions start with the same change.
+Reply change_profile(const SessionDir& session, const Strings& words, bool save = false);
+Reply show_help(const std::string& name, Caller caller);
 Reply trust_project(const SessionDir& session, const std::string& hash);
 Reply accept_landlock(const std::string& config);
 Reply withdraw_landlock(const std::string& config);
@@ -80,7 +84,8 @@ struct LogOptions {
 };
 
 /// Empty for an event that is not worth a line.
-std::string describe_event(const Event& event, const std::string& home);
+std::string describe_event(const Event& event, const std::string& home, size_t longest = 160);
+bool is_denial(std::string_view event);
 /// The number by which the human can grant what it is about.
 std::optional<uint64_t> number_to_allow(const Event& event);
 void print_log(const SessionDir& session, const LogOptions& options);

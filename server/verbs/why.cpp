@@ -3,7 +3,7 @@
 #include "policy/address.hpp"
 #include "policy/places.hpp"
 #include "verbs/snapshot.hpp"
-#include "verbs/verbs.hpp"
+#include "verbs/target_list.hpp"
 #include "workspace/review/private_home.hpp"
 
 namespace cordon {
@@ -43,7 +43,10 @@ std::string notes_on_file(const SessionSnapshot& live, const Policy& policy, con
 
 Reply explain(const SessionDir& session, const Strings& words) {
   const SessionSnapshot live(session);
-  const Access access = parse_target("why", words, live.record.home).access;
+  const std::vector<TargetOrNumber> targets = parse_targets("why", words, live.record.home);
+  if (targets.size() > 1) reject("why takes one target at a time");
+  const auto* number = std::get_if<uint64_t>(targets.data());
+  const Access access = number == nullptr ? std::get<Target>(targets[0]).access : find_request(session, *number).access;
   const PolicyPtr policy = live.policy().policy;
   const Verdict verdict = judge_on_disk(*policy, access);
   const char* word = verdict.allowed() ? "allowed" : (verdict.decision == Decision::Ask ? "asked about" : "refused");

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "formats/logins.hpp"
 #include "formats/redact.hpp"
 #include "hooks/agents.hpp"
 #include "hooks/claude_code/tools.hpp"
@@ -12,6 +13,7 @@
 #include "os/named_files.hpp"
 #include "os/path.hpp"
 #include "policy/compile.hpp"
+#include "policy/login.hpp"
 #include "protocol/codec.hpp"
 #include "protocol/gateway.hpp"
 #include "supervisor/error_output_parser.hpp"
@@ -76,11 +78,21 @@ void try_command(const std::string& line) {
   expect(escape_controls(line).find_first_of("\x1b\r\n") == std::string::npos);
 }
 
+void try_logins(const std::string& data) {
+  if (const auto name = parse_login_secret(data))
+    expect(parse_login_secret(name->text()).value_or(LoginSecretName{}).text() == name->text());
+  Variables placeholders;
+  for (const Login& login : logins_in_urls(data)) placeholders[login.source()] = "placeholder";
+  with_placeholders_in_urls(data, placeholders);
+  for (const char* usual : {"~/.npmrc", "~/.netrc"}) may_refuse([&] { logins_in_settings(usual, data); });
+}
+
 void try_settings(const std::string& data) {
   files_sourced_by(data, "/h/p", {{"HOME", "/h"}});
   files_named_in(data, "/h/p", "/h");
-  for (const SettingsFormat format : {SettingsFormat::Lines, SettingsFormat::Properties, SettingsFormat::Ini,
-                                      SettingsFormat::Xml, SettingsFormat::Git, SettingsFormat::Shell}) {
+  for (const SettingsFormat format :
+       {SettingsFormat::Lines, SettingsFormat::Properties, SettingsFormat::Ini, SettingsFormat::Xml,
+        SettingsFormat::Git, SettingsFormat::Shell, SettingsFormat::Netrc}) {
     try {
       without_credentials(format, data);
     } catch (const Error&) {
@@ -100,5 +112,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
   cordon::try_message(data);
   cordon::parse_error_output(data, "");
   cordon::try_settings(data);
+  cordon::try_logins(data);
   return 0;
 }

@@ -105,6 +105,8 @@ test('in the terminal, a grant works during a turn, and ! commands are confined'
   await terminal.type('!');
   await terminal.type('touch $OUTSIDE/bang');
   await terminal.expect(REFUSED_WRITE);
+  await terminal.expect(/your own ! commands[^]*cordon:exec/);
+  assert.doesNotMatch(JSON.stringify([...world.model.results.values()]), /your own ! commands/);
   assert.equal(world.must('ls $OUTSIDE'), 'f');
 });
 

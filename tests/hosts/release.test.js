@@ -14,12 +14,14 @@ const FREE = new Set(['time', 'expires', 'kept_at', 'supervisor', 'mechanisms', 
 /** A later release may add to these lists. An object in one is found by its name. */
 const GROWING = /\.(available|tools|profiles|hosts|enum|outputSchema\.required)$/;
 
-/** All that `released` has is in `now` too. Keys may be added. */
+/** All that `released` has is in `now` too. Keys may be added, and so may lines to a message for the user. */
 function assertKept(now, released, place, key = '') {
   const type = (value) => (value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value);
   assert.equal(type(now), type(released), place);
   if (FREE.has(key) || (key === 'version' && type(now) === 'string') || (key === 'text' && place.includes('"status"'))) return;
-  if (Array.isArray(now) && GROWING.test(place)) {
+  if (key === 'systemMessage') {
+    for (const line of released.split('\n')) assert.ok(now.split('\n').includes(line), `${place}: ${now}`);
+  } else if (Array.isArray(now) && GROWING.test(place)) {
     for (const each of released) assertKept(now.find((other) => (other.name ?? other) === (each.name ?? each)), each, `${place}[${each.name ?? each}]`);
   } else if (type(now) === 'array' || type(now) === 'object') {
     assert.equal(now.length, released.length, `${place}: ${JSON.stringify(now)}`);

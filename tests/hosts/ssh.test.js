@@ -66,3 +66,30 @@ test('pushing to a real sshd needs an approval for each signature', async (t) =>
   assert.equal(branches(), 'one\nthree\ntwo');
   assert.equal(signatures(world).length, 3);
 });
+
+test("the user's own configuration works as it is: shared connections, includes, their agent, and a key that is tied to a server", async (t) => {
+  const world = new World(t);
+  await startSshAgent(world);
+  const { port } = await serveSshd(world);
+  world.write('~/.ssh/config', `Include ${world.home}/.ssh/config.d/*\nHost *\n  IdentityAgent ${world.env.SSH_AUTH_SOCK}\n  ControlMaster auto\n  ControlPath ${world.home}/.ssh/%p\n`);
+  world.write('~/.ssh/config.d/work', `Host work\n  HostName localhost\n  Port ${port}\n  User ${userInfo().username}\n  BatchMode yes\n  IdentitiesOnly yes
+  IdentityFile ${world.home}/.ssh/keys/work\n  UserKnownHostsFile ${world.home}/.ssh/work_hosts ${world.home}/.ssh/id_test\n`);
+  world.must(`cd ~/.ssh; mv known_hosts work_hosts; mkdir keys; cp id_ed25519.pub keys/work.pub
+    ssh-add -qD; ssh-add -q -H work_hosts -h '[localhost]:${port}' id_ed25519 || ssh-add -q -H <(sed 's/^[^ ]*/localhost/' work_hosts) -h localhost id_ed25519`);
+  delete world.env.SSH_AUTH_SOCK;
+  // ssh takes the home from the account, and not from HOME.
+  const login = `ssh -F ${world.home}/.ssh/config work echo WELCOME`;
+  assert.equal((await world.start(login)).text, 'WELCOME');
+  const { run } = await connect(world);
+  await run('true');
+  world.must(`cordon allow secret ssh; cordon allow net localhost:${port}`);
+  assert.equal((await run(login)).output.trim(), 'WELCOME');
+  assert.doesNotMatch((await run('cat ~/.ssh/id_test')).output, /PRIVATE KEY/);
+});
+
+test("a drop-in of the system's may include a file of root's", async (t) => {
+  const world = new World(t);
+  const port = 'ssh -TG included-further | grep ^port';
+  assert.equal(world.must(port), 'port 2223');
+  assert.equal(world.must(`cordon run -- bash -c '${port}'`), 'port 2223');
+});

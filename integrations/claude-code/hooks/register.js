@@ -2,7 +2,7 @@
 // without it.
 
 /** @typedef {import('./module').Engine} Engine */
-/** @typedef {{ allowed: boolean, text: string, path?: string, copy?: string }} Answer */
+/** @typedef {{ allowed: boolean, text: string, path?: string, copy?: string, notices?: string }} Answer */
 
 const READERS = /^(Read|Grep|Glob)$/;
 const EDITORS = /^(Edit|NotebookEdit|Write)$/;
@@ -61,7 +61,7 @@ export const register = (on) => {
     await $.command.register({
       name: 'cordon',
       description: 'Any /cordon: command, also while Claude is working',
-      argumentHint: 'status | allow KIND TARGET | revoke all | …',
+      argumentHint: 'help | status | allow NUMBER | …',
       immediate: true,
     });
     return next(e);
@@ -83,13 +83,12 @@ export const register = (on) => {
     const text = answer.text.replace(/^cordon: /, '');
     // The client holds back a command's own output until the running tool has finished.
     if (working && bare) $.ui.log(text);
+    if (verb === 'help') return { text: `\n${fenced(text, 'text')}` };
     if (verb === 'learn') return { text: `\n${fenced(text, 'jsonc')}` };
     if (!['diff', 'apply', 'discard', 'undo'].includes(verb)) return { text };
     const [first, ...lines] = text.split('\n');
     return { text: lines.length ? `${first}\n${fenced(lines.join('\n'), verb === 'diff' ? 'diff' : 'text')}` : first, isTextDisplayOnly: true };
   }).catch(() => ({ text: 'Nothing was changed: its hook failed; run `cordon doctor`.' }));
-
-  
 
   // Edit looks for its text in the file before any command hook runs, and its error tells whether it was there.
   // And only here can a tool be sent to a copy of a file that the sandbox has its own version of.
@@ -106,7 +105,8 @@ export const register = (on) => {
       // Read's own result is kept, because an image or a notebook travels beside it.
       if (outcome.deny || e.tool === 'Read') return outcome;
       const result = JSON.parse(JSON.stringify(outcome.result), (name, value) => (value === copy ? path : value));
-      return { result, context: outcome.context };
+      const { notices } = await ask($, 'CordonNotices', {});
+      return { result, context: [...(outcome.context ?? []), ...(notices ? [notices] : [])] };
     } finally {
       staged.delete(e.tool_use_id);
     }

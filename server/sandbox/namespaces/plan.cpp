@@ -13,6 +13,9 @@ namespace {
 
 using Kind = MountStep::Kind;
 
+/// A repository in the project takes about five.
+constexpr size_t kMostMounts = 10'000;
+
 class MountPlanner {
  public:
   MountPlanner(const Policy& policy, const Survey& survey, const Layout& layout)
@@ -42,7 +45,7 @@ class MountPlanner {
     std::vector<MountStep> all;
     for (auto pin = pins_.rbegin(); pin != pins_.rend(); ++pin) all.push_back({Kind::Pin, pin->first, "", pin->second});
     all.insert(all.end(), steps_.begin(), steps_.end());
-    require_affordable(all.size(), survey_, policy_);
+    require_affordable(all.size(), kMostMounts, survey_, policy_);
     return all;
   }
 
@@ -113,9 +116,9 @@ class MountPlanner {
     } else if (view == View::Private) {
       step.source = join_path(layout_.temp, path.ends_with("/var/tmp") ? "var-tmp" : "tmp");
     }
+    if (layer != nullptr) step.source = layout_.layers.at(layer->path) + path.substr(layer->path.size());
     if (const auto copy = survey_.redacted_files.find(path); copy != survey_.redacted_files.end())
       step = {.kind = Kind::ReadOnly, .path = path, .source = copy->second, .directory = false};
-    if (layer != nullptr) step.source = layout_.layers.at(layer->path) + path.substr(layer->path.size());
     if (around.view == View::Writable) pin_ancestors(path);
     add(std::move(step), around);
     regions_[path] = {view, steps_.size() - 1, layer != nullptr};

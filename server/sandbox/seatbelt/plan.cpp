@@ -63,7 +63,7 @@ class ProfileWriter {
     SeatbeltPlan::Loopback loopback = write_loopback();
     SeatbeltPlan plan = text_.finish();
     plan.loopback = std::move(loopback);
-    require_affordable(plan.parameters.size(), survey_, policy_);
+    require_affordable(plan.parameters.size(), 2000, survey_, policy_);
     return plan;
   }
 

@@ -10,6 +10,7 @@
 #include "os/platform.hpp"
 #include "os/process.hpp"
 #include "os/rewrite.hpp"
+#include "workspace/review/installs.hpp"
 
 namespace cordon {
 namespace {
@@ -237,7 +238,7 @@ bool PrivateHome::is_opened_up(const Walk& directory) const {
   if (std::any_of(redacted_.begin(), redacted_.end(), is_below)) return true;
   if (directory.view() == View::Hidden) return path == home + "/Library/Application Support";
   if (is_cache(path, home)) return !directory.literals_below().empty();
-  if (leads_to_cache(path, home) || path == home + "/.config") return true;
+  if (leads_to_cache(path, home) || leads_to_install(path, home) || path == home + "/.config") return true;
   return (names.size() == 1 || (names.size() == 2 && names[0] == ".config")) && !exists(path + "/.git") &&
          list_names(path).size() <= kMostNames;
 }

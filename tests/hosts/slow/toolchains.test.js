@@ -1,10 +1,8 @@
 // Real tools under `default` with no grant. Each registry is a directory, served on loopback.
 
 import assert from 'node:assert/strict';
-import { createHash } from 'node:crypto';
-import fs from 'node:fs';
 import { test } from 'node:test';
-import { publishToNpm, serveRegistry } from '../support/registry.js';
+import { MAVEN_REPOSITORY, publishAnswerAsCrate, publishAnswerAsWheel, publishToNpm, serveRegistry, useMavenCompiler } from '../support/registry.js';
 import { World } from '../support/world.js';
 
 async function registryWorld(t, elsewhere) {
@@ -37,24 +35,14 @@ test('npm installs and tests, and its cache is warm in the next session', async 
 
 test('pip installs into a venv', async (t) => {
   const world = await registryWorld(t);
-  world.publish('w/answer.py', 'n = 42');
-  world.publish('w/answer-1.dist-info/METADATA', 'Metadata-Version: 2.1\nName: answer\nVersion: 1\n');
-  world.publish('w/answer-1.dist-info/WHEEL', 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n');
-  world.publish('w/answer-1.dist-info/RECORD', '');
-  world.must('cd $OUTSIDE/w; python3 -m zipfile -c ../answer-1-py3-none-any.whl *');
-  world.publish('simple/answer/index.html', '<!doctype html><a href="/answer-1-py3-none-any.whl">answer</a>');
+  publishAnswerAsWheel(world);
   world.write('~/.config/pip/pip.conf', `[global]\nindex-url = ${world.url.replace('//', '//me:TOKEN@')}/simple\n`);
   assert.match(await world.work('python3 -m venv .venv; .venv/bin/pip install answer; .venv/bin/python -c "import answer, multiprocessing as m; print(m.Pool(2).map(abs, [answer.n]))"'), /\[42\]/);
 });
 
 test('cargo fetches, builds and tests', async (t) => {
   const world = await registryWorld(t);
-  world.publish('answer-1.0.0/Cargo.toml', '[package]\nname = "answer"\nversion = "1.0.0"\n');
-  world.publish('answer-1.0.0/src/lib.rs', 'pub const N: i32 = 42;');
-  world.must('cd $OUTSIDE; tar czf answer.crate answer-1.0.0');
-  const cksum = createHash('sha256').update(fs.readFileSync(`${world.outside}/answer.crate`)).digest('hex');
-  world.publish('config.json', { dl: `${world.url}/{crate}.crate` });
-  world.publish('an/sw/answer', { name: 'answer', vers: '1.0.0', deps: [], features: {}, cksum });
+  publishAnswerAsCrate(world);
   world.write('~/.cargo/config.toml', `[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry = "sparse+${world.url}/"\n`);
   world.write('Cargo.toml', '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\nanswer = "1"\n');
   world.write('src/lib.rs', '#[test] fn it() { assert_eq!(answer::N, 42); }');
@@ -62,21 +50,12 @@ test('cargo fetches, builds and tests', async (t) => {
 });
 
 test('Maven fetches its plugins and compiles', async (t) => {
-  const repository = '/usr/share/maven-repo';
-  const world = await registryWorld(t, repository);
+  const world = await registryWorld(t, MAVEN_REPOSITORY);
   // Java takes the home from the account, not from HOME.
   world.env.JAVA_TOOL_OPTIONS = `-Duser.home=${world.home}`;
-  const plugin = `${repository}/org/apache/maven/plugins/maven-compiler-plugin`;
-  const version = fs.readdirSync(plugin).find((name) => fs.existsSync(`${plugin}/${name}/maven-compiler-plugin-${name}.jar`));
-  // Debian's poms import this one, which is in a package that nothing else here needs.
-  world.publish('org/junit/junit-bom/debian/junit-bom-debian.pom',
-    '<project><modelVersion>4.0.0</modelVersion><groupId>org.junit</groupId><artifactId>junit-bom</artifactId><version>debian</version><packaging>pom</packaging></project>');
   world.write('~/.m2/settings.xml', `<settings><servers><server><id>other</id><password>TOKEN</password></server></servers>
     <mirrors><mirror><id>mirror</id><mirrorOf>*</mirrorOf><url>${world.url}</url></mirror></mirrors></settings>`);
-  world.write('pom.xml', `<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
-    <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties></project>`);
-  world.write('src/main/java/App.java', 'class App { public static void main(String[] a) { System.out.println(42); } }');
-  assert.match(await world.work(`mvn -B -q org.apache.maven.plugins:maven-compiler-plugin:${version}:compile; java -cp target/classes App; ! grep TOKEN ~/.m2/settings.xml`), /42\n/);
+  assert.match(await world.work(`${useMavenCompiler(world)}; java -cp target/classes App; ! grep TOKEN ~/.m2/settings.xml`), /42\n/);
 });
 
 test('CMake builds, ctest passes, and gdb debugs', async (t) => {

@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <csignal>
@@ -19,6 +18,7 @@
 #include "sandbox/linux/seccomp.hpp"
 #include "sandbox/namespaces/linux/init.hpp"
 #include "sandbox/namespaces/linux/network.hpp"
+#include "sandbox/namespaces/linux/system_files.hpp"
 #include "sandbox/namespaces/plan.hpp"
 
 namespace cordon {
@@ -51,28 +51,6 @@ std::set<std::string> forbidden_files(const Survey& survey) {
   for (const auto& [path, type] : survey.files) look(path);
   for (const auto& path : survey.host_sockets) look(path);
   return found;
-}
-
-/// Returns the files that commands see another version of, each with the name of that version in `temp`.
-std::map<std::string, std::string> write_own_system_files(const std::string& temp) {
-  std::map<std::string, std::string> names;
-  const auto replace = [&](const std::string& file, const std::string& content) {
-    names[file] = fmt::format("system-{}-{}", names.size(), name_of(file));
-    replace_file(join_path(temp, names[file]), content, 0644);
-  };
-  // Every other name goes to the gateway's resolver, which has to see it to know it again.
-  utsname system{};
-  uname(&system);
-  replace("/etc/hosts", fmt::format("127.0.0.1 localhost {}\n::1 localhost ip6-localhost\n", system.nodename));
-  replace("/etc/resolv.conf", "nameserver 127.0.0.1\n");
-  // root's files seem to be nobody's here, and ssh gives up on an included file that is neither root's nor the user's.
-  Strings included{"/etc/crypto-policies/back-ends/openssh.config"};
-  for (const auto& name : list_names("/etc/ssh/ssh_config.d")) included.push_back("/etc/ssh/ssh_config.d/" + name);
-  for (const auto& file : included) {
-    const auto content = geteuid() == 0 ? std::nullopt : read_untrusted(resolve(file).path, kMaxDocument);
-    if (content) replace(file, *content);
-  }
-  return names;
 }
 
 class NamespaceBackend : public Backend {
@@ -143,6 +121,7 @@ class NamespaceBackend : public Backend {
     namespaces_[call] = {std::move(mount_namespace), info.st_ino};
   }
 
+  void restore_temp_files() override { replaced_ = write_own_system_files(layout_.temp); }
   void plan_afresh() override { planned_for_.reset(); }
   // Closing the last handle waits for the kernel to tear the namespace down, and the next call must not wait with it.
   void forget(const std::vector<CallId>& calls) override {
