@@ -63,6 +63,8 @@ class Dashboard {
       // The session is gone.
     }
     unlink(dashboard_file(session_).c_str());
+    // Open pages get the time to learn that it has ended.
+    sleep(2);
     server_.stop();
     listener.join();
   }

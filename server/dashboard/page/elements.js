@@ -2,6 +2,8 @@
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @param {string} id */
+export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
 /**
  * @param {string} tag
@@ -15,45 +17,38 @@ export function element(tag, className, ...children) {
   return made;
 }
 
-/** @param {string} command */
-export function copyButton(command) {
-  const button = element('button', '', command);
-  button.setAttribute('aria-label', `Copy ${command}`);
+/**
+ * @param {string} label
+ * @param {string} text
+ */
+export function copyButton(label, text = label) {
+  const button = element('button', 'copy', label);
+  button.setAttribute('aria-label', label === text ? `Copy ${text}` : label);
   button.addEventListener('click', async () => {
-    await navigator.clipboard.writeText(command);
-    byId('copied').textContent = `Copied ${command}`;
+    const copied = await navigator.clipboard.writeText(text).then(() => true, () => false);
+    button.dataset.said = copied ? 'copied' : 'not copied: select it by hand';
+    byId('copied').textContent = `${copied ? 'Copied' : 'Could not copy'} ${label}`;
+    setTimeout(() => delete button.dataset.said, 2500);
   });
   return button;
 }
 
+/** What the human types around a verb. It differs between an agent and a terminal. */
+export const form = { before: '/cordon:', after: '' };
+
+/** @param {string} words */
+export const commandButton = (words) => copyButton(`${form.before}${words}${form.after}`);
+
 /** @param {string} iso */
 export const timeOfDay = (iso) => element('time', '', new Date(iso).toLocaleTimeString([], { hour12: false }));
 
-/** @type {Map<string, string>} */
-const shown = new Map();
-
 /**
- * Leaves the elements alone while their data is the same, so that they keep the keyboard's focus.
- * @template T
- * @param {string} id
- * @param {T[]} items
- * @param {(item: T) => Node | string} render
+ * A long text shows its start, and the rest on demand.
+ * @param {string} text
  */
-export function showList(id, items, render) {
-  const key = JSON.stringify(items);
-  if (shown.get(id) !== key) byId(id).replaceChildren(...items.map(render));
-  shown.set(id, key);
-}
-
-const token = location.hash.slice(1) || sessionStorage.getItem('token');
-sessionStorage.setItem('token', token ?? '');
-history.replaceState(null, '', '/');
-
-/** @param {string} path */
-export async function load(path) {
-  const response = await fetch(`api/${path}`, { headers: { authorization: `Bearer ${token}` } });
-  if (response.status === 401) throw new Error('Open the address that `cordon dashboard` prints.');
-  const view = await response.json();
-  if (!response.ok) throw new Error(view.error);
-  return view;
+export function longText(text) {
+  const shown = 140;
+  const letters = [...text.slice(0, 4 * shown)];
+  if (letters.length <= shown) return element('span', 'text', text);
+  return element('details', 'text', element('summary', '', `${letters.slice(0, shown).join('')}…`), element('div', '', text));
 }

@@ -1,36 +1,29 @@
-import { startBuilder } from './builder.js';
-import { byId, copyButton, element, load, showList, timeOfDay } from './elements.js';
+import { showBuilder } from './builder.js';
+import { showChanges } from './changes.js';
+import { byId, commandButton, element, form } from './elements.js';
+import { addEntries, showJournal } from './journal.js';
+import { showList } from './lists.js';
+import { load } from './session.js';
 
-/** @typedef {{ time: string, event: string, text: string, number: number | null }} Entry */
-/** @typedef {{ number: number, text: string, reason: string, risk: string | null }} Waiting */
-/** @typedef {{ allow: boolean, text: string, once: boolean, saved: boolean, expires: string | null }} Grant */
-/** @typedef {{ number: number, time: string, before: string }} Checkpoint */
+/** @typedef {{ number: number, text: string, reason?: string, risk?: string | null }} Waiting */
+/** @typedef {{ allow: boolean, text: string, words: string, once: boolean, saved: boolean, expires: string | null }} Grant */
 
 const POLL_MS = 500;
-const CHANGES_MS = 5000;
-const KEPT_ENTRIES = 500;
-const REFUSED = ['refusal', 'held', 'changed', 'swap', 'drift', 'ref', 'stopped', 'taint'];
-
-/** @param {Entry} entry */
-function entryRow({ time, event, text, number }) {
-  const row = element('li', REFUSED.includes(event) ? 'refused' : '', timeOfDay(time), element('span', 'kind', event), element('span', 'text', text));
-  if (event === 'refusal' && number) row.append(copyButton(`/cordon:allow ${number}`));
-  return row;
-}
+const CHANGES_MS = 1500;
 
 /** @param {Waiting} request */
-function requestRow({ number, text, reason, risk }) {
-  const row = element('li', '', element('span', 'text', text), copyButton(`/cordon:allow ${number}`), copyButton(`/cordon:deny ${number}`));
-  row.append(element('small', '', `The agent says: ${reason}`));
+function waitingRow({ number, text, reason, risk }) {
+  const row = element('li', '', element('span', 'text', text), commandButton(`allow ${number}`), commandButton(`deny ${number}`));
+  row.append(element('small', '', reason ? `The agent asks, and says: ${reason}` : 'It was refused.'));
   if (risk) row.append(element('small', 'warning', `Warning: ${risk}`));
   return row;
 }
 
 /** @param {Grant} grant */
-function grantRow({ allow, text, once, saved, expires }) {
+function grantRow({ allow, text, words, once, saved, expires }) {
   const term = element('span', '', once ? 'one call' : saved ? 'saved' : 'this session');
   if (expires) term.dataset.expires = expires;
-  return element('li', '', element('span', 'text', `${allow ? 'allow' : 'deny'} ${text}`), term, copyButton(`/cordon:revoke ${text}`));
+  return element('li', '', element('span', 'text', `${allow ? 'allow' : 'deny'} ${text}`), term, commandButton(`revoke ${words}`));
 }
 
 function showTimeLeft() {
@@ -41,44 +34,49 @@ function showTimeLeft() {
   }
 }
 
-async function showChanges() {
-  /** @type {{ diff: string, checkpoints: Checkpoint[] }} */
-  const { diff, checkpoints } = await load('changes');
-  const classes = new Map([['+', 'added'], ['-', 'removed'], ['@', 'hunk']]);
-  showList('diff', diff.split('\n'), (line) => element('span', classes.get(line[0]) ?? '', `${line}\n`));
-  showList('diff-commands', diff.startsWith('No changes') ? [] : ['/cordon:apply', '/cordon:discard'], copyButton);
-  showList('checkpoints', checkpoints.reverse(), ({ number, time, before }) =>
-    element('li', '', timeOfDay(time), element('span', 'text', `before ${before}`), copyButton(`/cordon:undo ${number}`)));
+/**
+ * @param {string} text
+ * @param {boolean} isStale whether the panels may no longer be true
+ */
+function showProblem(text, isStale) {
+  if (byId('problem').textContent !== text) byId('problem').textContent = text;
+  document.body.classList.toggle('stale', isStale);
 }
 
 let offset = 0;
 let changesDue = 0;
-let building = false;
 
+/** Returns whether the session has ended. */
 async function refresh() {
-  const { status, project, entries, offset: next } = await load(`live?offset=${offset}`);
-  offset = next;
+  let view;
+  do {
+    view = await load(`live?offset=${offset}`);
+    offset = view.offset;
+    addEntries(view.entries, view.status.ended);
+  } while (view.more);
+  const { status, project } = view;
+  Object.assign(form, view.form);
   byId('summary').textContent = `${project} · ${[status.profile, ...status.addons].join(' +')} · ${status.backend} backend`;
-  byId('problem').replaceChildren(status.blocked ?? '');
-  if (status.tainted) byId('problem').append(`Tainted by ${status.tainted}. /cordon:untaint restores what is suspended.`);
-  const journal = byId('journal');
-  journal.prepend(...entries.slice(-KEPT_ENTRIES).reverse().map(entryRow));
-  while (journal.children.length > KEPT_ENTRIES) journal.lastElementChild?.remove();
-  showList('requests', status.requests, requestRow);
+  byId('where').textContent = form.after ? 'a terminal' : 'your agent';
+  showJournal();
+  showList('requests', status.ended ? [] : [...status.requests, ...status.refusals], waitingRow);
   showList('grants', status.grants, grantRow);
   showTimeLeft();
-  if (entries.length || (status.jobs.length && Date.now() > changesDue) || !changesDue) {
-    changesDue = Date.now() + CHANGES_MS;
+  // Jobs and the human change files too, with no entry in the journal. On a large project it looks less often.
+  if (Date.now() > changesDue || status.ended || view.entries.length) {
+    const began = Date.now();
     await showChanges();
+    changesDue = Date.now() + (view.entries.length ? 0 : Math.max(CHANGES_MS, 10 * (Date.now() - began)));
+    showJournal();
   }
-  if (!building) await startBuilder(status);
-  building = true;
+  if (status.ended) {
+    showProblem('The session has ended, and this is its last state. Its held changes and checkpoints are still there for the commands below.', true);
+    return true;
+  }
+  showProblem(status.blocked ?? (status.tainted ? `The agent has read ${status.tainted}, so some access is suspended until you type ${form.before}untaint${form.after}.` : ''), false);
+  await showBuilder(status);
+  return false;
 }
 
-byId('only-refusals').addEventListener('change', () => byId('journal').classList.toggle('only-refusals'));
-for (;;) {
-  await refresh().catch((error) => {
-    byId('problem').textContent = error instanceof TypeError ? 'The session has ended.' : error.message;
-  });
-  await new Promise((done) => setTimeout(done, POLL_MS));
-}
+const failed = (/** @type {Error} */ error) => showProblem(error.message, true);
+while (!(await refresh().catch(failed))) await new Promise((done) => setTimeout(done, POLL_MS));

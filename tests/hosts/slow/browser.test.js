@@ -1,10 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { chromium } from 'playwright-core';
+import { QUIET, newPage, photograph } from '../support/browser.js';
 import { connect } from '../support/mcp.js';
 import { World, eventually } from '../support/world.js';
-
-const QUIET = ['--disable-gpu', '--disable-quic', '--no-first-run', '--disable-background-networking', '--disable-component-update', '--disable-sync'];
 
 test("the page shows a refusal as it happens, as text, and the agent's own page cannot read it", async (t) => {
   const world = new World(t);
@@ -12,10 +10,7 @@ test("the page shows a refusal as it happens, as text, and the agent's own page 
   const { run, call } = await connect(world);
   await run('echo two >> file; git commit -qam "Add a line"; echo "set number" >> ~/.vimrc');
   const url = new URL(world.must('cordon allow net api.example.test --for 10m >/dev/null; cordon dashboard'));
-  const browser = await chromium.launch({ executablePath: world.must('command -v chromium'), args: QUIET, env: world.env });
-  world.afterwards(() => browser.close());
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, permissions: ['clipboard-read', 'clipboard-write'] });
-  const page = await context.newPage();
+  const page = await newPage(world);
   const requested = [];
   page.on('request', (request) => requested.push(new URL(request.url()).origin));
   await page.goto(url.href);
@@ -25,16 +20,17 @@ test("the page shows a refusal as it happens, as text, and the agent's own page 
   await run('curl -s https://paste.example.test; echo 1,2 > ~/data/out.csv');
   await call('request_access', { kind: 'write', target: '~/data', reason: 'The report goes there.' });
   await page.locator('.refused', { hasText: '~/data/out.csv' }).waitFor();
+  await page.locator('#requests', { hasText: 'The report goes there.' }).waitFor();
   await page.locator('#requests button').first().press('Enter');
-  await page.getByText('Copied /cordon:allow 3').waitFor();
-  assert.equal(await page.evaluate('navigator.clipboard.readText()'), '/cordon:allow 3');
+  await page.getByText(/^Copied cordon allow 3/).waitFor();
+  assert.match(await page.evaluate('navigator.clipboard.readText()'), /^cordon allow 3 --session mcp-\w+$/);
   await page.getByRole('checkbox', { name: /^docker/ }).press('Space');
   await page.locator('#built-warnings', { hasText: 'full access' }).waitFor();
   assert.match(await page.locator('#built-seatbelt').textContent(), /\(deny default/);
   assert.deepEqual((await call('status', {})).addons, []);
-  for (const colorScheme of process.env.CORDON_TEST_SCREENS ? ['light', 'dark'] : []) {
+  for (const colorScheme of ['light', 'dark']) {
     await page.emulateMedia({ colorScheme });
-    await page.screenshot({ path: `${process.env.CORDON_TEST_SCRATCH}/${colorScheme}.png`, fullPage: true });
+    await photograph(page, colorScheme);
   }
 
   await run(': "<img src=x id=planted>"; python3 -m http.server 8123 >/dev/null 2>&1 &');
