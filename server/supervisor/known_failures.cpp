@@ -12,7 +12,7 @@ Strings explain_known_failures(const std::string& output, const Policy& policy, 
   };
   Strings texts;
   if (has_line({"sudo: *no new privileges*", "sudo: *must be owned by uid 0*", "sudo: *is owned by uid *",
-                "sudo: effective uid is not 0*", "sudo: *operation not permitted",
+                "sudo: effective uid is not 0*", "sudo: *: setres?id(*", "sudo: *operation not permitted",
                 "*: /usr/bin/sudo: operation not permitted", "doas: not installed setuid*"}))
     texts.push_back(std::string("no command can gain privileges in the sandbox, so sudo does not work there") +
                     kOutside);

@@ -68,7 +68,7 @@ class EventText {
     } else if constexpr (std::is_same_v<T, GrantEvent>) {
       return (*this)(value);
     } else {
-      return escape_controls(abbreviate(value, home_).substr(0, longest_));
+      return escape_controls(shortened(abbreviate(value, home_), longest_));
     }
   }
 

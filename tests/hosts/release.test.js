@@ -27,7 +27,8 @@ function assertKept(now, released, place, key = '') {
     assert.equal(now.length, released.length, `${place}: ${JSON.stringify(now)}`);
     for (const [name, value] of Object.entries(released)) assertKept(now[name], value, `${place}.${name}`, name);
   } else {
-    const steady = (value) => (typeof value === 'string' ? value.replace(/\/held\/\d+-\w+/g, '') : value);
+    // Release 1 cut a long line of the log without a mark.
+    const steady = (value) => (typeof value === 'string' ? value.replace(/\/held\/\d+-\w+|…$/g, '') : value);
     assert.equal(steady(now), steady(released), place);
   }
 }
