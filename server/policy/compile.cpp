@@ -22,6 +22,7 @@ class Compiler {
     policy_.home = inputs.home;
     const Strings moved = moved_paths(inputs.moves, inputs.home + "/.gnupg");
     policy_.gpg_home = moved.empty() ? inputs.home + "/.gnupg" : moved.back();
+    policy_.listed = inputs.listed;
     policy_.shares_loopback = inputs.shares_loopback;
     if (inputs.fold_case) policy_.fold = fold_name;
   }

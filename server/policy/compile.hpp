@@ -45,6 +45,7 @@ struct CompileInputs {
   std::function<bool(const std::string&)> is_directory = [](const std::string&) { return true; };
   Strings checkouts = {};  ///< The tops of the checkouts that have been found in writable places.
   Strings search_path = {};
+  Strings listed = {};
   Strings authority_files = {};  ///< Those that variables name.
   std::vector<Login> logins = {};
   std::vector<Alias> moves = {};

@@ -120,6 +120,7 @@ struct Policy {
   std::string project;
   std::string home;
   std::string gpg_home;
+  Strings listed;  ///< Hidden directories in which a tool has to find its readable files by a pattern.
   /// It is null where case counts. As a pointer, it keeps Unicode's tables out of cordon-hook.
   std::string (*fold)(std::string_view) = nullptr;
   std::vector<FileRule> files;      ///< They stand in the order in which they apply.

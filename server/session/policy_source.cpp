@@ -289,6 +289,9 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
   if (loaded.policy->features.contains(Feature::SshAgent)) {
     const SshSetup ssh = read_ssh_setup(watched(record.home + "/.ssh/config"), record.home);
     for (const auto& config : ssh.configs) loaded.ssh_configs.push_back(watched(config));
+    for (const auto& directory : ssh.listed) {
+      if (within(directory, resolve(record.home + "/.ssh").path)) inputs.listed.push_back(directory);
+    }
     for (auto& rule : rules_for_ssh(*loaded.policy, ssh)) inputs.rules.push_back(std::move(rule));
     loaded.policy = std::make_shared<const Policy>(compile(stack.profiles(), loaded.grants, inputs));
   }

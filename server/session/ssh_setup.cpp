@@ -31,7 +31,7 @@ Strings files_matching(const std::string& pattern) {
 }  // namespace
 
 SshSetup read_ssh_setup(const std::string& config, const std::string& home) {
-  SshSetup setup{{config}, {}, {}};
+  SshSetup setup{.configs = {config}};
   for (size_t i = 0; i < setup.configs.size() && i < kMostConfigs; ++i) {
     bool for_every_host = true;
     for (std::string line : split(content_at(setup.configs[i]).value_or(""), '\n')) {
@@ -44,6 +44,7 @@ SshSetup read_ssh_setup(const std::string& config, const std::string& home) {
         replace_all(*word, "%d", home);
         const std::string path = normalize(absolute(*word, parent_of(config), home));
         for (const auto& file : keyword == "include" ? files_matching(path) : Strings{}) add_once(setup.configs, file);
+        if (keyword == "include" && has_wildcard(name_of(path))) setup.listed.push_back(resolve(parent_of(path)).path);
         if (keyword == "userknownhostsfile" || keyword == "certificatefile") setup.public_files.push_back(path);
         if (keyword == "identityfile") {
           setup.public_files.push_back(path.ends_with(".pub") ? path : path + ".pub");

@@ -7,9 +7,10 @@
 namespace cordon {
 
 struct SshSetup {
-  Strings configs;       ///< The first one, and all that it includes.
-  Strings public_files;  ///< The known hosts, public keys and certificates that they name.
-  std::string agent;     ///< The socket of the agent that they choose for every host, if they do.
+  Strings configs;            ///< The first one, and all that it includes.
+  Strings public_files = {};  ///< The known hosts, public keys and certificates that they name.
+  Strings listed = {};        ///< The directories in which an Include has a pattern.
+  std::string agent = {};     ///< The socket of the agent that they choose for every host, if they do.
 };
 
 SshSetup read_ssh_setup(const std::string& config, const std::string& home);

@@ -229,10 +229,13 @@ Strings CallRunner::explain(const FailedCommand& failed) {
   if (!policy) return texts;
   for (const Refusal& refusal : parts_.withheld.explain(failed, parts_.cache.record(), *policy))
     texts.push_back(report_refusal(parts_.session, policy->home, refusal));
+  const bool offers_login = !texts.empty();
   if (failed.output.empty()) return texts;
   std::set<uint16_t> own_ports;
   for (const auto& [inside, outside] : parts_.egress.published_ports()) own_ports.insert(outside);
   for (const Refusal& refusal : refusals_behind(failed, *policy, parts_.backend.capabilities(), own_ports)) {
+    // git's helper fails on its hidden store, which is not what the human should open.
+    if (offers_login && is<ReadFile>(refusal.access) && target_of(refusal.access).ends_with("credentials")) continue;
     if (!is<WriteFile>(refusal.access) || !parts_.listeners.has_explained(target_of(refusal.access)))
       texts.push_back(report_refusal(parts_.session, policy->home, refusal));
   }

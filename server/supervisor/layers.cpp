@@ -50,7 +50,8 @@ const Layer* Layers::find(const std::string& root) const {
 void Layers::claim_caches(const Policy& policy) {
   constexpr size_t kMostTries = 8;
   if (backend_.capabilities().has_own_commands() && !cache_.record().scratch)
-    take_installs(Layer::without_overlay(cache_.session(), policy.home), cache_.session(), policy.project);
+    took_installs_ =
+        take_installs(Layer::without_overlay(cache_.session(), policy.home), cache_.session(), policy.project);
   // A private home stays as it is if an earlier session's changes cannot be moved out of it.
   for (std::vector<PrivateCaches> unusable;;) {
     PrivateCaches caches(cache_.session().state(), policy.project, policy.home);
@@ -76,8 +77,7 @@ Strings Layers::without_installs(Strings paths, const Policy& policy, CallId cal
   offer_installs(cache_.session(), policy.project);
   const std::string text = fmt::format(
       "changes to {} are held in a layer, like all that this command installs. This session and the project's later "
-      "ones "
-      "have them, and the user's own home does not until they type /cordon:apply. /cordon:diff shows them",
+      "ones have them, and the user's own home does not until they type /cordon:apply. /cordon:diff shows them",
       display_paths(policy, installs));
   installs.resize(std::min(installs.size(), kMostJournalled));
   notifier_.announce(LayeredEvent{installs}, text);
@@ -87,6 +87,8 @@ Strings Layers::without_installs(Strings paths, const Policy& policy, CallId cal
 void Layers::refresh_home(CallId call) {
   const PolicyPtr& policy = cache_.loaded().policy;
   Strings paths = home_ ? home_->refresh(policy, redacted_copies(cache_.record().temp, *policy)) : Strings{};
+  if (home_ && std::exchange(took_installs_, false))
+    std::erase_if(paths, [&](const std::string& path) { return is_install(path, policy->home); });
   if (!paths.empty()) paths = without_installs(std::move(paths), *policy, call);
   if (paths.empty()) return;
   const std::string text = fmt::format(

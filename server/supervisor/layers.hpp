@@ -37,6 +37,7 @@ class Layers {
   std::optional<PrivateCaches> caches_;
   std::optional<PrivateHome> home_;
   std::optional<CallId> told_of_installs_;
+  bool took_installs_ = false;     ///< The private home will take them for news.
   std::set<std::string> told_of_;  ///< The layered places that are announced only once.
 };
 

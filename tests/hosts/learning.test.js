@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { ClaudeWorld } from './support/claude.js';
 import { connect } from './support/mcp.js';
 import { openTerminal } from './support/terminal.js';
-import { World } from './support/world.js';
+import { World, eventually } from './support/world.js';
 
 const grantsIn = (world, session = '') => JSON.parse(world.must(`cordon status --json ${session}`)).grants.map(({ text }) => text);
 
@@ -34,9 +34,11 @@ test('allow takes several targets or numbers, and infers only a kind that is cle
   }
 });
 
-test('grants and add-ons can be saved and taken back while no session runs', (t) => {
+test('grants and add-ons can be saved and taken back while no session runs', async (t) => {
   const world = new World(t);
-  world.sh('mkdir ~/data; cordon run --session old -- touch ~/data/f; cordon session stop old');
+  world.sh('mkdir ~/data; cordon run --session old -- touch ~/data/f');
+  await eventually(() => world.must('cordon log --denied').includes('data/f'));
+  world.must('cordon session stop old');
   assert.match(world.sh('cordon allow example.com').text, /no session is live[^]*--save/);
   world.must('cordon allow 1 example.com --save; cordon profile +debug --save');
   const start = (id, options = '') => JSON.parse(world.must(`cordon run --session ${id} ${options} -- true; cordon status --json; cordon session stop ${id} >/dev/null`));

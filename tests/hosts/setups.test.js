@@ -103,7 +103,12 @@ test("calls go on after the session's temp directory has been cleaned away", asy
 test('a project with 500 repositories runs calls, and their hooks stay as they are', (t) => {
   const world = new World(t);
   world.must('git init -q --template= r0; mkdir r0/.git/hooks; echo > r0/.git/hooks/pre-commit; for i in $(seq 500); do cp -R r0 r$i; done');
-  assert.match(inside(world, 'echo RAN; echo planted > r499/.git/hooks/pre-commit').out, /^RAN/);
+  const plant = () => inside(world, 'echo RAN; echo planted > r499/.git/hooks/pre-commit').text;
+  if (onSeatbelt) {
+    assert.match(plant(), /^cordon: .*guards \d+ separate paths and the limit is 2000\. Most are under ~\/project/);
+    world.must('rm -r r[1-3]??');
+  }
+  assert.match(plant(), /^RAN/);
   assert.equal(world.read('r499/.git/hooks/pre-commit'), '\n');
 });
 

@@ -182,6 +182,7 @@ class ProfileWriter {
           text_.allow("file-read-data", text_.filter("literal", at));
       }
     }
+    for (const auto& directory : policy_.listed) text_.allow(kRead, text_.filter("literal", directory));
     if (policy_.caches.empty()) return;
     text_.append("; Bun and uv clone packages from their caches, where nothing is hidden.\n");
     text_.allow("file-clone", text_.filter("subpath", policy_.caches));

@@ -63,7 +63,8 @@ void offer_installs(const SessionDir& session, const std::string& project) {
   replace_file(join_path(offers_of(session, project), session.id()), "");
 }
 
-void take_installs(const Layer& home, const SessionDir& session, const std::string& project) {
+bool take_installs(const Layer& home, const SessionDir& session, const std::string& project) {
+  bool moved = false;
   for (const auto& id : list_names(offers_of(session, project))) {
     if (id == session.id() || !is_session_id(id)) continue;
     const SessionDir other(session.state(), id);
@@ -73,12 +74,13 @@ void take_installs(const Layer& home, const SessionDir& session, const std::stri
     if (record && (!idle || other.is_live(*record))) continue;
     for (const Layer& layer : record ? Layer::all(other) : std::vector<Layer>{}) {
       if (layer.root() != home.root() || !layer.place().lent.empty()) continue;
-      for (const auto& each : toolchains().installs) {
-        if (move_installed(layer, home, join_path(home.root(), each))) offer_installs(session, project);
-      }
+      for (const auto& each : toolchains().installs)
+        moved = move_installed(layer, home, join_path(home.root(), each)) || moved;
     }
+    if (moved) offer_installs(session, project);
     unlink(join_path(offers_of(session, project), id).c_str());
   }
+  return moved;
 }
 
 }  // namespace cordon

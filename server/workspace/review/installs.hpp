@@ -14,7 +14,7 @@ bool leads_to_install(const std::string& path, const std::string& home);
 
 /// Notes that the session has something to hand on.
 void offer_installs(const SessionDir& session, const std::string& project);
-/// Moves them from the sessions that have ended. Nothing may be using the layer.
-void take_installs(const Layer& home, const SessionDir& session, const std::string& project);
+/// Moves them from the sessions that have ended. Nothing may be using the layer. Returns whether there were any.
+bool take_installs(const Layer& home, const SessionDir& session, const std::string& project);
 
 }  // namespace cordon

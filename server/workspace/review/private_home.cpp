@@ -10,6 +10,7 @@
 #include "os/platform.hpp"
 #include "os/process.hpp"
 #include "os/rewrite.hpp"
+#include "policy/toolchain.hpp"
 #include "workspace/review/installs.hpp"
 
 namespace cordon {
@@ -258,7 +259,13 @@ void PrivateHome::provide_copy(const std::string& path) {
 void PrivateHome::note_change(const std::string& path) {
   if (!known_.insert(path).second) return;
   layer_.save_bases({{path, layer_.observe(path, refreshed_)}}, {});
-  news_.push_back(path);
+  const size_t before = news_.size();
+  // A new directory may be there only for the sake of what is installed in it.
+  for (const auto& each : toolchains().installs) {
+    const std::string place = join_path(layer_.root(), each);
+    if (within(place, path) && exists(layer_.upper_of(place))) news_.push_back(place);
+  }
+  if (news_.size() == before) news_.push_back(path);
 }
 
 }  // namespace cordon

@@ -49,7 +49,7 @@ export async function assertOneGrant(world, run, script, secret = world.host) {
   assert.equal(result.exit_status, 0, result.output);
   assert.doesNotMatch(result.output, /^cordon: refused/m);
   assert.notDeepEqual(world.admitted, []);
-  const search = `grep -Rsa -e ${world.token.slice(0, -1)} -e ${btoa(world.token).slice(0, 24)} ~/.[a-z]* . $TMPDIR/; env`;
+  const search = `grep -Rsa -D skip -e ${world.token.slice(0, -1)} -e ${btoa(world.token).slice(0, 24)} ~/.[a-z]* . $TMPDIR/; env`;
   assert.ok(!(await run(search)).output.includes(world.token));
   return result.output;
 }
