@@ -240,6 +240,12 @@ class Compiler {
   Policy finish() {
     for (auto& [name, secret] : policy_.secrets) {
       if (!secret.is_login() || !judge_secret(policy_, name).allowed()) continue;
+      // git prefers a login in ~/.netrc to its helper's.
+      const LoginSecretName helper{kGitCredential, {secret.hosts[0].host, secret.hosts[0].port}};
+      const auto is_netrc = [](const Login& login) { return login.usual.ends_with("/.netrc"); };
+      if (std::any_of(secret.logins.begin(), secret.logins.end(), is_netrc) &&
+          judge_secret(policy_, helper.text()).allowed())
+        secret.purpose = SecretPurpose::ReadingAndGit;
       if (judge_secret(policy_, name + std::string(kWithWrites)).allowed()) secret.purpose = SecretPurpose::Any;
       for (const Login& login : secret.logins) files_.show_copy_for(login, true);
     }

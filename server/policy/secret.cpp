@@ -100,7 +100,8 @@ bool fits_purpose(SecretPurpose purpose, const std::string& method, const std::s
   };
   const bool reads = is_one_of(method, {"GET", "HEAD"});
   if (is_pack("git-upload-pack")) return true;
-  if (purpose == SecretPurpose::Reading) return reads || (method == "POST" && is_at(reading_posts()));
+  if (purpose != SecretPurpose::Git && (reads || (method == "POST" && is_at(reading_posts())))) return true;
+  if (purpose == SecretPurpose::Reading) return false;
   return (reads && is_at({"*/info/refs"})) || is_pack("git-receive-pack") ||
          is_at({"*.git/info/lfs/*", "*.git/gitlab-lfs/*"});
 }

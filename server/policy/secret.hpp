@@ -32,8 +32,8 @@ struct Login {
 };
 
 /// Which requests a secret may go into, besides what its own lists say.
-enum class SecretPurpose { Any, Reading, Git };
-CORDON_WORDS(SecretPurpose, "any", "reading", "git")
+enum class SecretPurpose { Any, Reading, Git, ReadingAndGit };
+CORDON_WORDS(SecretPurpose, "any", "reading", "git", "reading-and-git")
 
 struct Secret {
   std::string name;  ///< For a profile's secret, it is also the name of the variable that holds the placeholder.

@@ -54,7 +54,7 @@ void Layers::claim_caches(const Policy& policy) {
         take_installs(Layer::without_overlay(cache_.session(), policy.home), cache_.session(), policy.project);
   // A private home stays as it is if an earlier session's changes cannot be moved out of it.
   for (std::vector<PrivateCaches> unusable;;) {
-    PrivateCaches caches(cache_.session().state(), policy.project, policy.home);
+    PrivateCaches caches(cache_.session().state(), policy.project);
     try {
       if (backend_.capabilities().has_own_commands()) home_.emplace(cache_.session(), policy.home, caches);
       caches_ = std::move(caches);
@@ -87,6 +87,10 @@ Strings Layers::without_installs(Strings paths, const Policy& policy, CallId cal
 void Layers::refresh_home(CallId call) {
   const PolicyPtr& policy = cache_.loaded().policy;
   Strings paths = home_ ? home_->refresh(policy, redacted_copies(cache_.record().temp, *policy)) : Strings{};
+  if (caches_ && std::exchange(linked_for_, policy) != policy) {
+    const std::string own = private_home_of(*policy, backend_.capabilities());
+    caches_->link_settings(own.empty() ? policy->home : own);
+  }
   if (home_ && std::exchange(took_installs_, false))
     std::erase_if(paths, [&](const std::string& path) { return is_install(path, policy->home); });
   if (!paths.empty()) paths = without_installs(std::move(paths), *policy, call);

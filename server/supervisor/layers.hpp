@@ -35,6 +35,7 @@ class Layers {
   LayerWatch watch_;
   std::optional<Layer> cloned_;  ///< The project's, where a CloneKeeper fills it.
   std::optional<PrivateCaches> caches_;
+  PolicyPtr linked_for_;
   std::optional<PrivateHome> home_;
   std::optional<CallId> told_of_installs_;
   bool took_installs_ = false;     ///< The private home will take them for news.

@@ -72,7 +72,7 @@ void hand_on_caches(const Layer& home, const std::string& state, const std::stri
   }
 }
 
-PrivateCaches::PrivateCaches(const std::string& state, const std::string& project, const std::string& home) {
+PrivateCaches::PrivateCaches(const std::string& state, const std::string& project) {
   // Beside the state, in which commands can write nothing.
   const std::string parent = fmt::format("{}-caches/{}", state, project_key(project));
   make_directories(parent);
@@ -80,13 +80,17 @@ PrivateCaches::PrivateCaches(const std::string& state, const std::string& projec
     directory = fmt::format("{}/{}", parent, slot);
     claim = lock_file(directory + ".lock", Lock::IfFree);
   }
-  for (const auto& link : toolchains().cache_links) {
-    const std::string& file = link.first;
-    const std::string real = join_path(home, link.second);
-    if (exists(real) && !exists(join_path(directory, file)))
-      put_file(join_path(directory, file), S_IFLNK, [&](const Sink& sink) { sink(real); });
-  }
   make_directories(directory);
+}
+
+void PrivateCaches::link_settings(const std::string& home) const {
+  for (const auto& [name, in_home] : toolchains().cache_links) {
+    const std::string link = join_path(directory, name);
+    const std::string target = join_path(home, in_home);
+    const mode_t mode = examine(link).st_mode;
+    if ((mode == 0 || S_ISLNK(mode)) && exists(target))
+      put_file(link, S_IFLNK, [&](const Sink& sink) { sink(target); });
+  }
 }
 
 }  // namespace cordon

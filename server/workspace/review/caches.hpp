@@ -19,7 +19,10 @@ void hand_on_caches(const Layer& home, const std::string& state, const std::stri
 
 /// For a home that cannot have a layer: a directory of this project's that no other session is using.
 struct PrivateCaches {
-  PrivateCaches(const std::string& state, const std::string& project, const std::string& home);
+  PrivateCaches(const std::string& state, const std::string& project);
+  /// Some tools keep their settings beside their caches. `home` is the one that commands get.
+  void link_settings(const std::string& home) const;
+
   std::string directory;
   Fd claim;
 };

@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { needs } from '../support/backend.js';
 import { connect } from '../support/mcp.js';
 import { assertOneGrant, servePrivateRegistry } from '../support/private-registry.js';
 import { MAVEN_REPOSITORY, publishAnswerAsCrate, publishAnswerAsWheel, publishAnswerToNpm, useMavenCompiler } from '../support/registry.js';
@@ -91,7 +92,7 @@ const TOOLS = {
 };
 
 for (const [tool, prepare] of Object.entries(TOOLS)) {
-  test(`${tool} reads from a private registry after one grant`, async (t) => {
+  test(`${tool} reads from a private registry after one grant`, tool.startsWith('Yarn') ? needs('way to show a copy at the real path of a file') : {}, async (t) => {
     const world = new World(t);
     await servePrivateRegistry(world, MAVEN_REPOSITORY);
     const script = prepare(world);
