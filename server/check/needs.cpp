@@ -15,7 +15,7 @@ namespace cordon {
 namespace {
 
 /// Takes a URL of any scheme, or git's USER@HOST:PATH.
-std::optional<Endpoint> endpoint_in(std::string address) {
+std::optional<Endpoint> endpoint_in(const std::string& address) {
   static const std::map<std::string, uint16_t> kPorts{
       {"mongodb", 27017}, {"amqp", 5672},       {"amqps", 5671}, {"rediss", 6379}, {"mariadb", 3306},
       {"postgres", 5432}, {"postgresql", 5432}, {"mysql", 3306}, {"redis", 6379},  {"ssh", 22},

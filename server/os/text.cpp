@@ -210,7 +210,7 @@ std::string nearest(std::string_view word, const Strings& choices) {
 std::string close_match(std::string_view word, const Strings& choices) {
   const std::string wanted = lower(word.substr(0, 64));
   const size_t letters = wanted.size() - std::min(wanted.find_first_not_of('-'), wanted.size());
-  const std::string best = nearest(wanted, choices);
+  std::string best = nearest(wanted, choices);
   if (std::is_permutation(wanted.begin(), wanted.end(), best.begin(), best.end()) ||
       edit_distance(wanted, best) <= (letters + 1) / 3)
     return best;

@@ -18,7 +18,7 @@ class Withheld {
   /// Nothing before the first call.
   const std::optional<std::map<std::string, ValueKind>>& dropped() const { return dropped_; }
   /// It names each thing once for a call.
-  std::vector<Refusal> explain(const FailedCommand& failed, const SessionState& record, const Policy& policy);
+  std::vector<Refusal> explain(const FailedCommand& whole, const SessionState& record, const Policy& policy);
 
  private:
   Strings variables_to_blame(const FailedCommand& failed);
