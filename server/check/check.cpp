@@ -92,6 +92,9 @@ Reply check_project(const std::string& profile) {
   if (all.size() > 1 && needs.size() <= kNeedsShown)
     report.text += fmt::format("\nOr {} at once: cordon allow {} --save", all.size() == needs.size() ? "all" : "these",
                                join(all, " "));
+  if (std::any_of(needs.begin(), needs.end(),
+                  [](const Finding& each) { return each.access && is<PassVariable>(*each.access); }))
+    report.text += "\nThe agent can read a variable that you allow with env, so leave out what the work does not need.";
   if (needs.empty()) report.text += "\n\nIt found nothing that the project needs and the sandbox refuses.";
   report.add("exposed", "The agent can read these credentials:", "deny", exposed, kExposedShown);
   if (std::any_of(exposed.begin(), exposed.end(),

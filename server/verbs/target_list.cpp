@@ -46,6 +46,8 @@ AccessKind infer_kind(const std::string& verb, const std::string& word, const st
   } else if (is_signature(UseSecret{word}) ||
              (word.find_first_of("@+") != kNone && !contains(word, "://") && parse_login_secret(word))) {
     return AccessKind::Secret;
+  } else if (is_one_of(word, {"for", "once", "save"})) {
+    reject("nothing was changed: did you mean --{}?", word);
   } else if (word.starts_with("mcp__")) {
     return AccessKind::Tool;
   } else if (std::count(secrets.begin(), secrets.end(), word) > 0) {

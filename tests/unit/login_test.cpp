@@ -84,6 +84,7 @@ TEST_CASE("one command takes several targets, and the rest of a sentence is neve
   CHECK(targets_in("net a.test, b.test write /nonexistent/x") == "net a.test; net b.test; write /nonexistent/x");
   CHECK(targets_in("a.test NPM_TOKEN") == "net a.test; env NPM_TOKEN");
   CHECK(contains(complaint([] { targets_in("net a.test for 10m"); }), "--for 10m"));
+  CHECK(contains(complaint([] { targets_in("a.test for 10m"); }), "did you mean --for?"));
   CHECK(contains(complaint([] { targets_in("~/data"); }), "\"write ~/data\" or \"read ~/data\""));
   CHECK(contains(complaint([] { targets_in("wirte ~/data"); }), "did you mean \"write\""));
 }
