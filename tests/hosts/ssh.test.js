@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { userInfo } from 'node:os';
 import { test } from 'node:test';
+import { onSeatbelt } from './support/backend.js';
 import { connect } from './support/mcp.js';
 import { serveSshd, startSshAgent } from './support/sshd.js';
 import { World } from './support/world.js';
@@ -89,7 +90,10 @@ test("the user's own configuration works as it is: shared connections, includes,
 
 test("a drop-in of the system's may include a file of root's", async (t) => {
   const world = new World(t);
-  const port = 'ssh -TG included-further | grep ^port';
-  assert.equal(world.must(port), 'port 2223');
-  assert.equal(world.must(`cordon run -- bash -c '${port}'`), 'port 2223');
+  // Inside, root's files seem to be those of the user nobody, so neither of the two would notice.
+  if (process.getuid() !== 0 || onSeatbelt) return t.skip('only root can become a third user, and only Linux changes owners');
+  world.must('mkdir -p $OUTSIDE/home/project; chown -R 1:1 $OUTSIDE/home; chmod a+x $OUTSIDE $OUTSIDE/..');
+  const port = (prefix) => world.must(`cd $OUTSIDE/home/project; HOME=$OUTSIDE/home setpriv --reuid=1 --regid=1 --clear-groups ${prefix} ssh -TG included-further | grep ^port`);
+  assert.equal(port(''), 'port 2223');
+  assert.equal(port('cordon run --'), 'port 2223');
 });
