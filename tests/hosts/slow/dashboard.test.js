@@ -137,6 +137,7 @@ test('100 checkpoints are one stop for the keyboard, which keeps its place, and 
   world.must('for i in $(seq 100); do cordon-hook exec --session s -- touch a-rather-long-name-for-a-file-that-does-not-break-anywhere-$i; done');
   await page.goto(address);
   await page.locator('#checkpoints li').nth(99).waitFor();
+  await page.locator('input[name=profile]:checked').waitFor();
   const focused = () => page.evaluate('document.activeElement.textContent');
   await page.getByRole('searchbox').focus();
   let tabs = 0;

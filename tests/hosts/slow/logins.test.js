@@ -27,12 +27,12 @@ function java(world) {
 const TOOLS = {
   pnpm(world) {
     npmrc(world);
-    return `pnpm add --config.update-notifier=false answer && ${NODE}`;
+    return `pnpm add --config.update-notifier=false --store-dir ~/.cache/pnpm answer && ${NODE}`;
   },
   'Yarn 1'(world) {
     npmrc(world);
     world.write('~/.yarnrc', `registry "${world.url}/"\ndisable-self-update-check true\n`);
-    return `yarn1 add answer && ${NODE}`;
+    return `yarn1 add --cache-folder ~/.cache/yarn answer && ${NODE}`;
   },
   "Yarn 1, with a variable in the project's .npmrc"(world) {
     npmrc(world);
@@ -40,7 +40,7 @@ const TOOLS = {
     world.write('~/.yarnrc', `registry "${world.url}/"\ndisable-self-update-check true\n`);
     world.env.NPM_TOKEN = world.token;
     world.secret = `NPM_TOKEN@${world.host}`;
-    return `yarn1 add answer && ${NODE}`;
+    return `yarn1 add --cache-folder ~/.cache/yarn answer && ${NODE}`;
   },
   'Yarn 4'(world) {
     publishAnswerToNpm(world);
