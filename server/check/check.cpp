@@ -14,11 +14,10 @@ namespace {
 
 /// As words for the user's shell, which would take "*" and the like for its own.
 std::string words_for_shell(const Access& access, const std::string& home) {
-  const std::string target = is_path(access) ? abbreviate(target_of(access), home) : target_of(access);
-  const bool at_home = target.starts_with("~/");
+  const std::string& target = target_of(access);
   const bool is_plain = is<UseSecret>(access) && target.find_first_of("[]") == kNone;
-  return word_for(kind_of(access)) + " " + (at_home ? "~/" : "") +
-         escape_controls(is_plain ? target : shell_quote(target.substr(at_home ? 2 : 0)));
+  return word_for(kind_of(access)) + " " +
+         (is_path(access) ? path_as_word(target, home) : escape_controls(is_plain ? target : shell_quote(target)));
 }
 
 class Report {

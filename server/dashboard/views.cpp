@@ -25,12 +25,6 @@ Json command_form(const SessionDir& session, const SessionState& record) {
   return {{"before", "cordon "}, {"after", " --session " + session.id()}};
 }
 
-/// One word that means the same in the agent, and in a shell in any directory.
-std::string path_as_word(const std::string& path, const std::string& home) {
-  return escape_controls(path.starts_with(home + "/") ? "~/" + shell_quote(path.substr(home.size() + 1))
-                                                      : shell_quote(path));
-}
-
 Json row_of(const JournalEntry& entry, const std::string& home) {
   Json row{{"time", entry.time}, {"event", entry.name}, {"refused", is_denial(entry.name)}};
   if (const auto* exit = std::get_if<ExitEvent>(&entry.event.value())) {

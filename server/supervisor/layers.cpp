@@ -14,7 +14,15 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kMostJournalled = 20;
+/// `how` goes on from "are held".
+void announce_held(Notifier& notifier, const Policy& policy, Strings paths, const char* how) {
+  constexpr size_t kMostJournalled = 20;
+  if (paths.empty()) return;
+  const std::string text =
+      fmt::format("changes to {} are held {}. /cordon:diff shows them", display_paths(policy, paths), how);
+  paths.resize(std::min(paths.size(), kMostJournalled));
+  notifier.announce(LayeredEvent{paths}, text);
+}
 
 }  // namespace
 
@@ -75,12 +83,9 @@ Strings Layers::without_installs(Strings paths, const Policy& policy, CallId cal
   std::erase_if(installs, [](const std::string& path) { return contains(path, "/__pycache__/"); });
   if (installs.empty() || std::exchange(told_of_installs_, call) == call) return paths;
   offer_installs(cache_.session(), policy.project);
-  const std::string text = fmt::format(
-      "changes to {} are held in a layer, like all that this command installs. This session and the project's later "
-      "ones have them, and the user's own home does not until they type /cordon:apply. /cordon:diff shows them",
-      display_paths(policy, installs));
-  installs.resize(std::min(installs.size(), kMostJournalled));
-  notifier_.announce(LayeredEvent{installs}, text);
+  announce_held(notifier_, policy, std::move(installs),
+                "in a layer, like all that this command installs. This session and the project's later ones have them, "
+                "and the user's own home does not until they type /cordon:apply");
   return paths;
 }
 
@@ -93,14 +98,9 @@ void Layers::refresh_home(CallId call) {
   }
   if (home_ && std::exchange(took_installs_, false))
     std::erase_if(paths, [&](const std::string& path) { return is_install(path, policy->home); });
-  if (!paths.empty()) paths = without_installs(std::move(paths), *policy, call);
-  if (paths.empty()) return;
-  const std::string text = fmt::format(
-      "changes to {} are held in the session's private home: commands see them through $HOME, and the real files, "
-      "which file tools see, are unchanged until the user types /cordon:apply. /cordon:diff shows them",
-      display_paths(*policy, paths));
-  paths.resize(std::min(paths.size(), kMostJournalled));
-  notifier_.announce(LayeredEvent{paths}, text);
+  announce_held(notifier_, *policy, without_installs(std::move(paths), *policy, call),
+                "in the session's private home: commands see them through $HOME, and the real files, which file tools "
+                "see, are unchanged until the user types /cordon:apply");
 }
 
 void Layers::drain_events(const Policy& policy, CallId call) {
@@ -112,13 +112,9 @@ void Layers::drain_events(const Policy& policy, CallId call) {
         within(path, policy.project) ? policy.project : (is_in_git(path) ? parent_of(git_directory_of(path)) : path);
     if (whole == path || told_of_.insert(whole).second) paths.push_back(whole);
   }
-  if (paths.empty()) return;
-  const std::string text = fmt::format(
-      "changes to {} are held in a layer: the sandbox sees them, and the real files are "
-      "unchanged until the user types /cordon:apply. /cordon:diff shows them",
-      display_paths(policy, paths));
-  paths.resize(std::min(paths.size(), kMostJournalled));
-  notifier_.announce(LayeredEvent{paths}, text);
+  announce_held(
+      notifier_, policy, std::move(paths),
+      "in a layer: the sandbox sees them, and the real files are unchanged until the user types /cordon:apply");
 }
 
 bool Layers::differs_at(const Policy& policy, const std::string& path) const {

@@ -13,6 +13,14 @@
 #include "workspace/review/pending.hpp"
 
 namespace cordon {
+namespace {
+
+/// Whether a verb that is typed in that directory could mean the session.
+bool works_in(const SessionState& record, const std::string& directory) {
+  return !record.scratch && record.starter != Starter::McpWrap && within(directory, record.project);
+}
+
+}  // namespace
 
 SessionSnapshot::SessionSnapshot(const SessionDir& session, Ended if_ended)
     : state(session.state()),
@@ -48,8 +56,7 @@ bool has_live_session(const std::string& state) {
   const std::vector<SessionDir> all = SessionDir::all(state);
   return std::any_of(all.begin(), all.end(), [here = current_directory()](const SessionDir& session) {
     const auto record = session.load_if_sound();
-    return record && session.is_live(*record) && !record->scratch && record->starter != Starter::McpWrap &&
-           within(here, record->project);
+    return record && session.is_live(*record) && works_in(*record, here);
   });
 }
 
@@ -127,13 +134,9 @@ SessionDir choose_session(const std::string& state, const std::string& id,
   for (const SessionDir& session : SessionDir::all(state)) {
     try {
       const SessionState record = session.load();
-      const bool fits = id.empty() ? session.is_live(record) && !record.scratch && record.starter != Starter::McpWrap &&
-                                         within(here, record.project)
-                                   : session.id().starts_with(id);
+      const bool fits = id.empty() ? session.is_live(record) && works_in(record, here) : session.id().starts_with(id);
       if (fits) found.emplace_back(session, record);
-      if (!fits && id.empty() && instead && !record.scratch && record.starter != Starter::McpWrap &&
-          within(here, record.project) && instead(session, record))
-        ended = session;
+      if (!fits && id.empty() && instead && works_in(record, here) && instead(session, record)) ended = session;
     } catch (const Error&) {
       // A damaged record can still be named in full.
     }

@@ -57,6 +57,11 @@ Target parse_target(const std::string& verb, const Strings& words, const std::st
   return {make_access(*kind, text)};
 }
 
+std::string path_as_word(const std::string& path, const std::string& home) {
+  return escape_controls(path.starts_with(home + "/") ? "~/" + shell_quote(path.substr(home.size() + 1))
+                                                      : shell_quote(path));
+}
+
 Verdict judge_on_disk(const Policy& policy, const Access& access) {
   return judge(policy, access, is_file(access) ? file_type(target_of(access)) : FileType::Missing);
 }

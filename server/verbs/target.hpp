@@ -16,6 +16,8 @@ struct Target {
 
 /// `verb` is for the usage message.
 Target parse_target(const std::string& verb, const Strings& words, const std::string& home);
+/// One word that means the same in the agent, and in a shell in any directory.
+std::string path_as_word(const std::string& path, const std::string& home);
 /// For a confined command, and for the file as it is now.
 Verdict judge_on_disk(const Policy& policy, const Access& access);
 /// "10m", "1h30m", "90s", in milliseconds.
