@@ -145,6 +145,10 @@ test("moving over keeps every file's restrictions, and takes nothing else from a
   const allowed = (hosts, profile = '') => hosts.filter((host) => world.sh(`cordon run ${profile} --session s${profile.length} -- true; cordon why --session s${profile.length} ${host}`).status === 0);
   assert.deepEqual(allowed(['a.example.test', 'bad.example.test', 'local.example.test', 'clone.test', 'github.com']), ['a.example.test', 'github.com']);
   assert.deepEqual(allowed(['github.com'], '--profile strict'), []);
+  const addon = world.must('basename ~/.config/cordon/profiles/imported-*.json .json');
+  const opensGithub = (name) => world.sh(`cordon profile strict +${name} --session s0 >/dev/null || exit 2; cordon why --session s0 github.com`).status;
+  assert.deepEqual([opensGithub('imported'), opensGithub(addon)], [0, 1]);
+  world.must('cordon session stop s0');
   assert.equal(world.must('API=real-value cordon run -- sh -c \'echo "[$API]"\''), '[]');
   assert.doesNotMatch(world.must('cordon setup claude-code'), /--import/);
   world.write('~/next/.claude/settings.json', { sandbox: { filesystem: { denyRead: ['keys'] } } });
