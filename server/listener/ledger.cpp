@@ -31,7 +31,7 @@ bool is_fulfilled(const Ledger::Claim& claim) {
 
 }  // namespace
 
-Ledger::Ledger(bool (*has_left)(const WritingThread&), int64_t (*user_ms)(pid_t))
+Ledger::Ledger(bool (*has_left)(const WritingThread&), std::optional<int64_t> (*user_ms)(pid_t))
     : has_left_(has_left), user_ms_(user_ms), core_files_(core_file_pattern()) {}
 
 void Ledger::next_call(pid_t thread) {

@@ -29,8 +29,8 @@ struct WritingThread {
 class Ledger {
  public:
   /// `has_left` says whether a thread is known to be out of that system call, and `user_ms` how long it has run
-  /// outside the kernel.
-  Ledger(bool (*has_left)(const WritingThread&), int64_t (*user_ms)(pid_t thread));
+  /// outside the kernel, if that is known.
+  Ledger(bool (*has_left)(const WritingThread&), std::optional<int64_t> (*user_ms)(pid_t thread));
 
   struct Claim {
     Fd directory;
@@ -79,7 +79,7 @@ class Ledger {
   void turn_into_doubt(Entry& entry);
 
   bool (*has_left_)(const WritingThread&);
-  int64_t (*user_ms_)(pid_t);
+  std::optional<int64_t> (*user_ms_)(pid_t);
   std::string core_files_;
   std::mutex mutex_;
   std::map<pid_t, Entry> open_;

@@ -85,8 +85,6 @@ struct Listening {
 /// Serves a call on a thread of its own, until the call's last process has ended.
 void start_listener(const SharedFd& notifications, const std::shared_ptr<const Listening>& listening);
 bool has_left_system_call(const WritingThread& thread);
-/// How long a thread has run outside the kernel. Zero if that is not known.
-int64_t user_time_ms(pid_t thread);
 /// The names that the kernel gives to core dumps, which no system call announces. Empty if it writes none itself.
 std::string core_file_pattern();
 

@@ -96,6 +96,8 @@ void ask_for_prompt_wakeups();
 
 /// Nothing for a process that has ended.
 std::optional<ProcessInfo> process_info(pid_t pid);
+/// How long a thread has run outside the kernel, if the system tells.
+std::optional<int64_t> user_time_ms(pid_t thread);
 Strings process_arguments(pid_t pid);
 /// As it was when the program started. macOS keeps that of some system programs to itself.
 Strings process_environment(pid_t pid);

@@ -3,6 +3,7 @@
 #include "git/discovery.hpp"
 #include "guard/instructions.hpp"
 #include "guard/monitor.hpp"
+#include "os/platform.hpp"
 #include "sandbox/survey.hpp"
 #include "session/host_settings.hpp"
 #include "supervisor/loan_watch.hpp"

@@ -18,7 +18,7 @@ struct Announced {
   void make(const std::string& name) const { REQUIRE(Fd(creat(path(name).c_str(), 0600))); }
 
   ScratchDirectory scratch;
-  static inline int64_t computed_ms = 0;
+  static inline std::optional<int64_t> computed_ms;
   Ledger ledger{[](const WritingThread&) { return false; }, [](pid_t) { return computed_ms; }};
 };
 
@@ -80,19 +80,31 @@ TEST_CASE_FIXTURE(Announced, "a doubt is not passed on by a call whose name was 
 }
 
 TEST_CASE_FIXTURE(Announced, "a doubt that was passed on ends once its thread computes, and a call's own does not") {
+  computed_ms = 0;
   ledger.doubt({1, 0});
   REQUIRE(claim(2, "notes"));
   make("notes");
-  computed_ms += 1000;
+  computed_ms = 1000;
   ledger.forget_up_to(ledger.close_round());
   CHECK(ledger.suspects(path(".envrc")));
 
   ledger.next_call(1);
   for (const bool suspected : {true, false}) {
-    computed_ms += 10;
+    computed_ms = suspected ? 1010 : 1020;
     ledger.forget_up_to(ledger.close_round());
     CHECK(ledger.suspects(path(".envrc")) == suspected);
   }
+}
+
+TEST_CASE_FIXTURE(Announced, "a doubt that was passed on stays if its thread's time could not be read then") {
+  computed_ms = std::nullopt;
+  ledger.doubt({1, 0});
+  REQUIRE(claim(2, "notes"));
+  make("notes");
+  ledger.next_call(1);
+  computed_ms = 3'600'000;
+  ledger.forget_up_to(ledger.close_round());
+  CHECK(ledger.suspects(path(".envrc")));
 }
 
 TEST_CASE_FIXTURE(Announced, "a doubt lasts until its call is over and the files have been looked at since") {

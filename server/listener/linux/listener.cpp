@@ -187,13 +187,6 @@ bool has_left_system_call(const WritingThread& thread) {
   return parse_number(state.substr(0, state.find(' '))).value_or(thread.call) != thread.call;
 }
 
-int64_t user_time_ms(pid_t thread) {
-  constexpr size_t kUserTime = 12;  // Counted from the end of the program's name, which can hold anything.
-  const std::string text = kernel_text(fmt::format("/proc/{0}/task/{0}/stat", thread));
-  const Strings fields = split(text.substr(std::min(text.rfind(')'), text.size())), ' ');
-  return fields.size() > kUserTime ? parse_number(fields[kUserTime]).value_or(0) * 1000 / sysconf(_SC_CLK_TCK) : 0;
-}
-
 std::string core_file_pattern() {
   const std::string setting(trim(kernel_text("/proc/sys/kernel/core_pattern")));
   if (setting.starts_with('|') || setting.starts_with('@')) return "";

@@ -10,8 +10,6 @@ void start_listener(const SharedFd& /*notifications*/, const std::shared_ptr<con
 
 bool has_left_system_call(const WritingThread& /*thread*/) { return false; }
 
-int64_t user_time_ms(pid_t /*thread*/) { return 0; }
-
 std::string core_file_pattern() { return ""; }
 
 }  // namespace cordon

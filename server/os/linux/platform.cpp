@@ -20,7 +20,7 @@
 namespace cordon {
 namespace {
 
-std::string read_process_file(pid_t pid, const char* name) {
+std::string read_process_file(pid_t pid, std::string_view name) {
   try {
     const Fd file(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
     return file ? read_all(file.get()) : "";
@@ -28,6 +28,9 @@ std::string read_process_file(pid_t pid, const char* name) {
     return "";  // it ended while being read
   }
 }
+
+/// The fields of a `stat` file that follow the program's name, which may hold anything.
+Strings fields_after_name(const std::string& line) { return split(line.substr(line.rfind(')') + 1), ' '); }
 
 void close_between(unsigned first, unsigned last) {
   if (first > last || syscall(SYS_close_range, first, last, 0) == 0) return;
@@ -167,9 +170,7 @@ void ask_for_prompt_wakeups() {
 }
 
 std::optional<ProcessInfo> process_info(pid_t pid) {
-  const std::string line = read_process_file(pid, "stat");
-  // The name in parentheses may hold anything, so fields are counted from the last one.
-  const Strings fields = split(line.substr(line.rfind(')') + 1), ' ');
+  const Strings fields = fields_after_name(read_process_file(pid, "stat"));
   constexpr size_t kThreads = 17;
   constexpr size_t kStartTime = 19;
   if (fields.size() <= kStartTime) return std::nullopt;
@@ -178,6 +179,13 @@ std::optional<ProcessInfo> process_info(pid_t pid) {
   const auto number = [&](size_t index) { return parse_number(fields[index]).value_or(0); };
   return ProcessInfo{static_cast<pid_t>(number(1)), static_cast<pid_t>(number(2)),
                      static_cast<uint64_t>(number(kStartTime))};
+}
+
+std::optional<int64_t> user_time_ms(pid_t thread) {
+  const Strings fields = fields_after_name(read_process_file(thread, fmt::format("task/{}/stat", thread)));
+  constexpr size_t kUserTime = 11;
+  const auto ticks = fields.size() > kUserTime ? parse_number(fields[kUserTime]) : std::nullopt;
+  return ticks ? std::optional(*ticks * 1000 / sysconf(_SC_CLK_TCK)) : std::nullopt;
 }
 
 Strings process_arguments(pid_t pid) { return split(read_process_file(pid, "cmdline"), '\0'); }

@@ -98,6 +98,8 @@ std::optional<ProcessInfo> process_info(pid_t pid) {
                      info.pbi_start_tvsec * 1'000'000 + info.pbi_start_tvusec};
 }
 
+std::optional<int64_t> user_time_ms(pid_t /*thread*/) { return std::nullopt; }
+
 Strings process_arguments(pid_t pid) { return start_of(pid).arguments; }
 
 Strings process_environment(pid_t pid) { return start_of(pid).environment; }
