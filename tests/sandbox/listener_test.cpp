@@ -103,17 +103,21 @@ TEST_CASE("a job that lies to the listener gets no protected name into the real 
 TEST_CASE("after a write that could not be confirmed, new names become the human's again beside jobs that compute") {
   Sandbox box;
   SKIP_IF(has_gap("listener") || has_gap("protected-files"));
+  // Two writes in a row by one process would end the doubt as well, so they take strict turns.
   replace_file(box.outside + "/build.py", R"(
-import itertools, os, time
+import itertools, mmap, os, time
+turn = mmap.mmap(-1, 1)
 first = os.fork() == 0
 for i in itertools.count():
-    open(f"{first}.{i}.o", "w").close()
+    while turn[0] != first: pass
     if first and i == 1: os.close(os.open("/dev/stderr", os.O_WRONLY | os.O_CREAT))
-    until = time.process_time() + (0.2 if first else 0.23)
-    while time.process_time() < until: pass
+    else: open(f"{first}.{i}.o", "w").close()
+    until = time.monotonic() + 0.4
+    while time.monotonic() < until: pass
+    turn[0] = not first
 )");
   CHECK(box.run("python3 $OUTSIDE/build.py >/dev/null 2>&1 &"));
-  REQUIRE(eventually([&] { return exists(box.project + "/True.3.o"); }));
+  REQUIRE(eventually([&] { return exists(box.project + "/True.2.o"); }));
   CHECK(eventually([&] {
     box.must("echo mine > .envrc");
     box.status();
