@@ -28,6 +28,9 @@ target_link_libraries(test_support PUBLIC cordon_cli doctest::doctest rapidcheck
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB unit CONFIGURE_DEPENDS unit/*.cpp)
+if(NOT APPLE)
+  list(APPEND unit "${CMAKE_CURRENT_SOURCE_DIR}/unit/linux/owners_test.cpp")
+endif()
 add_executable(unit-tests ${unit})
 target_link_libraries(unit-tests PRIVATE test_support sbpl)
 file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/scratch")

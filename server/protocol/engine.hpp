@@ -106,8 +106,8 @@ struct TendOwners {
     GiveToUser,
     GiveBack,  ///< To the ids that they had.
   };
-  using Reply =
-      SharedFd;  ///< A pipe that closes when it is done. It brings a line with each piece that Find is true of.
+  /// A pipe that closes when it is done. For Find, it brings a line with each piece that has no such file.
+  using Reply = SharedFd;
   Job job = Job::Find;
   Strings pieces;
   CORDON_FIELDS(job, pieces)

@@ -77,8 +77,8 @@ ContainerMount::Mode mode_of(const Loan& loan) {
 
 std::string describe_foreign_files(const Policy& policy, const std::string& path) {
   return fmt::format(
-      "{}, because it has files of the user's own containers, or of an engine that a power cut has ended. "
-      "If nothing is using them, the user can run: podman unshare chown -R 0:0 {}",
+      "{}, because it has files of the user's own containers, or of an engine that a power cut has ended, or could not "
+      "be looked through. If nothing is using them, the user can run: podman unshare chown -R 0:0 {}",
       display_path(policy, path), typed_path(policy, path));
 }
 

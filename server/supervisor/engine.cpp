@@ -58,7 +58,9 @@ Async<Loan> Engine::borrow_for_container(LoanWish wish) {
     for (const Piece& piece : has_ids_&& geteuid() != 0 ? loan.pieces : std::vector<Piece>{}) {
       if (!overlaps_any(piece, lent_)) search.pieces.push_back(piece.id);
     }
-    const Strings taken = co_await process_->tend_owners(search);
+    const Strings cleared = co_await process_->tend_owners(search);
+    Strings taken = search.pieces;
+    for (const auto& id : cleared) std::erase(taken, id);
     if (taken.empty()) co_return loan;
     for (const Piece& piece : loan.pieces) {
       if (std::count(taken.begin(), taken.end(), piece.id) > 0) wish.no_pieces.push_back(piece.path);

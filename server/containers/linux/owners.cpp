@@ -57,26 +57,31 @@ void give_to_container(const Calls& calls, const char* name, const EngineSetup& 
 }  // namespace
 
 bool tend_owners(const Fd& piece, TendOwners::Job job, const EngineSetup& setup) {
-  bool found = false;
+  bool clear = true;
   const auto tend = [&](const Calls& calls, const char* name, const struct stat& info) {
-    found = found || has(setup.users, info.st_uid) || has(setup.groups, info.st_gid);
+    clear = clear && !has(setup.users, info.st_uid) && !has(setup.groups, info.st_gid);
     if (job == TendOwners::Job::GiveToUser) give_to_user(calls, name, info, setup);
     if (job == TendOwners::Job::GiveBack) give_to_container(calls, name, setup);
   };
+  // What has gone or is closed to the keeper is out of the engine's reach too.
+  const auto hides_nothing = [](int error) { return error == 0 || error == ENOENT || error == EACCES; };
   struct stat top {};
   if (fstat(piece.get(), &top) != 0) return false;
   tend(kForDescriptor, fmt::format("/proc/self/fd/{}", piece.get()).c_str(), top);
-  if (!S_ISDIR(top.st_mode) || fchdir(piece.get()) != 0) return found;
+  if (!S_ISDIR(top.st_mode)) return clear;
   std::string here = ".";
   const std::array<char*, 2> roots{here.data(), nullptr};
-  FTS* walk = fts_open(roots.data(), FTS_PHYSICAL, nullptr);
-  if (walk == nullptr) return found;
+  FTS* walk = fchdir(piece.get()) == 0 ? fts_open(roots.data(), FTS_PHYSICAL, nullptr) : nullptr;
+  if (walk == nullptr) return clear && hides_nothing(errno);
   while (const FTSENT* entry = fts_read(walk)) {
-    if (entry->fts_level > 0 && entry->fts_info != FTS_DP && entry->fts_info != FTS_NS && entry->fts_info != FTS_ERR)
+    const bool is_unknown = entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR;
+    if (is_unknown || entry->fts_info == FTS_DNR) clear = clear && hides_nothing(entry->fts_errno);
+    if (entry->fts_level > 0 && entry->fts_info != FTS_DP && !is_unknown)
       tend(kForName, entry->fts_accpath, *entry->fts_statp);
   }
+  clear = clear && errno == 0;  // fts_read() sets it to zero at the end.
   fts_close(walk);
-  return found;
+  return clear;
 }
 
 }  // namespace cordon
