@@ -75,10 +75,6 @@ Stance stance_on_creating(const Policy& policy, const std::string& path, FileTyp
 
 }  // namespace
 
-bool ActivePolicies::is_cleared(const std::string& path) const {
-  return std::any_of(cleared.begin(), cleared.end(), [&](const std::string& written) { return within(written, path); });
-}
-
 MonitorFindings ProtectedPathMonitor::set_policy(PolicyPtr policy, const ActivePolicies& active) {
   // Besides the named paths, only the directories at which a pattern or a writable tree has come need a new look.
   const auto before = policy_ ? patterns_of(*policy_) : decltype(patterns_of(*policy)){};
@@ -121,7 +117,7 @@ MonitorFindings ProtectedPathMonitor::sweep(const ActivePolicies& active, Thorou
   batch.overflowed |= std::exchange(interrupted_, true);
   batch.overflowed |= std::exchange(findings_lost_, false);
   for (const auto& event : batch.events) handle_as_of_then(event);
-  visit_reopened();
+  for (const auto& path : closed_.take_reopened(active)) visit(Walk::to(*policy_, path), Depth::All);
   if (batch.overflowed || scanning_) ++ref_changes_;
   if (batch.overflowed) doubt("/");
   if (batch.overflowed || (thorough && scanning_)) {
@@ -178,7 +174,7 @@ void ProtectedPathMonitor::handle(const Watcher::Event& event) {
     if (!event.made_in_place) doubt(path);
     arrival_ = &event;
     const FileType type = file_type(path);
-    if (type == FileType::Missing && errno == EACCES && active_->is_lent(path)) closed_.try_emplace(event.directory);
+    if (type == FileType::Missing && errno == EACCES && active_->is_lent(path)) closed_.note(event.directory);
     examine(Walk::to(*policy_, event.directory), event.name, type, Depth::All);
     arrival_ = nullptr;
   } else if (vetted_.contains(path)) {
@@ -211,7 +207,7 @@ void ProtectedPathMonitor::visit(const Walk& directory, Depth depth) {
     return opened && (watch = watcher_.add(opened.get(), path, extent)) != Watcher::Added::NoRoom;
   });
   if (!opened && (errno == EMFILE || errno == ENFILE)) fail_errno("cannot look into {}", escape_controls(path));
-  if (!opened && errno == EACCES && active_->is_lent(path)) return note_closed(path);
+  if (!opened && errno == EACCES && active_->is_lent(path)) return closed_.note_unlisted(path, *active_);
   scanning_ = scanning_ || watch == Watcher::Added::NoRoom;
   if (depth == Depth::IfNew && watch == Watcher::Added::Known) return;
   const Depth below = depth == Depth::Entries ? Depth::IfNew : Depth::All;
@@ -220,26 +216,6 @@ void ProtectedPathMonitor::visit(const Walk& directory, Depth depth) {
   opened.reset();
   for (const auto& entry : entries) examine(directory, entry.name, entry.type, below);
   for (const auto& name : literals) examine(directory, name, file_type(join_path(path, name)), below);
-}
-
-void ProtectedPathMonitor::note_closed(const std::string& directory) {
-  closed_.try_emplace(directory);
-  if (access(directory.c_str(), X_OK) == 0 && access(directory.c_str(), R_OK) != 0)
-    active_->take_back(
-        fmt::format("they have made {} so that it can be entered but not listed", escape_controls(directory)));
-}
-
-// No event tells of a change of mode.
-void ProtectedPathMonitor::visit_reopened() {
-  for (const auto& [path, earlier] : std::exchange(closed_, {})) {
-    const int64_t changed = change_time_ns(cordon::examine(path));
-    if (changed != earlier) active_->note_directory(path, Watcher::Change::Modified);
-    if (access(path.c_str(), X_OK) != 0 && errno == EACCES) {
-      closed_[path] = changed;
-    } else {
-      visit(Walk::to(*policy_, path), Depth::All);
-    }
-  }
 }
 
 void ProtectedPathMonitor::examine(const Walk& directory, const std::string& name, FileType type, Depth below) {

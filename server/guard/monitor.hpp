@@ -3,44 +3,18 @@
 // A mount can guard only a file that exists. The monitor knows where the guarded files are, and moves away a guarded
 // name that a confined process creates.
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <set>
 
+#include "guard/active_policies.hpp"
+#include "guard/closed_directories.hpp"
 #include "guard/quarantine.hpp"
 #include "os/file.hpp"
 #include "os/watcher.hpp"
 #include "policy/walk.hpp"
 
 namespace cordon {
-
-/// Who could have made a change. It counts as the agent's whenever it could be.
-struct ActivePolicies {
-  std::vector<PolicyPtr> since_idle;  ///< The policy of every call since nothing confined last ran.
-  std::vector<PolicyPtr> running;     ///< A name that one of these may write is left alone.
-  Strings cleared;                    ///< The paths that a file tool or a verb was just allowed to write.
-  /// Whether a confined process may have made this name. With no listener to ask, any may have.
-  std::function<bool(const std::string&)> suspects = [](const std::string&) { return true; };
-
-  /// Whether containers may have written there. They can give files to other ids, which shuts the user out.
-  std::function<bool(const std::string&)> is_lent = [](const std::string&) { return false; };
-  /// Stops the containers, which gives the user their files. The argument completes "because".
-  std::function<void(const std::string&)> take_back = [](const std::string&) {};
-  /// A directory has come or gone. Modified stands for one in which that could have happened unseen.
-  std::function<void(const std::string&, Watcher::Change)> note_directory = [](const std::string&, Watcher::Change) {};
-
-  /// The kernel refuses the names that the rules spell out, unless they come along with a directory that is moved.
-  bool names_are_refused = false;
-  /// For a watcher that lags: `since_idle` as it last was, and when that time began and ended.
-  struct Earlier {
-    std::vector<PolicyPtr> policies;
-    int64_t from_ns = 0;
-    int64_t until_ns = 0;
-  } earlier = {};
-
-  bool is_cleared(const std::string& path) const;
-};
 
 struct QuarantinedFile {
   std::string path;
@@ -120,9 +94,6 @@ class ProtectedPathMonitor {
   void doubt(const std::string& directory);
   bool is_planted(const std::string& path, FileType type) const;
 
-  void note_closed(const std::string& directory);
-  void visit_reopened();
-
   void forget(const std::string& path);
   void quarantine(const std::string& path, const std::string& why);
   bool lists(const Walk& directory) const;
@@ -134,8 +105,7 @@ class ProtectedPathMonitor {
   std::set<std::string> present_;
   std::set<std::string> vetted_;
   std::set<std::string> vacant_;
-  /// Containers' directories that nobody outside can enter, and that so do no harm yet, with their change times.
-  std::map<std::string, int64_t> closed_;
+  ClosedDirectories closed_;
   std::map<std::string, uint64_t> vetted_inodes_;
 
   std::map<std::string, int64_t> just_left_;
