@@ -80,6 +80,11 @@ class Agent {
   /// What stays open, although Cordon is attached.
   virtual Strings gaps() const = 0;
 
+  /// The file through which `setup --managed` attaches Cordon for every user. Empty if the agent has none.
+  virtual std::string managed_file() const = 0;
+  /// Whether a managed hook gets the event before the plugin has prepared it for its own hook.
+  virtual bool is_for_plugin(const Json& event) const = 0;
+
   // Its events and answers.
   virtual Step step_of(const Json& event) const = 0;
   /// A prompt, without what the agent itself has put into it.
@@ -143,6 +148,9 @@ class AgentSetup {
   virtual std::string attach() const = 0;
   virtual std::vector<SetupOffer> offers() const { return {}; }
   virtual void detach() const = 0;
+  /// The same for every user, through the agent's managed_file(). Only root calls them.
+  virtual std::string attach_managed() const { return ""; }
+  virtual void detach_managed() const {}
   /// Empty if there is no sign of the agent, or of Cordon in it.
   virtual std::vector<SetupCheck> check() const = 0;
 };

@@ -23,7 +23,10 @@ namespace {
 /// Less than any host waits by default.
 constexpr int64_t kUsualSeconds = 50;
 
-int dispatch(const Strings& arguments) {
+int dispatch(Strings arguments) {
+  const bool managed = arguments.size() > 1 && arguments[1] == "--managed" && find_agent(arguments[0]) != nullptr;
+  if (managed) arguments.erase(arguments.begin() + 1);
+  const Attachment attachment = managed ? Attachment::Managed : Attachment::User;
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
   const Strings words(arguments.begin(), dashes);
   const Strings command(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
@@ -32,7 +35,8 @@ int dispatch(const Strings& arguments) {
   const Agent* agent = find_agent(mode);
   if (agent != nullptr && (arguments.size() == 1 || (arguments.size() == 3 && arguments[1] == "--seconds"))) {
     const int64_t seconds = std::clamp<int64_t>(parse_number(arguments.back()).value_or(kUsualSeconds), 1, 3600);
-    return answer_event([agent, parent = getppid()](const Json& event) { return answer_hook(*agent, event, parent); },
+    return answer_event([agent, attachment, parent = getppid()](
+                            const Json& event) { return answer_hook(*agent, event, parent, attachment); },
                         agent->traits().blocks_on_failure ? 0 : static_cast<int>(seconds));
   }
   if (mode == "exec" && words.size() == 3 && words[1] == "--session" && !command.empty()) {

@@ -15,6 +15,15 @@ constexpr const char* kAlreadyConfined =
     "cordon: nothing was changed: this whole agent runs inside a Cordon sandbox, which only `cordon` in another "
     "terminal can change";
 
+constexpr const char* kHowToAsk =
+    "- When the sandbox hinders a call, a line from cordon says what was refused and how the user can allow it.\n"
+    "- You cannot widen the sandbox, so do not look for a way round. Ask with Cordon's `request_access` tool, or ask "
+    "the user to type the /cordon:allow command that the refusal names. Then try again.";
+constexpr const char* kNobodyToAsk =
+    "- When the sandbox hinders a call, a line from cordon says what was refused.\n"
+    "- You cannot widen the sandbox, so do not look for a way round. Nobody is there to ask: do what you can without "
+    "it, and say in your answer what was refused.";
+
 /// Tells the model what it may do and how to ask.
 std::string briefing(const SessionState& record) {
   return fmt::format(
@@ -22,10 +31,8 @@ std::string briefing(const SessionState& record) {
       "- Work in the project {} and in $TMPDIR. Other places are read-only, or hold your writes in a layer for the "
       "user to review. Secrets such as ~/.ssh are hidden, and only allowed hosts can be reached. Git hooks, and agent "
       "and editor settings, are protected.\n"
-      "- When the sandbox hinders a call, a line from cordon says what was refused and how the user can allow it.\n"
-      "- You cannot widen the sandbox, so do not look for a way round. Ask with Cordon's `request_access` tool, or ask "
-      "the user to type the /cordon:allow command that the refusal names. Then try again.",
-      record.profile_text(), escape_controls(record.project));
+      "{}",
+      record.profile_text(), escape_controls(record.project), record.headless.empty() ? kHowToAsk : kNobodyToAsk);
 }
 
 std::string opening(const SessionState& record, const std::string& verb_prefix) {
@@ -53,6 +60,17 @@ class Pipeline {
         return after_tool();
       case Step::Own:
         return agent_.handle_own_event(visit_, outcome_);
+    }
+  }
+
+  /// It spends no grant, and journals only a refusal.
+  void only_refuse() {
+    for (ToolCall& call : agent_.tool_use_in(visit_).calls) {
+      call.can_ask = call.can_stage = true;
+      const ToolVerdict verdict = SupervisorLink::open(visit_.session()).ask(JudgeTool{.call = call, .peek = true});
+      if (verdict.decision != Decision::Deny) continue;
+      outcome_.decision = verdict.decision;
+      outcome_.reason = verdict.text;
     }
   }
 
@@ -137,7 +155,7 @@ class Pipeline {
 
   void report_bypass(const std::string& command) {
     const std::string remedy = agent_.mend_bypass(visit_);
-    journal(visit_.session(), UnconfinedEvent{command});
+    SupervisorLink::open(visit_.session()).ask(JournalEvent{UnconfinedEvent{command}});
     tell_both(fmt::format("that command did not go through the sandbox: {} ignored the wrapper. {}; please report this",
                           *agent_.traits().title, remedy));
   }
@@ -172,7 +190,7 @@ void note_failure(Step step, const std::string& cause, HookOutcome& outcome) {
 
 }  // namespace
 
-Json answer_hook(const Agent& agent, const Json& event, int started_by) {
+Json answer_hook(const Agent& agent, const Json& event, int started_by, Attachment attachment) {
   const Step step = agent.step_of(event);
   HookOutcome outcome;
   // The kernel then confines every tool already, and keeps the session out of reach.
@@ -185,7 +203,10 @@ Json answer_hook(const Agent& agent, const Json& event, int started_by) {
       append_file(proof, "fired\n");
       fail("this agent was started by `cordon doctor`, and may do nothing");
     }
-    Pipeline(agent, event, started_by, outcome).run(step);
+    const Share share = share_of_event(agent, event, started_by, attachment);
+    if (share == Share::Nothing) return nullptr;
+    Pipeline pipeline(agent, event, started_by, outcome);
+    share == Share::All ? pipeline.run(step) : pipeline.only_refuse();
   } catch (const std::exception& error) {
     note_failure(step, error.what(), outcome);
   }

@@ -2,6 +2,7 @@
 
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/resolve.hpp"
 #include "session/locations.hpp"
@@ -29,6 +30,20 @@ void require_client(const std::string& client, const Strings& arguments) {
   const Output output = run_client(client, arguments);
   if (output.status != 0)
     throw Error(fmt::format("`{} {}` failed:\n{}", name_of(client), shell_join(arguments), trim(output.text)), 1);
+}
+
+void put_system_file(const std::string& path, const std::string& text) {
+  if (text.empty() && file_type(path) != FileType::Symlink) {
+    if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_errno("cannot remove {}", path);
+    return void(rmdir(parent_of(path).c_str()));
+  }
+  const mode_t own_mask = umask(022);
+  make_directories(parent_of(path), 0755);
+  const std::string file = resolve(path).path;
+  const struct stat old = examine(file);
+  replace_file(file, text, old.st_mode == 0 ? 0644 : old.st_mode & 0777);
+  if (old.st_mode != 0) check(chown(file.c_str(), old.st_uid, old.st_gid), "cannot restore the owner of {}", file);
+  umask(own_mask);
 }
 
 SetupCheck try_hook(const AgentTraits& agent, Strings arguments, const std::string& cause, int seconds) {

@@ -19,6 +19,9 @@ void require_client(const std::string& client, const Strings& arguments);
 /// no model is asked. `cause` is what to say if it does not.
 SetupCheck try_hook(const AgentTraits& agent, Strings arguments, const std::string& cause, int seconds = kTrialSeconds);
 
+/// Writes a file that every user's agent reads. With no text it removes the file, and its directory if that is empty.
+void put_system_file(const std::string& path, const std::string& text);
+
 constexpr const char* kTryStatus = "New sessions are confined; try /cordon:status there.";
 
 }  // namespace cordon

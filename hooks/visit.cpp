@@ -5,9 +5,9 @@
 #include "hooks/agent_program.hpp"
 #include "hooks/agents.hpp"
 #include "os/error.hpp"
+#include "os/process.hpp"
 #include "os/resolve.hpp"
 #include "sandbox/system.hpp"
-#include "session/journal.hpp"
 #include "session/link.hpp"
 #include "session/start.hpp"
 
@@ -82,6 +82,7 @@ const SessionDir& Visit::join() {
     if (changed.owners.empty() && &backend_named(changed.backend) != &strongest_backend() && !supervisor_of(session))
       changed.backend.clear();
     if (changed.owners.empty()) note_network_settings(changed);
+    if (changed.owners.empty()) changed.headless = environment_value(kHeadlessVariable);
     changed.owners.push_back(client);
     changed.agent_gaps = describe_gaps(agent_);
     lock_installation(changed);
@@ -91,7 +92,7 @@ const SessionDir& Visit::join() {
   conversation_.session = session.id();
   save_memory();
   bind_client(places_.state, client, session);
-  journal(session, StartEvent{*traits.name, id_, record.profile, record.addons});
+  SupervisorLink::open(session).ask(JournalEvent{StartEvent{*traits.name, id_, record.profile, record.addons}});
   just_joined_ = true;
   return session_.emplace(session);
 }

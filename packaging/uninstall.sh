@@ -5,6 +5,7 @@ set -eu
 prefix=$(cd "$(dirname "$0")/../.." && pwd -P)
 cordon=$prefix/bin/cordon
 
+"$prefix/share/cordon/unmanage.sh"
 if command -v claude >/dev/null; then "$cordon" setup claude-code --remove; fi
 for host in codex gemini opencode pi; do "$cordon" setup "$host" --remove >/dev/null; done
 "$cordon" session list --json | grep -o '"session":"[^"]*"' | cut -d '"' -f 4 | while read -r session; do

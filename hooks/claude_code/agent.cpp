@@ -6,6 +6,8 @@
 #include "hooks/pipeline.hpp"
 #include "hooks/staging.hpp"
 #include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/path.hpp"
 #include "os/process.hpp"
 #include "session/link.hpp"
 
@@ -52,6 +54,17 @@ class ClaudeCode : public Agent {
   }
 
   Strings gaps() const override { return {}; }
+
+  std::string managed_file() const override {
+    const Strings directories = ClaudeSettings::managed_directories();
+    const bool on_a_mac = exists(parent_of(directories.back()));
+    return (on_a_mac ? directories.back() : directories.front()) + "/managed-settings.d/50-cordon.json";
+  }
+
+  /// Managed hooks run ahead of the module, which may send these tools to a copy of their file.
+  bool is_for_plugin(const Json& event) const override {
+    return step_of(event) == Step::BeforeTool && (is_edit(event) || text_of(event, "tool_name") == "Read");
+  }
 
   Step step_of(const Json& event) const override {
     const std::string name = name_of_event(event);

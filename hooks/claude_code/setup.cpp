@@ -49,6 +49,28 @@ class ClaudeCodeSetup : public AgentSetup {
       throw Error("`claude plugin uninstall cordon@cordon` failed", 1);
   }
 
+  /// The hooks confine, also where plugins are left out. The plugin adds the commands, the module and the MCP server.
+  std::string attach_managed() const override {
+    const std::string plugin = plugin_directory();
+    Json hooks = member(parse_json(read_file(plugin + "/hooks/hooks.json").value_or("")), "hooks");
+    if (!hooks.is_object()) fail("{}/hooks/hooks.json is damaged; install Cordon again", plugin);
+    for (Json& groups : hooks) {
+      for (Json& group : groups) {
+        for (Json& hook : group.at("hooks"))
+          hook.update(
+              {{"command", sibling_program("cordon-hook")}, {"args", Json::array({"claude-code", "--managed"})}});
+      }
+    }
+    const Json settings{
+        {"hooks", hooks},
+        {"extraKnownMarketplaces", {{"cordon", {{"source", {{"source", "directory"}, {"path", plugin}}}}}}},
+        {"enabledPlugins", {{"cordon@cordon", true}}}};
+    put_system_file(agent().managed_file(), to_text(settings, 2) + "\n");
+    return kTryStatus;
+  }
+
+  void detach_managed() const override { put_system_file(agent().managed_file(), ""); }
+
   std::vector<SetupCheck> check() const override {
     const std::string client = find_client("claude");
     if (client.empty()) return {};
@@ -62,7 +84,8 @@ class ClaudeCodeSetup : public AgentSetup {
                          kOldestClient)},
             {"the plugin is enabled", settings.file_that_enables("/enabledPlugins/cordon@cordon").has_value(),
              "run `cordon setup claude-code`"},
-            {"plugins' hooks are switched on", !hooks_off, "remove disableAllHooks from " + hooks_off.value_or("")},
+            {"plugins' hooks are switched on", !hooks_off || exists(agent().managed_file()),
+             "remove disableAllHooks from " + hooks_off.value_or("")},
             try_hook(agent().traits(), {"--init-only"},
                      managed_only
                          ? fmt::format("allowManagedHooksOnly is set in {}, so the managed settings have to enable "

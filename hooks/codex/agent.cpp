@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include "hooks/agents.hpp"
+#include "hooks/codex/requirements.hpp"
 #include "hooks/rewriting/rewriting_agent.hpp"
 #include "hooks/visit.hpp"
 #include "os/error.hpp"
@@ -46,6 +47,8 @@ class Codex : public RewritingAgent {
         "it runs without hooks until you trust them, and `codex exec` does so in silence",
         "its web search runs at the provider, where Cordon does not see it", kRewriteGap, kSwapGap};
   }
+
+  std::string managed_file() const override { return kRequirementsFile; }
 
   AgentLayout layout(const std::string& home) const override {
     return {.directory = directory_from("CODEX_HOME", home + "/.codex"),

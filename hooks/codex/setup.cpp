@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "hooks/agents.hpp"
+#include "hooks/codex/requirements.hpp"
 #include "hooks/rewriting/file_setup.hpp"
 #include "hooks/setup_tools.hpp"
 #include "os/error.hpp"
@@ -14,6 +15,9 @@ namespace {
 
 using OrderedJson = nlohmann::ordered_json;
 
+constexpr std::array kCodexEvents{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"};
+constexpr const char* kSystemConfig = "/etc/codex/config.toml";
+
 /// The user's own hooks keep their places, by which Codex remembers that it trusts them.
 /// With a null group, Cordon's are taken out.
 void edit_hooks(const std::string& file, const OrderedJson& wanted) {
@@ -21,7 +25,7 @@ void edit_hooks(const std::string& file, const OrderedJson& wanted) {
   const auto old = read_file(file);
   OrderedJson content = OrderedJson::parse(old.value_or("{}"), nullptr, false);
   try {
-    for (const char* event : {"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"}) {
+    for (const char* event : kCodexEvents) {
       OrderedJson& groups = content["hooks"][event];
       const auto ours = std::find_if(groups.begin(), groups.end(), [](const OrderedJson& group) {
         return wildcard_match("*/cordon-hook* codex --seconds *", group.dump());
@@ -69,7 +73,42 @@ class CodexSetup : public FileSetup {
     FileSetup::detach();
   }
 
+  std::string attach_managed() const override {
+    Strings hooks;
+    for (const char* event : kCodexEvents) {
+      hooks.push_back(fmt::format("[[hooks.{}]]", event));
+      hooks.push_back(fmt::format(R"(hooks = [{{ type = "command", command = {}, timeout = {} }}])",
+                                  to_text(hook_line(Attachment::Managed)), kAgentSeconds));
+    }
+    const Strings server{"[mcp_servers.cordon]", "command = " + to_text(sibling_program("cordon")), R"(args = ["mcp"])",
+                         R"(env_vars = ["XDG_STATE_HOME", "XDG_CONFIG_HOME"])"};
+    const std::string requirements = with_cordons_lines(
+        with_hooks_required(without_cordons_lines(read_file(kRequirementsFile).value_or("")), kRequirementsFile), hooks,
+        kRequirementsFile);
+    const std::string config =
+        with_cordons_lines(without_cordons_lines(read_file(kSystemConfig).value_or("")), server, kSystemConfig);
+    for (const auto& [name, text] : own_files()) put_system_file(join_path(parent_of(kSystemConfig), name), text);
+    put_system_file(kSystemConfig, config);
+    put_system_file(kRequirementsFile, requirements);
+    return "New sessions are confined, and nobody has to trust a hook first.";
+  }
+
+  void detach_managed() const override {
+    for (const auto& [name, text] : own_files()) put_system_file(join_path(parent_of(kSystemConfig), name), "");
+    for (const char* file : {kRequirementsFile, kSystemConfig}) {
+      const std::string old = read_file(file).value_or("");
+      if (without_cordons_lines(old) != old) put_system_file(file, without_cordons_lines(old));
+    }
+  }
+
   std::vector<SetupCheck> check() const override {
+    if (const std::string required = read_file(kRequirementsFile).value_or("");
+        without_cordons_lines(required) != required) {
+      const std::string fix = "as root, run `cordon setup codex --managed`";
+      return {{"Codex's requirements attach this installation",
+               contains(required, to_text(hook_line(Attachment::Managed))), fix},
+              try_hook(agent().traits(), trial_arguments(), fix, trial_seconds())};
+    }
     std::vector<SetupCheck> checks = FileSetup::check();
     if (checks.empty()) return checks;
     checks[0].good = checks[0].good && file_holds("hooks.json", to_text(hook_line()));

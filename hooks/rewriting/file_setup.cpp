@@ -19,9 +19,10 @@ bool FileSetup::file_holds(const std::string& name, const std::string& part) con
 }
 
 /// These agents run the tool if a hook ends in any other way than status 2 with a message.
-std::string FileSetup::hook_line() const {
-  return fmt::format("{} {} --seconds {} || {{ echo 'cordon: refused; run `cordon doctor`' >&2; exit 2; }}",
-                     shell_quote(sibling_program("cordon-hook")), *agent_.traits().name, kHookSeconds);
+std::string FileSetup::hook_line(Attachment attachment) const {
+  return fmt::format("{} {}{} --seconds {} || {{ echo 'cordon: refused; run `cordon doctor`' >&2; exit 2; }}",
+                     shell_quote(sibling_program("cordon-hook")), *agent_.traits().name,
+                     attachment == Attachment::Managed ? " --managed" : "", kHookSeconds);
 }
 
 /// One file, so that a missing installation makes the plugin refuse, where it would otherwise fail to load.

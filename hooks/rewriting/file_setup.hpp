@@ -2,6 +2,7 @@
 
 #include "hooks/rewriting/rewriting_agent.hpp"
 #include "hooks/setup_tools.hpp"
+#include "hooks/two_hooks.hpp"
 
 namespace cordon {
 
@@ -28,7 +29,7 @@ class FileSetup : public AgentSetup {
   std::string directory() const;
   bool file_holds(const std::string& name, const std::string& part) const;
   /// The shell command of a hook.
-  std::string hook_line() const;
+  std::string hook_line(Attachment attachment = Attachment::User) const;
   /// The agent's plugin from integrations/.
   std::string plugin_text() const;
 

@@ -27,6 +27,8 @@ class RewritingAgent : public Agent {
   virtual AgentLayout layout(const std::string& home) const = 0;
   virtual ToolUseBuilder& describe(const Json& event, ToolUseBuilder& call) const = 0;
 
+  std::string managed_file() const override { return ""; }
+  bool is_for_plugin(const Json& /*event*/) const override { return false; }
   Step step_of(const Json& event) const final;
   std::string message_in(const Json& event) const final;
   TypedVerb verb_in(const Json& event) const final;

@@ -4,6 +4,7 @@
 #include "hooks/claude_code/settings.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
+#include "policy/objections.hpp"
 #include "session/requests.hpp"
 #include "session/scratch_session.hpp"
 #include "session/start.hpp"
@@ -73,7 +74,11 @@ Reply check_project(const std::string& profile) {
   if (ClaudeSettings(record.home, record.project).file_that_enables("/sandbox/enabled"))
     needs.push_back(
         {"Claude Code's own sandbox is on, and Cordon cannot start in it", {}, "cordon setup claude-code --import"});
-  for (Finding& need : find_needs(record, *loaded.policy, dropped)) needs.push_back(std::move(need));
+  for (Finding& need : find_needs(record, *loaded.policy, dropped)) {
+    if (const auto objection = need.access ? ceiling_on_grant(*loaded.policy, *need.access) : std::nullopt)
+      need = {fmt::format("{} ({})", need.text, objection->rule.text)};
+    needs.push_back(std::move(need));
+  }
   const std::vector<Finding> exposed = find_exposed(record, *loaded.policy);
   std::vector<Finding> notes;
   for (const auto& warning : loaded.warnings) notes.push_back({warning});

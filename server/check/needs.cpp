@@ -10,6 +10,7 @@
 #include "os/process.hpp"
 #include "policy/judge.hpp"
 #include "policy/login.hpp"
+#include "policy/objections.hpp"
 #include "sandbox/system.hpp"
 #include "session/logins.hpp"
 
@@ -55,20 +56,23 @@ class NeedFinder {
   }
 
  private:
+  /// Or could have been, but for the ceiling.
+  static bool could_be_granted(const Verdict& verdict) { return verdict.remedy || verdict.rule.tier == Tier::Ceiling; }
+
   void need(const std::string& text, const Access& access) {
     const auto is_it = [&](const Finding& each) { return each.access == access; };
     if (std::none_of(found_.begin(), found_.end(), is_it)) found_.push_back({text, access});
   }
 
   void need_secret(const std::string& text, const std::string& name) {
-    if (judge_secret(policy_, name).remedy) need(text, UseSecret{name});
+    if (could_be_granted(judge_secret(policy_, name))) need(text, UseSecret{name});
   }
 
   void need_host(const std::string& what, const Endpoint& host) {
     used_.insert(host.text());
     const Verdict verdict = judge_host(policy_, host);
-    if (!verdict.allowed() && verdict.remedy)
-      need(fmt::format("{} {}", what, target_of(*verdict.remedy)), *verdict.remedy);
+    const Access access = verdict.remedy.value_or(Connect{host.text()});
+    if (could_be_granted(verdict)) need(fmt::format("{} {}", what, target_of(access)), access);
   }
 
   void find_registries() {
@@ -110,7 +114,7 @@ class NeedFinder {
       const std::string source = describe_source(*secret, policy_.home);
       if (parsed->login.empty()) {
         need_secret(fmt::format("your login for {}, from {}", parsed->host.host, source), name);
-      } else if (judge_secret(policy_, name).remedy) {
+      } else if (could_be_granted(judge_secret(policy_, name))) {
         found_.push_back(
             {.text = fmt::format("{} for {}, a host that only the project names", source, parsed->host.host),
              .access = UseSecret{name},

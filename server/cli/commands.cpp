@@ -7,10 +7,13 @@
 #include "git/moved_refs.hpp"
 #include "hooks/claude_code/import.hpp"
 #include "os/error.hpp"
+#include "os/file.hpp"
 #include "os/hostile.hpp"
 #include "os/json_fields.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "os/root_only.hpp"
+#include "policy/excess.hpp"
 #include "sandbox/backend_kind.hpp"
 #include "sandbox/call.hpp"
 #include "session/journal.hpp"
@@ -86,6 +89,27 @@ int run_in_session(Starter starter, const std::string& profile, const std::strin
     if (single_use) end_single_use(session);
     throw;
   }
+}
+
+Reply compare_with_ceiling(const std::string& state, const SessionState& record, const std::string& name,
+                           const std::string& path) {
+  constexpr size_t kNamed = 10;
+  const auto text = read_file(path);
+  if (!text) reject("there is no ceiling file {}", escape_controls(path));
+  CeilingFile ceiling = parse_ceiling(*text, resolve(absolute(path, current_directory(), record.home)).path);
+  // That leaves the policy as the profile asks for it.
+  ceiling.audit = true;
+  const LoadedPolicy loaded = load_policy(state, record, ceiling);
+  const std::vector<Excess> excess = find_excess(*loaded.policy, *loaded.policy->audited);
+  Reply reply{
+      escape_controls(name) +
+          (excess.empty() ? " stays within the ceiling." : " asks for more than the ceiling allows:"),
+      {{"valid", true}, {"profiles", loaded.profiles}, {"notes", loaded.policy->notes}, {"excess", json_of(excess)}},
+      excess.empty() ? 0 : 1};
+  for (size_t i = 0; i < std::min(excess.size(), kNamed); ++i)
+    reply.text += fmt::format("\n  {} ({})", excess[i].what, excess[i].rule);
+  if (excess.size() > kNamed) reply.text += fmt::format("\n  and {} more, which --json lists", excess.size() - kNamed);
+  return reply;
 }
 
 }  // namespace
@@ -165,12 +189,12 @@ Reply stop_session(const std::string& id) {
   return reply;
 }
 
-Reply check_profile(const std::string& file) {
+Reply check_profile(const std::string& file, const std::string& ceiling) {
   const bool is_name = is_profile_name(file) && !exists(file);
   const Locations places = Locations::from_environment();
   const SessionState record =
       new_record(places, current_directory(), is_name || contains(file, "/") ? file : "./" + file);
-
+  if (!ceiling.empty()) return compare_with_ceiling(places.state, record, file, ceiling);
   const LoadedPolicy loaded = load_policy(places.state, record);
   std::string text = escape_controls(file) + " is valid.";
   for (const auto& note : loaded.policy->notes) text += "\nNote: " + note;
@@ -229,6 +253,35 @@ Reply detach_agent(const Agent& agent) {
   setup_of(agent).detach();
   return {fmt::format("Cordon is detached from {}. New sessions run without it.", *agent.traits().title),
           {{"attached", false}}};
+}
+
+Reply manage_agent(const Agent& agent, bool remove) {
+  const AgentTraits traits = agent.traits();
+  const std::string file = agent.managed_file();
+  if (file.empty())
+    reject("Cordon cannot attach to {} for every user; --managed is for claude-code and codex", *traits.title);
+  if (geteuid() != 0)
+    reject("only root can change {}; run: sudo cordon setup {} --managed{}", file, *traits.name,
+           remove ? " --remove" : "");
+  if (remove) {
+    setup_of(agent).detach_managed();
+    return {fmt::format("Cordon is out of {}'s system-wide settings. A user's own set-up stays.", *traits.title),
+            {{"attached", false}, {"managed", true}}};
+  }
+  for (const std::string& program : {sibling_program("cordon"), sibling_program("cordon-hook")}) {
+    std::string why = why_not_roots_alone(program);
+    for (std::string at = program; why.empty() && at != "/"; at = parent_of(at)) {
+      if ((examine(at).st_mode & S_IXOTH) == 0) why = "other users cannot reach " + escape_controls(at);
+    }
+    if (!why.empty())
+      reject(
+          "nothing was changed: every user's agent would run this installation, and {}. Install Cordon for the whole "
+          "machine, as under /usr/local",
+          why);
+  }
+  const std::string next = setup_of(agent).attach_managed();
+  return {fmt::format("Cordon is attached to {} for every user, through {}. {}", *traits.title, file, next),
+          {{"attached", true}, {"managed", true}, {"file", file}}};
 }
 
 int answer_moved_refs(const SessionDir& session, const std::string& file) {

@@ -3,6 +3,7 @@
 
 #include "check/check.hpp"
 #include "cli/commands.hpp"
+#include "cli/headless.hpp"
 #include "cli/policy_show.hpp"
 #include "cli/usage_errors.hpp"
 #include "dashboard/dashboard.hpp"
@@ -248,15 +249,7 @@ class CommandLine {
     accept->add_option("BACKEND", name_)->required()->check(CLI::IsMember({"landlock"}));
     accept->add_flag("--undo", undo_);
 
-    CLI::App* log = as_verb(add(app_, "log", [this] {
-      if (from_host_ && log_.follow) reject("--follow needs a terminal: run `cordon log --follow` in one");
-      print_log(latest_session(), log_);
-      return 0;
-    }));
-    log->add_flag("--denied", log_.denied);
-    log->add_flag("--follow", log_.follow);
-    log->add_flag("--all", log_.all);
-    log->add_flag("--json", log_.json);
+    add_log();
     exec_verb_ = as_verb(add(app_, "exec", [this]() -> int {
       const Strings command = words(exec_verb_);
       run_unconfined(session(), command.size() == 1 ? command[0] : shell_join(command));
@@ -264,7 +257,28 @@ class CommandLine {
     exec_verb_->prefix_command();
   }
 
+  void add_log() {
+    CLI::App* log = add_verb("log", [this] {
+      if (verify_) return verify_log(latest_session());
+      if (from_host_ && log_.follow) reject("--follow needs a terminal: run `cordon log --follow` in one");
+      log_.format =
+          parse_word<LogFormat>(format_).value_or(std::exchange(json_, false) ? LogFormat::JsonLines : LogFormat::Text);
+      print_log(latest_session(), log_);
+      return Reply{};
+    });
+    CLI::Option* denied = log->add_flag("--denied", log_.denied);
+    CLI::Option* follow = log->add_flag("--follow", log_.follow);
+    log->add_flag("--all", log_.all);
+    CLI::Option* format =
+        log->add_option("--format", format_)->check(CLI::IsMember(all_words<LogFormat>()))->excludes("--json");
+    log->add_flag("--verify", verify_)->excludes(denied, follow, format);
+  }
+
   void add_commands() {
+    headless_ = add(app_, "headless", [this] {
+      return run_headless(words(headless_), parse_word<LogFormat>(format_).value_or(LogFormat::JsonLines));
+    });
+    headless_->prefix_command()->add_option("--format", format_)->check(CLI::IsMember({"json", "otlp"}));
     run_ = add(app_, "run", [this] { return run_confined(profile_, session_, words(run_)); });
     run_->prefix_command();
     run_->add_option("--profile", profile_);
@@ -280,7 +294,9 @@ class CommandLine {
     add_reporting(*sessions, "stop", [this] { return stop_session(name_); })->add_option("ID", name_)->required();
 
     CLI::App* policy = app_.add_subcommand("policy")->require_subcommand(1);
-    add_reporting(*policy, "check", [this] { return check_profile(name_); })->add_option("FILE", name_)->required();
+    CLI::App* check_one = add_reporting(*policy, "check", [this] { return check_profile(name_, ceiling_); });
+    check_one->add_option("FILE", name_)->required();
+    check_one->add_option("--ceiling", ceiling_);
     CLI::App* show = add_reporting(*policy, "show", [this] {
       return session_.empty() ? show_new_plan(profile_, backend_) : show_plan(session());
     });
@@ -306,6 +322,7 @@ class CommandLine {
         reject("there is no agent \"{}\"; {}", escape_controls(name_),
                meant.empty() ? "there are " + join(agent_names(), ", ") : "did you mean " + meant + "?");
       }
+      if (managed_) return manage_agent(*agent, remove_);
       const bool may_ask = accepted_.empty() && !json_ && isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0;
       return remove_ ? detach_agent(*agent) : attach_agent(*agent, accepted_, may_ask);
     });
@@ -313,6 +330,7 @@ class CommandLine {
       setup->add_flag_callback("--" + offer, [this, offer] { accepted_.push_back(offer); });
     setup->add_option("HOST", name_)->required();
     setup->add_flag("--remove", remove_);
+    setup->add_flag("--managed", managed_)->excludes("--import", "--status-line");
   }
 
   void add_internal_commands() {
@@ -365,14 +383,15 @@ class CommandLine {
   CLI::App* exec_verb_ = nullptr;
   CLI::App* run_ = nullptr;
   CLI::App* wrap_ = nullptr;
+  CLI::App* headless_ = nullptr;
   std::function<int()> action_;
 
-  std::string session_, profile_, state_, backend_, colour_;
+  std::string session_, profile_, state_, backend_, colour_, ceiling_, format_;
   std::string name_;  ///< The one positional argument of a command that has one.
   Strings words_, after_dashes_, accepted_;
   std::optional<ScratchSession> stand_in_;
   bool json_ = false, both_ = false, from_host_ = false, from_status_line_ = false;
-  bool all_ = false, list_ = false, line_ = false, undo_ = false, remove_ = false;
+  bool all_ = false, list_ = false, line_ = false, undo_ = false, remove_ = false, verify_ = false, managed_ = false;
   uint64_t number_ = 0;
   UndoOptions taking_back_;
   GrantOptions grant_;

@@ -12,6 +12,7 @@
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "sandbox/system.hpp"
+#include "session/ceiling_files.hpp"
 #include "session/locations.hpp"
 
 namespace cordon {
@@ -32,6 +33,15 @@ std::vector<SetupCheck> checks_of(const Agent& agent) {
   }
 }
 
+void check_ceiling(std::vector<Diagnosis>& rows) {
+  const std::string what = "the ceiling is valid, and only root can change it";
+  try {
+    if (!read_ceiling().empty()) rows.push_back({what, Health::Holds});
+  } catch (const Error& error) {
+    rows.push_back({what, Health::Fails, error.what()});
+  }
+}
+
 void describe_machine(Json& json, const TrialReport& report) {
   utsname system{};
   uname(&system);
@@ -49,6 +59,7 @@ Reply run_doctor(const DoctorOptions& options) {
   TrialReport report = run_trials(options.state.empty() ? Locations::from_environment().state : options.state,
                                   options.backend, options.quick);
   std::vector<Diagnosis>& rows = report.rows;
+  if (!options.quick) check_ceiling(rows);
   for (const Agent* agent : options.quick ? std::vector<const Agent*>() : all_agents()) {
     const std::vector<SetupCheck> checks = checks_of(*agent);
     for (const SetupCheck& each : checks)

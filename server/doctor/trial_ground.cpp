@@ -55,6 +55,7 @@ TrialGround::TrialGround(const std::string& state, const std::string& backend)
   // No trial needs them, and asking the user's tools is slow.
   record.registries_known = true;
   record.backend = backend;
+  record.trial = true;
   record.git_directories.clear();
   // Either may lie in a temp directory, where the sandbox would not even see it.
   for (const auto& path : {root, sibling_program("cordon")}) {

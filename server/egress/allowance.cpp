@@ -28,6 +28,10 @@ Allowance allowance_of(const Policy& policy, const std::vector<Grant>& grants, c
   Policy& network = allowance.network;
   network.publish_ports = policy.publish_ports;
   network.taint = policy.taint;
+  network.headless = policy.headless;
+  network.requests = policy.requests;
+  network.ceiling = policy.ceiling;
+  network.audited = policy.audited;
   network.secrets = policy.secrets;
   std::erase_if(network.secrets, [&](const auto& each) {
     return each.second.is_login() && !judge_secret(policy, each.first).allowed();

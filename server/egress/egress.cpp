@@ -5,6 +5,7 @@
 #include "loop/background.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
+#include "policy/judge.hpp"
 
 namespace cordon {
 namespace {
@@ -33,11 +34,12 @@ Egress::Egress(asio::io_context& io, EgressOwner owner, PrivateNetwork* network)
 }
 
 void Egress::set_allowance(Allowance allowance, const std::string& spared) {
+  const bool reads_requests = has_request_rules(allowance.network);
   router_.set_policy(std::move(allowance.network), spared);
   entrances_.open_host_services();
   if (engine_) engine_->entrances().open_host_services();
   publisher_.set_policy(router_.policy());
-  secrets_.switch_on(allowance.secrets, std::move(allowance.authority_files));
+  secrets_.switch_on(allowance.secrets, std::move(allowance.authority_files), reads_requests);
 }
 
 void Egress::publish_ports() {
@@ -121,6 +123,8 @@ Async<> Egress::answer(GatewayQuestion question, GatewayProcess::Reply reply) {
       given.reply = co_await router_.answer(*dial);
     } else if (const auto* server = std::get_if<NameServer>(&question.about)) {
       router_.answer(*server);
+    } else if (const auto* request = std::get_if<JudgeRequest>(&question.about)) {
+      router_.answer(*request);
     } else if (const auto* spend = std::get_if<SpendSecrets>(&question.about)) {
       secrets_.spend(*spend, router_.target_of(spend->connection));
     } else if (const auto* gpg = std::get_if<AskGpgAgent>(&question.about)) {

@@ -7,6 +7,7 @@
 #include "os/tcp_sockets.hpp"
 #include "policy/host.hpp"
 #include "policy/policy.hpp"
+#include "session/ceiling_audit.hpp"
 #include "session/directory.hpp"
 
 namespace cordon {
@@ -23,6 +24,7 @@ struct EgressOwner {
   std::function<void(const Strings& once_grants)> spend;
   /// Whether one of the session's processes holds this end of a connection.
   std::function<bool(const TcpSocket&)> is_from_job = [](const TcpSocket&) { return false; };
+  std::shared_ptr<CeilingAudit> audit = std::make_shared<CeilingAudit>(session);
 };
 
 /// A script that runs outside the sandbox, in "/", with what the user's own programs need.

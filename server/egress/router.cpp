@@ -10,6 +10,7 @@
 #include "os/socket.hpp"
 #include "policy/address.hpp"
 #include "policy/login.hpp"
+#include "policy/objections.hpp"
 #include "session/dashboard_ports.hpp"
 #include "session/journal.hpp"
 #include "session/requests.hpp"
@@ -22,6 +23,13 @@ size_t connection_limit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   return std::min<size_t>(4096, limit.rlim_cur / 3);
+}
+
+/// For a name that a client gives on a connection to another host, whose requests nobody reads.
+Verdict judge_other_name(const Policy& policy, const Endpoint& name) {
+  Verdict verdict = judge_host(policy, name);
+  if (!verdict.allowed() || !has_request_rules(policy, name)) return verdict;
+  return refused("it has rules for requests, so a client has to connect to it by that name");
 }
 
 }  // namespace
@@ -59,9 +67,10 @@ bool Router::allows(const Passage& passage) const {
   const Endpoint& target = passage.target;
   const Policy& policy = policy_for(target.host);
   const auto is_allowed = [&](const Address& address) { return judge_address(policy, target, address).allowed(); };
-  return judge_host(policy, target).allowed() &&
+  const bool is_unread = passage.stage == Passage::Stage::Routed && !passage.is_read;
+  return judge_host(policy, target).allowed() && !(is_unread && has_request_rules(policy, target)) &&
          std::all_of(passage.addresses.begin(), passage.addresses.end(), is_allowed) &&
-         (passage.server_name.empty() || judge_host(policy, {passage.server_name, target.port}).allowed());
+         (passage.server_name.empty() || judge_other_name(policy, {passage.server_name, target.port}).allowed());
 }
 
 void Router::require_still_allowed(const Passage& passage) const {
@@ -137,9 +146,19 @@ Async<Route> Router::route(Passage& passage) {
     Route found = co_await dial(passage);
     require_still_allowed(passage);
     journal(owner_.session, ConnectEvent{target.host, target.port, found.address});
+    owner_.audit->note(policy_, "connect to " + target.text(), [&](const Policy& audited) {
+      auto objection = ceiling_on_host(audited, target);
+      return objection || found.address.empty() ? objection : ceiling_on_address(audited, target, passage.addresses[0]);
+    });
     owner_.on_connect(target);
     // Taking in the host's content may have tainted the session.
     require_still_allowed(passage);
+    passage.is_read = found.has_request_rules = has_request_rules(policy_for(target.host), target);
+    // Opening TLS can break a client, which a file in audit mode must not do.
+    if (!passage.is_read) {
+      owner_.audit->note(policy_, "leave the requests to " + target.text() + " unread",
+                         [&](const Policy& audited) { return judge_request(audited, target, std::nullopt); });
+    }
     passage.stage = Passage::Stage::Routed;
     co_return found;
   } catch (const TurnedAway&) {
@@ -210,8 +229,20 @@ void Router::answer(const NameServer& question) {
   if (!question.host || !is_normal_host(*question.host))
     return require(target, refused("on ports 80 and 443 a request has to name its host"));
   const Endpoint other{*question.host, target.port};
-  require(other, judge_host(policy_, other));
+  require(other, judge_other_name(policy_, other));
   passages_.at(question.connection)->server_name = other.host;
+}
+
+void Router::answer(const JudgeRequest& question) {
+  const Endpoint& target = target_of(question.connection);
+  const auto judge_in = [&](const Policy& policy) { return judge_request(policy, target, question.request); };
+  const Verdict verdict = judge_in(policy_for(target.host));
+  if (!verdict.allowed()) turn_away(Rebuff::Forbidden, verdict.rule.text);
+  if (const auto& request = question.request) {
+    const std::string line = request->method + " " + request->target.substr(0, request->target.find('?'));
+    owner_.audit->note(policy_, fmt::format("send {} to {}", escape_controls(line.substr(0, 200)), target.text()),
+                       judge_in);
+  }
 }
 
 const Endpoint& Router::target_of(ConnectionId id) const {
@@ -236,7 +267,7 @@ void Router::note(const RequestRefused& refused) {
   if (const auto wanted = parse_login_secret(refused.wanted_secret)) {
     const UseSecret access{wanted->text()};
     return owner_.tell_both(
-        report_refusal(owner_.session, "", {"network", "send " + what, access, cordon::refused(rule, access)}));
+        report_refusal(owner_.session, policy_, {"network", "send " + what, access, cordon::refused(rule, access)}));
   }
   journal_if_possible(owner_.session, RefusalEvent{"network", RefusalKind::Request, what, rule});
   owner_.tell_model(fmt::format("refused to send {} ({})", what, rule));
@@ -252,7 +283,7 @@ std::string Router::refuse(const Endpoint& endpoint, const Verdict& verdict) {
   RefusalEvent entry;
   entry.host = endpoint.host;
   entry.port = endpoint.port;
-  std::string text = report_refusal(owner_.session, "", {"network", action, Connect{target}, verdict}, entry);
+  std::string text = report_refusal(owner_.session, policy_, {"network", action, Connect{target}, verdict}, entry);
   owner_.tell_both(text);
   return text;
 }

@@ -36,6 +36,7 @@ class Router {
   // What the gateway asks and tells. The questions throw TurnedAway.
   Async<Route> answer(Dial question);
   void answer(const NameServer& question);
+  void answer(const JudgeRequest& question);
   void note(const ConnectionClosed& closed);
   void note(const RequestRefused& refused);
   /// Throws an Error unless the connection has a route.
@@ -50,6 +51,7 @@ class Router {
     Endpoint target = {};
     std::vector<Address> addresses = {};  ///< The one that was dialled, or all that the user's proxy may have.
     std::string server_name = {};
+    bool is_read = false;   ///< The gateway asks about each of its requests.
     TcpSocket client = {};  ///< The other end of a proxy client's connection.
 
     bool has_route() const { return !target.host.empty() && (stage == Stage::Routed || stage == Stage::Cut); }

@@ -58,7 +58,8 @@ const std::string& Secrets::placeholder_for(const std::string& source) {
   return placeholder.empty() ? placeholder = placeholder_of(random_hex(20)) : placeholder;
 }
 
-void Secrets::switch_on(const std::vector<Secret>& secrets, Strings authority_files) {
+void Secrets::switch_on(const std::vector<Secret>& secrets, Strings authority_files, bool reads_requests) {
+  reads_requests_ = reads_requests;
   authority_files_ = std::move(authority_files);
   const auto before = std::exchange(on_, {});
   const auto add = [&](const Secret& secret, const std::string& source, const std::string& value) {
@@ -100,7 +101,7 @@ std::string Secrets::trusted_inside() {
 }
 
 void Secrets::send_changes() {
-  if (any_on() && certificates_.session_ca.empty()) {
+  if (opens_tls() && certificates_.session_ca.empty()) {
     if (!authority_) authority_.emplace();
     certificates_ = {authority_->with_key(), upstream_authorities(owner_.record.user_environment, authority_files_)};
     gateway_.send(certificates_);
@@ -191,7 +192,7 @@ void Secrets::write_certificates() {
 
 Variables Secrets::variables(const std::string& temp_inside) {
   Variables variables;
-  if (!any_on()) return variables;
+  if (!opens_tls()) return variables;
   write_certificates();
   for (const auto& name : toolchains().certificate_variables) variables[name] = temp_inside + kCertificates;
   for (const auto& [name, value] : toolchains().authority_variables)

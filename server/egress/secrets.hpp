@@ -15,8 +15,9 @@ class Secrets {
  public:
   Secrets(EgressOwner& owner, GatewayProcess& gateway) : owner_(owner), gateway_(gateway) {}
 
-  /// These are switched on from now on, and no others.
-  void switch_on(const std::vector<Secret>& secrets, Strings authority_files);
+  /// These are switched on from now on, and no others. `reads_requests` says that the gateway opens TLS also without
+  /// one.
+  void switch_on(const std::vector<Secret>& secrets, Strings authority_files, bool reads_requests);
   bool any_on() const { return !on_.empty(); }
   /// Notes values of the caller's variables, and reads the sources that are due. What goes wrong is announced.
   Async<> load(Variables offered, Strings search_path);
@@ -36,6 +37,7 @@ class Secrets {
   const std::string& placeholder_for(const std::string& source);
   Async<std::string> run_source(std::string script, Strings search_path);
   Async<LiveSecret> read_source(LiveSecret entry, Strings search_path);
+  bool opens_tls() const { return any_on() || reads_requests_; }
   void write_certificates();
   SetSecrets message() const;
   void send_changes();
@@ -44,6 +46,7 @@ class Secrets {
   GatewayProcess& gateway_;
   /// A secret has an entry for each of its logins. The key is its name, and the source of the value.
   std::map<std::pair<std::string, std::string>, LiveSecret> on_;
+  bool reads_requests_ = false;
   int64_t asked_helper_ = 0;
   std::set<std::string> told_;
   Variables placeholders_;  ///< A secret keeps its own while it is switched off.

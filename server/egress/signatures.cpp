@@ -8,7 +8,8 @@
 namespace cordon {
 
 bool approve_signature(EgressOwner& owner, const std::string& secret, const SignatureEvent& signature) {
-  const Verdict verdict = judge_secret(*owner.current_policy(), secret);
+  const PolicyPtr policy = owner.current_policy();
+  const Verdict verdict = judge_secret(*policy, secret);
   const SignatureEvent event{escape_controls(signature.key.substr(0, 100)),
                              escape_controls(signature.purpose.substr(0, 500))};
   if (verdict.allowed()) {
@@ -20,8 +21,7 @@ bool approve_signature(EgressOwner& owner, const std::string& secret, const Sign
   RefusalEvent entry;
   entry.key = event.key;
   entry.purpose = event.purpose;
-  owner.tell_both(
-      report_refusal(owner.session, owner.record.home, {secret, action, UseSecret{secret}, verdict}, entry));
+  owner.tell_both(report_refusal(owner.session, *policy, {secret, action, UseSecret{secret}, verdict}, entry));
   store_request(owner.session, {UseSecret{secret}}, [&](Request& request, const auto&) {
     request.state = Request::State::Waiting;
     request.reason = action;

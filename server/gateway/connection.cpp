@@ -49,7 +49,7 @@ Async<bool> Connection::run(std::optional<Route> route) {
   deadline_.cancel();
   if (opened_) {
     Opened opened{id_, tunnel_, route_, inbox_, inbox_[0] == '\x16'};
-    co_await relay_with_secrets(context_, std::move(opened));
+    co_await relay_requests(context_, std::move(opened));
   } else {
     inbox_ = std::string();
     co_await relay(tunnel_);
@@ -89,11 +89,11 @@ Async<> Connection::establish(std::optional<Route> route) {
 
 Async<> Connection::decide_whether_to_open() {
   const SecretTransport transport = context_.vault.transport_to(route_);
-  if (transport == SecretTransport::None || route_.proxy_login) co_return;
+  if (!route_.has_request_rules && (transport == SecretTransport::None || route_.proxy_login)) co_return;
   const auto has_begun = [](std::string_view data) { return data.empty() ? Parse::NeedMore : Parse::Done; };
   cut_after(kServerPatience);
   co_await receive(has_begun);
-  opened_ = inbox_[0] == '\x16' || transport == SecretTransport::TlsOrPlain;
+  opened_ = route_.has_request_rules || inbox_[0] == '\x16' || transport == SecretTransport::TlsOrPlain;
 }
 
 Async<> Connection::receive(std::function<Parse(std::string_view)> parse) {
@@ -190,8 +190,9 @@ Async<> Connection::check_server_name() {
     turn_away(Rebuff::BadRequest, "the user's proxy would echo its password");
   co_await require_name(head.field("host"));
   inbox_.replace(0, head.length,
-                 to_proxy ? forward_http_head(head, "http://" + route_.target.text(), *route_.proxy_login)
-                          : forward_http_head(head));
+                 to_proxy && !route_.has_request_rules
+                     ? forward_http_head(head, "http://" + route_.target.text(), *route_.proxy_login)
+                     : forward_http_head(head));
 }
 
 Async<> Connection::require_name(std::string spelled) {

@@ -22,6 +22,7 @@ class Injector {
   Injector(GatewayContext& context, Opened opened)
       : context_(context),
         opened_(std::move(opened)),
+        speaks_ssh_(opened_.received.starts_with("SSH-")),
         client_(opened_.tunnel->near, std::move(opened_.received)),
         server_(opened_.tunnel->far) {}
 
@@ -29,6 +30,7 @@ class Injector {
     std::optional<TurnedAway> failure;
     bool broken = false;
     try {
+      if (speaks_ssh_) co_await judge(std::nullopt);
       const TlsContext own =
           opened_.tls ? context_.vault.authority().server_context(opened_.route.target.host) : nullptr;
       if (own) co_await client_.accept_tls(own.get());
@@ -58,6 +60,8 @@ class Injector {
     action_ = escape_controls(request->method.substr(0, 20) + " " +
                               request->target.substr(0, request->target.find('?')).substr(0, 200));
     require_plain_request(*request);
+    const WebRequest asked{request->method, request->target, request->field("content-type")};
+    co_await judge(asked);
     // The server proves who it is before any secret is put in.
     if (opened_.tls && !std::exchange(connected_, true))
       co_await server_.connect_tls(context_.vault.client().get(), opened_.route.target.host);
@@ -75,6 +79,11 @@ class Injector {
     co_return framing.keeps_alive;
   }
 
+  Async<> judge(std::optional<WebRequest> request) {
+    const JudgeRequest question{opened_.id, std::move(request)};
+    if (opened_.route.has_request_rules) co_await context_.supervisor.ask(question);
+  }
+
   /// Behind one address are many sites, and the secret is for one of them.
   void require_plain_request(const HttpHead& request) const {
     const auto count = [&](const char* name) {
@@ -86,21 +95,33 @@ class Injector {
     const std::string& host = opened_.route.target.host;
     if (count("host") != 1 || !named || (named->host != host && !(is_localhost(named->host) && is_localhost(host))))
       turn_away(Rebuff::Forbidden, "its Host header names another host");
-    if (!request.target.starts_with('/') || (count("transfer-encoding") > 0 && !client_.chunked()))
+    if (!request.target.starts_with('/') || count("content-type") > 1 ||
+        (count("transfer-encoding") > 0 && !client_.chunked()))
       turn_away(Rebuff::BadRequest, "servers could read it in two ways");
   }
 
   Async<std::string> head_for_server(HttpHead request) {
     // A reply has to be readable, or an echo of the secret could not be taken out.
+    may_echo_ = !context_.vault.spellings().empty();
+    if (may_echo_) {
+      drop_fields(request.fields, {"accept-encoding"});
+      request.fields.emplace_back("Accept-Encoding", "identity");
+    }
     drop_fields(request.fields,
-                {"accept-encoding", "te", "upgrade", "connection", "expect", "proxy-authorization", "transfer-encoding",
+                {"te", "upgrade", "connection", "expect", "proxy-authorization", "transfer-encoding",
                  "x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url"});
     if (client_.chunked()) drop_fields(request.fields, {"content-length"});
     const SecretTransport needed = opened_.tls ? SecretTransport::Tls : SecretTransport::TlsOrPlain;
-    const SpendSecrets spend{opened_.id, context_.vault.inject(request, opened_.route, needed), action_};
+    SpendSecrets spend{opened_.id, {}, action_};
+    if (!opened_.route.proxy_login) spend.names = context_.vault.inject(request, opened_.route, needed);
     if (!spend.names.empty()) co_await context_.supervisor.ask(spend);
-    request.fields.emplace_back("Accept-Encoding", "identity");
     if (client_.chunked()) request.fields.emplace_back("Transfer-Encoding", "chunked");
+    if (const auto& login = opened_.route.proxy_login) {
+      if (is_one_of(lower(request.method), {"trace", "track"}))
+        turn_away(Rebuff::BadRequest, "the user's proxy would echo its password");
+      request.target = "http://" + opened_.route.target.text() + request.target;
+      if (!login->empty()) request.fields.emplace_back("Proxy-Authorization", *login);
+    }
     co_return fmt::format("{} {} HTTP/1.1\r\n{}", request.method, request.target, fields_of(request.fields));
   }
 
@@ -127,7 +148,7 @@ class Injector {
   Async<> send_reply(HttpResponse response, Framing framing) {
     const bool has_body = !server_.body_done();
     for (const auto& [name, value] : response.fields) {
-      if (has_body && is_one_of(lower(name), {"content-encoding", "transfer-encoding"}) &&
+      if (has_body && (lower(name) == "transfer-encoding" || (may_echo_ && lower(name) == "content-encoding")) &&
           !is_one_of(lower(value), {"identity", "chunked"}))
         turn_away(Rebuff::Unreachable, "the reply is compressed, so an echo of the secret could not be taken out");
     }
@@ -167,16 +188,18 @@ class Injector {
 
   GatewayContext& context_;
   Opened opened_;
+  bool speaks_ssh_;
   HttpPeer client_;
   HttpPeer server_;
   std::string action_ = "a request";
+  bool may_echo_ = false;  ///< The session has had a secret.
   bool connected_ = false;
   bool replying_ = false;
 };
 
 }  // namespace
 
-Async<> relay_with_secrets(GatewayContext& context, Opened opened) {
+Async<> relay_requests(GatewayContext& context, Opened opened) {
   Injector injector(context, std::move(opened));
   co_await injector.run();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// A connection to a host that a secret is for: the gateway reads each request, and each reply.
+// A connection to a host that has a secret, or rules for requests: the gateway reads each request, and each reply.
 
 #include "gateway/connection.hpp"
 
@@ -14,6 +14,6 @@ struct Opened {
   bool tls;
 };
 
-Async<> relay_with_secrets(GatewayContext& context, Opened opened);
+Async<> relay_requests(GatewayContext& context, Opened opened);
 
 }  // namespace cordon

@@ -23,6 +23,7 @@ class Compiler {
     const Strings moved = moved_paths(inputs.moves, inputs.home + "/.gnupg");
     policy_.gpg_home = moved.empty() ? inputs.home + "/.gnupg" : moved.back();
     policy_.listed = inputs.listed;
+    policy_.headless = inputs.headless;
     policy_.shares_loopback = inputs.shares_loopback;
     if (inputs.fold_case) policy_.fold = fold_name;
   }
@@ -103,7 +104,9 @@ class Compiler {
   void add_profile(const Profile& profile) {
     ++order_;
     const auto origin = [&](std::string_view key, const std::string& item) {
-      return Origin{fmt::format("{}: {} {}", label(profile), key, escape_controls(item)), profile.tier, order_};
+      // The ceiling names its file itself.
+      const std::string source = profile.tier == Tier::Ceiling ? "" : label(profile) + ": ";
+      return Origin{fmt::format("{}{} {}", source, key, escape_controls(item)), profile.tier, order_};
     };
     const auto files = [&](Effect effect, const char* key, const Strings& items) {
       for (const auto& item : items) files_.add_typed(effect, item, profile, origin(key, item));
@@ -155,6 +158,7 @@ class Compiler {
     files(Effect::Hide, "hide", profile.hide);
     for (const auto& item : profile.redact) files_.add_redacted(item, profile, origin("redact", item));
     hosts(Decision::Deny, "deny", profile.net_deny);
+    if (!profile.requests.empty()) policy_.requests.push_back({profile.requests, origin("its rules for", "requests")});
     for (const auto& item : profile.env_drop) add_variable(Decision::Deny, item, origin("drop", item));
     names(policy_.tools, Decision::Ask, "ask", profile.tools_ask);
     names(policy_.tools, Decision::Deny, "deny", profile.tools_deny);

@@ -52,6 +52,7 @@ struct CompileInputs {
   std::vector<MountTable> mounts = {};
   int64_t tainted_since = 0;
   std::string taint_cause = {};
+  bool headless = false;
   bool shares_loopback = false;
   bool guards_new_names = false;  ///< The backend applies a pattern also to files that it has not been told of.
 };

@@ -21,6 +21,7 @@ class Section {
   /// A list of objects.
   std::vector<Section> sections(const std::string& key, const Strings& keys) const;
   Strings keys() const;
+  bool has(const std::string& key) const { return value_.contains(key); }
   const Json& json() const { return value_; }
   /// A list of non-empty strings.
   Strings list(const std::string& key) const;

@@ -9,6 +9,7 @@
 #include "policy/address.hpp"
 #include "policy/credential.hpp"
 #include "policy/login.hpp"
+#include "policy/objections.hpp"
 
 namespace cordon {
 namespace {
@@ -52,11 +53,6 @@ size_t host_specificity(const NetRule& rule, const Endpoint& endpoint) {
   return matches ? 2 * pattern.host.size() + for_port : 0;
 }
 
-const NetRule* rule_for(const Policy& policy, const Endpoint& endpoint) {
-  return winner(
-      policy.net, [&](const NetRule& each) { return host_specificity(each, endpoint); }, Decision::Deny);
-}
-
 template <typename Rule>
 Verdict verdict_of(const Rule* rule, Decision fallback, const char* fallback_rule, const Access& remedy) {
   Verdict verdict{.decision = fallback, .rule = {fallback_rule}, .by_default = true};
@@ -65,7 +61,24 @@ Verdict verdict_of(const Rule* rule, Decision fallback, const char* fallback_rul
   return verdict;
 }
 
+/// A verdict of the profiles and grants gives way to the ceiling's, unless it is stricter.
+Verdict capped(const Verdict& own, const std::optional<Verdict>& objection) {
+  return objection && objection->decision >= own.decision ? *objection : own;
+}
+
+/// Like a deny, a rule with no port is about every port.
+bool is_about(const RequestRule& rule, const Endpoint& endpoint) {
+  return std::any_of(rule.hosts.begin(), rule.hosts.end(), [&](const HostPattern& host) {
+    return host_specificity({host, Decision::Deny, {}}, endpoint) > 0;
+  });
+}
+
 }  // namespace
+
+const NetRule* rule_for(const Policy& policy, const Endpoint& endpoint) {
+  return winner(
+      policy.net, [&](const NetRule& each) { return host_specificity(each, endpoint); }, Decision::Deny);
+}
 
 std::string display_path(const Policy& policy, const std::string& path) {
   return escape_controls(abbreviate(path, policy.home));
@@ -89,7 +102,9 @@ Verdict judge_file(const Policy& policy, const std::string& path, Use use, Via v
   if (!allowed || (!writing && rule.effect != Effect::Read)) verdict.rule.once_grant.clear();
   const bool locked = rule.locked || (writing && rights.write->locked);
   if (!allowed && !locked) verdict.remedy = writing ? Access(WriteFile{path}) : ReadFile{path};
-  return verdict;
+  if ((!allowed && locked) || (allowed && view == View::Private)) return verdict;
+  const Openness written = view == View::Layered ? Openness::HeldWrites : Openness::Writes;
+  return ceiling_on_file(policy, path, writing ? written : Openness::Reading, via, type).value_or(verdict);
 }
 
 Verdict judge_host(const Policy& policy, const Endpoint& endpoint) {
@@ -103,6 +118,7 @@ Verdict judge_host(const Policy& policy, const Endpoint& endpoint) {
   for (const NetRule& suspended : policy.taint.suspended_hosts) {
     if (verdict.by_default && host_specificity(suspended, endpoint) > 0) verdict.rule = suspended.origin;
   }
+  verdict = capped(verdict, ceiling_on_host(policy, endpoint));
   return verdict.allowed() && literal ? judge_address(policy, endpoint, {address}) : verdict;
 }
 
@@ -110,6 +126,8 @@ Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const Addr
   const std::string& address = resolved.text;
   const NetRule* rule = rule_for(policy, endpoint);
   if (rule == nullptr || rule->decision != Decision::Allow) return judge_host(policy, endpoint);
+  if (auto objection = ceiling_on_host(policy, endpoint)) return *objection;
+  if (auto objection = ceiling_on_address(policy, endpoint, resolved)) return *objection;
   const Connect literal{Endpoint{address, endpoint.port}.text()};
   // A rule that names the address itself has the last word on it.
   const NetRule* named = rule_for(policy, {address, endpoint.port});
@@ -142,7 +160,41 @@ Verdict judge_unlisted_address(const Policy& policy, const Endpoint& endpoint, c
                    Connect{endpoint.text()});
   }
   const Verdict named = judge_host(policy, {resolved.text, endpoint.port});
-  return named.by_default ? Verdict{Decision::Allow, {"left to the host"}} : named;
+  const bool is_unnamed = rule_for(policy, {resolved.text, endpoint.port}) == nullptr;
+  return ceiling_on_address(policy, endpoint, resolved)
+      .value_or(is_unnamed ? Verdict{Decision::Allow, {"left to the host"}} : named);
+}
+
+bool leaves_fetch_to_agent(const Policy& policy, const Endpoint& endpoint) {
+  const auto lets_it_pass = [&](const std::shared_ptr<const Bound>& bound) {
+    const NetRule* rule = rule_for(bound->allowed, endpoint);
+    return rule == nullptr || rule->decision == Decision::Allow;
+  };
+  return policy.unlisted_fetch && rule_for(policy, endpoint) == nullptr && looks_public(endpoint.host) &&
+         std::all_of(policy.ceiling.begin(), policy.ceiling.end(), lets_it_pass);
+}
+
+bool has_request_rules(const Policy& policy, const Endpoint& endpoint) {
+  return !judge_request(policy, endpoint, std::nullopt).allowed();
+}
+
+bool has_request_rules(const Policy& policy) {
+  return !policy.requests.empty() || std::any_of(policy.ceiling.begin(), policy.ceiling.end(),
+                                                 [](const auto& bound) { return !bound->allowed.requests.empty(); });
+}
+
+Verdict judge_request(const Policy& policy, const Endpoint& endpoint, const std::optional<WebRequest>& request) {
+  for (const auto& bound : policy.ceiling) {
+    const Verdict verdict = judge_request(bound->allowed, endpoint, request);
+    if (!verdict.allowed()) return {Decision::Deny, {bound->file.says(verdict.rule.text), Tier::Ceiling}};
+  }
+  for (const auto& [rules, origin] : policy.requests) {
+    const auto names_host = [&](const RequestRule& rule) { return is_about(rule, endpoint); };
+    const auto admits = [&](const RequestRule& rule) { return request && names_host(rule) && rule.admits(*request); };
+    if (std::any_of(rules.begin(), rules.end(), names_host) && std::none_of(rules.begin(), rules.end(), admits))
+      return refused(origin.text + (request ? " do not allow it" : " allow only HTTP there"));
+  }
+  return {Decision::Allow, {"no rule for requests refuses it"}};
 }
 
 Strings allowed_hosts(const Policy& policy) {
@@ -158,7 +210,8 @@ Strings allowed_hosts(const Policy& policy) {
       return theirs > 0 && (denial.origin.order > rule.origin.order ||
                             (denial.origin.order == rule.origin.order && theirs >= host_specificity(rule, sample)));
     });
-    if (rule.decision == Decision::Allow && !overridden) hosts.insert(rule.pattern.text());
+    if (rule.decision == Decision::Allow && !overridden && !ceiling_on_pattern(policy, rule.pattern))
+      hosts.insert(rule.pattern.text());
   }
   return {hosts.begin(), hosts.end()};
 }
@@ -166,6 +219,10 @@ Strings allowed_hosts(const Policy& policy) {
 Verdict judge_name_lookup(const Policy& policy, const std::string& name) {
   std::set<uint16_t> ports{443, 1};  // 1 stands for every port that no rule names
   for (const NetRule& rule : policy.net) ports.insert(rule.pattern.port == 0 ? uint16_t{80} : rule.pattern.port);
+  for (const auto& bound : policy.ceiling) {
+    for (const NetRule& rule : bound->allowed.net)
+      ports.insert(rule.pattern.port == 0 ? uint16_t{80} : rule.pattern.port);
+  }
   for (const uint16_t port : ports) {
     if (Verdict verdict = judge_host(policy, {name, port}); verdict.allowed()) return verdict;
   }
@@ -186,15 +243,14 @@ Verdict judge_secret(const Policy& policy, const std::string& name) {
   const auto* rule = winner(
       policy.secret_rules, [&](const NameRule& each) { return static_cast<size_t>(each.pattern == name); },
       Decision::Deny);
-  if (is_signature(UseSecret{name}) && !policy.secrets.contains(name))
-    return verdict_of(rule, Decision::Deny, "each signature needs the user's approval", UseSecret{name});
   const auto login = parse_login_secret(name);
-  if (!policy.secrets.contains(name) && !(login && login_secret(*login, policy.logins)))
+  const char* why = login ? "a login stays outside the sandbox until the user allows it" : "it is not switched on";
+  if (is_signature(UseSecret{name}) && !policy.secrets.contains(name)) {
+    why = "each signature needs the user's approval";
+  } else if (!policy.secrets.contains(name) && !(login && login_secret(*login, policy.logins))) {
     return refused("no profile defines this secret");
-  if (login)
-    return verdict_of(rule, Decision::Deny, "a login stays outside the sandbox until the user allows it",
-                      UseSecret{name});
-  return verdict_of(rule, Decision::Deny, "it is not switched on", UseSecret{name});
+  }
+  return capped(verdict_of(rule, Decision::Deny, why, UseSecret{name}), ceiling_on_secret(policy, name));
 }
 
 bool is_trusted(const Policy& policy, const Endpoint& endpoint) {
@@ -207,7 +263,8 @@ bool is_trusted(const Policy& policy, const Endpoint& endpoint) {
 Verdict judge_socket(const Policy& policy, const std::string& path) {
   const auto* rule = winner(
       policy.sockets, [&](const NameRule& each) { return static_cast<size_t>(each.pattern == path); }, Decision::Deny);
-  return verdict_of(rule, Decision::Deny, "the host's sockets are out of reach", UseSocket{path});
+  return capped(verdict_of(rule, Decision::Deny, "the host's sockets are out of reach", UseSocket{path}),
+                ceiling_on_socket(policy, path));
 }
 
 Verdict judge_variable(const Policy& policy, const std::string& name, ValueKind value) {
@@ -220,18 +277,20 @@ Verdict judge_variable(const Policy& policy, const std::string& name, ValueKind 
   const bool by_name = names_a_credential(name);
   const Decision fallback = by_name || value == ValueKind::Credential ? Decision::Deny : Decision::Allow;
   const char* why = by_name ? "its name is that of a credential" : "its value has a token, or a URL with a login";
-  return verdict_of(winner(policy.env, specificity, fallback), fallback,
-                    fallback == Decision::Deny ? why : "no rule drops it", PassVariable{name});
+  const Verdict own = verdict_of(winner(policy.env, specificity, fallback), fallback,
+                                 fallback == Decision::Deny ? why : "no rule drops it", PassVariable{name});
+  return capped(own, ceiling_on_variable(policy, name, value));
 }
 
 Verdict judge_tool(const Policy& policy, const std::string& name) {
   const auto* rule = winner(
       policy.tools, [&](const NameRule& each) { return name_specificity(each.pattern, name); }, Decision::Allow);
-  return verdict_of(rule, Decision::Allow, "no rule names this tool", UseTool{name});
+  return capped(verdict_of(rule, Decision::Allow, "no rule names this tool", UseTool{name}),
+                ceiling_on_tool(policy, name));
 }
 
 Verdict judge(const Policy& policy, const Access& access, FileType type) {
-  return std::visit(
+  const Verdict verdict = std::visit(
       Cases{[&](const ReadFile& file) { return judge_file(policy, file.path, Use::Read, Via::Command, type); },
             [&](const WriteFile& file) { return judge_file(policy, file.path, Use::Write, Via::Command, type); },
             [&](const Connect& connect) {
@@ -243,6 +302,7 @@ Verdict judge(const Policy& policy, const Access& access, FileType type) {
             [&](const UseTool& tool) { return judge_tool(policy, tool.name); },
             [&](const UseSecret& secret) { return judge_secret(policy, secret.name); }},
       access);
+  return without_useless_remedy(policy, verdict);
 }
 
 std::string display_paths(const Policy& policy, const Strings& paths) {

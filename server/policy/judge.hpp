@@ -23,6 +23,14 @@ inline Verdict refused(std::string why, std::optional<Access> remedy = {}) {
 /// `path` is resolved.
 Verdict judge_file(const Policy& policy, const std::string& path, Use use, Via via, FileType type);
 Verdict judge_host(const Policy& policy, const Endpoint& endpoint);
+/// The one among the policy's own rules that decides about a host. Null if none names it.
+const NetRule* rule_for(const Policy& policy, const Endpoint& endpoint);
+/// Whether the host gets only certain HTTP requests, so that each has to be judged.
+bool has_request_rules(const Policy& policy, const Endpoint& endpoint);
+/// Whether any host does.
+bool has_request_rules(const Policy& policy);
+/// With no request, it is for traffic that is not HTTP.
+Verdict judge_request(const Policy& policy, const Endpoint& endpoint, const std::optional<WebRequest>& request);
 
 /// One of the addresses that a name has.
 struct Address {
@@ -32,7 +40,9 @@ struct Address {
 
 /// Whether a connection to `endpoint` may go there.
 Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const Address& resolved);
-/// The same for a fetch tool and a name that no rule has.
+/// Whether a fetch tool may go to a name that no rule has, if the agent's own prompt allows.
+bool leaves_fetch_to_agent(const Policy& policy, const Endpoint& endpoint);
+/// judge_address() for such a name.
 Verdict judge_unlisted_address(const Policy& policy, const Endpoint& endpoint, const Address& resolved);
 /// The allow rules that no deny rule overrides as a whole.
 Strings allowed_hosts(const Policy& policy);

@@ -9,6 +9,7 @@
 #include "os/resolve.hpp"
 #include "policy/grant.hpp"
 #include "policy/host.hpp"
+#include "policy/request_rule.hpp"
 #include "policy/secret.hpp"
 
 namespace cordon {
@@ -20,6 +21,7 @@ enum class Tier {
   Profile,           ///< A profile that the human chose, or a project's that they trust.
   UntrustedProject,  ///< A project's profile that they have not trusted. It can only narrow.
   Grant,             ///< What the human has allowed or denied, and what a taint has suspended.
+  Ceiling,           ///< A file of the ceiling. It can only narrow, and nothing comes after it.
 };
 
 /// The rule behind a verdict.
@@ -90,6 +92,12 @@ struct NetRule {
   bool registry = false;
 };
 
+/// One profile's rules for requests. A host that any of them names gets only what one of its rules admits.
+struct RequestRules {
+  std::vector<RequestRule> any_of;
+  Origin origin;
+};
+
 /// 0 stands for no limit.
 struct Limits {
   int64_t memory_mb = 0;
@@ -115,6 +123,17 @@ struct Taint {
   std::string cause;  ///< What the agent took in. It is empty while the session is clean.
 };
 
+struct Bound;
+/// The files of the ceiling, compiled. See policy/ceiling.hpp.
+using Ceiling = std::vector<std::shared_ptr<const Bound>>;
+
+/// Something that a policy asks for and the ceiling refuses.
+struct Excess {
+  std::string what;
+  std::string rule;
+  CORDON_FIELDS(what, rule)
+};
+
 /// Profiles and grants, compiled. Verdicts and every backend's plan are pure functions of it.
 struct Policy {
   std::string project;
@@ -128,6 +147,7 @@ struct Policy {
   std::set<std::string> checkouts;  ///< The roots, and the tops of the other checkouts that are known.
   std::set<std::string> granted;    ///< The directories outside the roots that a profile or a grant makes writable.
   std::vector<NetRule> net;
+  std::vector<RequestRules> requests;  ///< A request has to pass all of them.
   bool uses_registries = false;
   bool publish_ports = false;
   bool shares_loopback = false;  ///< The session's servers are on the machine's loopback, so "localhost:*" is a rule.
@@ -136,6 +156,7 @@ struct Policy {
   std::vector<NameRule> env;
   std::map<std::string, std::string> env_set;
   std::vector<NameRule> tools;
+  bool headless = false;  ///< Nobody is there to answer a question, or to grant anything.
   bool auto_approve = false;
   bool confined_files = false;  ///< The agent's file tools stay out of the places that commands can change.
   std::map<std::string, Secret> secrets;
@@ -154,6 +175,13 @@ struct Policy {
   std::string caches;         ///< Without a home layer, the directory where tools keep their caches.
   bool wants_clone = false;   ///< The project is a layer, which nothing can mount.
   std::string clone;          ///< The directory in which commands then work.
+
+  // clamp() fills these in.
+  Ceiling ceiling;
+  std::vector<Excess> held_back;  ///< The switches that it has turned off.
+
+  /// What this would be if the ceiling's files in audit mode applied. It is null if there are none.
+  std::shared_ptr<const Policy> audited;
 
   // Derived from `files`.
   std::map<std::string, std::vector<size_t>, std::less<>> rules_at;  ///< The key is key() of the rule's path.

@@ -104,6 +104,7 @@ void parse_system(const Section& top, Profile& profile) {
 
 size_t Profile::rule_count() const {
   size_t count = env_set.size() + secrets.size();
+  for (const RequestRule& rule : requests) count += rule.hosts.size() + rule.paths.size();
   for (const Strings* list :
        {&read, &write, &layer, &protect, &hide, &net_allow, &net_deny, &sockets, &env_pass, &env_drop, &tools_allow,
         &tools_ask, &tools_deny, &redact, &packages, &taint_trusted, &mach_services}) {
@@ -119,9 +120,15 @@ bool is_variable_name(std::string_view name) { return has_only(name, "_.-"); }
 bool is_variable_pattern(std::string_view name) { return has_only(name, "_.-*?"); }
 
 Profile parse_profile(std::string_view text, const std::string& name, const std::string& file) {
-  const Section top = Section::parse(text, file,
-                                     {"$schema", "version", "description", "extends", "files", "network", "sockets",
-                                      "env", "tools", "warning", "taint", "secrets", "limits", "system", "toolchain"});
+  return read_profile_keys(Section::parse(text, file, profile_keys()), name);
+}
+
+Strings profile_keys() {
+  return {"$schema", "version", "description", "extends", "files",  "network", "sockets",  "env",
+          "tools",   "warning", "taint",       "secrets", "limits", "system",  "toolchain"};
+}
+
+Profile read_profile_keys(const Section& top, const std::string& name) {
   top.require_version(1);
   top.text("$schema");
   Profile profile;
@@ -144,7 +151,8 @@ Profile parse_profile(std::string_view text, const std::string& name, const std:
   profile.redact = checked_list(files, "redact", problem_with_path);
 
   const Section network =
-      top.section("network", {"allow", "deny", "registries", "packages", "publish", "unlisted_fetch"});
+      top.section("network", {"allow", "deny", "registries", "packages", "publish", "unlisted_fetch", "requests"});
+  profile.requests = parse_request_rules(network);
   profile.packages = checked_list(network, "packages", problem_with_host);
   profile.registries = network.flag("registries");
   profile.publish = network.flag("publish");

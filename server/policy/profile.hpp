@@ -30,6 +30,7 @@ struct Profile {
   bool must_protect = false;
   Strings read, write, layer, protect, hide, redact;
   Strings net_allow, net_deny, packages;
+  std::vector<RequestRule> requests;
   std::optional<bool> registries, publish, unlisted_fetch;
   Strings sockets;
   Strings env_pass, env_drop;
@@ -53,6 +54,9 @@ struct Profile {
 
 /// `file` is how messages name it.
 Profile parse_profile(std::string_view text, const std::string& name, const std::string& file);
+/// The same in two steps, for a file that has more keys.
+Strings profile_keys();
+Profile read_profile_keys(const Section& top, const std::string& name);
 bool is_profile_name(std::string_view name);
 bool is_variable_name(std::string_view name);
 bool is_variable_pattern(std::string_view name);

@@ -6,27 +6,10 @@
 #include "policy/address.hpp"
 #include "policy/document.hpp"
 #include "policy/profile.hpp"
+#include "policy/request_rule.hpp"
 
 namespace cordon {
 namespace {
-
-bool path_matches(const std::string& pattern, const std::string& path) {
-  return has_wildcard(pattern) ? wildcard_match(pattern, path) : within(path, normalize(pattern));
-}
-
-/// Servers differ in what they decode and collapse, so the path has to match as sent and as normalised.
-bool is_allowed_path(const Strings& patterns, const std::string& target) {
-  const std::string sent = target.substr(0, target.find('?'));
-  const std::string decoded = percent_decoded(sent);
-  if (decoded.find_first_of(std::string_view("\\;%#?\0", 6)) != std::string::npos) return false;
-  const auto normal = [](const std::string& path) {
-    return path.ends_with('/') ? join_path(normalize(path), "") : normalize(path);
-  };
-  const Strings readings{decoded, normal(decoded), percent_decoded(normal(sent))};
-  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
-    return std::all_of(readings.begin(), readings.end(), [&](const auto& path) { return path_matches(pattern, path); });
-  });
-}
 
 /// npm's audits only ask, although they use POST.
 Strings reading_posts() {
@@ -80,10 +63,7 @@ Secret parse_secret(const Section& secrets, const std::string& name) {
   if (secret.hosts.empty()) entry.complain("hosts", "must name the hosts that the secret is for");
   for (const auto& method : entry.list("methods")) secret.methods.push_back(lower(method));
   for (const auto& header : entry.list("headers")) secret.headers.push_back(lower(header));
-  secret.paths = entry.list("paths");
-  for (const auto& path : secret.paths) {
-    if (!path.starts_with('/')) entry.complain("paths", fmt::format("\"{}\" must start with /", path));
-  }
+  secret.paths = parse_request_paths(entry);
   if (entry.number("max_requests") == 0) entry.complain("max_requests", "must be at least 1");
   secret.max_requests = entry.number("max_requests").value_or(0);
   secret.git_user = entry.text("git_user");

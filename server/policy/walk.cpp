@@ -191,6 +191,8 @@ bool Walk::leads_to_protected() const {
 }
 
 void index_rules(Policy& policy) {
+  policy.rules_at.clear();
+  policy.boundaries = policy.layers = {};
   std::set<std::string> paths;
   for (size_t i = 0; i < policy.files.size(); ++i) {
     FileRule& rule = policy.files[i];

@@ -4,6 +4,7 @@
 
 #include "os/path.hpp"
 #include "policy/judge.hpp"
+#include "protocol/events.hpp"
 #include "protocol/launch_plan.hpp"
 #include "protocol/status.hpp"
 #include "protocol/tool_call.hpp"
@@ -11,7 +12,7 @@
 namespace cordon {
 
 /// It precedes each request, and rises with every change to a message of any kind.
-constexpr uint32_t kProtocolVersion = 9;
+constexpr uint32_t kProtocolVersion = 10;
 
 struct Done {};
 
@@ -162,6 +163,13 @@ struct RecheckTool {
   CORDON_FIELDS(id, moment)
 };
 
+/// cordon-hook leaves the journal to the supervisor, because it carries no library to hash with.
+struct JournalEvent {
+  using Reply = Done;
+  std::variant<StartEvent, UnconfinedEvent> event;
+  CORDON_FIELDS(event)
+};
+
 struct GetStatus {
   using Reply = SupervisorStatus;
 };
@@ -206,7 +214,7 @@ struct StopSession {
 
 using ControlRequest =
     std::variant<BeginCall, OfferSecrets, CallStarted, EndCall, Explain, PageFetched, JudgeTool, RecheckTool, GetStatus,
-                 Greet, PolicyChanged, Flush, ExpectWrites, StopCalls, ShowPlan, StopSession>;
+                 Greet, PolicyChanged, Flush, ExpectWrites, StopCalls, ShowPlan, StopSession, JournalEvent>;
 
 /// Any number of these may come before a reply.
 struct ProgressNote {

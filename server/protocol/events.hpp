@@ -289,11 +289,19 @@ struct UnconfinedEvent {
   CORDON_FIELDS(command)
 };
 
+struct AuditEvent {
+  static constexpr const char* kName = "audit";
+  std::string action;
+  std::string rule;
+  bool used = false;
+  CORDON_FIELDS(action, rule, used)
+};
+
 using Event =
     std::variant<StartEvent, CallEvent, ExitEvent, ToolEvent, RequestEvent, DeclineEvent, TaintEvent, UntaintEvent,
                  SecretEvent, SignatureEvent, RefusalEvent, ConnectEvent, CloseEvent, FailureEvent, PublishEvent,
                  GrantEvent, SpentEvent, RevokeEvent, ProfileEvent, TrustEvent, ExecEvent, HeldEvent, LayeredEvent,
                  DriftEvent, MovedRefEvent, CheckpointEvent, ApplyEvent, DiscardEvent, RestoreEvent, UndoEvent,
-                 ChangedEvent, SwapEvent, StoppedEvent, UnconfinedEvent, ContainerEvent>;
+                 ChangedEvent, SwapEvent, StoppedEvent, UnconfinedEvent, ContainerEvent, AuditEvent>;
 
 }  // namespace cordon

@@ -5,6 +5,7 @@
 
 #include <chrono>
 
+#include "policy/request_rule.hpp"
 #include "policy/secret.hpp"
 #include "protocol/control.hpp"
 
@@ -36,7 +37,8 @@ struct Route {
   /// If set, the server is the user's proxy, which takes plain requests with this Proxy-Authorization.
   std::optional<std::string> proxy_login = {};
   SharedFd server = {};
-  CORDON_FIELDS(target, address, proxy_login, server)
+  bool has_request_rules = false;  ///< Nothing may pass but HTTP requests, each after a JudgeRequest.
+  CORDON_FIELDS(target, address, proxy_login, server, has_request_rules)
 
   Scope scope() const { return address.empty() ? Scope::Public : scope_of(address); }
 };
@@ -70,6 +72,14 @@ struct NameServer {
   ConnectionId connection = 0;
   std::optional<std::string> host;
   CORDON_FIELDS(connection, host)
+};
+
+/// The gateway is about to send this to a host that has rules for requests.
+struct JudgeRequest {
+  using Reply = Done;
+  ConnectionId connection = 0;
+  std::optional<WebRequest> request;  ///< It is empty if the client does not speak HTTP.
+  CORDON_FIELDS(connection, request)
 };
 
 /// The gateway is about to send a request with these secrets in it.
@@ -116,7 +126,7 @@ struct AskGpgAgent {
 
 struct GatewayQuestion {
   uint64_t ticket = 0;
-  std::variant<LookUpName, Dial, NameServer, SpendSecrets, ListSshKeys, SignWithSsh, AskGpgAgent> about;
+  std::variant<LookUpName, Dial, NameServer, JudgeRequest, SpendSecrets, ListSshKeys, SignWithSsh, AskGpgAgent> about;
   CORDON_FIELDS(ticket, about)
 };
 
@@ -128,7 +138,7 @@ struct ConnectionClosed {
   CORDON_FIELDS(connection, relayed, sent, received)
 };
 
-/// The gateway has not sent a request on to a secret's host.
+/// The gateway has not sent a request on, after it had read it.
 struct RequestRefused {
   ConnectionId connection = 0;
   std::string request;
@@ -181,8 +191,9 @@ struct SetSecrets {
 
 /// Both are PEM.
 struct SetCertificates {
-  std::string session_ca;  ///< The key and the certificate with which the gateway answers for a secret's host.
-  std::string trusted;     ///< The authorities that may vouch for that host.
+  std::string
+      session_ca;  ///< The key and the certificate with which the gateway answers for a host whose requests it reads.
+  std::string trusted;  ///< The authorities that may vouch for that host.
   CORDON_FIELDS(session_ca, trusted)
 };
 

@@ -43,11 +43,13 @@ std::vector<BuiltinRule> rules_for_own_temp(const std::string& temp) {
           {Effect::Read, temp + "/bin", "the session's own commands, and copies of configuration"}};
 }
 
-LoadedPolicy load_policy(const std::string& state, const SessionState& record) {
+LoadedPolicy load_policy(const std::string& state, const SessionState& record,
+                         const std::optional<CeilingFile>& instead) {
   const Capabilities can = backend_named(record.backend).capabilities();
   return load_policy(
       state, record,
-      {*can.why_no_layers, can.folds_case, can.guards_new_names, can.network == NetworkSupport::SharedLoopback});
+      {*can.why_no_layers, can.folds_case, can.guards_new_names, can.network == NetworkSupport::SharedLoopback},
+      instead);
 }
 
 }  // namespace cordon

@@ -33,6 +33,7 @@ std::vector<BuiltinRule> rules_for_own_temp(const std::string& temp);
 constexpr const char* kSharedTempRule = "temp directories are shared with the host; use $TMPDIR";
 
 /// The session's policy, on the backend that its record names.
-LoadedPolicy load_policy(const std::string& state, const SessionState& record);
+LoadedPolicy load_policy(const std::string& state, const SessionState& record,
+                         const std::optional<CeilingFile>& instead = {});
 
 }  // namespace cordon

@@ -22,10 +22,10 @@ std::string client_file(const std::string& state, const Owner& client) {
 void forget_ended_clients(const std::string& state) {
   for (const auto& name : list_names(state + "/clients")) {
     const Strings parts = split(name, '-');
-    const auto started = parts.size() == 2 ? parse_number(parts[1]) : std::nullopt;
+    const auto started = parts.size() >= 2 ? parse_number(parts[1]) : std::nullopt;
     if (!started) continue;
     const Owner client{static_cast<int>(parse_number(parts[0]).value_or(0)), static_cast<uint64_t>(*started)};
-    if (!client.alive()) unlink(client_file(state, client).c_str());
+    if (!client.alive()) unlink(fmt::format("{}/clients/{}", state, name).c_str());
   }
 }
 
@@ -45,6 +45,10 @@ std::optional<SessionDir> session_of_client(const std::string& state, const Owne
   const Json stored = read_stored(client_file(state, client), kFix);
   if (stored.is_null()) return std::nullopt;
   return SessionDir(state, text_of(stored, "session"));
+}
+
+std::string claims_file(const std::string& state, const Owner& client) {
+  return client_file(state, client) + "-claims";
 }
 
 void bind_client(const std::string& state, const Owner& client, const SessionDir& session) {

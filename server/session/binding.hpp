@@ -19,6 +19,8 @@ std::optional<Conversation> load_conversation(const std::string& state, const st
 void save_conversation(const std::string& state, const std::string& id, const Conversation& conversation);
 
 std::optional<SessionDir> session_of_client(const std::string& state, const Owner& client);
+/// It goes when the client has ended. See hooks/two_hooks.hpp.
+std::string claims_file(const std::string& state, const Owner& client);
 void bind_client(const std::string& state, const Owner& client, const SessionDir& session);
 
 }  // namespace cordon

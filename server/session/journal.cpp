@@ -13,6 +13,7 @@
 #include "os/file.hpp"
 #include "os/json_fields.hpp"
 #include "os/process.hpp"
+#include "session/journal_chain.hpp"
 #include "session/stored.hpp"
 
 namespace cordon {
@@ -69,7 +70,7 @@ void journal(const SessionDir& session, const Event& event) {
   fields["version"] = kStateVersion;
   fields["time"] = iso_time(now_ms());
   fields["event"] = std::visit([](const auto& each) { return each.kName; }, event);
-  append_file(session.journal_file(), to_text(fields) + "\n");
+  append_chained(session, to_text(fields));
 }
 
 void journal_if_possible(const SessionDir& session, const Event& event) {

@@ -11,10 +11,14 @@
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "policy/clamp.hpp"
 #include "policy/compile.hpp"
 #include "policy/credential.hpp"
+#include "policy/excess.hpp"
 #include "policy/judge.hpp"
+#include "policy/objections.hpp"
 #include "policy/toolchain.hpp"
+#include "session/ceiling_files.hpp"
 #include "session/inspection.hpp"
 #include "session/logins.hpp"
 #include "session/settings.hpp"
@@ -37,8 +41,12 @@ std::optional<Profile> read_profile(const std::string& file, const std::string& 
   return text ? std::optional(parse_profile(*text, name, file)) : std::nullopt;
 }
 
-std::vector<BuiltinRule> locks(const std::string& state, const SessionState& record) {
+std::vector<BuiltinRule> locks(const std::string& state, const SessionState& record,
+                               const std::vector<CeilingFile>& ceiling) {
   std::vector<BuiltinRule> rules;
+  // These matter when the agent runs as root.
+  if (!ceiling.empty()) rules.push_back(lock(Effect::Protect, kCeilingDirectory, "the ceiling"));
+  for (const CeilingFile& file : ceiling) rules.push_back(lock(Effect::Protect, file.path, "the ceiling"));
   // The usual places too: a session that is started without this one's XDG variables would read them.
   for (const auto& path : std::set{state, record.home + "/.local/state/cordon"}) {
     rules.push_back(lock(Effect::Hide, path, "Cordon's state"));
@@ -96,9 +104,11 @@ std::string layer_obstacle(const std::string& state, const SessionState& record,
   return failed == record.failed_layers.end() ? "" : failed->second;
 }
 
-std::vector<Grant> current_grants(const ProjectSettings& settings, const SessionState& record) {
+std::vector<Grant> current_grants(const ProjectSettings& settings, const SessionState& record,
+                                  const std::vector<CeilingFile>& ceiling) {
   std::vector<Grant> grants = settings.grants;
   grants.insert(grants.end(), record.grants.begin(), record.grants.end());
+  for (Grant& grant : grants) limit_duration(grant, longest_grant(ceiling));
   std::erase_if(grants, [now = now_ms()](const Grant& grant) { return grant.expired(now); });
   std::stable_sort(grants.begin(), grants.end(), [](const auto& a, const auto& b) { return a.given < b.given; });
   return grants;
@@ -143,6 +153,36 @@ void warn_of_token_in_repository(const SessionState& record, Strings& warnings) 
   }
 }
 
+/// Compiles a session's profiles and grants, and holds the result to the ceiling.
+void compile_into(LoadedPolicy& loaded, const std::vector<Profile>& profiles, const CompileInputs& inputs,
+                  const std::vector<CeilingFile>& files, const CeilingInputs& session) {
+  loaded.policy = loaded.unclamped = std::make_shared<const Policy>(compile(profiles, loaded.grants, inputs));
+  if (files.empty()) return;
+  Ceiling enforced;
+  Ceiling audited;
+  for (const CeilingFile& file : files)
+    (file.audit ? audited : enforced).push_back(compile_bound(file, inputs, session));
+  Policy policy = clamp(*loaded.unclamped, enforced);
+  if (!audited.empty()) policy.audited = std::make_shared<const Policy>(clamp(policy, audited));
+  loaded.policy = std::make_shared<const Policy>(std::move(policy));
+}
+
+void warn_of_ceiling(LoadedPolicy& loaded, const std::vector<Profile>& profiles, const SessionState& record) {
+  const Policy& policy = *loaded.policy;
+  for (const Grant& grant : loaded.grants) {
+    if (const auto objection = grant.allows() ? ceiling_on_grant(policy, grant.access) : std::nullopt)
+      loaded.warnings.push_back(
+          fmt::format("your grant of {} is held back ({})", describe(grant.access, policy.home), objection->rule.text));
+  }
+  for (const Profile& profile : profiles) {
+    const auto withholds_it = [&](const CeilingFile& file) {
+      return withholds_addon(file, profile, record.addons) ? "it does not list this add-on" : "";
+    };
+    if (const auto objection = ceiling_on_term(policy, withholds_it))
+      loaded.warnings.push_back(fmt::format("+{} opens nothing ({})", profile.name, objection->rule.text));
+  }
+}
+
 }  // namespace
 
 bool LoadedPolicy::is_current() {
@@ -153,6 +193,10 @@ bool LoadedPolicy::is_current() {
   return policy && now_ms() < valid_until && mounts_seen == mount_changes() &&
          std::all_of(stamps.begin(), stamps.end(),
                      [](const auto& each) { return file_stamp(each.first) == each.second; });
+}
+
+std::vector<Excess> excess_of(const LoadedPolicy& loaded) {
+  return loaded.policy->ceiling.empty() ? std::vector<Excess>{} : find_excess(*loaded.unclamped, *loaded.policy);
 }
 
 Strings safe_search_path(const Policy& policy, Strings directories) {
@@ -193,13 +237,16 @@ Profile parse_project_profile(const std::string& content, const std::string& pro
   return profile;
 }
 
-LoadedPolicy load_policy(const std::string& state, const SessionState& record, const FileSupport& support) {
+LoadedPolicy load_policy(const std::string& state, const SessionState& record, const FileSupport& support,
+                         const std::optional<CeilingFile>& instead) {
   LoadedPolicy loaded;
   // Stamped before reading, so that a change in between shows as stale.
   const auto watched = [&](const std::string& path) {
     loaded.stamps[path] = file_stamp(path);
     return path;
   };
+  std::vector<CeilingFile> ceiling;
+  if (!record.trial) ceiling = instead ? std::vector{*instead} : read_ceiling(watched);
   watched(project_settings_file(record.config, record.project));
   const ProjectSettings settings = load_project_settings(record.config, record.project);
 
@@ -213,7 +260,7 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
   } else {
     stack.add(record.profile);
   }
-  loaded.grants = current_grants(settings, record);
+  loaded.grants = current_grants(settings, record, ceiling);
   for (const Grant& grant : loaded.grants) {
     if (grant.expires != 0) loaded.valid_until = std::min(loaded.valid_until, grant.expires);
     // A profile's own secret can have the name "gpg" too.
@@ -229,14 +276,21 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
   watched(join_path(record.project, ".cordon.json"));
   if (const auto content = read_project_profile(record.project)) {
     Profile profile = parse_project_profile(*content, record.project);
-    profile.tier = *content == settings.trusted ? Tier::Profile : Tier::UntrustedProject;
+    const auto distrusts =
+        std::find_if(ceiling.begin(), ceiling.end(), [](const auto& file) { return !file.audit && !file.trust; });
+    profile.tier = *content == settings.trusted && distrusts == ceiling.end() ? Tier::Profile : Tier::UntrustedProject;
     if (profile.narrows_only() && !widenings(profile).empty()) {
-      loaded.warnings.emplace_back(
-          ".cordon.json asks for more access; it only narrows until you accept it with /cordon:trust");
+      loaded.warnings.push_back(".cordon.json asks for more access; it only narrows " +
+                                (distrusts == ceiling.end() ? "until you accept it with /cordon:trust"
+                                                            : "(" + distrusts->says("trust is false") + ")"));
     }
     stack.add(profile);
   }
   for (const auto& profile : stack.profiles()) loaded.profiles.push_back(profile.name);
+  std::vector<Profile> profiles = stack.profiles();
+  for (const CeilingFile& file : ceiling) {
+    if (!file.audit) lower_profiles(profiles, file, record.addons);
+  }
 
   CompileInputs inputs{record.project,
                        record.home,
@@ -247,6 +301,7 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
                        Resolver()};
   inputs.guards_new_names = support.guards_new_names;
   inputs.shares_loopback = support.shares_loopback;
+  inputs.headless = !record.headless.empty();
   inputs.repositories = record.repositories;
   inputs.registries = record.registries;
   inputs.documents = loaded.documents = documents_in(record.home);
@@ -276,15 +331,16 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
   }
   inputs.rules.insert(inputs.rules.end(), record.rules.begin(), record.rules.end());
   repeat_in_worktrees(inputs);
-  for (auto& rule : locks(state, record)) inputs.rules.push_back(std::move(rule));
-  loaded.policy = std::make_shared<const Policy>(compile(stack.profiles(), loaded.grants, inputs));
+  for (auto& rule : locks(state, record, ceiling)) inputs.rules.push_back(std::move(rule));
+  const CeilingInputs for_ceiling{record.backend_rules, ceiling.empty() || instead ? "" : account_home()};
+  compile_into(loaded, profiles, inputs, ceiling, for_ceiling);
   // The agent must not choose a credential, its host, or whether it travels with TLS.
   const auto is_trusted = [first = loaded.policy](const std::string& path) {
     return !exists(path) || !agent_can_influence(*first, resolve(path));
   };
   if (!std::all_of(login_files.begin(), login_files.end(), is_trusted)) {
     inputs.logins = find_logins(record, [&](const std::string& path) { return is_trusted(path) ? path : ""; });
-    loaded.policy = std::make_shared<const Policy>(compile(stack.profiles(), loaded.grants, inputs));
+    compile_into(loaded, profiles, inputs, ceiling, for_ceiling);
   }
   if (loaded.policy->features.contains(Feature::SshAgent)) {
     const SshSetup ssh = read_ssh_setup(watched(record.home + "/.ssh/config"), record.home);
@@ -293,7 +349,7 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
       if (within(directory, resolve(record.home + "/.ssh").path)) inputs.listed.push_back(directory);
     }
     for (auto& rule : rules_for_ssh(*loaded.policy, ssh)) inputs.rules.push_back(std::move(rule));
-    loaded.policy = std::make_shared<const Policy>(compile(stack.profiles(), loaded.grants, inputs));
+    compile_into(loaded, profiles, inputs, ceiling, for_ceiling);
   }
   loaded.roots = inputs.other_roots;
   loaded.roots.push_back(record.project);
@@ -305,6 +361,7 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
         record.project == record.home ? "your whole home directory" : escape_controls(record.project)));
   }
   warn_of_token_in_repository(record, loaded.warnings);
+  warn_of_ceiling(loaded, profiles, record);
   loaded.warnings.insert(loaded.warnings.end(), loaded.policy->notes.begin(), loaded.policy->notes.end());
   return loaded;
 }

@@ -4,8 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "policy/policy.hpp"
-#include "policy/profile.hpp"
+#include "policy/ceiling.hpp"
 #include "session/state.hpp"
 
 namespace cordon {
@@ -13,6 +12,7 @@ namespace cordon {
 /// A session's policy, and what it was made from.
 struct LoadedPolicy {
   PolicyPtr policy;
+  PolicyPtr unclamped;        ///< What it would be without the ceiling's verdicts.
   Strings profiles;           ///< They stand in the order in which they apply.
   std::vector<Grant> grants;  ///< Those in force, saved ones too, oldest first.
   Strings roots;              ///< The project, and what counts as project.
@@ -38,7 +38,12 @@ struct FileSupport {
   bool shares_loopback;
 };
 
-LoadedPolicy load_policy(const std::string& state, const SessionState& record, const FileSupport& support);
+/// `instead` takes the place of the machine's ceiling.
+LoadedPolicy load_policy(const std::string& state, const SessionState& record, const FileSupport& support,
+                         const std::optional<CeilingFile>& instead);
+
+/// Examples of what the ceiling holds back.
+std::vector<Excess> excess_of(const LoadedPolicy& loaded);
 
 /// The directories of a PATH that hold nothing of the agent's.
 Strings safe_search_path(const Policy& policy, Strings directories);

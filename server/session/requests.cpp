@@ -5,6 +5,7 @@
 #include "os/json_fields.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "policy/objections.hpp"
 #include "session/journal.hpp"
 #include "session/stored.hpp"
 
@@ -84,14 +85,15 @@ Request store_request(const SessionDir& session, const Request& wanted,
   return *found;
 }
 
-std::string report_refusal(const SessionDir& session, const std::string& home, const Refusal& refusal,
+std::string report_refusal(const SessionDir& session, const Policy& policy, const Refusal& refusal,
                            RefusalEvent entry) {
+  const Verdict verdict = without_useless_remedy(policy, refusal.verdict);
   entry.tool = refusal.tool;
   entry.kind = refusal_kind(refusal.access);
   entry.target = target_of(refusal.access);
-  entry.rule = refusal.verdict.rule.text;
+  entry.rule = verdict.rule.text;
   std::string way_on = "no grant can allow this";
-  if (const auto& remedy = refusal.verdict.remedy) {
+  if (const auto& remedy = verdict.remedy) {
     entry.remedy = {kind_of(*remedy), target_of(*remedy)};
     Request request{*remedy, refusal.shape};
     try {
@@ -100,8 +102,10 @@ std::string report_refusal(const SessionDir& session, const std::string& home, c
     } catch (const Error&) {
       // The long form does without a number.
     }
-    way_on = "to allow it, the user can type: /cordon:allow " + request.text(home);
+    way_on = "to allow it, the user can type: /cordon:allow " + request.text(policy.home);
     if (entry.number) way_on += fmt::format("  (or /cordon:allow {})", request.number);
+    if (policy.headless)
+      way_on = "nobody is there to allow it; a later run's profile would need: " + request.text(policy.home);
   }
   journal_if_possible(session, entry);
   return fmt::format("refused to {} ({})\n        {}", refusal.action, entry.rule, way_on);

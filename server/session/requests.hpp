@@ -46,7 +46,7 @@ struct Refusal {
 };
 
 /// Numbers and journals it, and returns the explanation. `entry` has whatever else the journal is to say.
-std::string report_refusal(const SessionDir& session, const std::string& home, const Refusal& refusal,
+std::string report_refusal(const SessionDir& session, const Policy& policy, const Refusal& refusal,
                            RefusalEvent entry = {});
 
 }  // namespace cordon

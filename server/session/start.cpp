@@ -76,6 +76,7 @@ SessionState new_record(const Locations& places, const std::string& project, con
   if (contains(record.profile, "/") || record.profile.ends_with(".json")) {
     record.profile = resolve(absolute(record.profile, current_directory(), places.home)).path;
   }
+  record.headless = environment_value(kHeadlessVariable);
   record.search_path = split(environment_value("PATH"), ':');
   lock_installation(record);
   note_network_settings(record);

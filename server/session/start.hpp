@@ -7,6 +7,9 @@
 
 namespace cordon {
 
+/// `cordon headless` passes the id of its run in it. It can only narrow a session.
+constexpr const char* kHeadlessVariable = "CORDON_HEADLESS";
+
 /// The record of a new session. An empty `profile` means CORDON_PROFILE, else what is saved for the project, else the
 /// user's usual one.
 SessionState new_record(const Locations& places, const std::string& project, const std::string& profile);

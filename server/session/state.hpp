@@ -46,6 +46,7 @@ struct Discoveries {
   Starter starter = Starter::Run;
   std::string agent;  ///< The agent's name, if one is the starter. Only hooks/ gives it a meaning.
   Strings agent_gaps;
+  std::string headless;  ///< The id of the `cordon headless` that has started it. Nobody can be asked then.
   std::string project;
   std::string home;
   std::string config;
@@ -81,6 +82,7 @@ struct Runtime {
   bool stopped = false;
   bool single_use = false;  ///< The session is forgotten when it ends, unless it holds something.
   bool scratch = false;     ///< It serves `doctor` or `policy show`, and has no checkpoints, caches or self-test.
+  bool trial = false;       ///< It runs only the probes of `doctor`, on files of their own, so no ceiling applies.
 };
 
 /// The three parts share one file, so that one write changes them together.

@@ -58,6 +58,8 @@ void visit_keys(State& record, Visit visit) {
   visit("host_settings", record.host_settings, Presence::SinceLater);
   visit("agent_gaps", record.agent_gaps, Presence::SinceLater);
   visit("clone", record.clone, Presence::SinceLater);
+  visit("headless", record.headless, Presence::SinceLater);
+  visit("trial", record.trial, Presence::SinceLater);
 }
 
 }  // namespace

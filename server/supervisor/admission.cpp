@@ -6,11 +6,22 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "policy/objections.hpp"
 #include "session/settings.hpp"
 
 namespace cordon {
 
+std::optional<Verdict> ceiling_on_sessions_backend(const SessionState& record, const Policy& policy) {
+  const BackendStrength backend = parse_word<BackendStrength>(record.backend).value_or(BackendStrength::Landlock);
+  return ceiling_on_backend(policy, backend, backend == BackendStrength::Landlock && record.starter != Starter::Run);
+}
+
 std::string obstacle_to_calls(const SessionState& record, const Policy& policy, const Capabilities& can) {
+  if (const auto objection = ceiling_on_sessions_backend(record, policy)) {
+    return fmt::format(
+        "commands do not run on the backend {} ({})\n        `cordon doctor` says what this system offers",
+        record.backend, objection->rule.text);
+  }
   if (can.guards_inside_writable) return "";
   const std::string cause =
       "this system forbids user namespaces, and the Landlock backend cannot protect files inside the project";

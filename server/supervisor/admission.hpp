@@ -1,11 +1,13 @@
 #pragma once
 
 #include "loop/waiting.hpp"
+#include "policy/judge.hpp"
 #include "sandbox/backend.hpp"
 #include "session/directory.hpp"
 
 namespace cordon {
 
+std::optional<Verdict> ceiling_on_sessions_backend(const SessionState& record, const Policy& policy);
 /// Why the human has to act before any call can run. Empty if nothing stands in the way.
 std::string obstacle_to_calls(const SessionState& record, const Policy& policy, const Capabilities& can);
 

@@ -60,7 +60,7 @@ void CallListeners::note(CallId id, const RefusedWrite& write) {
   const bool is_news =
       call.refused.size() < kMostExplained && std::none_of(call.refused.begin(), call.refused.end(), covers_it);
   if (!is_news && write.git == RefusedWrite::Git::NotInvolved) return;
-  std::string text = report_refusal(cache_.session(), call.policy->home, *refusal);
+  std::string text = report_refusal(cache_.session(), *call.policy, *refusal);
   if (write.git != RefusedWrite::Git::NotInvolved) {
     text += write.git == RefusedWrite::Git::PutBack
                 ? "\n        git was stopped, and the work tree is as it was before that step"

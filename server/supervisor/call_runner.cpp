@@ -133,6 +133,7 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   }
   if (const std::string why = objection_to_containers(*policy, can); !why.empty()) permit.warnings.push_back(why);
   journal(parts_.session, CallEvent{id, request.command, request.directory});
+  if (policy->audited) audit(*policy, request);
   try {
     enter(id, loaded, request, permit.plan);
     for (const auto& [name, value] : parts_.egress.furnish(*policy, permit.context.temp_inside))
@@ -158,6 +159,17 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   return {id, std::move(permit)};
 }
 
+void CallRunner::audit(const Policy& policy, const BeginCall& request) {
+  const SessionState& record = parts_.cache.record();
+  parts_.audit->note(policy, "run on the backend " + record.backend,
+                     [&](const Policy& audited) { return ceiling_on_sessions_backend(record, audited); });
+  for (const auto& each : request.variables) {
+    if (!judge_variable(policy, each.first, each.second).allowed()) continue;
+    parts_.audit->note(policy, describe(PassVariable{each.first}, policy.home),
+                       [&](const Policy& audited) { return judge_variable(audited, each.first, each.second); });
+  }
+}
+
 void CallRunner::enter(CallId id, const LoadedPolicy& loaded, const BeginCall& request, const LaunchPlan& plan) {
   Call call{.policy = loaded.policy, .directory = request.directory, .pins = pins_of(plan)};
   if (request.purpose == CallPurpose::Command)
@@ -181,7 +193,12 @@ void CallRunner::started(CallId id, const CallStarted& started) {
   parts_.backend.call_started(id, started.mount_namespace);
   call.confined = true;
   parts_.guard.guard_again(id, call);
-  parts_.listeners.start(id, started.listener, parts_.checkpointer.touches_of(call.writer));
+  parts_.listeners.start(id, started.listener,
+                         [note = parts_.checkpointer.touches_of(call.writer), audit = parts_.audit,
+                          policy = call.policy](const Touch& touch) {
+                           if (!touch.path.empty()) audit->note(*policy, WriteFile{touch.path}, FileType::File);
+                           note(touch);
+                         });
 }
 
 Async<Strings> CallRunner::end(CallId id, std::optional<int> status) {
@@ -232,7 +249,7 @@ Strings CallRunner::explain(const FailedCommand& failed) {
   const PolicyPtr policy = parts_.cache.loaded().policy;
   if (!policy) return texts;
   for (const Refusal& refusal : parts_.withheld.explain(failed, parts_.cache.record(), *policy))
-    texts.push_back(report_refusal(parts_.session, policy->home, refusal));
+    texts.push_back(report_refusal(parts_.session, *policy, refusal));
   const bool offers_login = !texts.empty();
   if (failed.output.empty()) return texts;
   if (auto text = suggest_containers(failed.output, *policy, parts_.backend.capabilities()); !text.empty())
@@ -243,7 +260,7 @@ Strings CallRunner::explain(const FailedCommand& failed) {
     // git's helper fails on its hidden store, which is not what the human should open.
     if (offers_login && is<ReadFile>(refusal.access) && target_of(refusal.access).ends_with("credentials")) continue;
     if (!is<WriteFile>(refusal.access) || !parts_.listeners.has_explained(target_of(refusal.access)))
-      texts.push_back(report_refusal(parts_.session, policy->home, refusal));
+      texts.push_back(report_refusal(parts_.session, *policy, refusal));
   }
   for (auto& text : explain_known_failures(failed.output, *policy, parts_.backend.capabilities()))
     texts.push_back(std::move(text));

@@ -30,6 +30,7 @@ class CallRunner {
   void prepare_files();
   Survey survey();
   Begun permit(const BeginCall& request);
+  void audit(const Policy& policy, const BeginCall& request);
   void enter(CallId id, const LoadedPolicy& loaded, const BeginCall& request, const LaunchPlan& plan);
 
   SessionParts& parts_;

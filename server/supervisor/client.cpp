@@ -2,6 +2,8 @@
 
 #include "loop/background.hpp"
 #include "os/error.hpp"
+#include "policy/objections.hpp"
+#include "session/journal.hpp"
 #include "supervisor/housekeeping.hpp"
 #include "supervisor/status.hpp"
 
@@ -75,14 +77,15 @@ class Client {
   Async<Notices> handle(const EndCall& request) {
     Notices notices;
     const WriterPtr writer = parts_.calls.all().at(call_.value()).writer;
+    const bool may_exec = !ceiling_on_exec(*parts_.calls.all().at(*call_).policy);
     notices.lines = co_await runner_.end(std::exchange(call_, std::nullopt).value(), request.status);
     for (auto& text : runner_.explain(request.failed)) {
       parts_.notifier.tell_user(text);
       notices.lines.push_back(std::move(text));
     }
     if (typed_by_human_ && request.status != 0)
-      notices.lines.emplace_back(
-          "your own ! commands run in the sandbox too. To run one outside: /cordon:exec COMMAND");
+      notices.lines.push_back(std::string("your own ! commands run in the sandbox too") +
+                              (may_exec ? ". To run one outside: /cordon:exec COMMAND" : ""));
     const Strings about_undo = co_await parts_.checkpointer.after_call(writer, report_);
     notices.lines.insert(notices.lines.end(), about_undo.begin(), about_undo.end());
     co_return notices;
@@ -103,6 +106,11 @@ class Client {
     const ToolRecheck result = services_.gate.recheck(request);
     if (request.moment == Moment::Finished) co_await parts_.checkpointer.after_tool(request.id, report_);
     co_return result;
+  }
+
+  Async<Done> handle(const JournalEvent& request) {
+    std::visit([this](const auto& event) { journal(parts_.session, event); }, request.event);
+    co_return Done{};
   }
 
   Async<SupervisorStatus> handle(const GetStatus& /*request*/) { return status_of(parts_); }

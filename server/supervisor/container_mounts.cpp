@@ -6,6 +6,7 @@
 #include "git/names.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
+#include "policy/objections.hpp"
 
 namespace cordon {
 namespace {
@@ -99,8 +100,11 @@ std::string explain_loan(const Guards& guards, const Loan& loan) {
   if (walk.view() == View::Layered)
     return fmt::format(
         "{0} is read-only in containers, because changes there are held for review, and a container's cannot "
-        "be. Use a named volume\n        or, for real writes, the user can type: /cordon:allow write {1}",
-        path, typed_path(policy, loan.path));
+        "be. Use a named volume{1}",
+        path,
+        ceiling_on_grant(policy, WriteFile{loan.path})
+            ? ""
+            : "\n        or, for real writes, the user can type: /cordon:allow write " + typed_path(policy, loan.path));
   if (is_in_git(loan.path) || walk.in_repository())
     return fmt::format("{} is read-only in containers, like all of a repository. Run git in a command instead", path);
   Strings guarded;

@@ -174,7 +174,7 @@ Async<std::string> Engine::lend(WantedMount mount, const StartContainer& request
   const PolicyPtr policy = parts_.cache.loaded().policy;
   const auto judged = judge_mount(*policy, parts_.cache.record().temp, mount, request.mounts);
   if (const auto* refusal = std::get_if<Refusal>(&judged)) {
-    parts_.notifier.tell_both(report_refusal(parts_.cache.session(), policy->home, *refusal));
+    parts_.notifier.tell_both(report_refusal(parts_.cache.session(), *policy, *refusal));
     throw Error("refused to " + refusal->action, kExitNotConfined, EACCES);
   }
   const auto& wish = std::get<LoanWish>(judged);

@@ -53,6 +53,7 @@ void LivePolicy::reload(const std::string& spared_host) {
     parts_.limiter.set_limits(policy->limits);
     parts_.guard.set_policy(policy);
   } while (cache.is_invalidated());
+  parts_.audit.note_rules(*cache.loaded().policy);
 }
 
 void LivePolicy::update_egress(const std::string& spared_host) {

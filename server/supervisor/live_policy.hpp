@@ -13,6 +13,7 @@ class LivePolicy {
  public:
   struct Parts {
     PolicyCache& cache;
+    CeilingAudit& audit;
     Backend& backend;
     CallTable& calls;
     Notifier& notifier;

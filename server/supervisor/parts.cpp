@@ -23,6 +23,7 @@ SessionParts::SessionParts(asio::io_context& loop, const SessionDir& directory, 
       session(directory),
       backend(started),
       cache(session),
+      audit(std::make_shared<CeilingAudit>(session)),
       calls(backend, last_call_in_journal(session)),
       notifier(session, cache.record().starter, calls),
       self_test(session, cache.record(), backend),
@@ -41,7 +42,7 @@ SessionParts::SessionParts(asio::io_context& loop, const SessionDir& directory, 
       checkpointer(io, session, calls, notifier),
       limiter(session, cache.record().temp, backend),
       egress(io, egress_owner(), backend.private_network()),
-      policy({cache, backend, calls, notifier, guard, layers, checkpointer, limiter, egress}),
+      policy({cache, *audit, backend, calls, notifier, guard, layers, checkpointer, limiter, egress}),
       containers({io, cache, calls, notifier, guard, checkpointer, egress, policy}, backend, limiter) {}
 
 EgressOwner SessionParts::egress_owner() {
@@ -58,7 +59,8 @@ EgressOwner SessionParts::egress_owner() {
           .on_connect = on_connect,
           .current_policy = [this] { return policy.current().policy; },
           .spend = [this](const Strings& grants) { cache.spend(grants); },
-          .is_from_job = [this](const TcpSocket& client) { return is_held_by_a_job(backend, client); }};
+          .is_from_job = [this](const TcpSocket& client) { return is_held_by_a_job(backend, client); },
+          .audit = audit};
 }
 
 void record_backend(const SessionDir& session, const BackendKind& kind, const std::string& temp) {

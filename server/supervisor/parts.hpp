@@ -1,5 +1,6 @@
 #pragma once
 
+#include "session/ceiling_audit.hpp"
 #include "supervisor/admission.hpp"
 #include "supervisor/branch_landing.hpp"
 #include "supervisor/call_listeners.hpp"
@@ -25,6 +26,8 @@ struct SessionParts {
   SessionDir session;
   Backend& backend;
   PolicyCache cache;
+  /// A listener's thread may outlive the other parts.
+  std::shared_ptr<CeilingAudit> audit;
   CallTable calls;
   Notifier notifier;
   SelfTest self_test;

@@ -125,7 +125,7 @@ void SystemLog::explain(CallId call, const Policy& policy) {
       const auto refusal = told < kMostTold ? refusal_behind(*error, policy, backend_.capabilities()) : std::nullopt;
       if (!refusal || !told_.insert(refusal->action).second) continue;
       ++told;
-      notifier_.tell_both(report_refusal(cache_.session(), policy.home, *refusal));
+      notifier_.tell_both(report_refusal(cache_.session(), policy, *refusal));
     } else if (!denial->subject.starts_with('/') && others.size() < kMostTold && told_.insert(what).second) {
       others.push_back(what);
     }

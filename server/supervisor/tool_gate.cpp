@@ -4,6 +4,7 @@
 
 #include "loop/background.hpp"
 #include "os/error.hpp"
+#include "policy/objections.hpp"
 #include "session/dashboard_ports.hpp"
 #include "session/journal.hpp"
 #include "supervisor/explainer.hpp"
@@ -32,6 +33,10 @@ const char* confined_way_to(ToolKind kind) {
 
 Async<ToolVerdict> ToolGate::judge(JudgeTool request, Progress::Report report) {
   ToolCall& call = request.call;
+  // A managed hook has admitted it ahead of the module, and may have spent the grant for it.
+  if (const auto* claim = request.peek ? claims_.find(call.id) : nullptr;
+      claim != nullptr && claim->path == call.target)
+    co_return ToolVerdict{Decision::Allow};
   if (call.kind == ToolKind::Worktree && call.ask_reason.empty()) {
     parts_.policy.current();
     const std::string risk = co_await parts_.refs.risk_of_new_worktree();
@@ -100,7 +105,7 @@ std::optional<ToolVerdict> ToolGate::refusal_of(const ToolCall& call, const Asse
     if (each->verdict.decision != Decision::Deny) continue;
     const Shape shape =
         is<WriteFile>(each->access) ? shape_to_create(policy, target_of(each->access), Shape::File) : Shape::ByName;
-    return ToolVerdict{Decision::Deny, report_refusal(parts_.session, policy.home,
+    return ToolVerdict{Decision::Deny, report_refusal(parts_.session, policy,
                                                       {call.tool, each->action, each->access, each->verdict, shape})};
   }
   std::string rule = why_another_view(policy, call, found.target, view);
@@ -127,6 +132,13 @@ ToolVerdict ToolGate::admit(const ToolCall& call, const Assessment& found) {
   if (call.kind != ToolKind::Other) entry = {call.tool, decision, kind_of(access), target_of(access)};
   // A shell command is journalled when it enters the sandbox.
   if (call.kind != ToolKind::Shell) journal(parts_.session, entry);
+  parts_.audit->note(policy, found.name.access, FileType::Missing);
+  if (uses_files(call.kind)) parts_.audit->note(policy, access, file_type(target_of(access)));
+  if (uses_network(call.kind)) {
+    parts_.audit->note(
+        policy, "fetch " + escape_controls(call.target.substr(0, std::min(call.target.find('?'), size_t{200}))),
+        [&](const Policy& audited) { return judge_tool_url(audited, call, std::vector<Address>{}).verdict; });
+  }
   Strings once{found.name.verdict.rule.once_grant, found.target.verdict.rule.once_grant};
   std::erase(once, "");
   parts_.cache.spend(once);
@@ -163,10 +175,11 @@ void ToolGate::mention_own_temp(const ToolCall& call, const Assessment& found) {
   const std::string& path = target_of(found.target.access);
   const std::string real = place_in_own_temp(*found.policy, parts_.cache.record().temp, path);
   if (real.empty() || exists(real)) return;
+  const std::string to_keep = ceiling_on_exec(*found.policy) ? "run in a terminal:" : "type: /cordon:exec";
   parts_.notifier.tell_both(fmt::format(
       "{0} wrote {1} in the sandbox's own temp directory, which goes when the session ends. From outside it is {2}\n"
-      "        to keep it, the user can type: /cordon:exec cp {3} {4}",
-      call.tool, escape_controls(path), escape_controls(real), escape_controls(shell_quote(real)),
+      "        to keep it, the user can {3} cp {4} {5}",
+      call.tool, escape_controls(path), escape_controls(real), to_keep, escape_controls(shell_quote(real)),
       escape_controls(shell_quote(path))));
 }
 

@@ -27,6 +27,14 @@ void judge_tree(const Policy& policy, ToolKind kind, const FileView& view, ToolF
   }
 }
 
+WebRequest request_for(const std::string& url) {
+  const std::string sent = url.substr(0, url.find('#'));
+  const size_t scheme = sent.find("://");
+  const size_t start = sent.find_first_of("/?", scheme == kNone ? 0 : scheme + 3);
+  const std::string target = start == kNone ? "" : sent.substr(start);
+  return {"GET", target.starts_with('/') ? target : "/" + target};
+}
+
 }  // namespace
 
 bool uses_network(ToolKind kind) { return kind == ToolKind::Connect || kind == ToolKind::Fetch; }
@@ -46,14 +54,12 @@ ToolFinding judge_tool_name(const Policy& policy, const ToolCall& call) {
   Verdict verdict = judge_tool(policy, call.tool);
   if (verdict.by_default && !call.ask_reason.empty()) verdict = {Decision::Ask, {call.ask_reason}, UseTool{call.tool}};
   if (verdict.decision == Decision::Ask && call.own) verdict = {Decision::Allow, {"Cordon's own tool"}};
-  if (verdict.decision == Decision::Ask && !call.can_ask) verdict.decision = Decision::Deny;
+  if (verdict.decision == Decision::Ask && (!call.can_ask || policy.headless)) verdict.decision = Decision::Deny;
   return {verdict, "use the tool " + escape_controls(call.tool), UseTool{call.tool}};
 }
 
 Verdict judge_tool_host(const Policy& policy, const ToolCall& call, const Endpoint& endpoint) {
-  Verdict verdict = judge_host(policy, endpoint);
-  if (!verdict.by_default || call.kind != ToolKind::Fetch || !policy.unlisted_fetch || !looks_public(endpoint.host))
-    return verdict;
+  if (call.kind != ToolKind::Fetch || !leaves_fetch_to_agent(policy, endpoint)) return judge_host(policy, endpoint);
   return {.decision = Decision::Allow, .rule = {"left to the host"}, .by_default = true};
 }
 
@@ -67,6 +73,9 @@ ToolFinding judge_tool_url(const Policy& policy, const ToolCall& call,
                       Connect{endpoint->text()}};
   Verdict& verdict = finding.verdict;
   if (!verdict.allowed()) return finding;
+  const auto request = call.kind == ToolKind::Fetch ? std::optional(request_for(call.target)) : std::nullopt;
+  if (Verdict of_request = judge_request(policy, *endpoint, request); !of_request.allowed())
+    return {std::move(of_request), "fetch " + escape_controls(call.target.substr(0, 200)), finding.access};
   if (!addresses) fail("{} did not resolve in time; try again", endpoint->host);
   const auto judge_one = verdict.by_default ? judge_unlisted_address : judge_address;
   // The agent dials by itself, and may pick any of the addresses.

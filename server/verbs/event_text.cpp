@@ -44,6 +44,9 @@ class EventText {
   std::string operator()(const ContainerMount& e) const {
     return word(e.source) + ":" + word(e.target) + aside(word(e.mode));
   }
+  std::string operator()(const AuditEvent& e) const {
+    return words(e.used ? "would have refused:" : "would take away:", e.action) + aside(e.rule);
+  }
   std::string operator()(const TrustEvent& e) const { return words(e.hash); }
   std::string operator()(const ExecEvent& e) const { return words(e.command); }
   std::string operator()(const UnconfinedEvent& e) const { return words(e.command); }
@@ -111,7 +114,7 @@ std::string describe_event(const Event& event, const std::string& home, size_t l
 /// It goes by the name, so that it also holds for an entry whose details only a later release understands.
 bool is_denial(std::string_view event) {
   return is_one_of(event, {RefusalEvent::kName, HeldEvent::kName, ChangedEvent::kName, SwapEvent::kName,
-                           DriftEvent::kName, MovedRefEvent::kName});
+                           DriftEvent::kName, MovedRefEvent::kName, AuditEvent::kName});
 }
 
 std::optional<uint64_t> number_to_allow(const Event& event) {

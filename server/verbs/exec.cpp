@@ -5,6 +5,8 @@
 #include "os/path.hpp"
 #include "os/process.hpp"
 #include "policy/judge.hpp"
+#include "policy/objections.hpp"
+#include "session/ceiling_audit.hpp"
 #include "session/journal.hpp"
 #include "verbs/snapshot.hpp"
 #include "verbs/verbs.hpp"
@@ -15,6 +17,7 @@ void run_unconfined(const SessionDir& session, const std::string& command) {
   if (trim(command).empty()) reject("usage: exec COMMAND");
   const LoadedPolicy loaded = SessionSnapshot(session).policy();
   const Policy& policy = *loaded.policy;
+  CeilingAudit(session).require(policy, "run a command outside the sandbox", ceiling_on_exec);
   const std::string here = current_directory();
   const auto agent_can_write = [&](const std::string& path) {
     return !path.starts_with('/') || agent_can_influence(policy, resolve(path));

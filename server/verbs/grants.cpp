@@ -9,7 +9,10 @@
 #include "os/platform.hpp"
 #include "os/process.hpp"
 #include "policy/address.hpp"
+#include "policy/duration.hpp"
 #include "policy/login.hpp"
+#include "policy/objections.hpp"
+#include "session/ceiling_audit.hpp"
 #include "session/link.hpp"
 #include "session/requests.hpp"
 #include "session/risk.hpp"
@@ -60,7 +63,9 @@ std::string describe_login_grant(const LoginSecretName& name, const Policy& poli
                                  describe_source(secret, policy.home), name.host.host);
   if (name.writes) return text + "\nIt serves every kind of request, also to publish or to delete.";
   if (secret.from_helper) return text + "\nIt serves git alone, to fetch and to push.";
-  return text + fmt::format("\nIt can only read. For more: /cordon:allow secret {}{}", name.text(), kWithWrites);
+  const std::string wider = name.text() + std::string(kWithWrites);
+  return text + "\nIt can only read." +
+         (ceiling_on_secret(policy, wider) ? "" : " For more: /cordon:allow secret " + wider);
 }
 
 std::string check_secret_grant(const SessionSnapshot& live, const std::string& name) {
@@ -141,6 +146,19 @@ std::string check_grant(const SessionSnapshot& live, const Grant& grant, const T
   return is<Connect>(grant.access) && grant.allows() ? check_host_grant(live, target_of(grant.access)) : "";
 }
 
+/// Throws if the ceiling forbids the grant. One without an end gets the longest time, and the result then says so.
+std::string hold_to_ceiling(const SessionDir& session, const Policy& policy, Grant& grant) {
+  CeilingAudit audit(session);
+  const std::string action = "allow " + describe(grant.access, policy.home);
+  const int64_t duration = grant.expires == 0 ? INT64_MAX : grant.expires - grant.given;
+  const auto on_duration = [&](const Policy& each) { return ceiling_on_duration(each, duration); };
+  audit.require(policy, action, [&](const Policy& each) { return ceiling_on_grant(each, grant.access); });
+  const auto too_long = on_duration(policy);
+  if (!too_long || grant.expires != 0) audit.require(policy, action + " for so long", on_duration);
+  for (const auto& bound : policy.ceiling) limit_duration(grant, bound->file.longest_grant);
+  return too_long && !grant.once ? "\nIt cannot last longer (" + too_long->rule.text + ")." : "";
+}
+
 void store_grant(const SessionDir& session, const SessionState& record, const Grant& grant) {
   const auto make_room = [&](std::vector<Grant>& grants) {
     // What a temporary grant covers up comes back when it ends.
@@ -194,19 +212,21 @@ Reply grant_target(const SessionDir& session, Decision decision, const Target& t
   const int64_t duration = options.duration.empty() ? 0 : parse_duration(options.duration);
   const SessionSnapshot live(session);
   const int64_t now = now_ms();
-  const Grant grant{.id = random_hex(6),
-                    .decision = decision,
-                    .access = target.access,
-                    .given = now,
-                    .expires = duration == 0 ? 0 : now + duration,
-                    .once = options.once,
-                    .saved = options.save};
+  Grant grant{.id = random_hex(6),
+              .decision = decision,
+              .access = target.access,
+              .given = now,
+              .expires = duration == 0 ? 0 : now + duration,
+              .once = options.once,
+              .saved = options.save};
+  const std::string shortened = grant.allows() ? hold_to_ceiling(session, *live.policy().policy, grant) : "";
   // What a login's grant means is said with the grant.
   const bool is_login =
       is<UseSecret>(grant.access) && (is_signature(grant.access) || parse_login_secret(target_of(grant.access)));
   const std::string risk =
       grant.allows() && !is_login ? Risks(*live.policy().policy, live.record).of(grant.access) : "";
-  std::string notes = check_grant(live, grant, target, options) + (risk.empty() ? "" : "\nMind that " + risk + ".");
+  std::string notes =
+      check_grant(live, grant, target, options) + (risk.empty() ? "" : "\nMind that " + risk + ".") + shortened;
   store_grant(session, live.record, grant);
   settle_requests(session, grant);
 

@@ -4,6 +4,7 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "policy/objections.hpp"
 #include "session/journal.hpp"
 #include "session/risk.hpp"
 #include "verbs/snapshot.hpp"
@@ -85,7 +86,7 @@ Reply learn(const SessionDir& session) {
       if (needed != kind) continue;
       const Verdict verdict = kind == AccessKind::Env ? judge_variable(*so_far, target, ValueKind::Credential)
                                                       : judge_on_disk(*so_far, access);
-      if (verdict.allowed()) continue;
+      if (verdict.allowed() || ceiling_on_grant(*before, access)) continue;
       std::string risk = risks.of(access);
       if (risk.empty() && !missing.empty() && within(target, record.home) && !list_names(target).empty())
         risk = fmt::format("it holds more than {}, which was refused; create that, and learn again",
@@ -99,7 +100,7 @@ Reply learn(const SessionDir& session) {
   }
   const size_t extended = extends.size();
   for (const std::string signer : {kSshSecret, kGpgSecret}) {
-    if (needs.contains({AccessKind::Secret, signer})) add_once(extends, signer);
+    if (needs.contains({AccessKind::Secret, signer}) && !ceiling_on_secret(*before, signer)) add_once(extends, signer);
   }
   const std::string text = profile.write(extends);
   const Json json{{"profile", text}, {"rules", rules}};

@@ -7,6 +7,10 @@
 #include "os/file.hpp"
 #include "os/json_fields.hpp"
 #include "os/process.hpp"
+#include "policy/excess.hpp"
+#include "policy/objections.hpp"
+#include "session/ceiling_audit.hpp"
+#include "session/ceiling_files.hpp"
 #include "session/settings.hpp"
 #include "session/stored.hpp"
 #include "verbs/snapshot.hpp"
@@ -73,6 +77,35 @@ bool apply_word(Choice& record, const std::string& word) {
   return was_there || word[0] == '+';
 }
 
+void require_addon(const SessionDir& session, const Policy& policy, const Profile& addon) {
+  CeilingAudit(session).require(policy, "add +" + addon.name,
+                                [&](const Policy& each) { return ceiling_on_addon(each, addon); });
+}
+
+/// What a change has asked for in vain.
+std::string note_new_excess(const std::vector<Excess>& before, const LoadedPolicy& now) {
+  constexpr size_t kNamed = 4;
+  std::vector<Excess> added = excess_of(now);
+  std::erase_if(added, [&](const Excess& each) {
+    return std::any_of(before.begin(), before.end(), [&](const Excess& known) { return known.what == each.what; });
+  });
+  std::string text;
+  for (size_t i = 0; i < std::min(added.size(), kNamed); ++i)
+    text += fmt::format("\nHeld back: {} ({})", added[i].what, added[i].rule);
+  return added.size() > kNamed
+             ? text + fmt::format("\nand {} more, which /cordon:status --json lists", added.size() - kNamed)
+             : text;
+}
+
+std::vector<Excess> excess_if_sound(const SessionSnapshot& live) {
+  try {
+    return excess_of(live.policy());
+  } catch (const Error&) {
+    // Switching is the way out of a broken profile.
+    return {};
+  }
+}
+
 }  // namespace
 
 Reply change_profile(const SessionDir& session, const Strings& words, bool save) {
@@ -83,6 +116,7 @@ Reply change_profile(const SessionDir& session, const Strings& words, bool save)
   const auto signed_words = std::stable_partition(ordered.begin(), ordered.end(),
                                                   [](const auto& word) { return word.find_first_of("+-") != 0; });
   if (signed_words - ordered.begin() > 1) reject("a session has one profile; write +NAME to add others on top");
+  const std::vector<Excess> held_back = excess_if_sound(live);
   LoadedPolicy loaded;
   const SessionState record = session.update([&](SessionState& changed) {
     for (const auto& word : ordered) {
@@ -90,6 +124,9 @@ Reply change_profile(const SessionDir& session, const Strings& words, bool save)
         reject("\"{}\" is not added; the profile is {}", word.substr(1), changed.profile_text());
     }
     loaded = load_policy(session.state(), changed);
+    for (const auto& word : ordered) {
+      if (word.starts_with('+')) require_addon(session, *loaded.policy, find_profile(changed.config, word.substr(1)));
+    }
     const std::string objection = objection_to_containers(*loaded.policy, live.capabilities());
     if (!objection.empty() && std::count(ordered.begin(), ordered.end(), "+containers") > 0) reject("{}", objection);
   });
@@ -108,6 +145,7 @@ Reply change_profile(const SessionDir& session, const Strings& words, bool save)
   if (!loaded.grants.empty())
     text += fmt::format("\nYour grants ({}) still apply; /cordon:revoke all takes them back.", loaded.grants.size());
   for (const auto& warning : loaded.warnings) text += "\nNote: " + warning;
+  text += note_new_excess(held_back, loaded);
   if (!status.obstacle.empty()) text += "\nNote: " + status.obstacle;
   return {text + note_older_jobs(status), json_of(event)};
 }
@@ -119,6 +157,9 @@ Reply trust_project(const SessionDir& session, const std::string& hash) {
   const Strings widens = widenings(parse_project_profile(*content, record.project));
   const std::string actual = content_hash(*content);
   bool trusted = load_project_settings(record.config, record.project).trusted == *content;
+  const PolicyPtr ceiling = bare_ceiling();
+  if (!widens.empty() && (!hash.empty() || ceiling_on_trust(*ceiling)))
+    CeilingAudit(session).require(*ceiling, "trust .cordon.json", ceiling_on_trust);
   if (!hash.empty()) {
     if (hash != actual)
       reject("nothing was trusted: .cordon.json does not have that hash now; /cordon:trust shows it again");
@@ -144,6 +185,8 @@ Reply withdraw_landlock(const std::string& config) {
 }
 
 Reply accept_landlock(const std::string& config) {
+  if (const auto objection = ceiling_on_backend(*bare_ceiling(), BackendStrength::Landlock, true))
+    reject("refused to accept Landlock ({})", objection->rule.text);
   write_stored(landlock_acceptance_file(config), {{"time", now_ms()}});
   return {
       "Agents may now run under the Landlock backend where user namespaces are forbidden.\n"

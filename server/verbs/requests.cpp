@@ -5,6 +5,7 @@
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "policy/objections.hpp"
 #include "session/journal.hpp"
 #include "session/risk.hpp"
 #include "verbs/snapshot.hpp"
@@ -88,8 +89,20 @@ Reply request_access(const SessionDir& session, const Strings& words, const std:
     reply.text = fmt::format("{} is allowed already ({}).", what, verdict.rule.text);
     return reply;
   }
+  if (const auto objection = ceiling_on_grant(*loaded.policy, access)) {
+    journal(session, RefusalEvent{"request_access", refusal_kind(access), value, objection->rule.text});
+    reject("no grant can allow {} ({})", what, objection->rule.text);
+  }
   if (!verdict.allowed() && !verdict.remedy) reject("no grant can allow {} ({})", what, verdict.rule.text);
   if (escape_controls(value) != value) reject("a target with control characters cannot be asked for");
+  if (loaded.policy->headless) {
+    journal(session, RefusalEvent{"request_access", refusal_kind(access), value, "nobody is there to ask",
+                                  KindAndTarget{kind_of(access), value}});
+    reply.json["state"] = word_for(AskObstacle::Declined);
+    reply.text =
+        "Refused: this run is headless, and nobody is there to ask. Go on without it, and say so in your answer.";
+    return reply;
+  }
 
   std::optional<AskObstacle> obstacle;
   const Request stored = store_request(session, wanted, [&](Request& request, const auto& all) {

@@ -6,6 +6,7 @@
 #include "os/file.hpp"
 #include "os/json_fields.hpp"
 #include "os/path.hpp"
+#include "policy/objections.hpp"
 #include "session/requests.hpp"
 #include "session/risk.hpp"
 #include "verbs/review.hpp"
@@ -92,7 +93,7 @@ std::vector<Gap> unserved(const Policy& policy, const SessionSnapshot& live) {
 Json waiting_requests(const SessionDir& session, const SessionState& record, const Policy& policy) {
   Json waiting = Json::array();
   for (const Request& request : load_requests(session)) {
-    if (request.state != Request::State::Waiting) continue;
+    if (request.state != Request::State::Waiting || ceiling_on_grant(policy, request.access)) continue;
     const std::string risk = Risks(policy, record).of(request.access);
     waiting.push_back({{"number", request.number},
                        {"kind", word_for(kind_of(request.access))},
@@ -111,7 +112,7 @@ Json open_refusals(const SessionDir& session, const Policy& policy) {
   const std::vector<Request> all = load_requests(session);
   for (auto request = all.rbegin(); request != all.rend() && open.size() < kLatest; ++request) {
     const Access& access = request->access;
-    if (request->state != Request::State::Refused ||
+    if (request->state != Request::State::Refused || ceiling_on_grant(policy, access) ||
         (is<PassVariable>(access) ? judge_variable(policy, target_of(access), ValueKind::Credential)
                                   : judge_on_disk(policy, access))
             .allowed())
@@ -132,6 +133,17 @@ Json secrets_of(const Policy& policy) {
     secrets.push_back({{"name", name}, {"hosts", hosts}, {"on", judge_secret(policy, name).allowed()}});
   }
   return secrets;
+}
+
+Json ceiling_of(const Policy& policy) {
+  Json files = Json::array();
+  for (const auto& bound : policy.audited ? policy.audited->ceiling : policy.ceiling) {
+    const CeilingFile& file = bound->file;
+    files.push_back({{"file", escape_controls(file.path)},
+                     {"audit", file.audit},
+                     {"contact", file.contact.empty() ? Json() : Json(file.contact)}});
+  }
+  return files;
 }
 
 Json held_changes(const SessionDir& session) {
@@ -170,6 +182,8 @@ Reply show_status(const SessionDir& session, StatusForm form) {
             {"secrets", policy == nullptr ? Json::array() : secrets_of(*policy)},
             {"tainted",
              policy == nullptr || policy->taint.cause.empty() ? Json() : Json(escape_controls(policy->taint.cause))},
+            {"ceiling", policy == nullptr ? Json::array() : ceiling_of(*policy)},
+            {"held_back", policy == nullptr ? Json::array() : json_of(excess_of(loaded))},
             {"limits", json_of(live.status.limits)},
             {"host", record.starter_name()},
             {"project", record.project},

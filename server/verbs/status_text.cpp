@@ -114,6 +114,14 @@ std::string status_table(const Json& status, const SessionDir& session, const Se
 
   table.add("project", {path(status.at("project"))});
   table.add("profile", {record.profile_text()});
+  table.add("ceiling", status.at("ceiling"), [](const Json& each) {
+    return text_of(each, "file") + (each.at("audit") == true ? ", in audit mode" : "") +
+           (each.at("contact").is_null() ? "" : " (ask " + text_of(each, "contact") + ")");
+  });
+  Strings held_back;
+  for (const Json& each : status.at("held_back")) held_back.push_back(text_of(each, "what") + ",");
+  if (!held_back.empty()) held_back.back().pop_back();
+  table.add("held back", wrapped(held_back));
   table.add("writable", status.at("writable"), path);
   table.add("layers", status.at("layers"),
             [&](const Json& each) { return path(each) + " (what the agent changes there is held for review)"; });

@@ -20,9 +20,6 @@ Target parse_target(const std::string& verb, const Strings& words, const std::st
 std::string path_as_word(const std::string& path, const std::string& home);
 /// For a confined command, and for the file as it is now.
 Verdict judge_on_disk(const Policy& policy, const Access& access);
-/// "10m", "1h30m", "90s", in milliseconds.
-int64_t parse_duration(const std::string& text);
-std::string format_duration(int64_t ms);
 /// As `status` lists it.
 std::string describe_grant(const Grant& grant, const std::string& home);
 GrantEvent grant_event(const Grant& grant, const std::string& home);

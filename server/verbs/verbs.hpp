@@ -76,10 +76,13 @@ struct UndoOptions {
 Reply undo(const SessionDir& session, const UndoOptions& asked, const ReviewOptions& options);
 Reply list_undo(const SessionDir& session, const ReviewOptions& options);
 
+enum class LogFormat { Text, JsonLines, Otlp };
+CORDON_WORDS(LogFormat, "text", "json", "otlp")
+
 struct LogOptions {
   bool denied = false;
   bool follow = false;
-  bool json = false;
+  LogFormat format = LogFormat::Text;
   bool all = false;
 };
 
@@ -89,6 +92,8 @@ bool is_denial(std::string_view event);
 /// The number by which the human can grant what it is about.
 std::optional<uint64_t> number_to_allow(const Event& event);
 void print_log(const SessionDir& session, const LogOptions& options);
+/// Checks the journal's hash chain.
+Reply verify_log(const SessionDir& session);
 /// Becomes the human's own command, unconfined.
 [[noreturn]] void run_unconfined(const SessionDir& session, const std::string& command);
 

@@ -1,6 +1,7 @@
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/address.hpp"
+#include "policy/objections.hpp"
 #include "policy/places.hpp"
 #include "verbs/snapshot.hpp"
 #include "verbs/target_list.hpp"
@@ -17,7 +18,9 @@ std::string notes_on_file(const SessionSnapshot& live, const Policy& policy, con
   if (use == Use::Write && Walk::to(policy, path).view() == View::Layered) {
     if (policy.wants_clone)
       text += "\nA command has to make it in the project's clone, by a relative path. The full path is read-only.";
-    text += "\nThe write goes to a layer. For the real file: /cordon:allow write " + display_path(policy, path);
+    text += "\nThe write goes to a layer.";
+    if (!ceiling_on_grant(policy, access))
+      text += " For the real file: /cordon:allow write " + display_path(policy, path);
   }
   if (use == Use::Write && live.capabilities().has_own_versions() && policy.needs_guards.empty() &&
       !PlaceWalk::to(policy, path, file_type(path)).place().empty()) {
@@ -39,6 +42,16 @@ std::string notes_on_file(const SessionSnapshot& live, const Policy& policy, con
   return text;
 }
 
+std::string notes_on_host(const Policy& policy, const HostPattern& host, const Verdict& verdict) {
+  const Endpoint endpoint{host.host, host.port == 0 ? uint16_t{443} : host.port};
+  if (leaves_fetch_to_agent(policy, endpoint))
+    return "\nA fetch tool may still read it, if the host's own prompt allows.";
+  const Verdict other_traffic = judge_request(policy, endpoint, std::nullopt);
+  return !verdict.allowed() || other_traffic.allowed()
+             ? ""
+             : "\nIt gets only certain requests (" + other_traffic.rule.text + ").";
+}
+
 }  // namespace
 
 Reply explain(const SessionDir& session, const Strings& words) {
@@ -53,9 +66,7 @@ Reply explain(const SessionDir& session, const Strings& words) {
   std::string text = fmt::format("{} is {} ({})", describe(access, policy->home), word, verdict.rule.text);
   if (is<PassVariable>(access) && verdict.by_default)
     text += "\nIt is dropped all the same if its value is a URL with a password.";
-  if (is<Connect>(access) && verdict.by_default && policy->unlisted_fetch &&
-      looks_public(parse_host_pattern(target_of(access))->host))
-    text += "\nA fetch tool may still read it, if the host's own prompt allows.";
+  if (is<Connect>(access)) text += notes_on_host(*policy, parse_host_pattern(target_of(access)).value(), verdict);
   if (is_file(access)) text += notes_on_file(live, *policy, access, verdict);
   const std::string remedy = verdict.remedy ? "/cordon:allow " + describe(*verdict.remedy, policy->home) : "";
   if (!verdict.allowed()) text += remedy.empty() ? "\nNo grant can allow it." : "\nTo allow it: " + remedy;

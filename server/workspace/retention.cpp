@@ -129,7 +129,7 @@ class StatePruner {
 void forget_unless_needed(const SessionDir& session) {
   if (!session.exists()) return;
   const SessionState record = session.load();
-  if (!may_hold_changes(session, record.home) && !has_calls_to_undo(session, record.project))
+  if (record.headless.empty() && !may_hold_changes(session, record.home) && !has_calls_to_undo(session, record.project))
     remove_tree(session.directory());
 }
 

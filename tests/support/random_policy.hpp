@@ -7,6 +7,7 @@
 
 #include "os/json.hpp"
 #include "os/text.hpp"
+#include "policy/grant.hpp"
 
 namespace cordon::test {
 
@@ -20,7 +21,16 @@ struct RandomPolicy {
   std::string text() const;
 };
 
-/// Call it inside rc::check.
+// Call these inside rc::check.
+/// It has only rules for files.
 RandomPolicy random_policy(const std::string& root);
+/// These have every kind of rule.
+Json random_profile(const std::string& root);
+std::vector<Grant> random_grants(const std::string& root);
+/// It leaves some keys out, and so closes only some kinds.
+Json random_ceiling(const std::string& root);
+
+/// All besides files that those rules can be about.
+const std::vector<Access>& named_accesses();
 
 }  // namespace cordon::test

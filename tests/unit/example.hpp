@@ -6,6 +6,8 @@
 
 #include "os/error.hpp"
 #include "os/path.hpp"
+#include "policy/ceiling.hpp"
+#include "policy/clamp.hpp"
 #include "policy/compile.hpp"
 #include "policy/judge.hpp"
 #include "sandbox/backend_kind.hpp"
@@ -21,10 +23,17 @@ struct Example {
   Strings names{"default"};
   std::string untrusted;
   std::vector<Grant> grants;
+  Strings ceilings;
+  std::string account_home;
 
   Example& with(const std::string& profile) {
     names.push_back("p" + std::to_string(names.size()));
     user_profiles[names.back()] = profile;
+    return *this;
+  }
+
+  Example& under(const std::string& ceiling) {
+    ceilings.push_back(ceiling);
     return *this;
   }
 
@@ -54,7 +63,23 @@ struct Example {
       profile.tier = Tier::UntrustedProject;
       stack.add(profile);
     }
-    return compile(stack.profiles(), grants, inputs);
+    std::vector<Profile> profiles = stack.profiles();
+    Ceiling ceiling;
+    for (const auto& text : ceilings) {
+      const CeilingFile file = parse_ceiling(text, fmt::format("/etc/c{}.json", ceiling.size()));
+      lower_profiles(profiles, file, {names.begin() + 1, names.end()});
+      ceiling.push_back(compile_bound(file, inputs, {inputs.rules, account_home}));
+    }
+    return clamp(compile(profiles, grants, inputs), ceiling);
+  }
+
+  /// For the report of a property that has failed.
+  std::string text() const {
+    Strings lines;
+    for (const auto& [name, profile] : user_profiles) lines.push_back(profile);
+    for (const Grant& each : grants) lines.push_back(word_for(each.decision) + " " + describe(each.access, ""));
+    for (const auto& ceiling : ceilings) lines.push_back("under " + ceiling);
+    return join(lines, "\n") + "\n" + untrusted;
   }
 
   /// "rw", "layer", "r" or "-" for a file. A relative path starts at the project.

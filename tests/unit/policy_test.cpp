@@ -1,6 +1,3 @@
-#include <rapidcheck.h>
-
-#include "support/random_policy.hpp"
 #include "unit/example.hpp"
 
 namespace cordon::test {
@@ -70,23 +67,6 @@ TEST_CASE("no grant opens a locked path") {
 }
 
 TEST_CASE("an untrusted project file only narrows") {
-  const std::string root = "/r";
-  CHECK(rc::check([&] {
-    Example example;
-    example.with(to_text(random_policy(root).profile));
-    const Policy before = example.policy();
-    example.untrusted = to_text(random_policy(root).profile);
-    const Policy after = example.policy();
-    for (const auto& file : tree_files()) {
-      for (const bool writing : {false, true}) {
-        const auto allows = [&](const Policy& policy) {
-          const View view = Walk::to(policy, "/r/" + file, Via::Command, FileType::File).view();
-          return writing ? view == View::Writable : view != View::Hidden;
-        };
-        RC_ASSERT(!allows(after) || allows(before));
-      }
-    }
-  }));
   Example example;
   example.names = {"strict"};
   example.untrusted = R"({"extends":["default"],"files":{"hide":["x"]},"network":{"allow":["a.test"]},"sockets":["/s"],

@@ -186,6 +186,17 @@ TEST_CASE("a denial is read from the system log's line") {
     CHECK_MESSAGE(!parse_denial(line), line);
 }
 
+TEST_CASE("Seatbelt opens no loopback port that the ceiling refuses") {
+  const auto under = [](const char* ceiling) {
+    return profile_of(mac().allow(Connect{"localhost:*"}).under(ceiling).policy()).loopback;
+  };
+  CHECK(under("{}").others == Others::Open);
+  CHECK(under(R"({"network":{"deny":["localhost:5432"]}})").closed == std::vector<uint16_t>{5432});
+  CHECK(under(R"({"network":{"deny":["localhost"]}})").others == Others::Closed);
+  CHECK(under(R"({"network":{"allow":["localhost:5432"]}})").others == Others::IfUnused);
+  CHECK(under(R"({"network":{"allow":["localhost:5432"]}})").open == std::vector<uint16_t>{3000, 5432});
+}
+
 TEST_CASE("the Seatbelt profile agrees with why on random policies") {
   CHECK(rc::check([] {
     const std::string root = *rc::gen::element<std::string>("/r", "/Users/a \"b\" (c)\\", "/private/tmp/x[1]+.$^",
@@ -196,6 +207,7 @@ TEST_CASE("the Seatbelt profile agrees with why on random policies") {
     for (const auto& grant : random.grants)
       example.grant(parse_word<Decision>(grant[0]).value(),
                     make_access(parse_word<AccessKind>(grant[1]).value(), grant[2]));
+    if (*rc::gen::arbitrary<bool>()) example.under(to_text(random_ceiling(root)));
     const Policy policy = example.policy();
     // Seatbelt guards names whether they exist or not, so both cases have to agree.
     Survey survey;
@@ -206,7 +218,7 @@ TEST_CASE("the Seatbelt profile agrees with why on random policies") {
     const SeatbeltPlan profile = profile_of(policy, survey);
     const Sbpl sbpl =
         *rc::gen::arbitrary<bool>() ? Sbpl(profile.text, with_terminal(profile)) : Sbpl(standalone_text(profile));
-    RC_LOG() << random.text();
+    RC_LOG() << example.text();
     RC_ASSERT(!contains(profile.text, "project/"));
     for (const auto& file : tree_files()) {
       const std::string path = join_path(root, file);

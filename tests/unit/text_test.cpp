@@ -1,6 +1,7 @@
 #include <rapidcheck.h>
 
 #include "git/harmless.hpp"
+#include "policy/duration.hpp"
 #include "unit/example.hpp"
 #include "verbs/target.hpp"
 

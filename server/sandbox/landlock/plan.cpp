@@ -57,7 +57,8 @@ class LandlockPlanner {
   void require_enforceable(const Walk& walk) const {
     const FileRule& rule = walk.rights().reason(Use::Write);
     // The agent's own files in the project are the gap that the human accepts.
-    if (walk.unmounted_view() != View::Hidden && (!rule.locked || rule.for_host)) return;
+    if (walk.unmounted_view() != View::Hidden && rule.origin.tier != Tier::Ceiling && (!rule.locked || rule.for_host))
+      return;
     fail(
         "the Landlock backend cannot guard {} ({}), because it lies inside a writable directory. Use a narrower "
         "project or grant, or get the full backend: `cordon doctor` says how",

@@ -6,6 +6,7 @@
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/address.hpp"
+#include "policy/ceiling.hpp"
 #include "policy/judge.hpp"
 #include "policy/profile.hpp"
 #include "policy/walk.hpp"
@@ -225,6 +226,17 @@ class ProfileWriter {
         std::erase_if(open, std::not_fn(is_allowed));
       } else if (rule.pattern.any_port && is_allowed(UINT16_MAX)) {
         others = Others::Open;
+      }
+    }
+    for (const auto& bound : policy_.ceiling) {
+      for (const NetRule& rule : bound->allowed.net) {
+        const uint16_t port = rule.pattern.port;
+        if (!is_localhost(rule.pattern.host)) continue;
+        if (port != 0 && is_allowed(port)) open.insert(port);
+        if (port != 0 && rule.decision == Decision::Deny) closed.insert(port);
+        if (port != 0 || rule.decision != Decision::Deny) continue;
+        others = Others::Closed;
+        std::erase_if(open, std::not_fn(is_allowed));
       }
     }
     std::erase_if(open, [&](uint16_t port) { return closed.contains(port); });
