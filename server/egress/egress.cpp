@@ -34,7 +34,7 @@ Egress::Egress(asio::io_context& io, EgressOwner owner, PrivateNetwork* network)
 }
 
 void Egress::set_allowance(Allowance allowance, const std::string& spared) {
-  const bool reads_requests = has_request_rules(allowance.network);
+  const bool reads_requests = !hosts_with_request_rules(allowance.network).empty();
   router_.set_policy(std::move(allowance.network), spared);
   entrances_.open_host_services();
   if (engine_) engine_->entrances().open_host_services();

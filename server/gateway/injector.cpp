@@ -66,7 +66,9 @@ class Injector {
     if (opened_.tls && !std::exchange(connected_, true))
       co_await server_.connect_tls(context_.vault.client().get(), opened_.route.target.host);
     const bool waits = lower(request->field("expect")) == "100-continue";
-    const std::string head = co_await head_for_server(*request);
+    // A server that does not read a body would take it for the next request, which nobody has judged.
+    const bool is_last = opened_.route.has_request_rules && !client_.body_done();
+    const std::string head = co_await head_for_server(*request, is_last);
     if (waits) co_await client_.write("HTTP/1.1 100 Continue\r\n\r\n");
     co_await server_.write(head);
     opened_.tunnel->sent += head.size();
@@ -74,7 +76,7 @@ class Injector {
     HttpResponse response = co_await server_.read_response(request->method);
     const bool modern = request->version == "HTTP/1.1";
     const Framing framing{.may_chunk = modern,
-                          .keeps_alive = modern && sent && client_.keep_alive() && server_.keep_alive()};
+                          .keeps_alive = modern && sent && !is_last && client_.keep_alive() && server_.keep_alive()};
     co_await send_reply(std::move(response), framing);
     co_return framing.keeps_alive;
   }
@@ -100,7 +102,7 @@ class Injector {
       turn_away(Rebuff::BadRequest, "servers could read it in two ways");
   }
 
-  Async<std::string> head_for_server(HttpHead request) {
+  Async<std::string> head_for_server(HttpHead request, bool is_last) {
     // A reply has to be readable, or an echo of the secret could not be taken out.
     may_echo_ = !context_.vault.spellings().empty();
     if (may_echo_) {
@@ -116,6 +118,7 @@ class Injector {
     if (!opened_.route.proxy_login) spend.names = context_.vault.inject(request, opened_.route, needed);
     if (!spend.names.empty()) co_await context_.supervisor.ask(spend);
     if (client_.chunked()) request.fields.emplace_back("Transfer-Encoding", "chunked");
+    if (is_last) request.fields.emplace_back("Connection", "close");
     if (const auto& login = opened_.route.proxy_login) {
       if (is_one_of(lower(request.method), {"trace", "track"}))
         turn_away(Rebuff::BadRequest, "the user's proxy would echo its password");

@@ -88,7 +88,34 @@ Strings at_other_home(const Strings& items, const std::string& home) {
   return moved;
 }
 
-Policy compile_allowed(const CeilingFile& file, CompileInputs inputs, const std::string& other_home) {
+/// A project, a directory on the PATH and a tool's variable each open a place, and a user chooses them freely. In the
+/// home's stores of credentials, only what a profile or Cordon names stays open.
+void close_chosen_places(Policy& policy, const std::vector<Profile>& profiles, const CompileInputs& inputs) {
+  Strings named;
+  for (const BuiltinRule& rule : inputs.rules) {
+    if (rule.effect == Effect::Read || rule.effect == Effect::Write) named.push_back(inputs.resolve(rule.path).path);
+  }
+  for (const Profile& profile : profiles) {
+    for (const Strings* items : {&profile.read, &profile.write, &profile.layer}) {
+      for (const auto& item : *items) named.push_back(inputs.resolve(absolute(item, inputs.project, inputs.home)).path);
+    }
+  }
+  Strings stores;
+  for (const FileRule& rule : policy.files) {
+    const bool is_store = rule.effect == Effect::Hide && rule.origin.tier == Tier::Baseline && rule.pattern.empty();
+    if (is_store && within(rule.path, inputs.home)) stores.push_back(rule.path);
+  }
+  std::erase_if(policy.files, [&](const FileRule& rule) {
+    return !rule.narrows() && std::any_of(stores.begin(), stores.end(), [&](const std::string& store) {
+      const auto opens_it = [&](const std::string& path) { return within(rule.path, path) && within(path, store); };
+      return within(rule.path, store) && std::none_of(named.begin(), named.end(), opens_it);
+    });
+  });
+  index_rules(policy);
+}
+
+Policy compile_allowed(const CeilingFile& file, CompileInputs inputs, const CeilingInputs& session,
+                       const std::string& other_home) {
   std::vector<Profile> profiles = as_profiles(file);
   Profile& own = profiles.back();
   // They are in `guarded`.
@@ -96,18 +123,23 @@ Policy compile_allowed(const CeilingFile& file, CompileInputs inputs, const std:
   if (file.closes(AccessKind::Write)) {
     // Or starting the agent in the home, or adding a directory to it, would open any place.
     if (within(inputs.home, inputs.project)) own.project = ProjectMode::Read;
-    std::erase_if(inputs.other_roots, [&](const std::string& root) {
+    const auto is_unlisted = [&](const std::string& path) {
       const auto holds_it = [&](const std::string& item) {
-        return within(root, inputs.resolve(absolute(item, inputs.project, inputs.home)).path);
+        return within(path, inputs.resolve(absolute(item, inputs.project, inputs.home)).path);
       };
-      return !within(root, inputs.project) && std::none_of(own.write.begin(), own.write.end(), holds_it);
-    });
+      return !within(path, inputs.project) && std::none_of(own.write.begin(), own.write.end(), holds_it);
+    };
+    std::erase_if(inputs.other_roots, is_unlisted);
+    std::erase_if(inputs.git_directories,
+                  [&](const std::string& path) { return path != session.repository && is_unlisted(path); });
   }
   inputs.tainted_since = 0;
   for (const auto& item : other_home.empty() ? Strings{} : at_other_home(profiles.front().hide, other_home)) {
     if (!has_wildcard(item)) inputs.rules.push_back({Effect::Hide, item, kInOtherHome});
   }
-  return compile(profiles, {}, inputs);
+  Policy policy = compile(profiles, {}, inputs);
+  close_chosen_places(policy, profiles, inputs);
+  return policy;
 }
 
 Policy compile_guarded(const CeilingFile& file, CompileInputs inputs, const CeilingInputs& session,
@@ -191,8 +223,8 @@ std::shared_ptr<const Bound> compile_bound(const CeilingFile& file, const Compil
     if (path.empty()) continue;
     needed.backend_rules.push_back(with_own.rules.emplace_back(BuiltinRule{Effect::Write, path, "the session's own"}));
   }
-  return std::make_shared<const Bound>(
-      Bound{file, compile_allowed(file, with_own, other_home), compile_guarded(file, inputs, needed, other_home)});
+  return std::make_shared<const Bound>(Bound{file, compile_allowed(file, with_own, session, other_home),
+                                             compile_guarded(file, inputs, needed, other_home)});
 }
 
 bool withholds_addon(const CeilingFile& file, const Profile& profile, const Strings& addons) {
@@ -207,8 +239,20 @@ bool withholds_addon(const CeilingFile& file, const Profile& profile, const Stri
     return profile.shipped && std::any_of(all.begin(), all.end(), is_it);
   };
   const bool is_addon = has_it(addons) || (profile.shipped && !profile.project && profile.extends.empty());
-  return file.addons && is_addon && !has_it(*file.addons) && !is_in(kUsual) && !is_in(file.parents) &&
-         !widenings(profile).empty();
+  return file.addons && is_addon && !has_it(*file.addons) && !(profile.shipped && has_it(file.secrets)) &&
+         !is_in(kUsual) && !is_in(file.parents) && !widenings(profile).empty();
+}
+
+std::vector<Excess> withheld_profiles(const CeilingFile& file, const std::vector<Profile>& profiles,
+                                      const Strings& addons) {
+  std::vector<Excess> found;
+  for (const Profile& profile : profiles) {
+    if (withholds_addon(file, profile, addons))
+      found.push_back({"+" + profile.name, file.says("it does not list this add-on")});
+    if (!file.trust && profile.name == ".cordon.json" && !profile.narrows_only() && !widenings(profile).empty())
+      found.push_back({profile.name, file.says("trust is false")});
+  }
+  return found;
 }
 
 void lower_profiles(std::vector<Profile>& profiles, const CeilingFile& file, const Strings& addons) {

@@ -59,6 +59,7 @@ constexpr const char* kInOtherHome = "it is hidden in $HOME, and so in the accou
 struct CeilingInputs {
   std::vector<BuiltinRule> backend_rules = {};  ///< No call runs without what these open.
   std::string account_home = {};                ///< Its home by the system's word, whatever $HOME says.
+  std::string repository = {};                  ///< The one among `git_directories` that is the project's own.
 };
 
 std::shared_ptr<const Bound> compile_bound(const CeilingFile& file, const CompileInputs& inputs,
@@ -66,6 +67,9 @@ std::shared_ptr<const Bound> compile_bound(const CeilingFile& file, const Compil
 
 /// Whether the file keeps that profile from opening anything. `addons` are those that the session names.
 bool withholds_addon(const CeilingFile& file, const Profile& profile, const Strings& addons);
+/// Those add-ons, and a trusted project file if the ceiling trusts none.
+std::vector<Excess> withheld_profiles(const CeilingFile& file, const std::vector<Profile>& profiles,
+                                      const Strings& addons);
 /// Lowers what a policy is built on, where clamp() could only take it away: a project that may be no more than a layer
 /// becomes one, and an empty home gets private caches. It also adds the file's taint, and disarms its add-ons.
 void lower_profiles(std::vector<Profile>& profiles, const CeilingFile& file, const Strings& addons);

@@ -120,7 +120,8 @@ void clamp_switches(Policy& policy, const Bound& bound) {
   cap("auto_approve", &Policy::auto_approve, file.own.auto_approve, file.is_whole());
   // Such a fetch would get round the list of hosts.
   cap("unlisted_fetch", &Policy::unlisted_fetch, file.own.unlisted_fetch, file.closes(AccessKind::Net));
-  if (cap("registries", &Policy::uses_registries, file.own.registries, false))
+  // Where hosts are closed, a registry counts like any other host.
+  if (!file.closes(AccessKind::Net) && cap("registries", &Policy::uses_registries, file.own.registries, false))
     std::erase_if(policy.net, [](const NetRule& rule) { return rule.registry; });
   policy.confined_files = policy.confined_files || bound.allowed.confined_files;
   if (policy.needs_guards.empty() && !bound.allowed.needs_guards.empty()) policy.needs_guards = file.path;

@@ -178,9 +178,15 @@ bool has_request_rules(const Policy& policy, const Endpoint& endpoint) {
   return !judge_request(policy, endpoint, std::nullopt).allowed();
 }
 
-bool has_request_rules(const Policy& policy) {
-  return !policy.requests.empty() || std::any_of(policy.ceiling.begin(), policy.ceiling.end(),
-                                                 [](const auto& bound) { return !bound->allowed.requests.empty(); });
+std::vector<HostPattern> hosts_with_request_rules(const Policy& policy) {
+  std::vector<HostPattern> hosts;
+  for (const RequestRules& rules : policy.requests) {
+    for (const RequestRule& rule : rules.any_of) hosts.insert(hosts.end(), rule.hosts.begin(), rule.hosts.end());
+  }
+  for (const auto& bound : policy.ceiling) {
+    for (HostPattern& host : hosts_with_request_rules(bound->allowed)) hosts.push_back(std::move(host));
+  }
+  return hosts;
 }
 
 Verdict judge_request(const Policy& policy, const Endpoint& endpoint, const std::optional<WebRequest>& request) {
@@ -212,6 +218,13 @@ Strings allowed_hosts(const Policy& policy) {
     });
     if (rule.decision == Decision::Allow && !overridden && !ceiling_on_pattern(policy, rule.pattern))
       hosts.insert(rule.pattern.text());
+  }
+  // A wildcard that the ceiling refuses as a whole may still cover some of the ceiling's own hosts.
+  for (const auto& bound : policy.ceiling) {
+    for (const NetRule& rule : bound->allowed.net) {
+      const Endpoint sample{rule.pattern.host, rule.pattern.port == 0 ? uint16_t{443} : rule.pattern.port};
+      if (rule.decision == Decision::Allow && judge_host(policy, sample).allowed()) hosts.insert(rule.pattern.text());
+    }
   }
   return {hosts.begin(), hosts.end()};
 }

@@ -27,8 +27,7 @@ Verdict judge_host(const Policy& policy, const Endpoint& endpoint);
 const NetRule* rule_for(const Policy& policy, const Endpoint& endpoint);
 /// Whether the host gets only certain HTTP requests, so that each has to be judged.
 bool has_request_rules(const Policy& policy, const Endpoint& endpoint);
-/// Whether any host does.
-bool has_request_rules(const Policy& policy);
+std::vector<HostPattern> hosts_with_request_rules(const Policy& policy);
 /// With no request, it is for traffic that is not HTTP.
 Verdict judge_request(const Policy& policy, const Endpoint& endpoint, const std::optional<WebRequest>& request);
 
@@ -44,7 +43,7 @@ Verdict judge_address(const Policy& policy, const Endpoint& endpoint, const Addr
 bool leaves_fetch_to_agent(const Policy& policy, const Endpoint& endpoint);
 /// judge_address() for such a name.
 Verdict judge_unlisted_address(const Policy& policy, const Endpoint& endpoint, const Address& resolved);
-/// The allow rules that no deny rule overrides as a whole.
+/// The allow rules that no deny rule overrides as a whole, and what the ceiling leaves of them.
 Strings allowed_hosts(const Policy& policy);
 /// Whether the name is allowed on any port.
 Verdict judge_name_lookup(const Policy& policy, const std::string& name);

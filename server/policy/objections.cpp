@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "os/path.hpp"
 #include "policy/address.hpp"
 #include "policy/duration.hpp"
 #include "policy/login.hpp"
@@ -73,21 +74,43 @@ Objection on_feature(const Bound& bound, Feature feature) {
   return {};
 }
 
+std::optional<Secret> shipped_secret(const std::string& name) {
+  static const std::map<std::string, Secret> kShipped = [] {
+    std::map<std::string, Secret> all;
+    for (const auto& each : shipped_profile_names()) {
+      const Profile profile = shipped_profile(each).value();
+      for (const Secret& secret : profile.secrets) all[secret.name] = secret;
+    }
+    return all;
+  }();
+  return kShipped.contains(name) ? std::optional(kShipped.at(name)) : std::nullopt;
+}
+
+Objection on_definition(const Bound& bound, const Secret& wanted) {
+  std::optional<Secret> most = bound.file.closes(AccessKind::Secret) ? shipped_secret(wanted.name) : std::nullopt;
+  if (bound.allowed.secrets.contains(wanted.name)) most = bound.allowed.secrets.at(wanted.name);
+  if (most && !stays_within(wanted, *most))
+    return objecting(bound.file.says("it gives this secret another source, or narrower rules"));
+  if (most || wanted.from_file.empty()) return {};
+  const Rights source = Walk::to(bound.guarded, normalize(wanted.from_file), Via::Command, FileType::File).rights();
+  return source.view() == View::Hidden ? Objection(objecting(source.read->origin.text)) : std::nullopt;
+}
+
 Objection on_secret(const Bound& bound, const Policy& policy, const std::string& name) {
   const CeilingFile& file = bound.file;
   const auto wanted = policy.secrets.find(name);
   const auto switches_it_off = [&](const Secret& each) { return each.name == name && each.enabled == false; };
   if (std::any_of(file.own.secrets.begin(), file.own.secrets.end(), switches_it_off))
     return objecting(file.says("the secret " + name + " is switched off"));
-  if (is_signature(UseSecret{name}) && wanted == policy.secrets.end())
+  if (is_signature(UseSecret{name}) && wanted == policy.secrets.end()) {
+    // Its grant works by way of the add-on of the same name.
+    if (withholds_addon(file, shipped_profile(name).value(), {}))
+      return objecting(file.says("it does not list the add-on " + name));
     return on_feature(bound, name == kSshSecret ? Feature::SshAgent : Feature::GpgAgent);
+  }
   if (file.closes(AccessKind::Secret) && !lists_secret(file, name))
     return objecting(file.says("it does not list this secret"));
-  const auto most = bound.allowed.secrets.find(name);
-  if (wanted == policy.secrets.end() || most == bound.allowed.secrets.end() ||
-      stays_within(wanted->second, most->second))
-    return {};
-  return objecting(file.says("it gives this secret another source, or narrower rules"));
+  return wanted == policy.secrets.end() ? std::nullopt : on_definition(bound, wanted->second);
 }
 
 /// A secret is of no use if none of its hosts can be reached.
@@ -197,6 +220,13 @@ Objection ceiling_on_tool(const Policy& policy, const std::string& name) {
     const Verdict verdict = judge_tool(bound.allowed, name);
     if (verdict.allowed()) return {};
     return objecting(bound.file.says(verdict.rule.text), verdict.decision);
+  });
+}
+
+Objection ceiling_on_lifting(const Policy& policy, const std::string& name) {
+  return strictest(policy, [&](const Bound& bound) -> Objection {
+    if (!bound.file.is_whole() || !judge_tool(bound.allowed, name).by_default) return {};
+    return objecting(bound.file.says("it does not list this tool"), Decision::Ask);
   });
 }
 

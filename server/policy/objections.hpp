@@ -28,6 +28,8 @@ std::optional<Verdict> ceiling_on_socket(const Policy& policy, const std::string
 std::optional<Verdict> ceiling_on_variable(const Policy& policy, const std::string& name, ValueKind value);
 /// It may also be that the human has to be asked.
 std::optional<Verdict> ceiling_on_tool(const Policy& policy, const std::string& name);
+/// For a tool about which Cordon asks by itself: why no rule can lift that.
+std::optional<Verdict> ceiling_on_lifting(const Policy& policy, const std::string& name);
 std::optional<Verdict> ceiling_on_secret(const Policy& policy, const std::string& name);
 std::optional<Verdict> ceiling_on_feature(const Policy& policy, Feature feature);
 /// Why a grant of it could not work.

@@ -12,7 +12,7 @@ namespace cordon {
 namespace {
 
 constexpr std::string_view kSeqKey = R"(,"seq":)";
-constexpr std::string_view kHashKey = R"(,"hash":")";
+constexpr std::string_view kHashKey = R"(,"chain":")";
 constexpr size_t kHashDigits = 2 * kSha256Size;
 /// The two keys, their values, and the end of the line.
 constexpr off_t kLongestSeal = 128;
@@ -64,7 +64,8 @@ std::string problem_at_end(const ChainReport& report, const std::optional<std::s
     return fmt::format("the journal ends after entry {}, and {} were written", report.entries, written);
   if (written == report.entries && written > 0 && seal_of(*head).hash != report.hash)
     return "the journal was rewritten: its last entry is not the one that was written";
-  return !head && report.entries > 0 ? "journal.head is gone, so entries may be missing at the end" : "";
+  return written == 0 && report.entries > 0 ? "journal.head is gone or damaged, so entries may be missing at the end"
+                                            : "";
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
-// Each entry of a journal ends in `,"seq":N,"hash":"HEX"}`. HEX is the SHA-256 of the previous entry's HEX followed by
-// the line up to `,"hash"`. The first entry's predecessor is the SHA-256 of the session's id followed by whatever the
+// Each entry of a journal ends in `,"seq":N,"chain":"HEX"}`. HEX is the SHA-256 of the previous entry's HEX followed by
+// the line up to `,"chain"`. The first entry's predecessor is the SHA-256 of the session's id followed by whatever the
 // file held before, so that the entries of a release without the chain are covered from then on.
 
 #include <string>

@@ -5,6 +5,7 @@
 
 #include "git/checkout.hpp"
 #include "git/config.hpp"
+#include "git/discovery.hpp"
 #include "git/names.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
@@ -155,7 +156,7 @@ void warn_of_token_in_repository(const SessionState& record, Strings& warnings) 
 
 /// Compiles a session's profiles and grants, and holds the result to the ceiling.
 void compile_into(LoadedPolicy& loaded, const std::vector<Profile>& profiles, const CompileInputs& inputs,
-                  const std::vector<CeilingFile>& files, const CeilingInputs& session) {
+                  const std::vector<CeilingFile>& files, const CeilingInputs& session, const Strings& addons) {
   loaded.policy = loaded.unclamped = std::make_shared<const Policy>(compile(profiles, loaded.grants, inputs));
   if (files.empty()) return;
   Ceiling enforced;
@@ -163,7 +164,13 @@ void compile_into(LoadedPolicy& loaded, const std::vector<Profile>& profiles, co
   for (const CeilingFile& file : files)
     (file.audit ? audited : enforced).push_back(compile_bound(file, inputs, session));
   Policy policy = clamp(*loaded.unclamped, enforced);
-  if (!audited.empty()) policy.audited = std::make_shared<const Policy>(clamp(policy, audited));
+  if (!audited.empty()) {
+    Policy trial = clamp(policy, audited);
+    for (const auto& bound : audited) {
+      for (Excess& each : withheld_profiles(bound->file, profiles, addons)) trial.held_back.push_back(std::move(each));
+    }
+    policy.audited = std::make_shared<const Policy>(std::move(trial));
+  }
   loaded.policy = std::make_shared<const Policy>(std::move(policy));
 }
 
@@ -174,12 +181,9 @@ void warn_of_ceiling(LoadedPolicy& loaded, const std::vector<Profile>& profiles,
       loaded.warnings.push_back(
           fmt::format("your grant of {} is held back ({})", describe(grant.access, policy.home), objection->rule.text));
   }
-  for (const Profile& profile : profiles) {
-    const auto withholds_it = [&](const CeilingFile& file) {
-      return withholds_addon(file, profile, record.addons) ? "it does not list this add-on" : "";
-    };
-    if (const auto objection = ceiling_on_term(policy, withholds_it))
-      loaded.warnings.push_back(fmt::format("+{} opens nothing ({})", profile.name, objection->rule.text));
+  for (const auto& bound : policy.ceiling) {
+    for (const auto& [what, rule] : withheld_profiles(bound->file, profiles, record.addons))
+      loaded.warnings.push_back(fmt::format("{} opens nothing ({})", what, rule));
   }
 }
 
@@ -332,15 +336,17 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
   inputs.rules.insert(inputs.rules.end(), record.rules.begin(), record.rules.end());
   repeat_in_worktrees(inputs);
   for (auto& rule : locks(state, record, ceiling)) inputs.rules.push_back(std::move(rule));
-  const CeilingInputs for_ceiling{record.backend_rules, ceiling.empty() || instead ? "" : account_home()};
-  compile_into(loaded, profiles, inputs, ceiling, for_ceiling);
+  CeilingInputs for_ceiling{record.backend_rules, ceiling.empty() || instead ? "" : account_home()};
+  if (!ceiling.empty() && !record.git_directories.empty())
+    for_ceiling.repository = discover_git(record.project, record.home, {}).outer_repository;
+  compile_into(loaded, profiles, inputs, ceiling, for_ceiling, record.addons);
   // The agent must not choose a credential, its host, or whether it travels with TLS.
   const auto is_trusted = [first = loaded.policy](const std::string& path) {
     return !exists(path) || !agent_can_influence(*first, resolve(path));
   };
   if (!std::all_of(login_files.begin(), login_files.end(), is_trusted)) {
     inputs.logins = find_logins(record, [&](const std::string& path) { return is_trusted(path) ? path : ""; });
-    compile_into(loaded, profiles, inputs, ceiling, for_ceiling);
+    compile_into(loaded, profiles, inputs, ceiling, for_ceiling, record.addons);
   }
   if (loaded.policy->features.contains(Feature::SshAgent)) {
     const SshSetup ssh = read_ssh_setup(watched(record.home + "/.ssh/config"), record.home);
@@ -349,7 +355,7 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
       if (within(directory, resolve(record.home + "/.ssh").path)) inputs.listed.push_back(directory);
     }
     for (auto& rule : rules_for_ssh(*loaded.policy, ssh)) inputs.rules.push_back(std::move(rule));
-    compile_into(loaded, profiles, inputs, ceiling, for_ceiling);
+    compile_into(loaded, profiles, inputs, ceiling, for_ceiling, record.addons);
   }
   loaded.roots = inputs.other_roots;
   loaded.roots.push_back(record.project);

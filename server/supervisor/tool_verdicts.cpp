@@ -5,6 +5,7 @@
 #include "os/error.hpp"
 #include "os/path.hpp"
 #include "policy/address.hpp"
+#include "policy/objections.hpp"
 #include "policy/places.hpp"
 
 namespace cordon {
@@ -52,6 +53,9 @@ ToolFinding judge_tool_name(const Policy& policy, const ToolCall& call) {
     return {refused(rule), "use the tool " + escape_controls(call.tool), UseTool{call.tool}};
   }
   Verdict verdict = judge_tool(policy, call.tool);
+  const auto objection =
+      verdict.allowed() && !call.ask_reason.empty() ? ceiling_on_lifting(policy, call.tool) : std::nullopt;
+  if (objection) verdict = {Decision::Ask, {call.ask_reason + "; " + objection->rule.text, Tier::Ceiling}};
   if (verdict.by_default && !call.ask_reason.empty()) verdict = {Decision::Ask, {call.ask_reason}, UseTool{call.tool}};
   if (verdict.decision == Decision::Ask && call.own) verdict = {Decision::Allow, {"Cordon's own tool"}};
   if (verdict.decision == Decision::Ask && (!call.can_ask || policy.headless)) verdict.decision = Decision::Deny;

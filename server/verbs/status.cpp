@@ -87,6 +87,14 @@ std::vector<Gap> unserved(const Policy& policy, const SessionSnapshot& live) {
   if (can.network == NetworkSupport::SharedLoopback &&
       std::any_of(policy.secrets.begin(), policy.secrets.end(), is_on_loopback))
     add("a secret reaches a host on loopback only from a command that unsets NO_PROXY and no_proxy");
+  const std::vector<HostPattern> ruled = hosts_with_request_rules(policy);
+  if (can.network == NetworkSupport::SharedLoopback &&
+      std::any_of(ruled.begin(), ruled.end(), [](const HostPattern& each) { return is_localhost(each.host); }))
+    add("a host on loopback that has rules for requests is reached only by a command that unsets NO_PROXY and "
+        "no_proxy");
+  if (!ruled.empty() && policy.features.contains(Feature::Containers))
+    add("containers cannot reach a host that has rules for requests, because they do not trust the session's "
+        "authority");
   return gaps;
 }
 

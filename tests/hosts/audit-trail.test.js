@@ -23,8 +23,8 @@ test('the chain is what the manual says, also with many writers at once', (t) =>
   world.must(String.raw`for i in $(seq 12); do cordon allow net h$i.test & cordon run --session s -- echo $'"\xff\n' & done >/dev/null; wait`);
   let hash = sha256('s');
   for (const [index, line] of world.lines().entries()) {
-    hash = sha256(hash + line.slice(0, line.lastIndexOf(',"hash"')));
-    assert.deepEqual([JSON.parse(line).seq, JSON.parse(line).hash], [index + 1, hash]);
+    hash = sha256(hash + line.slice(0, line.lastIndexOf(',"chain"')));
+    assert.deepEqual([JSON.parse(line).seq, JSON.parse(line).chain], [index + 1, hash]);
   }
   assert.deepEqual(JSON.parse(world.must('cordon log --verify --json')), { session: 's', intact: true, problem: null, entries: 42, older_entries: 0, hash });
 });
@@ -53,8 +53,10 @@ test('--verify finds an edit, a gap, a reordering, an addition and a cut', (t) =
   }
   world.write(JOURNAL, `${lines.join('\n')}\n`);
   assert.equal(world.verify().status, 0);
-  world.must(`rm ${HEAD}`);
-  assert.match(world.verify().text, /journal\.head is gone/);
+  for (const damage of [': >', 'rm']) {
+    world.must(`${damage} ${HEAD}`);
+    assert.match(world.verify().text, /journal\.head is gone or damaged/);
+  }
 
   // Going on does not cover a cut up.
   world.write(HEAD, head);
@@ -102,8 +104,8 @@ test("the export is OTLP by OpenTelemetry's own definitions, and has no secret's
   for (const secret of secrets) assert.deepEqual([JSON.stringify(entries).includes(secret), text.includes(secret)], [true, false], secret);
 
   const records = parseOtlp(text);
-  assert.deepEqual(records.map((record) => [record.eventName, Number(record.timeUnixNano.slice(0, -6)), record.attributes['cordon.hash']]),
-    entries.map((entry) => [`cordon.${entry.event}`, Date.parse(entry.time), entry.hash]));
+  assert.deepEqual(records.map((record) => [record.eventName, Number(record.timeUnixNano.slice(0, -6)), record.attributes['cordon.chain']]),
+    entries.map((entry) => [`cordon.${entry.event}`, Date.parse(entry.time), entry.chain]));
   const refusal = records.find((record) => record.eventName === 'cordon.refusal');
   assert.equal(refusal.severityNumber, 'SEVERITY_NUMBER_WARN');
   assert.match(refusal.body.stringValue, /b\.test/);

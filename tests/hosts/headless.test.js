@@ -40,7 +40,7 @@ test('headless, a request is refused at once, and the run ends with a summary of
     [['net', 'a.test', 1], ['tool', 'SendMessage', 1], ['write', `${world.outside}/f`, 2]]);
   assert.deepEqual(summary.changes.map(({ path, kind }) => `${kind} ${path.slice(world.project.length + 1)}`),
     ['repository .git', 'added d/new', 'changed file', 'deleted old']);
-  assert.deepEqual([summary.status, summary.counts.calls, summary.sessions[0].intact, summary.sessions[0].hash], [0, 2, true, entries.at(-1).hash]);
+  assert.deepEqual([summary.status, summary.counts.calls, summary.sessions[0].intact, summary.sessions[0].hash], [0, 2, true, entries.at(-1).chain]);
   assert.deepEqual(JSON.parse(world.must('cordon status --json')).requests, []);
 });
 

@@ -109,6 +109,26 @@ test('a host with rules is not reached by another name, in another protocol, or 
   assert.deepEqual(world.seen, []);
 });
 
+test('a body that the server leaves unread does not become a request', async (t) => {
+  const world = await ruledWorld(t);
+  world.write(`${world.outside}/server.py`, `import http.server
+class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    def do_GET(self): self.send_response(204); self.end_headers()
+    def do_DELETE(self): open("${world.outside}/deleted", "w"); self.do_GET()
+http.server.HTTPServer(("127.0.0.1", 8090), Handler).serve_forever()`);
+  const server = spawn('python3', [`${world.outside}/server.py`], { stdio: 'ignore' });
+  world.afterwards(() => server.kill());
+  await eventually(() => world.sh('curl -s 127.0.0.1:8090').status === 0);
+  world.must('cordon allow net a.test:8090');
+  const smuggle = () => world.run(String.raw`printf 'DELETE / HTTP/1.1\r\n\r\n' | curl -s -X GET --data-binary @- -w '%{http_code}' a.test:8090; curl -s a.test:8090`);
+  await smuggle();
+  world.must('rm $OUTSIDE/deleted');
+  world.restrict([{ hosts: ['a.test'], methods: ['GET'] }]);
+  assert.equal((await smuggle()).text, '204');
+  assert.ok(!world.has(`${world.outside}/deleted`));
+});
+
 test('without a secret, a host with rules may compress its replies', async (t) => {
   const answer = () => (request, response) => response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(request.headers['accept-encoding']));
   const world = await ruledWorld(t, { answer });

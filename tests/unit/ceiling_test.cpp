@@ -1,5 +1,6 @@
 #include "policy/excess.hpp"
 #include "policy/objections.hpp"
+#include "supervisor/tool_verdicts.hpp"
 #include "unit/example.hpp"
 
 namespace cordon::test {
@@ -91,7 +92,7 @@ TEST_CASE("the ceiling's files intersect") {
   CHECK(example.access("x") == "-");
 }
 
-TEST_CASE("neither the choice of project, an added directory nor $HOME gets round the ceiling") {
+TEST_CASE("neither the choice of project, an added directory nor a variable gets round the ceiling") {
   Example inside;
   inside.inputs.project = "/r/home/vault/sub";
   check_held_back(inside, R"({"files":{"protect":["~/vault"]}})", WriteFile{"/r/home/vault/sub/f"});
@@ -104,6 +105,15 @@ TEST_CASE("neither the choice of project, an added directory nor $HOME gets roun
   added.inputs.other_roots = {"/srv/data", "/srv/ok/lib"};
   check_held_back(added, R"({"files":{"write":["/srv/ok"]}})", WriteFile{"/srv/data/f"});
   CHECK(added.under(R"({"files":{"write":["/srv/ok"]}})").access("/srv/ok/lib/f") == "rw");
+  added.inputs.git_directories = {"/srv/repo/.git"};
+  CHECK(added.access("/srv/repo/.git/index") == "r");
+  Example chosen;
+  chosen.inputs.other_roots = {"/r/home/.aws/sso"};
+  chosen.inputs.search_path = {"/r/home/.ssh/keys"};
+  chosen.inputs.moves = {{"/r/home/.rustup", "/r/home/.azure"}};
+  for (const char* file : {"/r/home/.aws/sso/f", "/r/home/.ssh/keys/f", "/r/home/.azure/f"})
+    check_held_back(chosen, R"({"files":{"read":[]}})", ReadFile{file});
+  check_held_back(chosen, R"({"extends":["default"]})", ReadFile{"/r/home/.azure/f"});
   Example moved;
   moved.account_home = "/real";
   check_held_back(moved, R"({"files":{"hide":["~/vault"]}})", ReadFile{"/real/vault/key"});
@@ -165,11 +175,40 @@ TEST_CASE("a listed secret keeps the source and hosts that the ceiling gives it,
                            R"("from":{"env":"KEY"},"hosts":["a.test"])"})
     check_held_back(with_secret(rest), ceiling, UseSecret{"KEY"});
 
+  const auto from_vault = [](const std::string& name) {
+    return Example().with(R"({"secrets":{")" + name +
+                          R"(":{"enabled":true,"from":{"file":"~/vault/k"},"hosts":["a.test"]}}})");
+  };
+  check_held_back(from_vault("GH_TOKEN"), R"({"ceiling":{"secrets":["GH_TOKEN"]}})", UseSecret{"GH_TOKEN"});
+  check_held_back(from_vault("KEY"), R"({"files":{"hide":["~/vault"]}})", UseSecret{"KEY"});
+  check_grant_held_back(R"({"ceiling":{"addons":[]}})", UseSecret{"ssh"});
+
   const auto purpose_under = [](const char* text) {
     return Example().allow(UseSecret{"TOKEN@a.test+write"}).under(text).policy().secrets.at("TOKEN@a.test").purpose;
   };
   CHECK(purpose_under(R"({"ceiling":{"secrets":["TOKEN@a.test+write"]}})") == SecretPurpose::Any);
   CHECK(purpose_under(R"({"ceiling":{"secrets":["*@a.test"]}})") == SecretPurpose::Reading);
+}
+
+TEST_CASE("a wildcard still reaches the ceiling's own hosts, and so does a registry") {
+  const char* const ceiling = R"({"network":{"allow":["git.corp.test"],"registries":false}})";
+  CHECK(allowed_hosts(Example().allow(Connect{"*"}).under(ceiling).policy()) == Strings{"git.corp.test"});
+  Example example;
+  example.inputs.registries = {"git.corp.test", "other.test"};
+  CHECK(allowed_hosts(example.under(ceiling).policy()) == Strings{"git.corp.test"});
+}
+
+TEST_CASE("under a ceiling that extends a profile, no grant lifts Cordon's question about a tool") {
+  ToolCall call;
+  call.tool = "Artifact";
+  call.ask_reason = "it leaves the machine";
+  call.can_ask = true;
+  const auto decision_under = [&](const char* ceiling) {
+    return judge_tool_name(Example().allow(UseTool{"Artifact"}).under(ceiling).policy(), call).verdict.decision;
+  };
+  CHECK(decision_under("{}") == Decision::Allow);
+  CHECK(decision_under(R"({"extends":["default"]})") == Decision::Ask);
+  CHECK(decision_under(R"({"extends":["default"],"tools":{"allow":["Artifact"]}})") == Decision::Allow);
 }
 
 TEST_CASE("the ceiling lowers switches and limits, and adds its taint") {

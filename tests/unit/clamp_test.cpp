@@ -13,6 +13,7 @@ Openness openness_at(const Policy& policy, const std::string& file) {
 
 Example random_session() {
   Example example;
+  example.inputs.registries = {"x.a.test"};
   example.with(to_text(random_profile("/r")));
   for (const Grant& grant : random_grants("/r")) example.grants.push_back(grant);
   return example;
@@ -42,8 +43,7 @@ void assert_within(const Policy& policy, const Policy& most) {
   RC_ASSERT(std::includes(most.features.begin(), most.features.end(), policy.features.begin(), policy.features.end()));
   for (const auto& service : policy.mach_services)
     RC_ASSERT(std::count(most.mach_services.begin(), most.mach_services.end(), service) > 0);
-  for (const auto flag :
-       {&Policy::publish_ports, &Policy::unlisted_fetch, &Policy::auto_approve, &Policy::uses_registries})
+  for (const auto flag : {&Policy::publish_ports, &Policy::unlisted_fetch, &Policy::auto_approve})
     RC_ASSERT(!(policy.*flag) || most.*flag);
   RC_ASSERT(policy.confined_files || !most.confined_files);
   RC_ASSERT(most.limits.memory_mb == 0 ||
@@ -61,7 +61,9 @@ TEST_CASE("under random ceilings, no kind of rule allows more than the session a
     for (int files = *rc::gen::element(1, 1, 2); files > 0; --files) {
       // A ceiling that extends a profile means what it would mean as one, and so the compiler can be the judge.
       Json ceiling = random_profile("/r");
-      as_profiles.push_back(Example().with(to_text(ceiling)).policy());
+      Example as_profile;
+      as_profile.inputs = session.inputs;
+      as_profiles.push_back(as_profile.with(to_text(ceiling)).policy());
       ceiling["extends"] = {"default"};
       session.under(to_text(ceiling));
     }

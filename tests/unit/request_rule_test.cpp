@@ -15,17 +15,20 @@ TEST_CASE("+no-push lets git and Git LFS ask a code host, and nothing else write
     CHECK(sends(host, {"GET", "/o/r.git/info/refs?service=git-upload-pack"}));
     CHECK(sends(host, {"POST", "/group/sub/r.git/git-upload-pack", fetch}));
     CHECK(sends(host, {"POST", "/o/r.git/info/lfs/objects/batch", "application/vnd.git-lfs+json; charset=utf-8"}));
-    for (const WebRequest& request :
-         std::vector<WebRequest>{{"POST", "/o/r.git/git-receive-pack", "application/x-git-receive-pack-request"},
-                                 {"POST", "/o/r.git/git-receive-pack", fetch},
-                                 {"POST", "/o/r.git/git-receive-pack?/git-upload-pack", fetch},
-                                 {"POST", "/o/r.git/git-receive-pack;/git-upload-pack", fetch},
-                                 {"POST", "/o/r.git/git-receive-pack%23/git-upload-pack", fetch},
-                                 {"POST", "/o/git-upload-pack/../r.git/git-receive-pack", fetch},
-                                 {"POST", "/api/v4/projects/1/repository/files/a%2Fgit-upload-pack", fetch},
-                                 {"POST", "/api/v4/projects/1/repository/files/git-upload-pack", "application/json"},
-                                 {"POST", "/api/v4/projects/1/repository/files/git-upload-pack?content=x", fetch},
-                                 {"PUT", "/o/r.git/gitlab-lfs/objects/1"}})
+    for (const WebRequest& request : std::vector<WebRequest>{
+             {"POST", "/o/r.git/git-receive-pack", "application/x-git-receive-pack-request"},
+             {"POST", "/o/r.git/git-receive-pack", fetch},
+             {"POST", "/o/r.git/git-receive-pack?/git-upload-pack", fetch},
+             {"POST", "/o/r.git/git-receive-pack;/git-upload-pack", fetch},
+             {"POST", "/o/r.git/git-receive-pack%23/git-upload-pack", fetch},
+             {"POST", "/o/git-upload-pack/../r.git/git-receive-pack", fetch},
+             {"POST", "/api/v4/projects/1/repository/files/a%2Fgit-upload-pack", fetch},
+             {"POST", "/api/v4/projects/1/repository/files/git-upload-pack", "application/json"},
+             {"POST", "/api/v4/projects/1/repository/files/git-upload-pack?content=x", fetch},
+             {"POST", "/api/v1/repos/o/r/contents/a.git/info/lfs/objects/batch", "application/vnd.git-lfs+json"},
+             {"POST", "/o/r%2F_new%2Fmain/info/lfs/objects/batch", "application/vnd.git-lfs+json"},
+             {"POST", "/api/v1/repos/o/r/contents/git-upload-pack", fetch + "; json"},
+             {"PUT", "/o/r.git/gitlab-lfs/objects/1"}})
       CHECK_MESSAGE(!sends(host, request), request.target);
     CHECK_FALSE(judge_host(policy, {host, 22}).allowed());
     CHECK_FALSE(judge_request(policy, {host, 22}, std::nullopt).allowed());
@@ -33,7 +36,7 @@ TEST_CASE("+no-push lets git and Git LFS ask a code host, and nothing else write
   CHECK(sends("api.github.com", {"GET", "/repos/o/r"}));
   CHECK_FALSE(sends("api.github.com", {"POST", "/gists"}));
   CHECK_FALSE(has_request_rules(policy, {"crates.io", 443}));
-  CHECK_FALSE(has_request_rules(Example().policy()));
+  CHECK(hosts_with_request_rules(Example().policy()).empty());
 }
 
 TEST_CASE("rules for requests allow no host, and those of several profiles intersect") {

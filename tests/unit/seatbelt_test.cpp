@@ -197,6 +197,18 @@ TEST_CASE("Seatbelt opens no loopback port that the ceiling refuses") {
   CHECK(under(R"({"network":{"allow":["localhost:5432"]}})").open == std::vector<uint16_t>{3000, 5432});
 }
 
+TEST_CASE("Seatbelt leaves a loopback port with rules for requests to the gateway") {
+  const auto with_rule_for = [](const std::string& host) {
+    const std::string rules = R"({"network":{"requests":[{"methods":["GET"],"hosts":[")" + host + R"("]}]}})";
+    return profile_of(mac().with(rules).allow(Connect{"localhost:9200"}).policy()).loopback;
+  };
+  CHECK(with_rule_for("a.test").open == std::vector<uint16_t>{3000, 9200});
+  CHECK(with_rule_for("localhost:9200").open == std::vector<uint16_t>{3000});
+  CHECK(with_rule_for("localhost:9200").closed == std::vector<uint16_t>{9200});
+  CHECK(with_rule_for("localhost").open.empty());
+  CHECK(with_rule_for("localhost").others == Others::Closed);
+}
+
 TEST_CASE("the Seatbelt profile agrees with why on random policies") {
   CHECK(rc::check([] {
     const std::string root = *rc::gen::element<std::string>("/r", "/Users/a \"b\" (c)\\", "/private/tmp/x[1]+.$^",

@@ -239,6 +239,14 @@ class ProfileWriter {
         std::erase_if(open, std::not_fn(is_allowed));
       }
     }
+    // Only the gateway can judge a request.
+    for (const HostPattern& host : hosts_with_request_rules(policy_)) {
+      if (host.port != 0 && has_request_rules(policy_, {"localhost", host.port})) closed.insert(host.port);
+    }
+    if (has_request_rules(policy_, {"localhost", UINT16_MAX})) {
+      others = Others::Closed;
+      open.clear();
+    }
     std::erase_if(open, [&](uint16_t port) { return closed.contains(port); });
     if (survey_.gateway_port != 0) open.insert(survey_.gateway_port);
 

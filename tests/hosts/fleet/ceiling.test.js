@@ -182,6 +182,16 @@ test('a ceiling that wants every write reviewed holds those of the default profi
   assert.ok(world.has('made'));
 });
 
+test('under a ceiling that closes everything, git works from a subdirectory and a worktree', asAdmin, (t) => {
+  const world = new World(t);
+  new Admin(world).ceiling(ceiling({ extends: ['default'] }));
+  world.must('mkdir sub; git worktree add -q $OUTSIDE/tree -b other');
+  for (const cwd of [world.path('sub'), `${world.outside}/tree`]) {
+    const { status, text } = world.sh('cordon run -- sh -c "touch new ~/.toolrc; git add new; git commit -qm mine"; git log -1 --format=%s', { cwd });
+    assert.deepEqual([status, text.split('\n')[0]], [0, 'mine'], text);
+  }
+});
+
 test('the self-test passes under a ceiling that allows next to nothing, and `check` offers no grant that it refuses', asAdmin, (t) => {
   const world = new World(t);
   world.write('.npmrc', 'registry=https://corp.example.test/\n');
@@ -205,6 +215,8 @@ test('`policy check --ceiling` exits 1 with an example, if the profile asks for 
   assert.equal(status, 1);
   assert.deepEqual(JSON.parse(out).excess.map(({ what }) => what), ['write ~/data', 'net git.corp.test:22', 'gpu']);
   assert.match(world.sh('cordon policy check more.json --ceiling c.json').text, /asks for more.*\n {2}write ~\/data \(the ceiling/);
+  world.write('c.json', { ceiling: { addons: [] } });
+  assert.match(world.sh('cordon policy check more.json --ceiling c.json').text, /\+gpu .*does not list this add-on/);
   world.write('c.json', '{"ceiling":{"exec":"no"}}');
   for (const file of ['c.json', 'none.json']) assert.equal(world.sh(`cordon policy check within.json --ceiling ${file}`).status, 2);
 });
