@@ -1,7 +1,7 @@
 install(TARGETS cordon cordon-hook RUNTIME DESTINATION bin)
 # The plugin has its own copies, because Claude Code drops symlinks that lead out of a plugin.
 install(TARGETS cordon cordon-hook RUNTIME DESTINATION share/cordon/claude-code/libexec)
-install(DIRECTORY ../integrations/claude-code ../profiles ../schemas DESTINATION share/cordon PATTERN "*.d.ts" EXCLUDE)
+install(DIRECTORY ../integrations/claude-code ../profiles ../schemas kubernetes DESTINATION share/cordon PATTERN "*.d.ts" EXCLUDE)
 install(PROGRAMS apparmor.sh uninstall.sh unmanage.sh DESTINATION share/cordon)
 install(FILES apparmor.profile DESTINATION share/cordon)
 install(FILES cordon.1 DESTINATION share/man/man1)
