@@ -121,7 +121,7 @@ http.server.HTTPServer(("127.0.0.1", 8090), Handler).serve_forever()`);
   world.afterwards(() => server.kill());
   await eventually(() => world.sh('curl -s 127.0.0.1:8090').status === 0);
   world.must('cordon allow net a.test:8090');
-  const smuggle = () => world.run(String.raw`printf 'DELETE / HTTP/1.1\r\n\r\n' | curl -s -X GET --data-binary @- -w '%{http_code}' a.test:8090; curl -s a.test:8090`);
+  const smuggle = () => world.run(String.raw`printf 'DELETE / HTTP/1.1\r\n\r\n' | curl -s --proxytunnel -X GET --data-binary @- -w '%{http_code}' a.test:8090; curl -s a.test:8090`);
   await smuggle();
   world.must('rm $OUTSIDE/deleted');
   world.restrict([{ hosts: ['a.test'], methods: ['GET'] }]);

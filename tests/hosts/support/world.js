@@ -28,9 +28,12 @@ export class World {
     this.write('~/.gitconfig', '[user]\nname = Test\nemail = test@example.test\n');
     this.must('git init -q -b main; echo one > file; git add file; git commit -qm first');
     t.after(async () => {
-      for (const cleanup of this.#cleanups.reverse()) await cleanup();
+      // A server that stayed open would keep the run from ending.
+      const failures = [];
+      for (const cleanup of this.#cleanups.reverse()) await Promise.resolve().then(cleanup).catch((error) => failures.push(error));
       this.sh('for s in ~/.local/state/cordon/sessions/*; do cordon session stop "${s##*/}"; done', { cwd: this.root });
       fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
+      if (failures.length > 0) throw failures[0];
     });
   }
 
