@@ -1,5 +1,7 @@
 #include "policy/excess.hpp"
 
+#include <fmt/format.h>
+
 #include "os/path.hpp"
 #include "policy/login.hpp"
 #include "policy/objections.hpp"

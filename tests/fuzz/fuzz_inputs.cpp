@@ -13,6 +13,7 @@
 #include "os/named_files.hpp"
 #include "os/path.hpp"
 #include "policy/compile.hpp"
+#include "policy/duration.hpp"
 #include "policy/login.hpp"
 #include "protocol/codec.hpp"
 #include "protocol/gateway.hpp"
