@@ -35,7 +35,8 @@ std::optional<ErrorLine> as_error(const Denial& denial) {
 bool is_noise(const Denial& denial) {
   return contains(denial.subject, "diagnosticd") || contains(denial.subject, "analyticsd") ||
          contains(denial.subject, "notification_center") || contains(denial.subject, "dtracehelper") ||
-         denial.subject.starts_with("cordon.") || denial.subject == "kern.bootargs";
+         denial.subject.starts_with("cordon.") || denial.subject == "kern.bootargs" ||
+         denial.operation == "process-info-pidinfo";
 }
 
 }  // namespace

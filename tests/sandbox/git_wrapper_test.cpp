@@ -80,7 +80,7 @@ TEST_CASE("without a listener, conflicts, other failures and the human's edits a
   for (const std::string verb : {"merge", "rebase"}) {
     const Result conflict = box.run_unheard("git " + verb + " clash");
     CHECK(conflict.status == 1);
-    CHECK_FALSE(conflict.says("cordon:"));
+    CHECK_FALSE_MESSAGE(conflict.says("cordon:"), conflict);
     CHECK(box.must("git status --porcelain a") == "UU a");
     CHECK(box.run_unheard("git " + verb + " --abort").text.empty());
   }

@@ -185,6 +185,15 @@ TEST_CASE("a refusal that the command keeps to itself is explained from the syst
   CHECK(eventually([&] { return !process_info(stream); }));
 }
 
+TEST_CASE("a look at other processes, which git takes in passing, is not given as the cause of a failure") {
+  SKIP_IF(!on_stand_in());
+  Sandbox box;
+  CHECK_FALSE(box.run(fmt::format("exec 2>/dev/null; ipcmk -Q; cat /proc/{}/stat", getpid())));
+  Result told;
+  CHECK(eventually([&] { return (told = box.run("true")).says("ipc-sysv-msg"); }));
+  CHECK_FALSE_MESSAGE(told.says("process-info"), told);
+}
+
 TEST_CASE("a Seatbelt that fails open refuses every call, and doctor says where") {
   SKIP_IF(!on_stand_in());
   for (const auto& [name, trial] : Variables{{"file-clone", "a directory with a secret below it cannot be cloned"},
