@@ -57,7 +57,8 @@ export class Cluster {
     this.serve('kube-controller-manager', [...client, '--controllers=job']);
     // tests/vm/boot gives the reasons for these options.
     const options = 'root=/dev/vda init=/node console=ttyS0 quiet panic=-1 norandmaps mitigations=off init_on_alloc=0 no_timer_check tsc=reliable';
-    this.serve('qemu-system-x86_64', ['-accel', 'tcg', '-cpu', 'max', '-nodefaults', '-no-user-config', '-display', 'none', '-no-reboot', '-M', 'q35', '-smp', '2', '-m', '6G',
+    // With a thread for each processor, QEMU 7.2 can run stale code where the kernel patches itself, and the guest panics.
+    this.serve('qemu-system-x86_64', ['-accel', 'tcg,thread=single', '-cpu', 'max', '-nodefaults', '-no-user-config', '-display', 'none', '-no-reboot', '-M', 'q35', '-smp', '2', '-m', '6G',
       '-nic', 'user,model=virtio-net-pci,hostfwd=tcp:127.0.0.1:10250-:10250', '-drive', `file=${MACHINE}/disk,format=raw,if=virtio,cache=unsafe,snapshot=on`,
       '-serial', 'stdio', '-kernel', `${MACHINE}/kernel`, '-initrd', `${MACHINE}/initrd`, '-append', options]);
     await this.until('kubectl wait --for=condition=Ready node/localhost --timeout=5s', 900);
