@@ -170,7 +170,9 @@ Reply prune_sessions(Images images) {
 
 Reply stop_session(const std::string& id) {
   const SessionDir session = choose_session(Locations::from_environment().state, id);
+  const auto supervisor = supervisor_of(session);
   stop_supervisor(session);
+  if (supervisor) wait_for_exit(*supervisor);
   Reply reply{fmt::format("Stopped {} and its jobs.", session.id()), {{"session", session.id()}}};
   if (!session.exists()) return reply;
   try {

@@ -116,6 +116,10 @@ void register_supervisor(const SessionDir& session) {
                {{"pid", self.pid}, {"started", self.started}, {"protocol", kProtocolVersion}});
 }
 
+void wait_for_exit(const Owner& supervisor) {
+  for (int waited_ms = 0; waited_ms < kStopSeconds * 1000 && supervisor.alive(); waited_ms += 2) usleep(2'000);
+}
+
 void stop_supervisor(const SessionDir& session) {
   auto link = SupervisorLink::open_if_running(session);
   if (!link) return;
@@ -123,7 +127,7 @@ void stop_supervisor(const SessionDir& session) {
   if (process && runs_another_version(session)) {
     // Every version ends in good order at this signal.
     kill(process->pid, SIGTERM);
-    for (int waited_ms = 0; waited_ms < kStopSeconds * 1000 && process->alive(); waited_ms += 10) usleep(10'000);
+    wait_for_exit(*process);
     if (process->alive()) kill(process->pid, SIGKILL);
     return;
   }

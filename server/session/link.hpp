@@ -42,7 +42,9 @@ Strings explain_output(const SessionDir& session, FailedCommand failed);
 std::optional<Owner> supervisor_of(const SessionDir& session);
 void register_supervisor(const SessionDir& session);
 
-/// Ends the session's jobs and its supervisor, of whichever version, and waits for that.
+/// Ends the session's jobs and its supervisor, of whichever version, and waits until their work is put away.
 void stop_supervisor(const SessionDir& session);
+/// A supervisor answers a stop before it exits, and until then its session counts as in use.
+void wait_for_exit(const Owner& supervisor);
 
 }  // namespace cordon

@@ -142,10 +142,8 @@ for (const [how, end] of [['ends', 'cordon session stop s'], ['is killed', 'kill
 
 test('the images of a deleted project are pruned', needsEngine, async (t) => {
   const world = await containerWorld(t);
-  const supervisor = world.supervisor();
-  world.must('cordon session stop s');
-  await eventually(() => !fs.existsSync(`/proc/${supervisor}/exe`));
-  world.must('cd; rm -rf project; cordon session prune; mkdir project');
+  assert.notEqual(world.must('ls -A ~/.local/state/cordon/containers'), '');
+  world.must('cd; rm -rf project; cordon session stop s; cordon session prune; mkdir project');
   assert.equal(world.must('ls -A ~/.local/state/cordon/containers'), '');
 });
 
