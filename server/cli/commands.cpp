@@ -112,6 +112,25 @@ Reply compare_with_ceiling(const std::string& state, const SessionState& record,
   return reply;
 }
 
+Reply record_stop(const SessionDir& session) {
+  Reply reply{fmt::format("Stopped {} and its jobs.", session.id()), {{"session", session.id()}}};
+  if (!session.exists()) return reply;
+  try {
+    session.load();
+  } catch (const Error&) {
+    const std::string aside = fmt::format("{}.damaged-{}", session.record_file(), now_ms());
+    check(rename(session.record_file().c_str(), aside.c_str()), "cannot move {}", session.record_file());
+    reply.text +=
+        fmt::format("\nIts damaged record is now {}. It starts again with your usual profile and no grants.", aside);
+    return reply;
+  }
+  const SessionState record = session.update([](SessionState& changed) { changed.stopped = true; });
+  if (!record.temp.empty()) remove_tree(record.temp);
+  if (!record.owners.empty() && session.is_live(record))
+    reply.text += "\nIts agent is still running, and its next call will be confined as before.";
+  return reply;
+}
+
 }  // namespace
 
 int run_confined(const std::string& profile, const std::string& session_id, const Strings& command) {
@@ -172,22 +191,9 @@ Reply stop_session(const std::string& id) {
   const SessionDir session = choose_session(Locations::from_environment().state, id);
   const auto supervisor = supervisor_of(session);
   stop_supervisor(session);
+  // Before the wait, because a successor takes the temp directory over as soon as this supervisor has exited.
+  Reply reply = record_stop(session);
   if (supervisor) wait_for_exit(*supervisor);
-  Reply reply{fmt::format("Stopped {} and its jobs.", session.id()), {{"session", session.id()}}};
-  if (!session.exists()) return reply;
-  try {
-    session.load();
-  } catch (const Error&) {
-    const std::string aside = fmt::format("{}.damaged-{}", session.record_file(), now_ms());
-    check(rename(session.record_file().c_str(), aside.c_str()), "cannot move {}", session.record_file());
-    reply.text +=
-        fmt::format("\nIts damaged record is now {}. It starts again with your usual profile and no grants.", aside);
-    return reply;
-  }
-  const SessionState record = session.update([](SessionState& changed) { changed.stopped = true; });
-  if (!record.temp.empty()) remove_tree(record.temp);
-  if (!record.owners.empty() && session.is_live(record))
-    reply.text += "\nIts agent is still running, and its next call will be confined as before.";
   return reply;
 }
 
