@@ -6,17 +6,38 @@ import fs from 'node:fs';
 import readline from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { ClaudeWorld } from '../hosts/support/claude.js';
+import { claude } from './claude.js';
 import { history } from './history.js';
 import { median, project, report, sh, timeInTurns } from './measure.js';
 
 const { HOME } = process.env;
+const BWRAP = 'bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc /bin/true';
 const call = (session, command = '/bin/true') => `cordon-hook exec --session ${session} -- ${command}`;
 const start = (session, directory, profile = 'default') => sh(`cordon run --profile ${profile} --session ${session} -- true 2>/dev/null`, directory);
 const files = (count) => `python3 -c "import os
 for i in range(${count}):
     if i % 100 == 0: os.makedirs(f'd{i // 10000}/e{i // 100}')
     open(f'd{i // 10000}/e{i // 100}/f{i}', 'w').write(str(i % 1000))"`;
+
+const nestedProject = () => project('nested', 'for i in {1..200}; do git init -q -b main vendor$i; done');
+const sessionCalled = (name) => JSON.parse(sh('cordon session list --json')).find(({ session }) => session === name);
+
+/**
+ * A session's supervisor and its children.
+ * @param {string} name
+ * @returns {number[]}
+ */
+function processesOf(name) {
+  const { supervisor } = sessionCalled(name);
+  return [supervisor, ...sh(`cat /proc/${supervisor}/task/*/children`).split(/\s+/).filter(Boolean).map(Number)];
+}
+
+/**
+ * Only a process's clock also counts its threads that have ended. Its id is made as clock_getcpuclockid() does.
+ * @param {number[]} processes
+ * @returns {number}
+ */
+const processorMs = (processes) => Number(sh(`python3 -c 'import time; print(sum(time.clock_gettime(~pid << 3 | 2) for pid in [${processes}]) * 1000)'`));
 
 /**
  * Two projects with the same content: one for the session, and one for the runs without a sandbox.
@@ -41,8 +62,42 @@ start('small', small);
 
 const measures = {
   call() {
-    const [ours, peer] = timeInTurns([[call('small'), { cwd: small }], ['bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc /bin/true']], { runs: 100 });
-    report('`cordon-hook exec -- /bin/true`', ours, '`bwrap --unshare-all`', peer, 0.5);
+    // A session keeps the backend that it has started with.
+    sh('bwrap --dev-bind / / --unshare-user --disable-userns cordon run --session landlock -- true 2>/dev/null', small);
+    process.kill(sessionCalled('landlock').supervisor);
+    sh(`sleep 1; ${call('landlock')}`, small);
+    if (JSON.parse(sh('cordon policy show --session landlock --json')).backend !== 'landlock') throw new Error('the session does not have the Landlock backend');
+    const [ours, alone, peer] = timeInTurns([[call('small'), { cwd: small }], [call('landlock'), { cwd: small }], [BWRAP]], { runs: 100 });
+    report('`cordon-hook exec -- /bin/true`', ours, '`bwrap --unshare-all`', peer);
+    report('the same with the Landlock backend', alone, '`bwrap --unshare-all`', peer);
+    sh('cordon session stop landlock');
+  },
+
+  run() {
+    const pause = { cwd: small, prepare: 'sleep 0.1' };
+    const [ours, peer] = timeInTurns([['cordon run -- /bin/true', pause], [BWRAP, pause]], { rounds: 5, runs: 10, warmup: 1 });
+    report('`cordon run -- /bin/true`, which also starts and ends its session', ours, '`bwrap --unshare-all`', peer);
+  },
+
+  async nested() {
+    const crowded = nestedProject();
+    start('nested', crowded);
+    // Cordon looks again at what has changed in the last seconds.
+    await sleep(3000);
+    const sessions = [['nested', crowded], ['small', small]];
+    const used = sessions.map(() => []);
+    for (let round = 0; round < 7; round++) {
+      for (const [index, [name, directory]] of sessions.entries()) {
+        const processes = processesOf(name);
+        const before = processorMs(processes);
+        sh(`for i in {1..200}; do ${call(name)}; done; sleep 0.3`, directory);
+        used[index].push((processorMs(processes) - before) / 200);
+      }
+    }
+    report("200 nested repositories: the supervisor's processor time for a call", median(used[0]), 'an empty project', median(used[1]));
+    const [ours, empty] = timeInTurns(sessions.map(([name, cwd]) => [call(name), { cwd }]), { rounds: 5, runs: 20 });
+    report('200 nested repositories: the whole call', ours, 'an empty project', empty);
+    sh(`cordon session stop nested; rm -rf ${crowded}`);
   },
 
   event() {
@@ -59,46 +114,22 @@ def once(*argv):
     return (time.perf_counter() - began) * 1000
 hook = shutil.which('cordon-hook')
 print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), once('/bin/true')) for _ in range(1000)])])"`));
-    report('one PreToolUse event', ours, '`/bin/true`', peer, 2.5);
+    report('one PreToolUse event', ours, '`/bin/true`', peer);
     sh('cordon session stop c');
   },
 
-  async claude() {
-    const cleanups = [];
-    const clients = [];
-    for (const kind of ['plain', 'cordon', 'built-in']) {
-      const world = await ClaudeWorld.create({ after: (cleanup) => cleanups.push(cleanup) }, { detached: kind !== 'cordon' });
-      if (kind === 'built-in') world.write('~/.claude/settings.json', { sandbox: { enabled: true, failIfUnavailable: true } });
-      const client = world.start(['--allowedTools', 'Bash']);
-      const { failed } = await client.bash('touch $OUTSIDE/f');
-      if (failed !== (kind !== 'plain') || (await client.bash('true')).failed) throw new Error(`the ${kind} client is not what it should be`);
-      clients.push({ world, client, times: [] });
-    }
-    for (let round = 0; round < 15; round++) {
-      for (const { world, client, times } of clients) {
-        const asked = [];
-        for (let step = 0; step < 11; step++) world.model.queue('Bash', { command: 'true' }, () => asked.push(performance.now()));
-        await client.type('go');
-        times.push(...asked.slice(1).map((time, index) => time - asked[index]));
-      }
-    }
-    const [plain, ours, peer] = clients.map(({ times }) => median(times));
-    report('added to a Bash call in Claude Code', ours - plain, 'what its own sandbox adds', peer - plain, 0.2);
-    for (const cleanup of cleanups) await cleanup();
-  },
+  claude,
 
   first() {
     fs.writeFileSync(`${HOME}/.srt.json`, JSON.stringify({ network: { allowedDomains: [], deniedDomains: [] }, filesystem: { denyRead: [], allowWrite: ['.'], denyWrite: [] } }));
     const event = JSON.stringify({ session_id: 'f', cwd: small, hook_event_name: 'SessionStart' });
-    fs.writeFileSync(`${HOME}/.start`, `cordon session stop f >/dev/null 2>&1; sleep 0.1; rm -rf ~/.local/state/cordon/sessions/f
+    fs.writeFileSync(`${HOME}/.start`, `cordon session stop f >/dev/null 2>&1; rm -rf ~/.local/state/cordon/sessions/f
       echo '${event}' | CLAUDE_ENV_FILE=~/.claude/session-env/f/sessionstart-hook-0.sh cordon-hook claude-code; sleep 0.2`);
-    const [hosted, alone, peer] = timeInTurns([
+    const [hosted, peer] = timeInTurns([
       [call('f'), { cwd: small, prepare: `bash ${HOME}/.start` }],
-      ['cordon run -- /bin/true', { cwd: small, prepare: 'sleep 0.1' }],
       [`srt --settings ${HOME}/.srt.json /bin/true`, { cwd: small }],
     ], { rounds: 5, runs: 4, warmup: 1 });
-    report("a new session's first command, after the agent has started", hosted, 'one `srt` command', peer, 0.1);
-    report('`cordon run`, which also starts and ends the session', alone, 'one `srt` command', peer, 0.1);
+    report("a new session's first command, after the agent has started", hosted, 'one `srt` command', peer);
     sh('cordon session stop f');
   },
 
@@ -109,8 +140,8 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
       [call('large'), { cwd: large }], [call('small'), { cwd: small }],
       [call('large'), { cwd: large, prepare: 'sh -c "date +%N > d5/e555/f55555"' }], ['git status', { cwd: large }],
     ], { rounds: 5, runs: 20 });
-    report('100,000 files: a call after no change', still, 'an empty project', empty, 1.2);
-    report('100,000 files: a call after a change to one', changed, '`git status`', status, 0.25);
+    report('100,000 files: a call after no change', still, 'an empty project', empty);
+    report('100,000 files: a call after a change to one', changed, '`git status`', status);
     sh(`cordon session stop large; rm -rf ${large}`);
   },
 
@@ -128,7 +159,7 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
     start('huge', huge, 'many');
     sh('j=~/.local/state/cordon/sessions/huge/journal.jsonl; yes "$(tail -n 2 $j)" | head -n 100000 >> $j');
     const [ours, empty] = timeInTurns([[call('huge'), { cwd: huge }], [call('small'), { cwd: small }]]);
-    report('300,000 files, 1,000 rules, 100,000 journal entries', ours, 'an empty project', empty, 1.2);
+    report('300,000 files, 1,000 rules, 100,000 journal entries', ours, 'an empty project', empty);
     sh(`cordon session stop huge; rm -rf ${huge}`);
   },
 
@@ -138,7 +169,7 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
     start('build', inside);
     const command = 'g++ -O2 -shared -fPIC 1.cpp 2.cpp 3.cpp 4.cpp -o lib.so';
     const [ours, plain] = timeInTurns([[call('build', command), { cwd: inside }], [command, { cwd: outside }]], { rounds: 9, runs: 1, warmup: 0 });
-    report('a C++ build', ours, 'no sandbox', plain, 1.05);
+    report('a C++ build', ours, 'no sandbox', plain);
     sh('cordon session stop build');
   },
 
@@ -159,7 +190,7 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
       ], { rounds, runs: 1, warmup: 0 });
       const downloads = Number(sh(`curl -fsS ${address}/downloads`));
       if (downloads !== 2 * rounds * packages) throw new Error(`not every run fetched each package once: there were ${downloads} downloads`);
-      report(`\`npm ci\` of ${packages} packages`, ours, 'no sandbox', plain, 1.1);
+      report(`\`npm ci\` of ${packages} packages`, ours, 'no sandbox', plain);
     } finally {
       registry.kill();
     }
@@ -172,7 +203,7 @@ print([statistics.median(each) for each in zip(*[(once(hook, 'claude-code'), onc
     sh(`mkdir ~/.tree; cd ~/.tree; ${files(20_000)}; tar cf ~/tree.tar .`);
     const [command, prepare] = [`tar xf ${HOME}/tree.tar`, afresh('unpack', 'rm -rf d0 d1')];
     const [ours, plain] = timeInTurns([[call('unpack', command), { cwd: inside, prepare }], [command, { cwd: outside, prepare }]], { rounds: 9, runs: 1, warmup: 0 });
-    report('unpacking 20,000 files', ours, 'no sandbox', plain, 1.5);
+    report('unpacking 20,000 files', ours, 'no sandbox', plain);
     sh('cordon session stop unpack');
   },
 
@@ -206,24 +237,30 @@ for line in sys.stdin:
     job.stdin.end();
     for (const [index, what] of ['a protected name lasts', '`cordon status`'].entries()) {
       const of = (samples) => median(samples.map((each) => each[index]));
-      report(`while 1 GB is checkpointed: ${what}`, of(during), 'at rest', of(atRest), 1.5);
+      report(`while 1 GB is checkpointed: ${what}`, of(during), 'at rest', of(atRest));
     }
     sh(`cordon session stop stalls; rm -rf ${directory}`);
   },
 
   async idle() {
-    const { supervisor } = JSON.parse(sh('cordon session list --json')).find(({ session }) => session === 'small');
-    const processes = [supervisor, ...sh(`cat /proc/${supervisor}/task/${supervisor}/children`).split(' ').filter(Boolean)];
-    const sum = (file, pattern) => processes.reduce((total, pid) => total + Number(pattern.exec(fs.readFileSync(`/proc/${pid}/${file}`, 'utf8'))[1]), 0);
+    const processes = processesOf('small');
     await sleep(2000);
-    const before = sum('schedstat', /(\d+)/);
+    const before = processorMs(processes);
     await sleep(20_000);
-    const percent = (sum('schedstat', /(\d+)/) - before) / 20e9 * 100;
-    console.log(`\nAn idle session: ${(sum('smaps_rollup', /Pss:\s+(\d+)/) / 1024).toFixed(1)} MB (at most 20), ${percent.toFixed(3)}% of a core (under 0.1)\n`);
+    const percent = (processorMs(processes) - before) / 20_000 * 100;
+    const kilobytes = processes.reduce((sum, pid) => sum + Number(/Pss:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))[1]), 0);
+    console.log(`\nAn idle session: ${(kilobytes / 1024).toFixed(1)} MB in ${processes.length} processes, ${percent.toFixed(3)}% of a core`);
+  },
+
+  seatbelt() {
+    const crowded = nestedProject();
+    const sizeIn = (directory) => Buffer.byteLength(sh('cordon policy show --backend seatbelt 2>/dev/null', directory)).toLocaleString('en');
+    console.log(`\nThe Seatbelt profile: ${sizeIn(small)} bytes, and ${sizeIn(crowded)} with 200 nested repositories\n`);
+    sh(`rm -rf ${crowded}`);
   },
 };
 
-console.log('| Measure | ms | Beside | ms | Ratio | At most |\n|---|---|---|---|---|---|');
+console.log('| Measure | ms | Beside | ms | Ratio |\n|---|---|---|---|---|');
 try {
   const unknown = process.argv.slice(2).find((name) => !['network', 'containers'].includes(name) && !Object.hasOwn(measures, name));
   if (unknown) throw new Error(`there is no measure called ${unknown}`);

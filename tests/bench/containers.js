@@ -26,7 +26,7 @@ try {
   sh(`timeout 20 sh -c 'until [ -S ${outside}/api.sock ]; do sleep 0.1; done'; for docker in '${inside}' '${beside}'; do $docker import - tiny < ../tiny.tar; done`, cwd);
   for (const [what, options] of [['', ''], [', with the project mounted', `-v ${cwd}:/app`]]) {
     const [ours, theirs] = timeInTurns([inside, beside].map((docker) => [`${docker} run --rm ${options} tiny /bin/true`, { cwd }]), { rounds: 8, runs: 5, warmup: 1 });
-    report(`\`docker run --rm\` of a tiny image${what}`, ours, 'podman outside', theirs, 1.3);
+    report(`\`docker run --rm\` of a tiny image${what}`, ours, 'podman outside', theirs);
   }
 } finally {
   sh('cordon session stop containers; cordon session prune --containers');

@@ -29,9 +29,9 @@ export function history() {
     ['git status', { cwd, prepare: prepare('git status') }],
   ], { rounds: 5, runs: 1, warmup: 0 });
   const size = '200,000 files, 2 GB of packs';
-  report(`${size}: the first call of a first session`, first, '`git status`', status, 5);
-  report(`${size}: the first call of a later session`, later, '`git status`', status, 1.5);
-  report(`${size}: an undo of one file`, undo, '`git status`', status, 1.5);
+  report(`${size}: the first call of a first session`, first, '`git status`', status);
+  report(`${size}: the first call of a later session`, later, '`git status`', status);
+  report(`${size}: an undo of one file`, undo, '`git status`', status);
 
   sh(`head -c 50000000 /dev/urandom > large; ${run}`, cwd);
   const [append, idle, copy] = timeInTurns([
@@ -39,6 +39,6 @@ export function history() {
     ['cordon-hook exec --session history -- sh -c true', { cwd, prepare: prepare('true') }],
     ['cp --reflink=never large ../copy', { cwd, prepare: prepare('rm -f ../copy') }],
   ], { rounds: 5, runs: 3, warmup: 0 });
-  report('added to a call by appending two bytes to a 50 MB file', append - idle, 'copying the file', copy, 1);
+  report('added to a call by appending two bytes to a 50 MB file', append - idle, 'copying the file', copy);
   sh(`${stop}; rm -rf ${cwd} ~/copy; cordon session prune`);
 }

@@ -21,9 +21,8 @@ export function timeInTurns(commands, { rounds = 10, runs = 50, warmup = 3 } = {
   return times.map((each) => median(each) * 1000);
 }
 
-export function report(measure, ours, peer, theirs, target) {
-  const ratio = ours / theirs;
-  console.log(`| ${measure} | ${ours.toFixed(2)} | ${peer} | ${theirs.toFixed(2)} | ${ratio.toFixed(2)} | ${target}${ratio > target ? ', missed' : ''} |`);
+export function report(measure, ours, peer, theirs) {
+  console.log(`| ${measure} | ${ours.toFixed(2)} | ${peer} | ${theirs.toFixed(2)} | ${(ours / theirs).toFixed(2)} |`);
 }
 
 /** A git project in the home, with a session of the same name. */

@@ -63,10 +63,10 @@ class Client {
   prompts = [];
   #waiting = [];
 
-  constructor(world, args, { wrapper = [], approve = () => true }) {
+  constructor(world, args, { wrapper = [], approve = () => true, hookEvents = true }) {
     this.model = world.model;
     const [program, ...rest] = [...wrapper, 'claude', '-p', '--verbose', '--input-format', 'stream-json', '--output-format', 'stream-json',
-      '--include-hook-events', '--permission-mode', 'default', '--permission-prompt-tool', 'stdio', ...args];
+      ...(hookEvents ? ['--include-hook-events'] : []), '--permission-mode', 'default', '--permission-prompt-tool', 'stdio', ...args];
     this.process = spawn(program, rest, { cwd: world.project, env: world.env, stdio: ['pipe', 'pipe', 'inherit'] });
     this.ended = once(this.process, 'exit');
     createInterface({ input: this.process.stdout }).on('line', async (line) => {
