@@ -29,7 +29,7 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 
 file(GLOB unit CONFIGURE_DEPENDS unit/*.cpp)
 if(NOT APPLE)
-  list(APPEND unit "${CMAKE_CURRENT_SOURCE_DIR}/unit/linux/owners_test.cpp")
+  file(GLOB unit CONFIGURE_DEPENDS unit/*.cpp unit/linux/*.cpp)
 endif()
 add_executable(unit-tests ${unit})
 target_link_libraries(unit-tests PRIVATE test_support sbpl)

@@ -3,20 +3,16 @@
 #include <fmt/format.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/inotify.h>
 
-#include <array>
 #include <map>
-#include <mutex>
-#include <set>
 
 #include "os/error.hpp"
 #include "os/hostile.hpp"
+#include "os/linux/inotify.hpp"
 
 namespace cordon {
 namespace {
 
-// A job that changes files without pause must not keep drain() from returning.
 constexpr size_t kMaxBatch = 100'000;
 constexpr uint32_t kNameEvents = IN_CREATE | IN_MOVE | IN_DELETE | IN_CLOSE_WRITE;
 constexpr uint32_t kContentEvents = kNameEvents | IN_MODIFY | IN_ATTRIB;
@@ -26,13 +22,15 @@ Watcher::Change change_of(uint32_t mask) {
   return (mask & (IN_DELETE | IN_MOVED_FROM)) != 0 ? Watcher::Change::Left : Watcher::Change::Modified;
 }
 
-struct Inbox {
+struct Inbox : Inotify::Reader {
   uint32_t wanted = 0;
   std::map<int, Strings> paths = {};  ///< A directory that is mounted twice has two.
   Watcher::Batch batch = {};
   Fd bell = {};  ///< It rings when another watcher has read this one's events from the kernel.
 
-  void deliver(const inotify_event& event) {
+  bool needs(int watch) const override { return paths.contains(watch); }
+
+  void deliver(const inotify_event& event) override {
     const auto watch = paths.find(event.wd);
     const bool was_quiet = batch.events.empty() && !batch.overflowed;
     if ((event.mask & IN_Q_OVERFLOW) != 0 ? paths.empty() : watch == paths.end()) return;
@@ -49,37 +47,6 @@ struct Inbox {
     }
     if (was_quiet && bell) eventfd_write(bell.get(), 1);
   }
-};
-
-/// A user may have only 128 inotify instances by default, so all watchers of a process share one.
-struct Inotify {
-  static std::shared_ptr<Inotify> shared() {
-    static std::mutex making;
-    static std::weak_ptr<Inotify> only;
-    const std::lock_guard lock(making);
-    auto instance = only.lock();
-    if (!instance) only = instance = std::make_shared<Inotify>();
-    return instance;
-  }
-
-  /// False if it has stopped short of the end.
-  bool read_events() const {
-    alignas(inotify_event) std::array<char, 16384> buffer;
-    for (size_t count = 0; count < kMaxBatch;) {
-      const ssize_t size = read(queue.get(), buffer.data(), buffer.size());
-      if (size <= 0) return true;
-      for (const char* at = buffer.data(); at < buffer.data() + size; ++count) {
-        const auto* event = reinterpret_cast<const inotify_event*>(at);
-        at += sizeof *event + event->len;
-        for (Inbox* inbox : inboxes) inbox->deliver(*event);
-      }
-    }
-    return false;
-  }
-
-  Fd queue{inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
-  std::mutex mutex;  ///< It also guards the inboxes' contents.
-  std::set<Inbox*> inboxes;
 };
 
 }  // namespace
@@ -99,13 +66,13 @@ const char* Watcher::cause_of_no_room() {
 Watcher::Watcher(Scope scope, const std::string& /*markers*/) : state_(std::make_unique<State>()) {
   state_->inbox.wanted = scope == Scope::Contents ? kContentEvents : kNameEvents;
   const std::lock_guard lock(state_->inotify->mutex);
-  state_->inotify->inboxes.insert(&state_->inbox);
+  state_->inotify->readers.insert(&state_->inbox);
 }
 
 Watcher::~Watcher() {
   clear();
   const std::lock_guard lock(state_->inotify->mutex);
-  state_->inotify->inboxes.erase(&state_->inbox);
+  state_->inotify->readers.erase(&state_->inbox);
 }
 
 int Watcher::fd() const {
@@ -143,11 +110,7 @@ Watcher::Added Watcher::add(int directory, const std::string& path, Extent /*ext
 void Watcher::clear() {
   Inotify& inotify = *state_->inotify;
   const std::lock_guard lock(inotify.mutex);
-  for (const auto& watch : std::exchange(state_->inbox.paths, {})) {
-    const auto needs_it = [&](const Inbox* other) { return other->paths.contains(watch.first); };
-    if (std::none_of(inotify.inboxes.begin(), inotify.inboxes.end(), needs_it))
-      inotify_rm_watch(inotify.queue.get(), watch.first);
-  }
+  for (const auto& watch : std::exchange(state_->inbox.paths, {})) inotify.release(watch.first);
 }
 
 void Watcher::catch_up() {}
