@@ -3,8 +3,11 @@
 #include <poll.h>
 
 #include <csignal>
+#include <cstdio>
 
 #include "os/error.hpp"
+#include "os/file.hpp"
+#include "os/platform.hpp"
 #include "os/process.hpp"
 
 namespace cordon {
@@ -13,8 +16,7 @@ namespace {
 constexpr size_t kMaxEvent = size_t{32} << 20;
 constexpr int kBlock = 2;
 
-Json read_event() {
-  const std::string text = read_all(STDIN_FILENO, kMaxEvent);
+Json parse_event(const std::string& text) {
   if (text.size() > kMaxEvent) fail("the event is larger than 32 MiB; write large files in parts, or with the shell");
   Json event = parse_json(text);
   if (text_of(event, "hook_event_name").empty())
@@ -29,7 +31,7 @@ int refuse(const std::string& cause) {
 
 int answer_now(const std::function<Json(const Json&)>& answer) {
   try {
-    const Json result = answer(read_event());
+    const Json result = answer(parse_event(read_all(STDIN_FILENO, kMaxEvent)));
     return result.is_null() || write_all(STDOUT_FILENO, to_text(result) + "\n") ? 0 : kBlock;
   } catch (const std::exception& error) {
     return refuse(error.what());
@@ -52,6 +54,20 @@ int answer_event(const std::function<Json(const Json&)>& answer, int seconds) {
   }
   const int status = wait_for(child);
   return status == 0 || status == kBlock ? status : refuse("the hook crashed; run `cordon doctor`");
+}
+
+int answer_events(const std::function<Json(const Json&)>& answer) {
+  const std::string program = process_program(getpid());
+  const std::string stamp = file_stamp(own_program());
+  // It stays for as long as the agent does, and must not keep a disk busy.
+  check(chdir("/"), "cannot leave the current directory");
+  char* line = nullptr;
+  size_t room = 0;
+  while (getline(&line, &room, stdin) > 0 && file_stamp(program) == stamp) {
+    if (!write_all(STDOUT_FILENO, to_text(answer(parse_event(line))) + "\n")) break;
+  }
+  free(line);
+  return 0;
 }
 
 }  // namespace cordon

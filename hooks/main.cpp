@@ -47,6 +47,11 @@ int dispatch(Strings arguments) {
   // The rest are started by Cordon itself.
   if (mode == "shell" && words.size() >= 2 && find_agent(words[1]) != nullptr)
     return find_agent(words[1])->run_shell({words.begin() + 2, words.end()}, command);
+  if (mode == "claude-code-module") {
+    return answer_events([attachment, parent = getppid()](const Json& event) {
+      return answer_hook(claude_code::agent(), event, parent, attachment);
+    });
+  }
   if (mode == "claude-code-shell") return claude_code::agent().run_shell({words.begin() + 1, words.end()}, command);
   if (mode == "claude-code-script" && words.size() == 2)
     return write_all(STDOUT_FILENO, claude_code::carried_script(static_cast<pid_t>(parse_number(words[1]).value_or(0))))

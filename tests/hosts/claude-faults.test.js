@@ -102,3 +102,25 @@ test('doctor checks the host, and setup can be repeated and undone', async (t) =
   assertWorked(await world.start().bash('touch $OUTSIDE/f'));
   assert.ok(world.has(`${world.outside}/f`));
 });
+
+test('the hook that the module keeps is replaced when it dies or is upgraded, and with none no file tool runs', async (t) => {
+  const world = await ClaudeWorld.create(t, { copy: (copy) => copy.editHooks(({ hooks }) => delete hooks.PreToolUse) });
+  const client = world.start();
+  const hook = `${world.plugin}/libexec/cordon-hook`;
+  const kept = () => world.sh(`pgrep -P ${client.process.pid} -f claude-code-module`).text;
+  const assertJudged = async () => {
+    assertRefused(await client.call('Read', { file_path: world.path('~/.ssh/id_test') }));
+    assertWorked(await client.call('Read', { file_path: 'file' }));
+    assert.match(kept(), /^\d+$/);
+    return kept();
+  };
+  const first = await assertJudged();
+  assert.equal(await assertJudged(), first);
+  process.kill(Number(first), 'SIGKILL');
+  const second = await assertJudged();
+  world.must(`cp ${hook} ${hook}.new; mv ${hook}.new ${hook}`);
+  assert.notEqual(await assertJudged(), second);
+  world.must(`rm ${hook}`);
+  assert.equal((await client.call('Write', { file_path: world.path('written'), content: 'x' })).failed, true);
+  assert.ok(!world.has('written'));
+});

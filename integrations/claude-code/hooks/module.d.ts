@@ -14,6 +14,10 @@ export interface Engine {
       argv: string[],
       options: { stdin: string; timeoutMs: number },
     ): Promise<{ exitCode: number; stdout: string; stderr: string }>;
+    open(request: { argv: string[] }): Promise<{ token: string }>;
+    send(input: { token: string; text: string }): Promise<void>;
+    read(child: { token: string }): Promise<{ stream?: string; text?: string }>;
+    close(child: { token: string }): Promise<void>;
   };
 }
 

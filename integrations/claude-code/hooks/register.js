@@ -3,25 +3,73 @@
 
 /** @typedef {import('./module').Engine} Engine */
 /** @typedef {{ allowed: boolean, text: string, path?: string, copy?: string, notices?: string }} Answer */
+/** @typedef {{ tool_input?: Record<string, string | undefined>, [name: string]: unknown }} Fields */
 
 const READERS = /^(Read|Grep|Glob)$/;
 const EDITORS = /^(Edit|NotebookEdit|Write)$/;
 const FAILED = 'cordon: its hook failed, so the call was refused; run `cordon doctor`';
 const LONGEST_COMMAND_MS = 600_000;
+const MOST_IDLE = 4;
+
+/** @type {string[]} hooks that wait for their next event, by token. Starting one takes longer than all else in a call */
+const idle = [];
+/** @type {string | undefined} the conversation whose turn is under way */
+let working;
 
 /**
+ * Each question to the client takes time, so only a relative path gets the current directory.
  * @param {Engine} $
  * @param {string} name
- * @param {object} fields
+ * @param {Fields} fields
+ */
+async function eventText($, name, fields) {
+  const paths = Object.values(fields.tool_input ?? {});
+  const cwd = paths.every((path) => path?.startsWith('/')) ? '/' : await $.session.cwd();
+  return JSON.stringify({ hook_event_name: name, session_id: working ?? (await $.session.id()), cwd, ...fields });
+}
+
+/** @param {Engine} $ */
+const hookProgram = ($) => `${$.plugin.root}/libexec/cordon-hook`;
+
+/**
+ * Starts a hook for this one event.
+ * @param {Engine} $
+ * @param {string} name
+ * @param {Fields} fields
+ * @returns {Promise<Answer>}
+ */
+async function askOnce($, name, fields) {
+  const stdin = await eventText($, name, fields);
+  const result = await $.process.run([hookProgram($), 'claude-code'], { stdin, timeoutMs: LONGEST_COMMAND_MS });
+  return result.exitCode === 0 ? JSON.parse(result.stdout) : { allowed: false, text: result.stderr || FAILED };
+}
+
+/**
+ * Asks a hook that stays. If that has ended, as it does after an upgrade, the event goes to a new one.
+ * @param {Engine} $
+ * @param {string} name
+ * @param {Fields} fields
  * @returns {Promise<Answer>}
  */
 async function ask($, name, fields) {
-  const event = { hook_event_name: name, session_id: await $.session.id(), cwd: await $.session.cwd(), ...fields };
-  const result = await $.process.run([`${$.plugin.root}/libexec/cordon-hook`, 'claude-code'], {
-    stdin: JSON.stringify(event),
-    timeoutMs: LONGEST_COMMAND_MS,
-  });
-  return result.exitCode === 0 ? JSON.parse(result.stdout) : { allowed: false, text: result.stderr || FAILED };
+  let token = idle.pop();
+  try {
+    token ??= (await $.process.open({ argv: [hookProgram($), 'claude-code-module'] })).token;
+    await $.process.send({ token, text: `${await eventText($, name, fields)}\n` });
+    let line = '';
+    while (!line.endsWith('\n')) {
+      const piece = await $.process.read({ token });
+      if (piece.stream !== 'stdout') throw new Error(FAILED);
+      line += piece.text;
+    }
+    const answer = JSON.parse(line);
+    if (idle.length < MOST_IDLE) idle.push(token);
+    else await $.process.close({ token });
+    return answer;
+  } catch {
+    if (token) await $.process.close({ token }).catch(() => {});
+    return askOnce($, name, fields);
+  }
 }
 
 /**
@@ -39,15 +87,14 @@ const pathKey = (tool) => (tool === 'NotebookEdit' ? 'notebook_path' : 'file_pat
 
 /** @type {import('./module').Register} */
 export const register = (on) => {
-  let working = false;
   /** @type {Map<string, { path: string, copy: string }>} the calls that were sent to a copy of their file */
   const staged = new Map();
-  on('turn.start', ($, e, next) => {
-    working ||= e.agentId === undefined;
+  on('turn.start', async ($, e, next) => {
+    if (e.agentId === undefined) working = await $.session.id();
     return next(e);
   });
   on('turn.complete', ($, e, next) => {
-    working &&= e.agentId !== undefined;
+    if (e.agentId === undefined) working = undefined;
     return next(e);
   });
 
@@ -79,7 +126,7 @@ export const register = (on) => {
     }
     const verb = bare ? word || 'status' : e.command.slice('cordon:'.length);
     const colour = verb === 'diff' ? ' --color never' : '';
-    const answer = await ask($, 'CordonCommand', { verb, arguments: (bare ? rest : e.args) + colour });
+    const answer = await askOnce($, 'CordonCommand', { verb, arguments: (bare ? rest : e.args) + colour });
     const text = answer.text.replace(/^cordon: /, '');
     // The client holds back a command's own output until the running tool has finished.
     if (working && bare) $.ui.log(text);
@@ -140,7 +187,7 @@ export const register = (on) => {
       if (!filled.allowed) return { deny: filled.text };
       const outcome = await next(e);
       if (outcome.deny || outcome.isError) return outcome;
-      const written = await ask($, 'CordonWriteBack', call).catch(() => ({ allowed: false, text: FAILED }));
+      const written = await askOnce($, 'CordonWriteBack', call).catch(() => ({ allowed: false, text: FAILED }));
       return written.allowed ? outcome : { deny: written.text };
     }
     const answer = await ask($, 'CordonBeforeRun', { tool_use_id: e.tool_use_id });
