@@ -17,16 +17,30 @@ const INPUTS = {
 };
 
 /**
- * @param {'plain' | 'cordon' | 'built-in'} kind
+ * Hooks that do nothing, and a second shell for each command: what any plugin pays that attaches as Cordon does.
+ * @param {ClaudeWorld} world
+ */
+function attachNothing(world) {
+  const line = '[ "${first-}" = $$ ] || exec "$BASH" -c "first=\\$\\$; $BASH_EXECUTION_STRING"';
+  world.write('~/line', `${line}\n`);
+  const hook = (command, ...args) => [{ hooks: [{ type: 'command', command, args }] }];
+  const SessionStart = hook('/bin/sh', '-c', 'cat ~/line >> "$CLAUDE_ENV_FILE"');
+  world.write('~/.claude/settings.json', { hooks: { SessionStart, PreToolUse: hook('/bin/true'), PostToolUse: hook('/bin/true') } });
+}
+
+/**
+ * @param {'plain' | 'cordon' | 'floor' | 'built-in'} kind
  * @param {(() => Promise<void>)[]} cleanups
  */
 async function startClient(kind, cleanups) {
   const world = await ClaudeWorld.create({ after: (cleanup) => cleanups.push(cleanup) }, { detached: kind !== 'cordon' });
   if (kind === 'built-in') world.write('~/.claude/settings.json', { sandbox: { enabled: true, failIfUnavailable: true } });
+  if (kind === 'floor') attachNothing(world);
   for (let number = 0; number < ROUNDS * CALLS_IN_A_TURN; number++) world.write(`read/${number}`, `${number}\n`);
   const client = world.start(['--allowedTools', Object.keys(INPUTS).join(',')], { hookEvents: false });
-  const { failed } = await client.bash('touch $OUTSIDE/f');
-  if (failed !== (kind !== 'plain')) throw new Error(`the ${kind} client is not what it should be`);
+  const { failed, text } = await client.bash('echo "second shell: ${first:+yes}"; touch $OUTSIDE/f');
+  const isRight = failed === ['cordon', 'built-in'].includes(kind) && text.includes('shell: yes') === (kind === 'floor');
+  if (!isRight) throw new Error(`the ${kind} client is not what it should be`);
   return { world, client, times: Object.fromEntries(Object.keys(INPUTS).map((tool) => [tool, []])) };
 }
 
@@ -34,10 +48,10 @@ export async function claude() {
   const cleanups = [];
   try {
     const clients = [];
-    for (const kind of ['plain', 'cordon', 'built-in']) clients.push(await startClient(kind, cleanups));
+    for (const kind of ['plain', 'cordon', 'floor', 'built-in']) clients.push(await startClient(kind, cleanups));
     for (let round = 0; round < ROUNDS; round++) {
       for (const [tool, input] of Object.entries(INPUTS)) {
-        for (const { world, client, times } of tool === 'Bash' ? clients : clients.slice(0, 2)) {
+        for (const { world, client, times } of tool === 'Bash' ? clients : clients.slice(0, -1)) {
           // A request grows with the conversation, and would soon take longer than the call.
           await client.type('/clear');
           const asked = [];
@@ -50,9 +64,12 @@ export async function claude() {
         }
       }
     }
-    const [plain, ours, peer] = clients.map(({ times }) => (tool) => median(times[tool]));
-    report('added to a Bash call in Claude Code', ours('Bash') - plain('Bash'), 'what its own sandbox adds', peer('Bash') - plain('Bash'));
-    for (const tool of ['Read', 'Write']) report(`added to a ${tool} in Claude Code`, ours(tool) - plain(tool), 'the call without Cordon', plain(tool));
+    const [plain, ours, floor, peer] = clients.map(({ times }) => (tool) => median(times[tool]));
+    for (const tool of Object.keys(INPUTS)) {
+      const beside = tool === 'Bash' ? ['what its own sandbox adds', peer(tool) - plain(tool)] : ['the call without Cordon', plain(tool)];
+      report(`added to a ${tool} call in Claude Code`, ours(tool) - plain(tool), ...beside);
+      report('added by hooks that do nothing', floor(tool) - plain(tool), ...beside);
+    }
   } finally {
     for (const cleanup of cleanups) await cleanup();
   }
