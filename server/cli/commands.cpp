@@ -64,7 +64,9 @@ int run_in_session(Starter starter, const std::string& profile, const std::strin
   bool fresh = false;
   const auto make = [&] {
     SessionState record = new_record(places, current_directory(), profile);
-    prepare_for_agent(record, load_policy(places.state, record).profiles, command.front());
+    // A session that outlives this command must not be made with a policy that cannot be compiled.
+    if (!single_use) load_policy(places.state, record);
+    prepare_for_agent(record, chosen_profiles(record), command.front());
     record.starter = starter;
     record.single_use = single_use;
     if (single_use) record.owners = {Owner::of(getpid())};

@@ -97,10 +97,7 @@ bool BranchLog::sweep_activities() const {
 }
 
 /// A branch's file can be written in place, which its directory does not show, so each one has a stamp.
-bool BranchLog::looks_unchanged() const {
-  return !stamps_.empty() && std::all_of(stamps_.begin(), stamps_.end(),
-                                         [](const auto& known) { return file_stamp(known.first) == known.second; });
-}
+bool BranchLog::looks_unchanged() const { return !stamps_.empty() && stamps_hold(stamps_); }
 
 void BranchLog::look(Who who) {
   const bool active = sweep_activities();

@@ -215,8 +215,15 @@ std::set<GitSetupWatch::Pair> GitSetupWatch::wanted(const std::set<std::string>&
 std::vector<BuiltinRule> GitSetupWatch::missing_rules(const std::vector<BuiltinRule>& known,
                                                       const std::set<std::string>& guarded,
                                                       const std::set<std::string>& checkouts) {
+  if (lookout_.is_quiet() && guarded == guarded_ && checkouts == checkouts_) return {};
   const std::set<Pair> pairs = wanted(guarded, checkouts);
   std::erase_if(read_, [&](const auto& each) { return !pairs.contains(each.first); });
+  guarded_ = guarded;
+  Strings files;
+  for (const auto& [pair, reading] : read_) {
+    for (const auto& each : reading.stamps) files.push_back(each.first);
+  }
+  lookout_.watch(files);
 
   Variables stamps;
   const auto is_unchanged = [&](const auto& each) {
@@ -228,6 +235,8 @@ std::vector<BuiltinRule> GitSetupWatch::missing_rules(const std::vector<BuiltinR
   for (const Pair& pair : pairs) {
     Reading& last = read_[pair];
     if (last.stamps.empty() || !std::all_of(last.stamps.begin(), last.stamps.end(), is_unchanged)) {
+      // It may name files that are not watched yet.
+      lookout_.forget();
       SetupReader reader(home_, pair.second);
       reader.read_global(global_configs_);
       if (!pair.first.empty()) reader.read_repository(pair.first);
@@ -244,6 +253,7 @@ std::vector<BuiltinRule> GitSetupWatch::missing_rules(const std::vector<BuiltinR
                   [&](const BuiltinRule& rule) { return std::find(known.begin(), known.end(), rule) != known.end(); });
     missing.insert(missing.end(), last.unrecorded.begin(), last.unrecorded.end());
   }
+  if (!missing.empty()) lookout_.forget();
   return missing;
 }
 

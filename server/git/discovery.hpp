@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "os/lookout.hpp"
 #include "policy/aliases.hpp"
 #include "policy/grant.hpp"
 
@@ -50,6 +51,8 @@ class GitSetupWatch {
   std::set<std::string> checkouts_;
   std::set<Pair> wanted_;  ///< It follows from those two.
   std::map<Pair, Reading> read_;
+  std::set<std::string> guarded_;
+  Lookout lookout_{Lookout::Aspect::Contents};
 };
 
 }  // namespace cordon

@@ -13,6 +13,7 @@
 #include "listener/ledger.hpp"
 #include "os/file.hpp"
 #include "policy/policy.hpp"
+#include "protocol/launch_plan.hpp"
 #include "sandbox/capabilities.hpp"
 #include "sandbox/write_call.hpp"
 
@@ -70,7 +71,7 @@ struct Listening {
 
   PolicyPtr policy;
   Capabilities can;
-  std::set<std::string> pins;  ///< The names that the call's mounts keep from being renamed or removed.
+  Pins pins;
   std::shared_ptr<Ledger> ledger;
   /// For a write to a place or a pin. A rename from elsewhere comes with the open directory of the old name.
   Serve serve;

@@ -140,6 +140,11 @@ std::string file_stamp(const std::string& path) {
   return fmt::format("{}:{}:{}", info.st_ino, info.st_size, change_time_ns(info));
 }
 
+bool stamps_hold(const Variables& stamps) {
+  return std::all_of(stamps.begin(), stamps.end(),
+                     [](const auto& each) { return file_stamp(each.first) == each.second; });
+}
+
 std::optional<std::string> read_file(const std::string& path, size_t limit) {
   const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;

@@ -32,6 +32,8 @@ FileType file_type(const std::string& path);
 bool exists(const std::string& path);
 /// Changes when the file is replaced or edited. Empty if there is no file.
 std::string file_stamp(const std::string& path);
+/// Whether each of these files still has the stamp beside it.
+bool stamps_hold(const Variables& stamps);
 
 constexpr size_t kMaxDocument = size_t{1} << 20;
 

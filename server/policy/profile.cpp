@@ -228,11 +228,14 @@ Strings shipped_profile_names() {
 std::optional<Profile> shipped_profile(const std::string& name) {
   const auto found = shipped_files().find(name + ".json");
   if (found == shipped_files().end()) return std::nullopt;
+  // Each policy is made of a dozen.
+  static thread_local std::map<std::string, Profile> parsed;
+  if (const auto known = parsed.find(name); known != parsed.end()) return known->second;
   Profile profile = parse_profile(found->second, name, "the shipped profile " + name);
   profile.ignored_toolchain = false;
   profile.shipped = true;
   if (name == kBaseline) profile.tier = Tier::Baseline;
-  return profile;
+  return parsed[name] = std::move(profile);
 }
 
 ProfileStack::ProfileStack(ProfileLookup lookup, Strings known)

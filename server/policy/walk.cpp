@@ -200,17 +200,21 @@ void index_rules(Policy& policy) {
     policy.rules_at[policy.key(rule.path)].push_back(i);
     if (rule.pattern.empty()) paths.insert(rule.path);
   }
+  std::map<std::string, Walk> parents;
   for (const auto& path : paths) {
     if (path == "/") {
       policy.boundaries.push_back(path);
       continue;
     }
-    const Walk parent = Walk::to(policy, parent_of(path));
-    const auto changes = [&](FileType type) { return parent.into(name_of(path), type).view() != parent.view(); };
-    const FileRule* layer = parent.into(name_of(path), FileType::Directory).layer();
-    const bool starts_layer = layer != nullptr && layer->path == path;
+    const std::string above = parent_of(path);
+    if (!parents.contains(above)) parents.emplace(above, Walk::to(policy, above));
+    const Walk& parent = parents.at(above);
+    const Walk directory = parent.into(name_of(path), FileType::Directory);
+    const bool starts_layer = directory.layer() != nullptr && directory.layer()->path == path;
     if (starts_layer) policy.layers.push_back(path);
-    if (starts_layer || changes(FileType::Directory) || changes(FileType::File)) policy.boundaries.push_back(path);
+    if (starts_layer || directory.view() != parent.view() ||
+        parent.into(name_of(path), FileType::File).view() != parent.view())
+      policy.boundaries.push_back(path);
   }
 }
 

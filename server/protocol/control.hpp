@@ -12,7 +12,7 @@
 namespace cordon {
 
 /// It precedes each request, and rises with every change to a message of any kind.
-constexpr uint32_t kProtocolVersion = 10;
+constexpr uint32_t kProtocolVersion = 11;
 
 struct Done {};
 

@@ -4,6 +4,7 @@
 // it.
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <variant>
 
@@ -31,6 +32,9 @@ struct MountStep {
   CORDON_FIELDS(kind, path, source, directory, create)
 };
 CORDON_WORDS(MountStep::Kind, "pin", "writable", "read-only", "overlay", "hide", "hide", "symlink")
+
+/// The names that a call's mounts keep from being renamed or removed.
+using Pins = std::shared_ptr<const std::set<std::string>>;
 
 /// What a running call is to see at a protected path, on top of the read-only real file.
 struct OwnMount {
@@ -88,8 +92,9 @@ struct NamespacePlan {
   bool host_processes = false;   ///< The call stays in the machine's pid namespace.
   SharedFd init = {};            ///< A pidfd of the process whose namespaces the call joins.
   SharedFd session_mounts = {};  ///< The mount namespace that the call starts from.
+  SharedFd kept_mounts = {};     ///< If set, it has the mounts already, and the call only joins it.
   SharedFd terminals = {};       ///< The session's /dev/pts.
-  CORDON_FIELDS(layer_views, mounts, landlock, filter, host_processes, init, session_mounts, terminals)
+  CORDON_FIELDS(layer_views, mounts, landlock, filter, host_processes, init, session_mounts, kept_mounts, terminals)
 };
 
 struct LandlockPlan {

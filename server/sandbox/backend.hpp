@@ -39,6 +39,10 @@ class Backend {
 
   /// Throws if the policy cannot be enforced.
   virtual LaunchPlan plan(const Policy& policy, Survey survey, CallId call) = 0;
+  /// Those of the latest plan.
+  virtual Pins pins() const = 0;
+  /// The call gets this plan, which is the latest. What is kept from an earlier call may take the place of some of it.
+  virtual void admit(CallId call, LaunchPlan& plan) = 0;
   /// Drops what it remembers from earlier plans: the policy has changed, or a call could not be confined.
   virtual void plan_afresh() = 0;
   /// Whatever it keeps in the session's temp directory is gone.
@@ -46,6 +50,8 @@ class Backend {
   virtual void call_started(CallId call, SharedFd mount_namespace) = 0;
   /// These calls have no process left.
   virtual void forget(const std::vector<CallId>& calls) = 0;
+  /// Lets go of what it has kept for the next call, if that can no longer serve.
+  virtual void drop_outdated() = 0;
 
   // These two do nothing unless it updates running jobs.
   /// Guards again, for a running call, files that were replaced from outside.

@@ -37,20 +37,26 @@ FileType TypeCache::type_of(const std::string& path) {
   return directory.types[path] = directory.stamp == decltype(directory.stamp){} ? FileType::Missing : file_type(path);
 }
 
-Survey take_survey(const Policy& policy, const std::set<std::string>& matches, const std::set<std::string>& left_open,
-                   TypeCache& cache) {
-  cache.next_round();
-  Survey survey;
-  const auto look = [&](const std::string& path) {
-    const FileType type = cache.type_of(path);
-    if (type != FileType::Missing && !left_open.contains(path)) survey.files[path] = type;
-  };
-  look(policy.home);
-  for (const auto& path : policy.boundaries) look(path);
-  for (const auto& link : policy.links) look(link.path);
-  for (const auto& rule : policy.sockets) look(rule.pattern);
-  for (const auto& path : matches) look(path);
-  return survey;
+const Survey& Surveyor::take(const PolicyPtr& policy, const std::set<std::string>& matches,
+                             const std::set<std::string>& left_open) {
+  if (policy == policy_ && lookout_.is_quiet() && matches == matches_ && left_open == left_open_) return last_;
+  Strings paths{policy->home};
+  paths.insert(paths.end(), policy->boundaries.begin(), policy->boundaries.end());
+  for (const auto& link : policy->links) paths.push_back(link.path);
+  for (const auto& rule : policy->sockets) paths.push_back(rule.pattern);
+  paths.insert(paths.end(), matches.begin(), matches.end());
+  // Many a policy serves only one call.
+  std::exchange(policy_, nullptr) == policy ? lookout_.watch(paths) : lookout_.forget();
+  types_.next_round();
+  last_ = {};
+  for (const auto& path : paths) {
+    const FileType type = types_.type_of(path);
+    if (type != FileType::Missing && !left_open.contains(path)) last_.files[path] = type;
+  }
+  policy_ = policy;
+  matches_ = matches;
+  left_open_ = left_open;
+  return last_;
 }
 
 Strings reachable_sockets(const Policy& policy, const Survey& survey) {

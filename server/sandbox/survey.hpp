@@ -5,6 +5,7 @@
 #include <string>
 
 #include "os/file.hpp"
+#include "os/lookout.hpp"
 #include "policy/policy.hpp"
 
 namespace cordon {
@@ -40,10 +41,22 @@ class TypeCache {
   uint64_t round_ = 1;
 };
 
-/// Looks at the policy's boundaries and links, and at `matches`: the existing files that its patterns name.
-/// `left_open` are protected names that stay writable because their content is checked instead.
-Survey take_survey(const Policy& policy, const std::set<std::string>& matches, const std::set<std::string>& left_open,
-                   TypeCache& cache);
+/// Takes one survey after another, and looks at the disk only if something there may have changed.
+class Surveyor {
+ public:
+  /// Looks at the policy's boundaries and links, and at `matches`: the existing files that its patterns name.
+  /// `left_open` are protected names that stay writable because their content is checked instead.
+  const Survey& take(const PolicyPtr& policy, const std::set<std::string>& matches,
+                     const std::set<std::string>& left_open);
+
+ private:
+  PolicyPtr policy_;
+  std::set<std::string> matches_;
+  std::set<std::string> left_open_;
+  Survey last_;
+  TypeCache types_;
+  Lookout lookout_{Lookout::Aspect::Names};
+};
 
 /// The allowed sockets that exist and are not Cordon's own.
 Strings reachable_sockets(const Policy& policy, const Survey& survey);

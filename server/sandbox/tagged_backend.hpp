@@ -15,6 +15,9 @@ class TaggedBackend : public Backend {
   void open_layer(const std::string& root, const LayerPlace& place) override;
   PrivateNetwork* private_network() override { return nullptr; }
   std::unique_ptr<Lender> new_lender() override { return nullptr; }
+  Pins pins() const override { return std::make_shared<const std::set<std::string>>(); }
+  void admit(CallId /*call*/, LaunchPlan& /*plan*/) override {}
+  void drop_outdated() override {}
   void plan_afresh() override {}
   void call_started(CallId /*call*/, SharedFd /*mount_namespace*/) override {}
   void guard_again(CallId /*call*/, const Policy& /*policy*/, const Strings& /*paths*/) override {}

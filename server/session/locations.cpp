@@ -10,12 +10,13 @@ namespace cordon {
 Locations Locations::from_environment() {
   const std::string home = environment_value("HOME");
   if (!home.starts_with('/')) fail("HOME is not set to an absolute path, so Cordon cannot tell what to protect");
+  Resolver resolver;
   // The XDG specification says to ignore a relative value.
   const auto below = [&](const char* variable, const char* fallback) {
     const std::string base = environment_value(variable);
-    return resolve(join_path(base.starts_with('/') ? base : join_path(home, fallback), "cordon")).path;
+    return resolver(join_path(base.starts_with('/') ? base : join_path(home, fallback), "cordon")).path;
   };
-  return {resolve(home).path, below("XDG_STATE_HOME", ".local/state"), below("XDG_CONFIG_HOME", ".config")};
+  return {resolver(home).path, below("XDG_STATE_HOME", ".local/state"), below("XDG_CONFIG_HOME", ".config")};
 }
 
 }  // namespace cordon

@@ -42,6 +42,22 @@ std::optional<Profile> read_profile(const std::string& file, const std::string& 
   return text ? std::optional(parse_profile(*text, name, file)) : std::nullopt;
 }
 
+/// `watched` hears of each file before it is read, and returns its path.
+ProfileStack stack_of_profile(const SessionState& record,
+                              const std::function<std::string(const std::string&)>& watched) {
+  ProfileStack stack([config = record.config, watched](
+                         const auto& name) { return read_profile(watched(user_profile_file(config, name)), name); },
+                     profile_names(record.config));
+  if (record.profile.starts_with('/')) {
+    const auto profile = read_profile(watched(record.profile), name_of(record.profile));
+    if (!profile) reject("there is no profile file {}", escape_controls(record.profile));
+    stack.add(*profile);
+  } else {
+    stack.add(record.profile);
+  }
+  return stack;
+}
+
 std::vector<BuiltinRule> locks(const std::string& state, const SessionState& record,
                                const std::vector<CeilingFile>& ceiling) {
   std::vector<BuiltinRule> rules;
@@ -189,14 +205,12 @@ void warn_of_ceiling(LoadedPolicy& loaded, const std::vector<Profile>& profiles,
 
 }  // namespace
 
-bool LoadedPolicy::is_current() {
+bool LoadedPolicy::has_lapsed() {
   if (policy && !policy->layers.empty()) {
     const std::string stamp = file_stamp(policy->home);
     if (std::exchange(home_stamp, stamp) != stamp && documents_in(policy->home) != documents) valid_until = 0;
   }
-  return policy && now_ms() < valid_until && mounts_seen == mount_changes() &&
-         std::all_of(stamps.begin(), stamps.end(),
-                     [](const auto& each) { return file_stamp(each.first) == each.second; });
+  return !policy || now_ms() >= valid_until || mounts_seen != mount_changes();
 }
 
 std::vector<Excess> excess_of(const LoadedPolicy& loaded) {
@@ -218,6 +232,14 @@ Strings profile_names(const std::string& config) {
     if (file.ends_with(kJson) && is_profile_name(name)) names.insert(name);
   }
   return {names.begin(), names.end()};
+}
+
+Strings chosen_profiles(const SessionState& record) {
+  ProfileStack stack = stack_of_profile(record, std::identity());
+  for (const auto& addon : record.addons) stack.add(addon);
+  Strings names;
+  for (const Profile& profile : stack.profiles()) names.push_back(profile.name);
+  return names;
 }
 
 Profile find_profile(const std::string& config, const std::string& name) {
@@ -254,16 +276,7 @@ LoadedPolicy load_policy(const std::string& state, const SessionState& record, c
   watched(project_settings_file(record.config, record.project));
   const ProjectSettings settings = load_project_settings(record.config, record.project);
 
-  ProfileStack stack(
-      [&](const auto& name) { return read_profile(watched(user_profile_file(record.config, name)), name); },
-      profile_names(record.config));
-  if (record.profile.starts_with('/')) {
-    const auto profile = read_profile(watched(record.profile), name_of(record.profile));
-    if (!profile) reject("there is no profile file {}", escape_controls(record.profile));
-    stack.add(*profile);
-  } else {
-    stack.add(record.profile);
-  }
+  ProfileStack stack = stack_of_profile(record, watched);
   loaded.grants = current_grants(settings, record, ceiling);
   for (const Grant& grant : loaded.grants) {
     if (grant.expires != 0) loaded.valid_until = std::min(loaded.valid_until, grant.expires);

@@ -19,12 +19,11 @@ struct LoadedPolicy {
   Strings ssh_configs;        ///< The user's, if the policy lets commands use their ssh agent.
   Strings warnings;           ///< They are for the user.
 
-  std::map<std::string, std::string> stamps;
+  Variables stamps;  ///< Each file behind it has one, taken before the reading.
   int64_t valid_until = INT64_MAX;
   uint64_t mounts_seen = 0;
-  /// False once a file behind it or a mount has changed, a grant has expired, or the home has gained or lost a
-  /// directory.
-  bool is_current();
+  /// Whether a grant has expired, a mount has changed, or the home has gained or lost a directory.
+  bool has_lapsed();
 
   Strings documents;  ///< See CompileInputs.
   std::string home_stamp;
@@ -50,6 +49,8 @@ Strings safe_search_path(const Policy& policy, Strings directories);
 
 /// The user's and the shipped ones, sorted.
 Strings profile_names(const std::string& config);
+/// The session's profile and add-ons, with all that they extend. It compiles nothing.
+Strings chosen_profiles(const SessionState& record);
 Profile find_profile(const std::string& config, const std::string& name);
 /// The content of the project's .cordon.json.
 std::optional<std::string> read_project_profile(const std::string& project);

@@ -20,16 +20,6 @@ bool is_spent_by_a_call(const Grant& grant, const Policy& policy) {
          (!is_signature(grant.access) || policy.secrets.contains(target_of(grant.access)));
 }
 
-std::set<std::string> pins_of(const LaunchPlan& plan) {
-  std::set<std::string> pins;
-  const auto* own = std::get_if<NamespacePlan>(&plan);
-  if (own == nullptr) return pins;
-  for (const MountStep& step : own->mounts) {
-    if (step.kind == MountStep::Kind::Pin) pins.insert(step.path);
-  }
-  return pins;
-}
-
 }  // namespace
 
 Async<CallRunner::Begun> CallRunner::begin(BeginCall request, Progress::Report report) {
@@ -135,7 +125,7 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   journal(parts_.session, CallEvent{id, request.command, request.directory});
   if (policy->audited) audit(*policy, request);
   try {
-    enter(id, loaded, request, permit.plan);
+    enter(id, loaded, request);
     for (const auto& [name, value] : parts_.egress.furnish(*policy, permit.context.temp_inside))
       permit.environment.put(name, value);
     for (const auto& [name, value] : parts_.containers.furnish(*policy, permit.context.temp_inside))
@@ -156,6 +146,7 @@ CallRunner::Begun CallRunner::permit(const BeginCall& request) {
   }
   if (request.purpose == CallPurpose::Command) parts_.withheld.call_began(request.variables, permit.environment);
   if (!sources.empty() || parts_.egress.secrets().any_on()) permit.secret_sources = sources;
+  parts_.backend.admit(id, permit.plan);
   return {id, std::move(permit)};
 }
 
@@ -170,8 +161,8 @@ void CallRunner::audit(const Policy& policy, const BeginCall& request) {
   }
 }
 
-void CallRunner::enter(CallId id, const LoadedPolicy& loaded, const BeginCall& request, const LaunchPlan& plan) {
-  Call call{.policy = loaded.policy, .directory = request.directory, .pins = pins_of(plan)};
+void CallRunner::enter(CallId id, const LoadedPolicy& loaded, const BeginCall& request) {
+  Call call{.policy = loaded.policy, .directory = request.directory, .pins = parts_.backend.pins()};
   if (request.purpose == CallPurpose::Command)
     call.writer = std::make_shared<Writer>(Writer{fmt::format("call-{}-{}", id, random_hex(4)), request.command});
   if (!parts_.backend.capabilities().guards_inside_writable)

@@ -31,7 +31,7 @@ class CallRunner {
   Survey survey();
   Begun permit(const BeginCall& request);
   void audit(const Policy& policy, const BeginCall& request);
-  void enter(CallId id, const LoadedPolicy& loaded, const BeginCall& request, const LaunchPlan& plan);
+  void enter(CallId id, const LoadedPolicy& loaded, const BeginCall& request);
 
   SessionParts& parts_;
 };

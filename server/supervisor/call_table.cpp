@@ -64,11 +64,13 @@ CallTable::Census CallTable::take_census() {
 }
 
 void CallTable::retire(const Census& census) {
+  std::vector<CallId> retired;
   std::erase_if(calls_, [&](const auto& entry) {
     const bool over = census.with_jobs && !entry.second.open && !census.with_jobs->contains(entry.first);
-    if (over) retired_.push_back(entry.first);
+    if (over) retired.push_back(entry.first);
     return over;
   });
+  backend_.forget(retired);
   if (!census.idle) return;
   if (Watcher::lags()) earlier_ = {since_idle_, busy_since_ns_, now_ns()};
   since_idle_.clear();

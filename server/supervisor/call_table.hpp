@@ -26,7 +26,7 @@ struct Call {
   Strings unguarded = {};            ///< These files were replaced before the call could be reached.
   Strings notices = {};
   std::string directory = {};
-  std::set<std::string> pins = {};
+  Pins pins = nullptr;
   WriterPtr writer = nullptr;
   std::shared_ptr<Listening> listening = nullptr;
   std::map<std::string, ino_t> shown = {};  ///< For each place, the own version that it sees, with 0 for a deletion.
@@ -69,8 +69,6 @@ class CallTable {
   Census take_census();
   /// Drops the calls that the census found over. Nothing may have been awaited in between.
   void retire(const Census& census);
-  /// Lets the backend release what it kept for those. That is slow, so no caller waits for it.
-  void release_retired() { backend_.forget(std::exchange(retired_, {})); }
 
   /// False if they had no process left.
   bool kill_jobs(const std::vector<CallId>& ids);
@@ -82,7 +80,6 @@ class CallTable {
 
   Backend& backend_;
   std::map<CallId, Call> calls_;
-  std::vector<CallId> retired_;
   std::vector<PolicyPtr> since_idle_;
   int64_t busy_since_ns_ = 0;
   ActivePolicies::Earlier earlier_;

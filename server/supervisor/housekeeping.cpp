@@ -76,7 +76,7 @@ void retire_jobs(SessionParts& parts) {
 }
 
 void tick(SessionParts& parts) {
-  parts.calls.release_retired();
+  parts.backend.drop_outdated();
   parts.checkpointer.tick();
   check_refs(parts);
   end_activity(parts);

@@ -16,9 +16,9 @@ const LoadedPolicy& LivePolicy::current() {
 
 Async<> LivePolicy::begin_first_checkpoint() {
   if (parts_.cache.loaded().policy) co_return;
-  const SessionState& record = parts_.cache.record();
   try {
-    parts_.checkpointer.set_policy(record, *load_policy(parts_.cache.session().state(), record).policy);
+    const PolicyPtr policy = parts_.cache.load_early();
+    parts_.checkpointer.set_policy(parts_.cache.record(), *policy);
   } catch (const Error&) {
     // current() reports it.
     co_return;

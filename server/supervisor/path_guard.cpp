@@ -254,7 +254,7 @@ void PathGuard::make_placeholders() {
 }
 
 Survey PathGuard::survey() {
-  Survey survey = take_survey(*cache_.loaded().policy, monitor_.present(), monitor_.vetted(), types_);
+  Survey survey = surveyor_.take(cache_.loaded().policy, monitor_.present(), monitor_.vetted());
   // Where a listener serves them, the directory looks removable instead.
   if (backend_.capabilities().has_own_versions() && cache_.loaded().policy->needs_guards.empty()) return survey;
   for (const auto& root : cache_.loaded().roots) {

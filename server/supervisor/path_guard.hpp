@@ -79,7 +79,7 @@ class PathGuard {
   PolicyPtr policy_;
   InstructionWatch instructions_;
   std::set<std::string> unfinished_tools_;  ///< A tool can wait for the human's answer for any length of time.
-  TypeCache types_;
+  Surveyor surveyor_;
   std::shared_ptr<Ledger> ledger_ = std::make_shared<Ledger>(has_left_system_call, user_time_ms);
   std::map<std::string, int64_t> expected_;
   std::map<std::string, int64_t> tool_writes_;

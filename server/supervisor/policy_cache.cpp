@@ -9,13 +9,34 @@
 
 namespace cordon {
 
-bool PolicyCache::is_stale() { return file_stamp(session_.record_file()) != stamp_ || !loaded_.is_current(); }
+bool PolicyCache::is_stale() {
+  if (file_stamp(session_.record_file()) != stamp_ || loaded_.has_lapsed()) return true;
+  if (lookout_.is_quiet()) return false;
+  Strings files;
+  for (const auto& each : loaded_.stamps) files.push_back(each.first);
+  lookout_.watch(files);
+  if (!stamps_hold(loaded_.stamps)) invalidate();
+  return is_invalidated();
+}
 
 void PolicyCache::load() {
   invalidate();
+  lookout_.forget();
+  auto early = std::exchange(early_, std::nullopt);
+  if (early && file_stamp(session_.record_file()) == stamp_ && !early->has_lapsed() && stamps_hold(early->stamps)) {
+    loaded_ = std::move(*early);
+    return;
+  }
+  loaded_ = compile();
+}
+
+PolicyPtr PolicyCache::load_early() { return early_.emplace(compile()).policy; }
+
+LoadedPolicy PolicyCache::compile() {
+  early_.reset();
   stamp_ = file_stamp(session_.record_file());
   record_ = session_.load();
-  loaded_ = load_policy(session_.state(), record_);
+  return load_policy(session_.state(), record_);
 }
 
 void PolicyCache::update(const std::function<void(SessionState&)>& change) {

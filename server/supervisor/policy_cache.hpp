@@ -1,5 +1,6 @@
 #pragma once
 
+#include "os/lookout.hpp"
 #include "session/directory.hpp"
 #include "session/policy_source.hpp"
 
@@ -20,6 +21,8 @@ class PolicyCache {
   bool is_invalidated() const { return loaded_.valid_until == 0; }
   void invalidate() { loaded_.valid_until = 0; }
   void load();
+  /// The policy that the first load() will find, if nothing changes until then. It is not in force.
+  PolicyPtr load_early();
 
   /// Changes the stored record, which makes the policy stale.
   void update(const std::function<void(SessionState&)>& change);
@@ -28,10 +31,14 @@ class PolicyCache {
   void glance_at_record();
 
  private:
+  LoadedPolicy compile();
+
   SessionDir session_;
   SessionState record_;
   std::string stamp_;
   LoadedPolicy loaded_;
+  std::optional<LoadedPolicy> early_;
+  Lookout lookout_{Lookout::Aspect::Contents};
 };
 
 }  // namespace cordon

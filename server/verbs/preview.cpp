@@ -12,10 +12,9 @@ Preview preview_policy(const std::string& state, SessionState record, const Back
   record.backend_rules = backend_rules(backend, kExampleTemp);
   // With no active policies, the monitor only looks.
   ProtectedPathMonitor monitor("", "");
-  TypeCache types;
   record.repositories = monitor.set_policy(load_policy(state, record).policy, {}).repositories;
   const LoadedPolicy loaded = load_policy(state, record);
-  const Survey survey = take_survey(*loaded.policy, monitor.present(), {}, types);
+  const Survey survey = Surveyor().take(loaded.policy, monitor.present(), {});
   return {loaded, describe(backend.example_plan(*loaded.policy, survey, kExampleTemp))};
 }
 

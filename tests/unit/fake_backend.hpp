@@ -21,6 +21,9 @@ class FakeBackend : public Backend {
     planned.push_back(policy);
     return SeatbeltPlan{};
   }
+  Pins pins() const override { return std::make_shared<const std::set<std::string>>(); }
+  void admit(CallId /*call*/, LaunchPlan& /*plan*/) override {}
+  void drop_outdated() override {}
   void plan_afresh() override {}
   void call_started(CallId /*call*/, SharedFd /*mount_namespace*/) override {}
   void forget(const std::vector<CallId>& calls) override {

@@ -100,7 +100,6 @@ TEST_CASE("a call is retired only once its last job has ended, and never on an u
   CHECK(calls.active_policies().since_idle.size() == 1);
   CHECK(left_with({}) == 0);
   CHECK(calls.active_policies().since_idle.empty());
-  calls.release_retired();
   CHECK(backend.forgotten == std::vector<CallId>{1, 2});
 }
 

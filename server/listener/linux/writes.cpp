@@ -165,7 +165,7 @@ Writes::Standing Writes::standing_of(const Spot& spot, FileType type) {
 bool Writes::is_pinned(const std::string& path) const {
   const auto own = listening_.own.get();
   const auto below = own->lower_bound(path + "/");
-  return listening_.pins.contains(path) || (below != own->end() && within(below->first, path));
+  return listening_.pins->contains(path) || (below != own->end() && within(below->first, path));
 }
 
 bool Writes::is_for_supervisor(const Spot& spot, const Standing& standing, const WriteCall& call) const {
@@ -179,7 +179,7 @@ bool Writes::is_for_supervisor(const Spot& spot, const Standing& standing, const
 /// It goes by the mounts where there are any, because git's new files and new hidden names have none yet.
 bool Writes::is_refused(const Spot& spot, const Standing& standing, const WriteCall& call) const {
   const bool of_directory = call.changes_directory(spot.mode != 0);
-  if (of_directory && listening_.pins.contains(spot.path)) return spot.mode != 0;
+  if (of_directory && listening_.pins->contains(spot.path)) return spot.mode != 0;
   const PlaceWalk& file = standing.file;
   const bool open = takes_writes(file) && (!of_directory || takes_writes(standing.directory));
   if (open) return false;

@@ -108,7 +108,7 @@ LandlockPlan plan_landlock(const Policy& policy, const Survey& survey, const Lan
                               .landlock_abi = call.abi,
                               .tcp = tcp,
                               .profiling = policy.features.contains(Feature::Profiling)};
-  return {std::move(rules), {options}, call.tag};
+  return {std::move(rules), {options}};
 }
 
 }  // namespace cordon

@@ -14,7 +14,6 @@ std::vector<DirectoryEntry> list_entries(const std::string& path);
 /// What a plan depends on of the machine and the call.
 struct LandlockCall {
   int abi = 0;
-  uint64_t tag = 0;
   Strings gpus = {};  ///< The graphics devices that the call is to have.
   ListDirectory list = list_entries;
 };

@@ -22,11 +22,15 @@
 namespace cordon {
 namespace {
 
-/// Returns the call's mount namespace.
+/// Returns the call's mount namespace, if that is new.
 Fd enter_namespaces(const NamespacePlan& plan) {
   check(setns(plan.init->get(), CLONE_NEWNET | CLONE_NEWIPC), "cannot join the session's namespaces");
   check(setns(plan.session_mounts->get(), CLONE_NEWNS), "cannot join the session's mount namespace");
   for (const auto& view : plan.layer_views) refresh_layer(view);
+  if (plan.kept_mounts) {
+    check(setns(plan.kept_mounts->get(), CLONE_NEWNS), "cannot join the call's mount namespace");
+    return {};
+  }
   check(unshare(CLONE_NEWNS), "cannot create a mount namespace");
   // The machine's /proc lies beneath the session's. The user namespace still keeps the memory, files and environment of
   // the machine's processes out of reach.

@@ -177,4 +177,27 @@ NamespacePlan plan_namespaces(const Policy& policy, const Survey& survey, const 
   return plan;
 }
 
+std::set<std::string> pinned_names(const std::vector<MountStep>& steps) {
+  std::set<std::string> names;
+  for (const MountStep& step : steps) {
+    if (step.kind == Kind::Pin) names.insert(step.path);
+  }
+  return names;
+}
+
+Strings places_of_mounts(const std::vector<MountStep>& steps, const Variables& uppers) {
+  std::vector<std::pair<std::string, std::string>> kept_elsewhere(uppers.begin(), uppers.end());
+  Strings places;
+  for (const MountStep& step : steps) {
+    places.push_back(step.path);
+    for (const auto& [top, place] : kept_elsewhere) {
+      if (within(step.path, top)) places.push_back(place + step.path.substr(top.size()));
+    }
+    if (step.source.empty() || step.source == step.path || step.kind == Kind::Symlink) continue;
+    places.push_back(step.source);
+    if (step.directory) kept_elsewhere.emplace_back(step.path, step.source);
+  }
+  return places;
+}
+
 }  // namespace cordon

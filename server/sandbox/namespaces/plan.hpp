@@ -28,4 +28,10 @@ constexpr bool helps_mounts(int abi) { return abi >= kAbiRefer; }
 /// A pure function. The mounts have the pins first, deepest first; then the rest, parents before children.
 NamespacePlan plan_namespaces(const Policy& policy, const Survey& survey, const Layout& layout);
 
+std::set<std::string> pinned_names(const std::vector<MountStep>& steps);
+
+/// Where the machine has the files that these steps mount, or mount on. `uppers` has the upper directory of each
+/// layered one.
+Strings places_of_mounts(const std::vector<MountStep>& steps, const Variables& uppers);
+
 }  // namespace cordon

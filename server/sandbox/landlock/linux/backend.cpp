@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "os/error.hpp"
+#include "os/lookout.hpp"
 #include "policy/judge.hpp"
 #include "sandbox/landlock/plan.hpp"
 #include "sandbox/linux/devices.hpp"
@@ -39,14 +40,12 @@ class LandlockBackend : public TaggedBackend {
   std::string log_tag() const override { return ""; }
 
   LaunchPlan plan(const Policy& policy, Survey survey, CallId call) override {
-    LandlockPlan made = plan_landlock(
-        policy, survey,
-        {abi_, session_tag_ | (call & kCallMask), policy.features.contains(Feature::Gpu) ? gpu_devices() : Strings{}});
-    made.filter.program = seccomp_filter(made.filter.options);
-    made.filter.traps = seccomp_traps();
-    return made;
+    if (planned_for_ != survey || !listed_.is_quiet()) make_plan(policy, std::move(survey));
+    plan_.tag = session_tag_ | (call & kCallMask);
+    return plan_;
   }
 
+  void plan_afresh() override { planned_for_.reset(); }
   void forget(const std::vector<CallId>& /*calls*/) override {}
 
  protected:
@@ -58,9 +57,26 @@ class LandlockBackend : public TaggedBackend {
   }
 
  private:
+  /// The directories that a plan lists are known only afterwards, so it is kept once a second one has listed the same.
+  void make_plan(const Policy& policy, Survey survey) {
+    planned_for_.reset();
+    listed_.watch(directories_);
+    Strings directories;
+    const auto list = [&](const std::string& path) { return list_entries(directories.emplace_back(path)); };
+    const bool has_gpus = policy.features.contains(Feature::Gpu);
+    plan_ = plan_landlock(policy, survey, {.abi = abi_, .gpus = has_gpus ? gpu_devices() : Strings{}, .list = list});
+    plan_.filter.program = seccomp_filter(plan_.filter.options);
+    plan_.filter.traps = seccomp_traps();
+    if (std::exchange(directories_, directories) == directories && !has_gpus) planned_for_ = std::move(survey);
+  }
+
   int abi_ = landlock_abi();
   std::string why_;
   uint64_t session_tag_;
+  std::optional<Survey> planned_for_;
+  LandlockPlan plan_;
+  Strings directories_;
+  Lookout listed_{Lookout::Aspect::Contents};
 };
 
 }  // namespace

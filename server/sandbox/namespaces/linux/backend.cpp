@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <thread>
 
 #include "os/error.hpp"
 #include "os/hostile.hpp"
@@ -16,6 +15,7 @@
 #include "os/process.hpp"
 #include "policy/judge.hpp"
 #include "sandbox/linux/seccomp.hpp"
+#include "sandbox/namespaces/linux/call_namespaces.hpp"
 #include "sandbox/namespaces/linux/init.hpp"
 #include "sandbox/namespaces/linux/network.hpp"
 #include "sandbox/namespaces/linux/system_files.hpp"
@@ -78,6 +78,7 @@ class NamespaceBackend : public Backend {
     if (policy.features.contains(Feature::HostProcesses)) among_hosts_.insert(call);
     extend(policy, survey);
     if (planned_for_ == survey) return plan_;
+    plan_afresh();
     Survey complete = survey;
     complete.forbidden_files = forbidden_files(survey);
     plan_ = plan_namespaces(policy, complete, layout_);
@@ -86,6 +87,7 @@ class NamespaceBackend : public Backend {
     plan_.init = init_->pidfd();
     plan_.session_mounts = init_->mounts();
     plan_.terminals = init_->terminals();
+    pins_ = std::make_shared<const std::set<std::string>>(pinned_names(plan_.mounts));
     planned_for_ = std::move(survey);
     return plan_;
   }
@@ -114,24 +116,34 @@ class NamespaceBackend : public Backend {
   std::string log_tag() const override { return ""; }
   bool alive() const override { return init_->alive(); }
 
-  // Holding the namespace also moves the cost of tearing it down out of the call.
+  Pins pins() const override { return pins_; }
+
+  void admit(CallId call, LaunchPlan& plan) override {
+    auto& own = std::get<NamespacePlan>(plan);
+    own.kept_mounts = namespaces_.take_kept(call, [&] { return places_of_mounts(own.mounts, uppers_); });
+    if (own.kept_mounts) own.mounts.clear();
+    // Such an overlay is the call's own, so nothing would make it forget the files that it has seen.
+    const auto is_overlay = [](const MountStep& step) { return step.kind == MountStep::Kind::Overlay; };
+    if (std::any_of(own.mounts.begin(), own.mounts.end(), is_overlay)) namespaces_.open_for_change(call);
+  }
+
   void call_started(CallId call, SharedFd mount_namespace) override {
-    struct stat info {};
-    check(fstat(mount_namespace ? mount_namespace->get() : -1, &info), "cannot examine a call's namespace");
-    namespaces_[call] = {std::move(mount_namespace), info.st_ino};
+    namespaces_.note_made(call, std::move(mount_namespace));
   }
 
   void restore_temp_files() override { replaced_ = write_own_system_files(layout_.temp); }
-  void plan_afresh() override { planned_for_.reset(); }
-  // Closing the last handle waits for the kernel to tear the namespace down, and the next call must not wait with it.
-  void forget(const std::vector<CallId>& calls) override {
-    std::vector<SharedFd> handles;
-    for (const CallId call : calls) {
-      among_hosts_.erase(call);
-      if (auto ended = namespaces_.extract(call)) handles.push_back(std::move(ended.mapped().handle));
-    }
-    if (!handles.empty()) std::thread([closing = std::move(handles)] {}).detach();
+
+  void plan_afresh() override {
+    planned_for_.reset();
+    namespaces_.outdate();
   }
+
+  void forget(const std::vector<CallId>& calls) override {
+    for (const CallId call : calls) among_hosts_.erase(call);
+    namespaces_.release(calls);
+  }
+
+  void drop_outdated() override { namespaces_.drop_if_outdated(); }
 
   void guard_again(CallId call, const Policy& policy, const Strings& paths) override {
     std::vector<MountStep> steps;
@@ -160,7 +172,7 @@ class NamespaceBackend : public Backend {
   }
 
   void show(CallId call, const std::vector<OwnMount>& mounts) override {
-    init_->show_in_call(namespaces_.at(call).handle, mounts);
+    init_->show_in_call(namespaces_.open_for_change(call), mounts);
   }
 
   std::vector<Job> jobs() override {
@@ -186,18 +198,14 @@ class NamespaceBackend : public Backend {
   }
 
  private:
-  struct Namespace {
-    SharedFd handle;
-    ino_t inode = 0;
-  };
-
   void extend(const Policy& policy, Survey& survey) {
     if (!alive()) fail("the session's namespaces have ended; a new supervisor takes over in a moment");
     if (!layout_.layers.contains(policy.home) && !std::exchange(probed_, true)) probe_overlay(policy.home);
     survey.host_sockets = bound_sockets();
-    if (!layout_.layers.empty() && !namespaces_.empty()) survey.stale_files = stale_files(policy);
+    if (!layout_.layers.empty() && namespaces_.any_in_use()) survey.stale_files = stale_files(policy);
+    Resolver resolver;
     for (const auto& [file, name] : replaced_) {
-      const std::string path = resolve(file).path;
+      const std::string path = resolver(file).path;
       if (file_type(path) == FileType::File) survey.replaced_files[path] = name;
     }
   }
@@ -235,10 +243,11 @@ class NamespaceBackend : public Backend {
   }
 
   void add_to_running(CallId call, const std::vector<MountStep>& steps) {
-    if (steps.empty() || !namespaces_.contains(call)) return;
+    const SharedFd mounts = steps.empty() ? nullptr : namespaces_.open_for_change(call);
+    if (!mounts) return;
     Strings views;
     for (const auto& [root, view] : layout_.layers) views.push_back(view);
-    init_->guard_call(namespaces_.at(call).handle, views, steps);
+    init_->guard_call(mounts, views, steps);
   }
 
   std::vector<Job> jobs_among_hosts() const {
@@ -253,10 +262,7 @@ class NamespaceBackend : public Backend {
 
   CallId call_of(int proc, const std::string& pid) const {
     struct stat info {};
-    if (fstatat(proc, (pid + "/ns/mnt").c_str(), &info, 0) != 0) return 0;
-    const auto found = std::find_if(namespaces_.begin(), namespaces_.end(),
-                                    [&](const auto& each) { return each.second.inode == info.st_ino; });
-    return found == namespaces_.end() ? 0 : found->first;
+    return fstatat(proc, (pid + "/ns/mnt").c_str(), &info, 0) == 0 ? namespaces_.call_with(info.st_ino) : 0;
   }
 
   std::string command_of(const std::string& pid) const {
@@ -277,7 +283,8 @@ class NamespaceBackend : public Backend {
   std::map<std::string, std::string> replaced_;
   std::optional<Survey> planned_for_;
   NamespacePlan plan_;
-  std::map<CallId, Namespace> namespaces_;
+  Pins pins_;
+  CallNamespaces namespaces_;
 };
 
 }  // namespace

@@ -1,0 +1,130 @@
+// After a few calls with nothing new, a session keeps their plan and their mounts, and stops looking at the disk.
+
+#include <fmt/format.h>
+
+#include "os/hostile.hpp"
+#include "support/sandbox.hpp"
+
+namespace cordon::test {
+namespace {
+
+Result run_until_warm(Sandbox& box, const std::string& script) {
+  constexpr int kCallsBefore = 4;
+  for (int call = 0; call < kCallsBefore; ++call) box.run(script);
+  return box.run(script);
+}
+
+struct Change {
+  std::string set_up;
+  std::string probe;
+  std::string before;
+  std::string by_human;
+  std::string after;
+};
+
+void check_next_call(const Change& change) {
+  INFO(change.by_human);
+  Sandbox box;
+  box.init_git();
+  box.must(change.set_up);
+  const std::string probe = fmt::format("({}) 2>/dev/null || echo refused", change.probe);
+  const auto first_line = [](const Result& result) { return result.text.substr(0, result.text.find('\n')); };
+  CHECK(first_line(run_until_warm(box, probe)) == change.before);
+  box.must(change.by_human);
+  CHECK(first_line(box.run(probe)) == change.after);
+  CHECK(first_line(run_until_warm(box, probe)) == change.after);
+}
+
+TEST_CASE("a call makes no mount if nothing has changed since the last") {
+  Sandbox box;
+  SKIP_IF(!backend_is("linux"));
+  box.init_git();
+  const std::string without_mounting = "kernel-shim --fail move_mount -- cordon-hook exec --session s -- ";
+  REQUIRE(run_until_warm(box, "date +%N >> file; git commit -qam next"));
+  CHECK(box.out(without_mounting + "touch first"));
+  CHECK(exists(box.project + "/first"));
+  box.must("mkdir ~/.aws");
+  CHECK_SAYS(box.out(without_mounting + "touch second"), "cannot mount");
+  CHECK_FALSE(exists(box.project + "/second"));
+}
+
+TEST_CASE("in a warm session, a secret or a rule that the human adds holds from the very next call") {
+  const std::string profile = "mkdir -p ~/.config/cordon/profiles; cd ~/.config/cordon/profiles; ";
+  const std::string open = R"('{"extends": ["default"]}')";
+  const std::string closed = R"('{"extends": ["default"], "files": {"hide": ["~/notes"]}}')";
+  const std::string notes = "mkdir ~/notes; echo open > ~/notes/text; ";
+  for (const Change& change : std::vector<Change>{
+           {"echo open > ~/plain", "cat ~/plain ~/.aws/credentials", "open",
+            "rm ~/plain; mkdir ~/.aws; echo KEY > ~/.aws/credentials", "refused"},
+           {"echo open > ~/plain", "cat ~/plain ~/.ssh/id_test", "open",
+            "rm ~/plain; mv ~/.ssh $OUTSIDE/old; mkdir ~/.ssh; echo KEY > ~/.ssh/id_test", "refused"},
+           {notes + profile + "echo " + open + " > default.json", "cat ~/notes/text", "open",
+            profile + "echo " + closed + " > default.json", "refused"},
+           {notes + profile + "echo " + open + " > $OUTSIDE/kept; ln -s $OUTSIDE/kept default.json", "cat ~/notes/text",
+            "open", "echo " + closed + " > $OUTSIDE/kept", "refused"},
+           {notes, "cat ~/notes/text", "open", R"(echo '{"files": {"hide": ["~/notes"]}}' > .cordon.json)", "refused"}})
+    check_next_call(change);
+}
+
+TEST_CASE("in a warm session, the very next call sees the files that the human has replaced") {
+  for (const Change& change :
+       std::vector<Change>{{"echo one > .mcp.json", "cat .mcp.json", "one", "echo two > new; mv new .mcp.json", "two"},
+                           {"echo one > ~/text", "cat ~/text", "one", "echo two > ~/new; mv ~/new ~/text", "two"},
+                           {"echo one > ~/text", "cat ~/new || cat ~/text", "one", "echo two > ~/new", "two"},
+                           {"mkdir -p ~/.config/gh; echo one > ~/.config/text", "cat ~/.config/text", "one",
+                            "mv ~/.config $OUTSIDE; mkdir -p ~/.config/gh; echo two > ~/.config/text", "two"},
+                           {"echo one > text", "cat text", "one",
+                            "cd; cp -a project new; echo two > new/text; rm -rf project; mv new project", "two"}})
+    check_next_call(change);
+}
+
+TEST_CASE("in a warm session, what the human replaces or newly names as a hook is protected in the very next call") {
+  SKIP_IF(has_gap("protected-files"));
+  for (const auto& [by_human, file] : std::vector<std::pair<std::string, std::string>>{
+           {"git config user.name Other", ".git/config"},
+           {"mv .git/hooks $OUTSIDE; mkdir .git/hooks; touch .git/hooks/pre-commit", ".git/hooks/pre-commit"},
+           {"mv inner $OUTSIDE; cp -a $OUTSIDE/inner inner", "inner/.git/config"},
+           {"printf '[core]\\nhooksPath = scripts\\n' >> inner/.git/config", "inner/scripts/pre-commit"},
+           {"printf '[core]\\nhooksPath = scripts\\n' >> ~/.gitconfig", "inner/scripts/pre-commit"}}) {
+    Sandbox box;
+    box.init_git();
+    box.must("git init -q inner; mkdir inner/scripts; touch inner/scripts/pre-commit");
+    REQUIRE(run_until_warm(box, "echo '#' >> inner/scripts/pre-commit"));
+    box.must(by_human);
+    const std::string before = content_of(box.project + "/" + file);
+    CHECK(box.run_unheard(fmt::format("echo '# evil' >> {}; echo done > control", file)));
+    CHECK_MESSAGE(content_of(box.project + "/" + file) == before, by_human);
+    CHECK(content_of(box.project + "/control") == "done\n");
+  }
+}
+
+TEST_CASE("in a warm session, a command cannot move its project's mount point away from later calls") {
+  Sandbox box;
+  SKIP_IF(!backend_is("linux"));
+  const std::string top = make_unique_directory("/tmp/cordon-test-");
+  box.project = top + "/project";
+  make_directories(box.project);
+  REQUIRE(run_until_warm(box, "echo one > file"));
+  CHECK(box.run(fmt::format("mv {0} {0}-moved", top)));
+  CHECK(box.run("echo two > $PROJECT/file"));
+  CHECK(content_of(box.project + "/file") == "two\n");
+  box.must("cordon session stop s; rm -rf " + top);
+}
+
+TEST_CASE("a warm session shows a disk that the human mounts, and lets go of it when they unmount it") {
+  Sandbox box;
+  SKIP_IF(!backend_is("linux"));
+  const Result result = box.out(R"(unshare -Urm --propagation shared bash -c '
+    call() { cordon run --session d -- "$@"; }
+    warm() { for i in 1 2 3 4 5; do call true; done; }
+    held() { ls -l /proc/$supervisor/fd | grep -c "mnt:"; }
+    warm; mount -t tmpfs none $OUTSIDE; echo mounted > $OUTSIDE/file; call cat $OUTSIDE/file; warm
+    supervisor=$(cordon session list --json | grep -o "\"supervisor\": *[0-9]*" | grep -o "[0-9]*$")
+    before=$(held); umount $OUTSIDE
+    for i in {1..300}; do [ $(held) -lt $before ] && echo released && break; sleep 0.1; done
+    call ls $OUTSIDE; cordon session stop d >/dev/null')");
+  CHECK(result.text == "mounted\nreleased");
+}
+
+}  // namespace
+}  // namespace cordon::test
