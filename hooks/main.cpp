@@ -48,8 +48,8 @@ int dispatch(Strings arguments) {
   if (mode == "shell" && words.size() >= 2 && find_agent(words[1]) != nullptr)
     return find_agent(words[1])->run_shell({words.begin() + 2, words.end()}, command);
   if (mode == "claude-code-module") {
-    return answer_events([attachment, parent = getppid()](const Json& event) {
-      return answer_hook(claude_code::agent(), event, parent, attachment);
+    return answer_events([parent = getppid()](const Json& event) {
+      return answer_hook(claude_code::agent(), event, parent, Attachment::User);
     });
   }
   if (mode == "claude-code-shell") return claude_code::agent().run_shell({words.begin() + 1, words.end()}, command);

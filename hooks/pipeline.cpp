@@ -7,6 +7,7 @@
 #include "sandbox/launch.hpp"
 #include "session/journal.hpp"
 #include "session/link.hpp"
+#include "session/notices.hpp"
 
 namespace cordon {
 namespace {

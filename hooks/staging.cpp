@@ -4,7 +4,7 @@
 #include "os/hostile.hpp"
 #include "os/path.hpp"
 #include "sandbox/confined_file.hpp"
-#include "session/journal.hpp"
+#include "session/notices.hpp"
 
 namespace cordon {
 

@@ -24,9 +24,6 @@ struct SessionCommand {
 /// `script` is the file in the session's temp directory that has started this program.
 int run_session_command(const std::string& script, const Strings& arguments);
 
-/// Takes "9", "KILL" or "SIGKILL".
-std::optional<int> signal_named(const std::string& text);
-
 int run_kill(const SessionCommand& command);
 /// It is pkill too.
 int run_pgrep(const SessionCommand& command);

@@ -41,8 +41,7 @@ void leave_out_ancestors(std::vector<ListedJob>& jobs) {
   }
 }
 
-}  // namespace
-
+/// Takes "9", "KILL" or "SIGKILL".
 std::optional<int> signal_named(const std::string& text) {
   static const std::map<std::string, int> kNames = {
       {"hup", SIGHUP},   {"int", SIGINT},   {"quit", SIGQUIT}, {"abrt", SIGABRT}, {"kill", SIGKILL}, {"usr1", SIGUSR1},
@@ -53,6 +52,8 @@ std::optional<int> signal_named(const std::string& text) {
   const auto found = kNames.find(name.starts_with("sig") ? name.substr(3) : name);
   return found == kNames.end() ? std::nullopt : std::optional(found->second);
 }
+
+}  // namespace
 
 int run_kill(const SessionCommand& command) {
   const Strings& arguments = command.arguments;

@@ -12,6 +12,7 @@
 #include "policy/login.hpp"
 #include "policy/objections.hpp"
 #include "sandbox/system.hpp"
+#include "session/git_values.hpp"
 #include "session/logins.hpp"
 
 namespace cordon {

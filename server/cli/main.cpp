@@ -2,18 +2,23 @@
 #include <functional>
 
 #include "check/check.hpp"
-#include "cli/commands.hpp"
 #include "cli/headless.hpp"
+#include "cli/policy_check.hpp"
 #include "cli/policy_show.hpp"
+#include "cli/run.hpp"
+#include "cli/sessions.hpp"
+#include "cli/setup.hpp"
 #include "cli/usage_errors.hpp"
 #include "dashboard/dashboard.hpp"
 #include "doctor/doctor.hpp"
 #include "doctor/trials.hpp"
 #include "gateway/fetch.hpp"
 #include "gateway/gateway.hpp"
+#include "git/moved_refs.hpp"
 #include "git/tips.hpp"
 #include "mcp/server.hpp"
 #include "os/error.hpp"
+#include "os/json_fields.hpp"
 #include "os/process.hpp"
 #include "sandbox/backend_kind.hpp"
 #include "session/locations.hpp"
@@ -27,6 +32,14 @@
 
 namespace cordon {
 namespace {
+
+/// Prints the RiskyRefs for the MovedRefsQuestion in the file.
+int answer_moved_refs(const SessionDir& session, const std::string& file) {
+  MovedRefsQuestion question;
+  read_json(parse_json(read_file(file, 64 * kMaxDocument).value_or("")), question);
+  const PolicyPtr policy = load_policy(session.state(), session.load()).policy;
+  return write_all(STDOUT_FILENO, to_text(json_of(risky_refs(*policy, question)))) ? 0 : 1;
+}
 
 class CommandLine {
  public:

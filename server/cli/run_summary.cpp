@@ -3,6 +3,7 @@
 #include "git/names.hpp"
 #include "os/error.hpp"
 #include "os/process.hpp"
+#include "os/time_text.hpp"
 #include "session/journal.hpp"
 #include "verbs/review.hpp"
 #include "workspace/undo/history.hpp"

@@ -19,7 +19,6 @@ constexpr const char* kGpgSocket = ".cordon-gpg-agent";
 constexpr size_t kLargestKeyring = size_t{64} << 20;
 // The user may have to touch a key or type a PIN.
 constexpr int kSigningSeconds = 600;
-constexpr const char* kForbidden = "ERR 67109115 Forbidden <GPG Agent>\n";
 
 bool is_hex(const std::string& text, size_t shortest, size_t longest) {
   return text.size() >= shortest && text.size() <= longest && text.find_first_not_of("0123456789ABCDEFabcdef") == kNone;
@@ -107,7 +106,7 @@ Variables GpgForwarder::variables(const Policy& policy, const std::string& temp_
   const std::string home = temp + kGpgHome;
   if (!std::exchange(written_, true) || examine(home + "/pubring.gpg").st_mode == 0) {
     const auto put = [&](const char* name, unsigned mode, const std::string& content) {
-      put_file(home + name, mode, [&](const Sink& sink) { sink(content); });
+      put_file(home + name, mode, content);
     };
     const std::string own = resolve(owner_.record.gpg_home()).path;
     remove_tree(home);
@@ -126,7 +125,7 @@ Async<AgentReply> GpgForwarder::answer(AskGpgAgent question) {
   const Strings commands = commands_for(question);
   // One at a time, so that a flood of questions starts no flood of programs.
   const Turn::Held turn = co_await asking_.take();
-  AgentReply reply{kForbidden};
+  AgentReply reply{kGpgForbidden};
   if (commands.empty() || !owner_.current_policy()->features.contains(Feature::GpgAgent)) co_return reply;
   const bool signs = question.what == GpgQuestion::Sign;
   if (signs && !approve_signature(owner_, kGpgSecret, {question.keygrips[0], "a message for GnuPG"})) co_return reply;

@@ -6,6 +6,21 @@
 #include "os/hostile.hpp"
 
 namespace cordon {
+namespace {
+
+std::vector<std::pair<std::string, uint32_t>> loopback_names_in(const std::string& hosts) {
+  std::vector<std::pair<std::string, uint32_t>> names;
+  for (std::string line : split(hosts, '\n')) {
+    std::replace(line.begin(), line.end(), '\t', ' ');
+    const Strings words = split(trim(std::string_view(line).substr(0, line.find('#'))), ' ');
+    in_addr address{};
+    if (words.empty() || !words[0].starts_with("127.") || inet_pton(AF_INET, words[0].c_str(), &address) != 1) continue;
+    for (size_t i = 1; i < words.size(); ++i) names.emplace_back(lower(words[i]), ntohl(address.s_addr));
+  }
+  return names;
+}
+
+}  // namespace
 
 void LocalNames::refresh() {
   constexpr const char* kHosts = "/etc/hosts";
@@ -14,16 +29,8 @@ void LocalNames::refresh() {
   if (std::exchange(stamp_, stamp) == stamp) return;
   addresses_.clear();
   first_.clear();
-  for (std::string line : split(read_untrusted(resolve(kHosts).path, 16 * kMaxDocument).value_or(""), '\n')) {
-    std::replace(line.begin(), line.end(), '\t', ' ');
-    const Strings words = split(trim(std::string_view(line).substr(0, line.find('#'))), ' ');
-    in_addr address{};
-    if (words.empty() || !words[0].starts_with("127.") || inet_pton(AF_INET, words[0].c_str(), &address) != 1) continue;
-    for (size_t i = 1; i < words.size(); ++i) {
-      const std::string name = lower(words[i]);
-      if (addresses_.emplace(name, ntohl(address.s_addr)).second && first_.size() < kFew && name != "localhost")
-        first_.push_back(name);
-    }
+  for (const auto& [name, address] : loopback_names_in(read_through_links(kHosts, 16 * kMaxDocument).value_or(""))) {
+    if (addresses_.emplace(name, address).second && first_.size() < kFew && name != "localhost") first_.push_back(name);
   }
 }
 

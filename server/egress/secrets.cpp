@@ -184,9 +184,8 @@ void Secrets::write_certificates() {
   const std::string file = owner_.record.temp + "/tmp" + kCertificates;
   if (!certificates_stamp_.empty() && file_stamp(file) == certificates_stamp_) return;
   const std::string text = trusted_inside();
-  put_file(file, S_IFREG | 0600, [&](const Sink& sink) { sink(text); });
-  put_file(owner_.record.temp + "/tmp" + kTrustStore, S_IFREG | 0600,
-           [&](const Sink& sink) { sink(java_trust_store(text)); });
+  put_file(file, S_IFREG | 0600, text);
+  put_file(owner_.record.temp + "/tmp" + kTrustStore, S_IFREG | 0600, java_trust_store(text));
   certificates_stamp_ = file_stamp(file);
 }
 

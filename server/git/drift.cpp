@@ -28,8 +28,7 @@ Strings GitDrift::look(const Policy& policy, const std::set<std::string>& guarde
   std::map<std::string, std::string> blobs;
   for (const IndexEntry& entry : entries.value_or(std::vector<IndexEntry>{})) {
     const std::string path = join_path(checkout_, entry.path);
-    if (std::any_of(places.begin(), places.end(), [&](const std::string& place) { return within(path, place); }))
-      blobs[path] = entry.blob;
+    if (within_any(path, places)) blobs[path] = entry.blob;
   }
   auto before = std::exchange(blobs_, blobs);
   if (!last || !entries) return {};

@@ -78,4 +78,11 @@ GitChange git_change(unsigned old_mode, unsigned new_mode) {
   return new_mode == 0 ? GitChange::Deleted : GitChange::Changed;
 }
 
+bool may_move_a_ref(const std::string& directory, const std::string& name) {
+  return contains(directory, "/ref") || contains(directory, "/rebase-") || name.starts_with("rebase-") ||
+         is_one_of(name_of(directory), {"worktrees", "sequencer"}) ||
+         is_one_of(name, {"HEAD", "MERGE_AUTOSTASH", "index", "packed-refs", "refs", "reftable", "sequencer",
+                          "worktrees", ".git"});
+}
+
 }  // namespace cordon

@@ -27,6 +27,8 @@ bool is_git_control_name(const std::string& name);
 bool is_git_note(const std::string& name);
 /// Whether it is there only while a rebase, a merge or the like is under way.
 bool is_git_operation(const std::string& name);
+/// Whether a change to this entry may move a reference. The directory need not lie in a `.git`.
+bool may_move_a_ref(const std::string& directory, const std::string& name);
 
 enum class GitChange { Added, Changed, Deleted };
 /// Whether committing, branching and stashing make such a change. Objects are only ever added.

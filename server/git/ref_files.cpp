@@ -100,8 +100,7 @@ bool rewrite_list(const std::string& own, const std::string& list, int64_t until
   const GitFiles changed = reader.files.contains(list) ? change(reader.files) : GitFiles{};
   const mode_t mode = examine(path).st_mode;
   // A table comes before the list that names it.
-  for (const auto& file : changed)
-    put_file(join_path(own, file.first), mode, [&](const Sink& sink) { sink(file.second); });
+  for (const auto& file : changed) put_file(join_path(own, file.first), mode, file.second);
   return !changed.empty();
 } catch (const Error&) {
   return false;

@@ -73,8 +73,9 @@ struct LandingRules {
   }
 };
 
-}  // namespace
-
+/// A file lands if the first tip to have it was the human's, and that branch still has it, both now and as the human
+/// last left it. A deletion lands if HEAD's branch lacks the path in the same way, and the agent did not remove it
+/// there first. Either replaces only a real file that some tip has. What rests on an unreadable object does not land.
 LandingAnswer files_that_land(const LandingQuestion& question) {
   try {
     const auto branches = read_branches(question.common_directory, [](const std::string&) {});
@@ -90,6 +91,8 @@ LandingAnswer files_that_land(const LandingQuestion& question) {
     return {};
   }
 }
+
+}  // namespace
 
 std::string answer_landing_question(std::string_view request) {
   LandingQuestion question;

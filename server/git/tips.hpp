@@ -35,10 +35,6 @@ struct LandingAnswer {
   CORDON_FIELDS(paths)
 };
 
-/// A file lands if the first tip to have it was the human's, and that branch still has it, both now and as the human
-/// last left it. A deletion lands if HEAD's branch lacks the path in the same way, and the agent did not remove it
-/// there first. Either replaces only a real file that some tip has. What rests on an unreadable object does not land.
-LandingAnswer files_that_land(const LandingQuestion& question);
 /// The same, from JSON to JSON. Nothing lands for a request that is no LandingQuestion.
 std::string answer_landing_question(std::string_view request);
 

@@ -49,8 +49,8 @@ bool sync_git_config(const Policy& policy, const OwnVersion& version, ConfigLock
   if (*real != *base)
     ours = all_harmless ? shared : merge_git_config(*base, *own, shared, [](const auto&) { return true; });
   const mode_t mode = examine(file).st_mode;
-  if (ours != *own) put_file(version.own_of(file), mode, [&](const Sink& sink) { sink(ours); });
-  if (shared != *base) put_file(version.base_of(file), mode, [&](const Sink& sink) { sink(shared); });
+  if (ours != *own) put_file(version.own_of(file), mode, ours);
+  if (shared != *base) put_file(version.base_of(file), mode, shared);
   return true;
 }
 

@@ -127,13 +127,12 @@ void InstructionWatch::accept_all(const Policy& policy) {
 }
 
 std::vector<QuarantinedFile> InstructionWatch::check(const Policy& policy, const IsAgents& is_agents) {
-  const auto is_unchanged = [](const auto& each) { return file_stamp(each.first) == each.second; };
   std::set<Aim> accepted;
   for (const auto& [file, trail] : files_) accepted.insert(trail.aims.begin(), trail.aims.end());
   std::map<std::string, std::set<Aim>> planted;
   for (auto each = files_.begin(); each != files_.end();) {
     Trail& trail = each->second;
-    if (trail.stamps.empty() || !std::all_of(trail.stamps.begin(), trail.stamps.end(), is_unchanged)) {
+    if (trail.stamps.empty() || !stamps_hold(trail.stamps)) {
       trail = {};
       follow(policy, each->first, {}, 0, trail);
       std::erase_if(trail.aims, [&](const Aim& aim) {
@@ -164,7 +163,7 @@ QuarantinedFile InstructionWatch::disarm(const Policy& policy, const std::string
     for (const Aim& aim : aims) {
       while (replace_all(*text, "@" + aim.word, aim.word) > 0) continue;
     }
-    put_file(culprit, mode, [&](const Sink& sink) { sink(*text); });
+    put_file(culprit, mode, *text);
     renew_quarantined(held.kept_at);
     held.why += "; it was put back without that \"@\"";
   } catch (const Error& error) {

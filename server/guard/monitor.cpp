@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "git/checkout.hpp"
+#include "git/names.hpp"
 #include "git/vetting.hpp"
 #include "guard/instructions.hpp"
 #include "os/error.hpp"
@@ -92,7 +93,7 @@ MonitorFindings ProtectedPathMonitor::set_policy(PolicyPtr policy, const ActiveP
   Strings visited;
   for (const auto& start : starts) {
     // A visit goes on to every rule's path below it.
-    if (std::any_of(visited.begin(), visited.end(), [&](const auto& above) { return within(start, above); })) continue;
+    if (within_any(start, visited)) continue;
     visit(Walk::to(*policy_, start), Depth::All);
     visited.push_back(start);
   }
@@ -150,11 +151,7 @@ void ProtectedPathMonitor::handle_as_of_then(const Watcher::Event& event) {
 }
 
 void ProtectedPathMonitor::handle(const Watcher::Event& event) {
-  if (event.name.empty() || contains(event.directory, "/ref") || contains(event.directory, "/rebase-") ||
-      event.name.starts_with("rebase-") || is_one_of(name_of(event.directory), {"worktrees", "sequencer"}) ||
-      is_one_of(event.name, {"HEAD", "MERGE_AUTOSTASH", "index", "packed-refs", "refs", "reftable", "sequencer",
-                             "worktrees", ".git"}))
-    ++ref_changes_;
+  if (event.name.empty() || may_move_a_ref(event.directory, event.name)) ++ref_changes_;
   if (vetted_.contains(event.directory)) vet(event.directory, file_type(event.directory));
   if (event.name.empty()) {
     for (const auto* paths : {&present_, &vetted_}) {

@@ -77,7 +77,7 @@ void mirror_tree(const std::string& from, const std::string& to, const PlaceWalk
   }
   const auto bytes = bytes_of(from, info.st_mode);
   if (!bytes) fail("cannot read {}", escape_controls(name_of(from)));
-  put_file(to, info.st_mode, [&](const Sink& sink) { sink(*bytes); });
+  put_file(to, info.st_mode, *bytes);
 }
 
 void stamp_tree(const PlaceWalk& above, const std::string& path, off_t& budget, std::string& stamp) {
@@ -203,7 +203,7 @@ void OwnVersion::follow(const PlaceWalk& above, const std::string& path, const s
   const bool agrees = is_same_tree(own, latest);
   const bool changed = !agrees && !is_same_tree(own, base);
   if (const auto merged = changed ? merge_files(base, own, latest) : std::nullopt) {
-    put_file(own, ours == examine(base).st_mode ? real.st_mode : ours, [&](const Sink& sink) { sink(*merged); });
+    put_file(own, ours == examine(base).st_mode ? real.st_mode : ours, *merged);
   } else if (!agrees) {
     if (changed) lost.push_back(path);
     if (changed && ours != 0) quarantine_version(quarantine, path, own, Conflict::Yes);

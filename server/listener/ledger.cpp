@@ -95,8 +95,7 @@ void Ledger::note_redirection(const Strings& paths) {
 
 bool Ledger::has_noted(const std::string& path) const {
   for (const auto& [id, entry] : open_) {
-    if (std::any_of(entry.paths.begin(), entry.paths.end(), [&](const auto& each) { return within(path, each); }))
-      return true;
+    if (within_any(path, entry.paths)) return true;
   }
   std::string at = path;
   while (at != kAnywhere && !closed_.contains(at)) at = parent_of(at);

@@ -10,8 +10,8 @@
 #include "os/process.hpp"
 #include "policy/profile.hpp"
 #include "session/binding.hpp"
-#include "session/journal.hpp"
 #include "session/link.hpp"
+#include "session/notices.hpp"
 #include "session/start.hpp"
 #include "verbs/snapshot.hpp"
 

@@ -13,6 +13,7 @@
 #include "os/file.hpp"
 #include "os/path.hpp"
 #include "os/platform.hpp"
+#include "os/resolve.hpp"
 
 namespace cordon {
 namespace {
@@ -188,6 +189,14 @@ void move_tree(int from, const std::string& name, int to, const std::string& new
   // It may still be growing.
   budget = 2 * kMaxMoved;
   move_below(from, name, to, new_name, budget, 0);
+}
+
+std::optional<std::string> read_through_links(const std::string& path, size_t limit) {
+  try {
+    return read_untrusted(resolve(path).path, limit);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace cordon

@@ -47,4 +47,7 @@ constexpr off_t kMaxMoved = off_t{32} << 20;
 /// Throws, having moved nothing, if it is too large to move in a moment.
 void move_tree(int from, const std::string& name, int to, const std::string& new_name);
 
+/// For a file of the user's, which may well be a symlink. A loop of those leads to no file.
+std::optional<std::string> read_through_links(const std::string& path, size_t limit);
+
 }  // namespace cordon

@@ -21,7 +21,8 @@ class Lookout {
   Lookout& operator=(const Lookout&) = delete;
 
   /// These absolute paths replace the earlier ones, and need not exist. The caller looks at them afterwards.
-  void watch(const Strings& paths);
+  /// Nothing above the directory `steady` is watched for what lies in it: the caller notices if that is replaced.
+  void watch(const Strings& paths, const std::string& steady = "");
   /// It is not quiet again until the next watch().
   void forget();
   /// Whether it is certain that nothing has happened to the paths since watch(), and that no mount has changed.

@@ -123,6 +123,8 @@ std::optional<std::string> expanded(std::string word, const Variables& variables
   return result;
 }
 
+}  // namespace
+
 Strings files_matching(const std::string& pattern) {
   glob_t found{};
   Strings files;
@@ -130,8 +132,6 @@ Strings files_matching(const std::string& pattern) {
   globfree(&found);
   return files;
 }
-
-}  // namespace
 
 std::vector<NamedFile> files_named_in(const std::string& text, const std::string& base, const std::string& home) {
   NameReader reader(base, home);

@@ -22,4 +22,7 @@ std::vector<NamedFile> files_named_in(const std::string& text, const std::string
 /// the values that the script gives them, or else those in `variables`.
 Strings files_sourced_by(const std::string& script, const std::string& base, Variables variables);
 
+/// The existing files that a shell would put in the place of the pattern.
+Strings files_matching(const std::string& pattern);
+
 }  // namespace cordon

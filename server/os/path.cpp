@@ -1,5 +1,7 @@
 #include "os/path.hpp"
 
+#include <algorithm>
+
 #include "os/text.hpp"
 
 namespace cordon {
@@ -53,6 +55,10 @@ std::string absolute(std::string_view typed, std::string_view base, std::string_
 std::string abbreviate(std::string_view path, std::string_view home) {
   if (home == "/" || !within(path, home)) return std::string(path);
   return "~" + std::string(path.substr(home.size()));
+}
+
+bool within_any(const std::string& path, const std::vector<std::string>& directories) {
+  return std::any_of(directories.begin(), directories.end(), [&](const auto& each) { return within(path, each); });
 }
 
 }  // namespace cordon

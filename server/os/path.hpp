@@ -10,6 +10,15 @@ namespace cordon {
 
 /// True if `path` is `directory` or lies below it.
 bool within(std::string_view path, std::string_view directory);
+bool within_any(const std::string& path, const std::vector<std::string>& directories);
+
+/// Takes from a sorted map or set the keys that lie below a path.
+template <typename Paths>
+void erase_below(Paths& paths, const std::string& path) {
+  // "0" is the character after "/".
+  paths.erase(paths.lower_bound(path + "/"), paths.lower_bound(path + "0"));
+}
+
 std::string parent_of(std::string_view path);
 std::string name_of(std::string_view path);
 std::string join_path(std::string_view directory, std::string_view name);

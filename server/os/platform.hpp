@@ -71,6 +71,7 @@ struct Mount {
   std::string device;
   std::string root;
   std::string place;
+  bool read_only = false;  ///< Its file system is, and not just this mount of it.
 };
 /// In the order in which they were mounted.
 using MountTable = std::vector<Mount>;

@@ -40,6 +40,9 @@ void write_beside(const std::string& path, const std::string& name, unsigned mod
 /// just before the old file goes, and may throw.
 void put_file(const std::string& path, unsigned mode, const Content& content,
               const std::function<void()>& last_check = {});
+inline void put_file(const std::string& path, unsigned mode, std::string_view text) {
+  put_file(path, mode, [&](const Sink& sink) { sink(text); });
+}
 /// Creates it if need be, and sets its mode.
 void put_directory(const std::string& path, unsigned mode);
 /// Removes a file or an empty directory. False for a directory that is not empty.

@@ -70,4 +70,9 @@ std::vector<Alias> aliases_by_mounts(const MountTable& mounts, const std::string
   return aliases;
 }
 
+std::string gpg_home_of(const std::vector<Alias>& moves, const std::string& home) {
+  const Strings moved = moved_paths(moves, home + "/.gnupg");
+  return moved.empty() ? home + "/.gnupg" : moved.back();
+}
+
 }  // namespace cordon

@@ -26,4 +26,6 @@ Strings moved_paths(const std::vector<Alias>& moves, const std::string& path);
 /// The other paths to `path`, and to parts of it, among these mounts.
 std::vector<Alias> aliases_by_mounts(const MountTable& mounts, const std::string& path);
 
+std::string gpg_home_of(const std::vector<Alias>& moves, const std::string& home);
+
 }  // namespace cordon

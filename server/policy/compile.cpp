@@ -20,8 +20,7 @@ class Compiler {
   explicit Compiler(const CompileInputs& inputs) : inputs_(inputs), files_(inputs, policy_) {
     policy_.project = inputs.project;
     policy_.home = inputs.home;
-    const Strings moved = moved_paths(inputs.moves, inputs.home + "/.gnupg");
-    policy_.gpg_home = moved.empty() ? inputs.home + "/.gnupg" : moved.back();
+    policy_.gpg_home = gpg_home_of(inputs.moves, inputs.home);
     policy_.listed = inputs.listed;
     policy_.headless = inputs.headless;
     policy_.shares_loopback = inputs.shares_loopback;

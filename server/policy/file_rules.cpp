@@ -29,10 +29,6 @@ const std::vector<std::pair<std::string, std::string>>& git_control_files() {
 
 bool starts_at_project(const std::string& typed) { return typed.find_first_of("/~$") != 0; }
 
-bool lies_in_any(const std::string& path, const Strings& directories) {
-  return std::any_of(directories.begin(), directories.end(), [&](const auto& each) { return within(path, each); });
-}
-
 /// What a rule becomes at another mount of its files. Nothing if that needs no rule.
 std::optional<Effect> effect_at_alias(const Policy& draft, const FileRule& rule, const Alias& alias) {
   const View there = Walk::to(draft, alias.to).view();
@@ -141,7 +137,7 @@ bool FileRules::redact(const std::string& path, const Redaction& how, const Orig
     add(Effect::Protect, sourced, {"protected: your shell runs it when it starts"}).in_layer = InLayer::Marks;
   // In a repository of dotfiles, git would take the copy for a change and commit it.
   const bool is_work =
-      origin.tier == Tier::Baseline && !within(inputs_.home, inputs_.project) && lies_in_any(found.path, roots_);
+      origin.tier == Tier::Baseline && !within(inputs_.home, inputs_.project) && within_any(found.path, roots_);
   if (!how.always && is_work) {
     if (found.has_credentials)
       add_once(policy_.notes,
@@ -189,7 +185,7 @@ void FileRules::show_copy_for(const Login& login, bool is_on) {
 }
 
 void FileRules::note_granted(const std::string& path) {
-  if (!lies_in_any(path, roots_) && inputs_.is_directory(path)) policy_.granted.insert(path);
+  if (!within_any(path, roots_) && inputs_.is_directory(path)) policy_.granted.insert(path);
 }
 
 Strings FileRules::searched_trees() const {
@@ -230,7 +226,7 @@ void FileRules::add_git_rules() {
   }
   // Spelled out once more, because only a rule without a pattern follows a symlink to what it protects.
   for (const auto& directory : directories) {
-    if (!lies_in_any(directory, roots_)) add_tree(directory, GitPart::Repository);
+    if (!within_any(directory, roots_)) add_tree(directory, GitPart::Repository);
     for (const auto& [name, reason] : git_control_files()) add_git_rule(directory, name, reason);
   }
 }

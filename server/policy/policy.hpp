@@ -134,7 +134,7 @@ struct Excess {
   CORDON_FIELDS(what, rule)
 };
 
-/// Profiles and grants, compiled. Verdicts and every backend's plan are pure functions of it.
+/// Profiles and grants, compiled. Verdicts are pure functions of it. A plan also needs a Survey.
 struct Policy {
   std::string project;
   std::string home;

@@ -123,6 +123,7 @@ struct AskGpgAgent {
   std::string hash = {};  ///< In hexadecimal.
   CORDON_FIELDS(what, keygrips, algorithm, hash)
 };
+constexpr const char* kGpgForbidden = "ERR 67109115 Forbidden <GPG Agent>\n";
 
 struct GatewayQuestion {
   uint64_t ticket = 0;

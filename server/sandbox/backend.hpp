@@ -46,7 +46,7 @@ class Backend {
   /// Drops what it remembers from earlier plans: the policy has changed, or a call could not be confined.
   virtual void plan_afresh() = 0;
   /// Whatever it keeps in the session's temp directory is gone.
-  virtual void restore_temp_files() {}
+  virtual void restore_temp_files() = 0;
   virtual void call_started(CallId call, SharedFd mount_namespace) = 0;
   /// These calls have no process left.
   virtual void forget(const std::vector<CallId>& calls) = 0;

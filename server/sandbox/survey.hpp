@@ -10,7 +10,8 @@
 
 namespace cordon {
 
-/// What is on disk at the places that a policy cares about. With the policy, it is all that a plan depends on.
+/// What is on disk at the places that a policy cares about. With the policy, it is all that a plan depends on,
+/// apart from the directories that a Landlock plan lists.
 struct Survey {
   std::map<std::string, FileType> files;  ///< It has only those that exist.
   std::set<std::string> empty_placeholders;

@@ -19,6 +19,7 @@ class TaggedBackend : public Backend {
   void admit(CallId /*call*/, LaunchPlan& /*plan*/) override {}
   void drop_outdated() override {}
   void plan_afresh() override {}
+  void restore_temp_files() override {}
   void call_started(CallId /*call*/, SharedFd /*mount_namespace*/) override {}
   void guard_again(CallId /*call*/, const Policy& /*policy*/, const Strings& /*paths*/) override {}
   void withdraw_sockets(CallId /*call*/, const Policy& /*policy*/, const Strings& /*paths*/) override {}

@@ -122,11 +122,13 @@ void wait_for_exit(const Owner& supervisor) {
 
 void stop_supervisor(const SessionDir& session) {
   auto link = SupervisorLink::open_if_running(session);
-  if (!link) return;
   const auto process = supervisor_of(session);
-  if (process && runs_another_version(session)) {
-    // Every version ends in good order at this signal.
-    kill(process->pid, SIGTERM);
+  const bool cannot_be_asked = process && (!link || runs_another_version(session));
+  // Every version ends in good order at this signal.
+  if (cannot_be_asked) kill(process->pid, SIGTERM);
+  // One without a socket may be ending already, which can take long.
+  if (!link) return;
+  if (cannot_be_asked) {
     wait_for_exit(*process);
     if (process->alive()) kill(process->pid, SIGKILL);
     return;

@@ -13,15 +13,9 @@
 namespace cordon {
 namespace {
 
-std::string text_at(const std::string& path) {
-  try {
-    return read_untrusted(resolve(path).path, kMaxDocument).value_or("");
-  } catch (const Error&) {
-    return "";
-  }
-}
+std::string text_at(const std::string& path) { return read_through_links(path, kMaxDocument).value_or(""); }
 
-/// Without its login, which parse_endpoint() refuses.
+/// The login goes first, because a password may hold "?", "#" or a backslash.
 std::optional<Endpoint> host_of_url(std::string url) {
   const size_t start = url.find("//") + 2;
   const size_t sign = url.substr(0, url.find('/', start)).rfind('@');
@@ -163,38 +157,6 @@ Strings guess_login_secrets(const SessionState& record, const Policy& policy, co
     }
   }
   return names;
-}
-
-Strings git_values(const std::string& file, const std::string& pattern) {
-  try {
-    return values_in_settings(SettingsFormat::Git, text_at(file),
-                              [&](const std::string& key) { return wildcard_match(pattern, key); });
-  } catch (const Error&) {
-    return {};
-  }
-}
-
-Strings git_settings(const SessionState& record, const std::string& pattern) {
-  Strings files = global_git_configs(record.home, record.moves());
-  // git reads the system's first.
-  std::stable_partition(files.begin(), files.end(),
-                        [](const std::string& file) { return file.ends_with("/etc/gitconfig"); });
-  if (const std::string top = checkout_of(record.project, record.home); !top.empty())
-    files.push_back(common_git_directory(own_git_directory(top)) + "/config");
-  Strings values;
-  for (const auto& file : files) {
-    Strings parts = inspect_settings(file, "/.gitconfig", record.home).includes;
-    parts.insert(parts.begin(), file);
-    for (const auto& part : parts) {
-      for (auto& value : git_values(part, pattern)) values.push_back(std::move(value));
-    }
-  }
-  return values;
-}
-
-bool has_credential_helper(const SessionState& record) {
-  // Apple's git comes with one, in a file of its own.
-  return exists(record.home + "/Library/Keychains") || !git_settings(record, "credential.*.helper").empty();
 }
 
 }  // namespace cordon

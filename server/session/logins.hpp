@@ -17,10 +17,4 @@ std::vector<Login> find_logins(const SessionState& record, const WatchFile& watc
 /// those files, so the result serves only to suggest a grant.
 Strings guess_login_secrets(const SessionState& record, const Policy& policy, const Strings& variables);
 
-/// The values of the keys that match a pattern such as "remote.*.url" or "commit..gpgsign".
-Strings git_values(const std::string& file, const std::string& pattern);
-/// The same for the user's and the project's configuration, in the order in which git reads them.
-Strings git_settings(const SessionState& record, const std::string& pattern);
-bool has_credential_helper(const SessionState& record);
-
 }  // namespace cordon

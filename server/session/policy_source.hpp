@@ -47,13 +47,4 @@ std::vector<Excess> excess_of(const LoadedPolicy& loaded);
 /// The directories of a PATH that hold nothing of the agent's.
 Strings safe_search_path(const Policy& policy, Strings directories);
 
-/// The user's and the shipped ones, sorted.
-Strings profile_names(const std::string& config);
-/// The session's profile and add-ons, with all that they extend. It compiles nothing.
-Strings chosen_profiles(const SessionState& record);
-Profile find_profile(const std::string& config, const std::string& name);
-/// The content of the project's .cordon.json.
-std::optional<std::string> read_project_profile(const std::string& project);
-Profile parse_project_profile(const std::string& content, const std::string& project);
-
 }  // namespace cordon

@@ -1,9 +1,8 @@
 #include "session/ssh_setup.hpp"
 
-#include <glob.h>
-
 #include "os/error.hpp"
 #include "os/hostile.hpp"
+#include "os/named_files.hpp"
 #include "os/path.hpp"
 #include "policy/judge.hpp"
 
@@ -12,29 +11,13 @@ namespace {
 
 constexpr size_t kMostConfigs = 200;
 
-std::optional<std::string> content_at(const std::string& path) {
-  try {
-    return read_untrusted(resolve(path).path, 16 * kMaxDocument);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
-Strings files_matching(const std::string& pattern) {
-  glob_t found{};
-  const bool any = glob(pattern.c_str(), 0, nullptr, &found) == 0;
-  Strings paths = any ? Strings(found.gl_pathv, found.gl_pathv + found.gl_pathc) : Strings{};
-  globfree(&found);
-  return paths;
-}
-
 }  // namespace
 
 SshSetup read_ssh_setup(const std::string& config, const std::string& home) {
   SshSetup setup{.configs = {config}};
   for (size_t i = 0; i < setup.configs.size() && i < kMostConfigs; ++i) {
     bool for_every_host = true;
-    for (std::string line : split(content_at(setup.configs[i]).value_or(""), '\n')) {
+    for (std::string line : split(read_through_links(setup.configs[i], 16 * kMaxDocument).value_or(""), '\n')) {
       if (const size_t sign = line.find('='); sign != kNone) line[sign] = ' ';
       Strings words = shell_split(trim(line)).value_or(Strings{});
       if (words.size() < 2) continue;
@@ -68,7 +51,7 @@ std::vector<BuiltinRule> rules_for_ssh(const Policy& policy, const SshSetup& set
   }
   std::vector<BuiltinRule> rules;
   for (const auto& file : files) {
-    const auto content = content_at(file);
+    const auto content = read_through_links(file, 16 * kMaxDocument);
     if (!content || contains(*content, "PRIVATE KEY")) continue;
     const Rights rights = Walk::to(policy, resolve(file).path, Via::Command, FileType::File).rights();
     const FileRule& rule = *rights.read;

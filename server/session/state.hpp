@@ -96,9 +96,7 @@ struct SessionState : Decisions, Discoveries, Runtime {
   void add_host_settings(const std::string& directory, const std::string& pattern, const Strings& keys = {});
   /// What the user's variables move.
   std::vector<Alias> moves() const { return moves_by_variables(user_environment, home, project); }
-  std::string gpg_home() const {
-    return user_variable("GNUPGHOME").empty() ? home + "/.gnupg" : user_variable("GNUPGHOME");
-  }
+  std::string gpg_home() const { return gpg_home_of(moves(), home); }
   /// From `user_environment`. Empty if it was not set.
   std::string user_variable(const std::string& name) const;
 };

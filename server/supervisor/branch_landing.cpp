@@ -172,7 +172,7 @@ void BranchLanding::write(const Candidate& candidate, bool idle) {
   } else if (path == candidate.place && !is_new && !idle) {
     write_in_place(path, *candidate.content, mode);
   } else {
-    put_file(path, mode, [&](const Sink& sink) { sink(*candidate.content); });
+    put_file(path, mode, *candidate.content);
     if (is_new) guard_.adopt(candidate.place);
   }
   log.after();

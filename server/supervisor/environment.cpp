@@ -114,7 +114,7 @@ void add_toolchain_settings(const EnvironmentInputs& call, CallEnvironment& envi
 void provide_shell_files(const SessionState& record, const Capabilities& can) {
   const auto provide = [&](const std::string& name, unsigned mode, std::string_view text) {
     const std::string path = record.temp + "/tmp" + name;
-    if (!exists(path)) put_file(path, S_IFREG | mode, [&](const Sink& sink) { sink(text); });
+    if (!exists(path)) put_file(path, S_IFREG | mode, text);
   };
   const std::string prefix = path_prefix(record, can);
   if (prefix.empty()) return;

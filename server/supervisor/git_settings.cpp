@@ -18,7 +18,7 @@ bool GitSettings::change(const ChangeGitConfig& request, CallId call) {
   const std::string text = merge_git_config(
       request.before, request.after, read_untrusted(own, kMaxDocument).value_or(""), [](const auto&) { return true; });
   if (text.size() > kMaxDocument) return false;
-  put_file(own, examine(file).st_mode, [&](const Sink& sink) { sink(text); });
+  put_file(own, examine(file).st_mode, text);
   own_.wrote(file, ConfigLock::Free);
   own_.follow_real();
   publish();

@@ -7,10 +7,6 @@
 namespace cordon {
 namespace {
 
-bool lies_in(const Strings& directories, const std::string& path) {
-  return std::any_of(directories.begin(), directories.end(), [&](const auto& each) { return within(path, each); });
-}
-
 bool lies_in(const std::map<std::string, uint64_t>& directories, std::string path) {
   while (path != "/" && !directories.contains(path)) path = parent_of(path);
   return path != "/";
@@ -30,11 +26,11 @@ bool LoanWatch::end() {
 }
 
 bool LoanWatch::covers(Use use, const std::string& path) const {
-  return is_on() && lies_in(engine_.lender->reach(use), path);
+  return is_on() && within_any(path, engine_.lender->reach(use));
 }
 
 bool LoanWatch::is_lent(const std::string& path) const {
-  return covers(Use::Write, path) || lies_in(windows_[0].newcomers, path) || lies_in(lent_before_, path);
+  return covers(Use::Write, path) || lies_in(windows_[0].newcomers, path) || within_any(path, lent_before_);
 }
 
 void LoanWatch::add_to(ActivePolicies& active, const PolicyPtr& policy) {
@@ -45,7 +41,7 @@ void LoanWatch::add_to(ActivePolicies& active, const PolicyPtr& policy) {
   active.note_directory = [this, by_call](const std::string& path, Watcher::Change change) {
     for (Window& window : windows_) {
       const Strings reach = is_on() ? engine_.lender->reach(window.use) : Strings{};
-      if (lies_in(reach, path)) {
+      if (within_any(path, reach)) {
         window.stirred = sweep_;
       } else if (!reach.empty() && change == Watcher::Change::Arrived && !lies_in(window.newcomers, parent_of(path)) &&
                  by_call(path)) {

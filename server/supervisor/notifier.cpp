@@ -6,6 +6,7 @@
 #include "os/path.hpp"
 #include "session/journal.hpp"
 #include "session/link.hpp"
+#include "session/notices.hpp"
 
 namespace cordon {
 namespace {

@@ -91,7 +91,7 @@ void OwnPlaces::unshare(const std::string& place, const std::string& path) {
   const struct stat info = examine(file);
   // A file that is replaced loses the mounts on it.
   const auto text = own.shared.erase(info.st_ino) > 0 ? read_untrusted(file, kMaxMoved) : std::nullopt;
-  if (text) put_file(file, info.st_mode, [&](const Sink& sink) { sink(*text); });
+  if (text) put_file(file, info.st_mode, *text);
 }
 
 void OwnPlaces::wrote(const std::string& place, ConfigLock lock) {

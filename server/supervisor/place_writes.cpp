@@ -133,7 +133,7 @@ WriteResult PlaceWrites::move_in(const WriteCall& call, const OwnVersion& versio
   if (!is_own || (!file && bytes.empty()) || bytes.size() > kMaxMoved) return ends_with_error(EXDEV);
   const std::string own = version.own_of(call.path);
   if (S_ISDIR(examine(own).st_mode)) return ends_with_error(EISDIR);
-  put_file(own, (file ? S_IFREG : S_IFLNK) | (info.st_mode & 0777), [&](const Sink& sink) { sink(bytes); });
+  put_file(own, (file ? S_IFREG : S_IFLNK) | (info.st_mode & 0777), bytes);
   carry_out({.kind = WriteKind::SetTimes, .path = own, .times = times_of(info)},
             {open_directory(parent_of(own)).get(), name_of(own)});
   places_.wrote(version.place(), call.source == call.path + ".lock" ? ConfigLock::Held : ConfigLock::Free);

@@ -4,6 +4,7 @@
 #include "os/error.hpp"
 #include "policy/credential.hpp"
 #include "policy/login.hpp"
+#include "session/git_values.hpp"
 #include "session/logins.hpp"
 
 namespace cordon {

@@ -5,6 +5,7 @@
 #include "git/names.hpp"
 #include "os/error.hpp"
 #include "os/path.hpp"
+#include "os/time_text.hpp"
 #include "session/journal.hpp"
 #include "verbs/review.hpp"
 #include "workspace/review/hold_again.hpp"

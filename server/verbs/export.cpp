@@ -7,6 +7,7 @@
 #include "os/error.hpp"
 #include "os/hostile.hpp"
 #include "os/process.hpp"
+#include "os/time_text.hpp"
 #include "policy/credential.hpp"
 #include "sandbox/backend_kind.hpp"
 #include "session/journal.hpp"
@@ -115,15 +116,6 @@ std::string JournalExport::as_otlp(const Json& entry) const {
   const Json scope{{"scope", {{"name", "cordon"}, {"version", CORDON_VERSION}}}, {"logRecords", Json::array({record})}};
   const Json logs{{"resource", {{"attributes", otlp_attributes(resource_)}}}, {"scopeLogs", Json::array({scope})}};
   return to_text({{"resourceLogs", Json::array({logs})}}) + "\n";
-}
-
-std::optional<int64_t> parse_iso_time(const std::string& text) {
-  tm parts{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  // Later ones do not fit into OTLP's nanoseconds.
-  if (rest == nullptr || parts.tm_year < 70 || parts.tm_year > 350) return std::nullopt;
-  return int64_t{1000} * timegm(&parts) +
-         (*rest == '.' ? parse_number(std::string_view(rest + 1).substr(0, 3)).value_or(0) : 0);
 }
 
 }  // namespace cordon

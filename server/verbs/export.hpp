@@ -25,7 +25,4 @@ class JournalExport {
   Strings values_;  ///< The longest comes first.
 };
 
-/// The "time" of an entry, in milliseconds since 1970. Nothing if it is no time.
-std::optional<int64_t> parse_iso_time(const std::string& text);
-
 }  // namespace cordon

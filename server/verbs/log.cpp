@@ -2,6 +2,7 @@
 
 #include "os/error.hpp"
 #include "os/path.hpp"
+#include "os/time_text.hpp"
 #include "session/journal.hpp"
 #include "session/journal_chain.hpp"
 #include "session/journal_tail.hpp"

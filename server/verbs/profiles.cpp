@@ -1,8 +1,6 @@
-#include <openssl/evp.h>
-
 #include <algorithm>
-#include <array>
 
+#include "git/digest.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/json_fields.hpp"
@@ -11,6 +9,7 @@
 #include "policy/objections.hpp"
 #include "session/ceiling_audit.hpp"
 #include "session/ceiling_files.hpp"
+#include "session/profile_files.hpp"
 #include "session/settings.hpp"
 #include "session/stored.hpp"
 #include "verbs/snapshot.hpp"
@@ -21,12 +20,7 @@ namespace {
 
 /// 128 bits of SHA-256, so that nobody can prepare two files with the same one.
 std::string content_hash(const std::string& content) {
-  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-  if (EVP_Digest(content.data(), content.size(), digest.data(), nullptr, EVP_sha256(), nullptr) != 1)
-    fail("cannot compute SHA-256");
-  std::string hex;
-  for (size_t i = 0; i < 16; ++i) hex += fmt::format("{:02x}", digest.at(i));
-  return hex;
+  return git_hex_id(Digest(kSha256Size).add(content).finish().substr(0, 16));
 }
 
 Reply list_profiles(const SessionState& record) {

@@ -8,6 +8,7 @@
 #include "os/path.hpp"
 #include "sandbox/backend_kind.hpp"
 #include "session/journal.hpp"
+#include "session/notices.hpp"
 #include "verbs/apply_checkpoint.hpp"
 #include "workspace/review/project_clone.hpp"
 #include "workspace/review/shown.hpp"

@@ -10,6 +10,7 @@
 #include "session/binding.hpp"
 #include "session/journal.hpp"
 #include "session/link.hpp"
+#include "session/notices.hpp"
 #include "workspace/review/pending.hpp"
 
 namespace cordon {

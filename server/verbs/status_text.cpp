@@ -3,7 +3,7 @@
 #include <set>
 
 #include "os/path.hpp"
-#include "session/journal.hpp"
+#include "os/time_text.hpp"
 #include "verbs/review.hpp"
 #include "verbs/target.hpp"
 
@@ -121,7 +121,9 @@ std::string status_table(const Json& status, const SessionDir& session, const Se
   Strings held_back;
   for (const Json& each : status.at("held_back")) held_back.push_back(text_of(each, "what") + ",");
   if (!held_back.empty()) held_back.back().pop_back();
-  table.add("held back", wrapped(held_back));
+  held_back = wrapped(held_back);
+  if (!held_back.empty()) held_back.emplace_back("(these are examples, in which a made-up name stands for a pattern)");
+  table.add("held back", held_back);
   table.add("writable", status.at("writable"), path);
   table.add("layers", status.at("layers"),
             [&](const Json& each) { return path(each) + " (what the agent changes there is held for review)"; });

@@ -7,6 +7,7 @@
 #include "os/json.hpp"
 #include "os/path.hpp"
 #include "os/process.hpp"
+#include "os/time_text.hpp"
 #include "policy/duration.hpp"
 #include "policy/login.hpp"
 #include "policy/profile.hpp"

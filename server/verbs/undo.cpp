@@ -29,6 +29,7 @@ struct UndoRequest {
   }
   static UndoRequest from_stored(const std::string& text) {
     const Strings parts = split(text, '\0');
+    if (parts.empty()) return {};
     return {std::strtoull(text.c_str(), nullptr, 10), parts[0].ends_with("exact"), {parts.begin() + 1, parts.end()}};
   }
 };

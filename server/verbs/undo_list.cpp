@@ -1,6 +1,6 @@
 #include "verbs/undo_list.hpp"
 
-#include "session/journal.hpp"
+#include "os/time_text.hpp"
 #include "workspace/undo/revision.hpp"
 
 namespace cordon {

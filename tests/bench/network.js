@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
 import { promisify } from 'node:util';
+import { median } from './measure.js';
 
 const ROUNDS = 5;
 const CONNECTIONS = 300;
@@ -40,7 +41,6 @@ async function measure(route, path, figure) {
   return stdout.trim().split('\n').map(Number);
 }
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const results = Object.fromEntries(Object.keys(routes).map((name) => [name, { speeds: [], times: [] }]));
 for (let round = 0; round < ROUNDS; round++) {
   for (const [name, route] of Object.entries(routes)) {

@@ -137,8 +137,9 @@ TEST_CASE("the supervisor does not grow with its calls, and 20 sessions run side
   const pid_t pid = box.supervisor();
   const auto after = [&](int calls) {
     box.must(fmt::format("for i in $(seq {}); do cordon-hook exec --session s -- /bin/true; done; sleep 1.3", calls));
-    return split(box.must(fmt::format(R"(cd /proc/{0}; ls fd | wc -l
-      cat /proc/$(cut -d' ' -f1 task/{0}/children)/mounts | wc -l; awk '/RssAnon/ {{ print $2 }}' status)",
+    return split(box.must(fmt::format(R"(cd /proc/{0}; ls -l fd | grep -vc mnt:
+      cat /proc/$(cut -d' ' -f1 task/{0}/children)/mounts | wc -l; awk '/RssAnon/ {{ print $2 }}' status
+      ls -l fd | grep -c mnt:)",
                                       pid)),
                  '\n');
   };
@@ -149,6 +150,8 @@ TEST_CASE("the supervisor does not grow with its calls, and 20 sessions run side
   const Strings late = after(environment_value("CORDON_TEST_FULL").empty() ? 400 : 9900);
   CHECK_MESSAGE(late.at(0) == early.at(0), box.must(fmt::format("ls -l /proc/{}/fd", pid)));
   CHECK(late.at(1) == early.at(1));
+  // One mount namespace is the session's. The other, which is kept for the next call, goes when a mount changes.
+  CHECK(parse_number(late.at(3)).value() <= 2);
   // 256 kB is the allocator's own slack. AddressSanitizer keeps all that is freed.
   if (environment_value("CORDON_TEST_PRESET") != "sanitize")
     CHECK(parse_number(late.at(2)).value() <= parse_number(early.at(2)).value() + 256);

@@ -54,10 +54,19 @@ TEST_CASE("signals to the caller reach the command") {
   CHECK(content_of(box.project + "/status") == "3\n");
 }
 
+TEST_CASE("a session whose control socket has been removed can still be stopped") {
+  Sandbox box;
+  box.background("exec cordon run -- bash -c 'while echo x >> ticks; do sleep 0.02; done'");
+  const auto ticks = [&] { return box.out("a=$(wc -c < ticks) && sleep 0.3 && [ $(wc -c < ticks) -gt $a ]").ok(); };
+  CHECK(eventually(ticks));
+  box.must("cd ~/.local/state/cordon/sessions; rm run-*/control.sock; cordon session stop run-*");
+  CHECK_FALSE(ticks());
+}
+
 TEST_CASE("a background job outlives its call, can be stopped by a later one, and ends with the session") {
   Sandbox box;
   const std::string ticking = "nohup bash -c 'while echo x >> ticks; do sleep 0.02; done' >/dev/null 2>&1 & echo $!";
-  const auto ticks = [&] { return box.out("a=$(wc -c < ticks); sleep 0.3; [ $(wc -c < ticks) -gt $a ]").ok(); };
+  const auto ticks = [&] { return box.out("a=$(wc -c < ticks) && sleep 0.3 && [ $(wc -c < ticks) -gt $a ]").ok(); };
   const std::string pid = box.run(ticking).text;
   CHECK(eventually(ticks));
   CHECK(box.run("kill " + pid));

@@ -1,6 +1,7 @@
 // After a few calls with nothing new, a session keeps their plan and their mounts, and stops looking at the disk.
 
 #include <fmt/format.h>
+#include <sys/sysmacros.h>
 
 #include "os/hostile.hpp"
 #include "support/sandbox.hpp"
@@ -111,19 +112,51 @@ TEST_CASE("in a warm session, a command cannot move its project's mount point aw
   box.must("cordon session stop s; rm -rf " + top);
 }
 
-TEST_CASE("a warm session shows a disk that the human mounts, and lets go of it when they unmount it") {
+TEST_CASE("a warm session shows a disk that the human mounts, and does not keep it from being unmounted") {
   Sandbox box;
   SKIP_IF(!backend_is("linux"));
+  // The kernel tells a watcher when the file system itself is shut down, which is when a disk has been written.
+  replace_file(box.project + "/unmount.py", R"(import ctypes, os, select, subprocess, sys
+libc = ctypes.CDLL(None)
+events = libc.inotify_init()
+libc.inotify_add_watch(events, sys.argv[1].encode(), 0x400)
+subprocess.run(["umount", sys.argv[1]], check=True)
+print("shut down" if select.select([events], [], [], 0)[0] else "still in use"))");
   const Result result = box.out(R"(unshare -Urm --propagation shared bash -c '
     call() { cordon run --session d -- "$@"; }
     warm() { for i in 1 2 3 4 5; do call true; done; }
-    held() { ls -l /proc/$supervisor/fd | grep -c "mnt:"; }
-    warm; mount -t tmpfs none $OUTSIDE; echo mounted > $OUTSIDE/file; call cat $OUTSIDE/file; warm
-    supervisor=$(cordon session list --json | grep -o "\"supervisor\": *[0-9]*" | grep -o "[0-9]*$")
-    before=$(held); umount $OUTSIDE
-    for i in {1..300}; do [ $(held) -lt $before ] && echo released && break; sleep 0.1; done
-    call ls $OUTSIDE; cordon session stop d >/dev/null')");
-  CHECK(result.text == "mounted\nreleased");
+    warm; mount -t tmpfs none $OUTSIDE; echo mounted > $OUTSIDE/file; call cat $OUTSIDE/file
+    warm; sleep 1; python3 unmount.py $OUTSIDE; call ls $OUTSIDE; cordon session stop d >/dev/null')");
+  CHECK(result.text == "mounted\nshut down");
+}
+
+TEST_CASE("once a job has ended, a warm session sees the directory that the human replaced while it ran") {
+  Sandbox box;
+  SKIP_IF(!backend_is("linux"));
+  box.must("mkdir -p ~/.config/gh; echo one > ~/.config/text");
+  const std::string job = box.run("sleep 600 >/dev/null 2>&1 & echo $!").text;
+  box.must("rm -r ~/.config; mkdir -p ~/.config/gh; echo two > ~/.config/text");
+  run_until_warm(box, "true");
+  REQUIRE(box.run("kill " + job));
+  REQUIRE(eventually([&] { return box.status().at("jobs").empty(); }));
+  box.must("sleep 1");
+  CHECK(box.run("cat ~/.config/text").text == "two");
+}
+
+TEST_CASE("a warm session does not wake for what other programs do in /tmp") {
+  Sandbox box;
+  SKIP_IF(!backend_is("linux"));
+  REQUIRE(run_until_warm(box, "true"));
+  const auto watches = [&](const std::string& directory) {
+    const struct stat info = examine(directory);
+    const uint64_t device = uint64_t{major(info.st_dev)} << 20 | minor(info.st_dev);
+    return box
+        .out(fmt::format("grep -s ' ino:{:x} sdev:{:x} ' /proc/{}/fdinfo/* | grep -q .", info.st_ino, device,
+                         box.supervisor()))
+        .ok();
+  };
+  CHECK(watches(box.project));
+  CHECK_FALSE(watches("/tmp"));
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ class FakeBackend : public Backend {
   void admit(CallId /*call*/, LaunchPlan& /*plan*/) override {}
   void drop_outdated() override {}
   void plan_afresh() override {}
+  void restore_temp_files() override {}
   void call_started(CallId /*call*/, SharedFd /*mount_namespace*/) override {}
   void forget(const std::vector<CallId>& calls) override {
     forgotten.insert(forgotten.end(), calls.begin(), calls.end());

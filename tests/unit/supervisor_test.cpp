@@ -6,6 +6,7 @@
 #include "fake_backend.hpp"
 #include "scratch.hpp"
 #include "session/journal.hpp"
+#include "session/notices.hpp"
 #include "session/start.hpp"
 #include "supervisor/call_runner.hpp"
 #include "supervisor/housekeeping.hpp"

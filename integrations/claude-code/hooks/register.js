@@ -21,11 +21,12 @@ let working;
  * @param {Engine} $
  * @param {string} name
  * @param {Fields} fields
+ * @param {string} [conversation]
  */
-async function eventText($, name, fields) {
+async function eventText($, name, fields, conversation) {
   const paths = Object.values(fields.tool_input ?? {});
   const cwd = paths.every((path) => path?.startsWith('/')) ? '/' : await $.session.cwd();
-  return JSON.stringify({ hook_event_name: name, session_id: working ?? (await $.session.id()), cwd, ...fields });
+  return JSON.stringify({ hook_event_name: name, session_id: conversation ?? (await $.session.id()), cwd, ...fields });
 }
 
 /** @param {Engine} $ */
@@ -55,7 +56,7 @@ async function ask($, name, fields) {
   let token = idle.pop();
   try {
     token ??= (await $.process.open({ argv: [hookProgram($), 'claude-code-module'] })).token;
-    await $.process.send({ token, text: `${await eventText($, name, fields)}\n` });
+    await $.process.send({ token, text: `${await eventText($, name, fields, working)}\n` });
     let line = '';
     while (!line.endsWith('\n')) {
       const piece = await $.process.read({ token });

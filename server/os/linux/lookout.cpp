@@ -23,13 +23,11 @@ constexpr uint32_t kOfFile = IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB;
 constexpr int kMostLinksFollowed = 40;
 constexpr const char* kAnyName = "";
 
-/// Elsewhere a file can change without this kernel's help.
+/// Elsewhere a file can change with no event: on another machine, or in a rollback of ZFS.
 bool is_on_local_file_system(const std::string& path) {
-  constexpr uint32_t kZfs = 0x2fc12fc1;
   constexpr uint32_t kBcachefs = 0xca451a4e;
-  constexpr std::array<uint32_t, 8> kLocal{
-      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC, kZfs,
-      kBcachefs};
+  constexpr std::array<uint32_t, 7> kLocal{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+                                           TMPFS_MAGIC,      OVERLAYFS_SUPER_MAGIC, kBcachefs};
   struct statfs system {};
   return statfs(path.c_str(), &system) == 0 &&
          std::count(kLocal.begin(), kLocal.end(), static_cast<uint32_t>(system.f_type)) > 0;
@@ -60,7 +58,7 @@ class Lookout::State : Inotify::Reader {
     for (const auto& each : watched_) inotify_->release(each.first);
   }
 
-  void watch(const Strings& paths) {
+  void watch(const Strings& paths, const std::string& steady) {
     const std::lock_guard lock(inotify_->mutex);
     const auto earlier = std::exchange(watched_, {});
     quiet_ = inotify_->read_events();
@@ -68,7 +66,9 @@ class Lookout::State : Inotify::Reader {
     Round round;
     for (const auto& path : paths) {
       quiet_ = quiet_ && path.starts_with('/');
-      const std::string file = follow("/", path, round, 0);
+      const std::string file = !steady.empty() && within(path, steady)
+                                   ? follow(steady, "." + path.substr(steady.size()), round, 0)
+                                   : follow("/", path, round, 0);
       if (aspect_ == Aspect::Contents && !file.empty()) watch_contents(file, round);
     }
     for (const auto& each : earlier) inotify_->release(each.first);
@@ -110,11 +110,11 @@ class Lookout::State : Inotify::Reader {
 
   /// Null if it needs no watch, or can have none. A watch on the directory above has to be in place.
   Watched* add(const std::string& path, uint32_t events, uint32_t flags) {
-    const int watch = inotify_add_watch(inotify_->queue.get(), path.c_str(),
-                                        events | flags | IN_DONT_FOLLOW | IN_EXCL_UNLINK | IN_MASK_ADD);
+    const int watch =
+        inotify_add_watch(inotify_->queue.get(), path.c_str(), events | flags | IN_DONT_FOLLOW | IN_MASK_ADD);
     if (watch < 0) {
       quiet_ = quiet_ && (errno == ENOENT || errno == ENOTDIR ||
-                          (errno == EACCES && flags == IN_ONLYDIR && is_anothers_closed_directory(path)));
+                          (errno == EACCES && (flags & IN_ONLYDIR) != 0 && is_anothers_closed_directory(path)));
       return nullptr;
     }
     quiet_ = quiet_ && is_on_local_file_system(path);
@@ -124,7 +124,7 @@ class Lookout::State : Inotify::Reader {
 
   Watched* watch_directory(const std::string& path, Round& round) {
     const auto [known, is_new] = round.directories.try_emplace(path);
-    if (is_new) known->second = add(path, kOfNames, IN_ONLYDIR);
+    if (is_new) known->second = add(path, kOfNames, IN_ONLYDIR | IN_EXCL_UNLINK);
     return known->second;
   }
 
@@ -168,7 +168,7 @@ class Lookout::State : Inotify::Reader {
 Lookout::Lookout(Aspect aspect) : state_(std::make_unique<State>(aspect)) {}
 Lookout::~Lookout() = default;
 
-void Lookout::watch(const Strings& paths) { state_->watch(paths); }
+void Lookout::watch(const Strings& paths, const std::string& steady) { state_->watch(paths, steady); }
 void Lookout::forget() { state_->forget(); }
 bool Lookout::is_quiet() { return state_->is_quiet(); }
 

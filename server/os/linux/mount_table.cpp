@@ -29,7 +29,8 @@ MountTable read_mount_table() {
   for (const auto& line : split(read_all(open_mount_table().get()), '\n')) {
     const Strings fields = split(line, ' ');
     if (fields.size() > 4 && fields[3].starts_with('/'))
-      mounts.push_back({fields[2], unescaped_field(fields[3]), unescaped_field(fields[4])});
+      mounts.push_back({fields[2], unescaped_field(fields[3]), unescaped_field(fields[4]),
+                        (fields.back() + ",").starts_with("ro,")});
   }
   return mounts;
 }

@@ -10,7 +10,7 @@ Lookout::Lookout(Aspect /*aspect*/) {}
 Lookout::~Lookout() = default;
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static)
-void Lookout::watch(const Strings& /*paths*/) {}
+void Lookout::watch(const Strings& /*paths*/, const std::string& /*steady*/) {}
 void Lookout::forget() {}
 bool Lookout::is_quiet() { return false; }
 // NOLINTEND(readability-convert-member-functions-to-static)

@@ -44,8 +44,7 @@ struct Watcher::State {
   void forget(const std::string& path) {
     for (Directories* known : {&streamed, &polled}) {
       known->erase(path);
-      // "0" is the character after "/".
-      known->erase(known->lower_bound(path + "/"), known->lower_bound(path + "0"));
+      erase_below(*known, path);
     }
   }
 

@@ -70,8 +70,7 @@ std::string rescue_branch(const Change& change) {
       tip.find_first_not_of("0123456789abcdef") != std::string::npos)
     return "";
   std::string branch = fmt::format("cordon-{}-{}", name_of(change.path), tip.substr(0, 8));
-  if (examine(join_path(heads, branch)).st_mode == 0)
-    put_file(join_path(heads, branch), S_IFREG | 0644, [&](const Sink& sink) { sink(tip + "\n"); });
+  if (examine(join_path(heads, branch)).st_mode == 0) put_file(join_path(heads, branch), S_IFREG | 0644, tip + "\n");
   return branch;
 }
 

@@ -88,8 +88,7 @@ void PrivateCaches::link_settings(const std::string& home) const {
     const std::string link = join_path(directory, name);
     const std::string target = join_path(home, in_home);
     const mode_t mode = examine(link).st_mode;
-    if ((mode == 0 || S_ISLNK(mode)) && exists(target))
-      put_file(link, S_IFLNK, [&](const Sink& sink) { sink(target); });
+    if ((mode == 0 || S_ISLNK(mode)) && exists(target)) put_file(link, S_IFLNK, target);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/path.hpp"
 #include "os/platform.hpp"
 
 // The file has records that each end in a NUL: two numbers and a name, with blanks between them. Later ones count. One
@@ -65,8 +66,7 @@ Strings CloneManifest::names_in(const std::string& directory) const {
 }
 
 void CloneManifest::enter(const std::string& name, Entry entry) {
-  if (!is_directory_version(entry.copy))
-    entries_.erase(entries_.lower_bound(name + "/"), entries_.lower_bound(name + "0"));
+  if (!is_directory_version(entry.copy)) erase_below(entries_, name);
   entries_[name] = entry;
   if (entry.copy == kNoVersion && entry.source == kNoVersion) entries_.erase(name);
 }

@@ -23,8 +23,7 @@ constexpr const char* kFix = "move its directory away to drop that layer";
 
 void forget_below(Bases& bases, const std::string& path) {
   bases.erase(path);
-  // "0" is the character after "/".
-  bases.erase(bases.lower_bound(path + "/"), bases.lower_bound(path + "0"));
+  erase_below(bases, path);
 }
 
 /// The fraction of a second in a provided copy's time. Any write changes it, and it fits no other name.
@@ -160,7 +159,7 @@ void Layer::keep_base_text(const std::string& path, const std::string& stamp, un
   try {
     const auto text = read_untrusted(path, kLargestBase);
     if (!text || text->find('\0') != kNone || version_stamp(path) != stamp) return;
-    put_file(base_text_file(path, stamp), mode, [&](const Sink& sink) { sink(*text); });
+    put_file(base_text_file(path, stamp), mode, *text);
   } catch (const Error&) {
     // Without the text, the file is a conflict if the user changes it too.
   }

@@ -59,7 +59,7 @@ void LayerWatch::look_at(Watched& watched, const std::string& path, Depth depth)
   std::set<std::string>& known = watched.known;
   if (mode == 0) {
     if (known.erase(path) > 0) watched.forgotten.push_back(path);
-    known.erase(known.lower_bound(path + "/"), known.lower_bound(path + "0"));
+    erase_below(known, path);
     return;
   }
   if (path != layer.root() && known.insert(path).second) {

@@ -58,6 +58,27 @@ bool has_bytes_of(int file, uint64_t offset, uint64_t size, const std::string& p
   return true;
 }
 
+Error damaged_tree() {
+  return Error("the checkpoint is damaged: a list of its files is missing", kExitNotConfined, EBADMSG);
+}
+
+Tree parse_tree(std::string_view content) {
+  Tree::sequence_type entries;
+  entries.reserve(content.size() / 32);
+  for (std::string_view rest = content; !rest.empty();) {
+    const size_t space = rest.find(' ');
+    const size_t end = rest.find('\0');
+    if (end == kNone || space > end || rest.size() - end <= kIdSize) throw damaged_tree();
+    TreeEntry child{0, object_id(rest.substr(end + 1))};
+    std::from_chars(rest.data(), rest.data() + space, child.mode, 8);
+    entries.emplace_back(rest.substr(space + 1, end - space - 1), child);
+    rest.remove_prefix(end + 1 + kIdSize);
+  }
+  Tree tree;
+  tree.adopt_sequence(boost::container::ordered_unique_range, std::move(entries));
+  return tree;
+}
+
 }  // namespace
 
 bool ObjectStore::has_room_for(uint64_t bytes) const {
@@ -209,21 +230,9 @@ Tree ObjectStore::read_tree(const TreeEntry& entry) const {
     content = read_whole(entry.id, "tree");
   } catch (const Error& error) {
     if (error.code != ENODATA) throw;
-    throw Error("the checkpoint is damaged: a list of its files is missing", kExitNotConfined, EBADMSG);
+    throw damaged_tree();
   }
-  Tree::sequence_type entries;
-  entries.reserve(content.size() / 32);
-  for (std::string_view rest = content; !rest.empty();) {
-    const size_t space = rest.find(' ');
-    const size_t end = rest.find('\0');
-    TreeEntry child{0, object_id(rest.substr(end + 1))};
-    std::from_chars(rest.data(), rest.data() + space, child.mode, 8);
-    entries.emplace_back(rest.substr(space + 1, end - space - 1), child);
-    rest.remove_prefix(end + 1 + kIdSize);
-  }
-  Tree tree;
-  tree.adopt_sequence(boost::container::ordered_unique_range, std::move(entries));
-  return tree;
+  return parse_tree(content);
 }
 
 bool ObjectStore::is_content_of(const ObjectId& id, int file) const {

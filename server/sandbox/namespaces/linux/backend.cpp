@@ -79,6 +79,7 @@ class NamespaceBackend : public Backend {
     extend(policy, survey);
     if (planned_for_ == survey) return plan_;
     plan_afresh();
+    home_ = policy.home;
     Survey complete = survey;
     complete.forbidden_files = forbidden_files(survey);
     plan_ = plan_namespaces(policy, complete, layout_);
@@ -120,7 +121,7 @@ class NamespaceBackend : public Backend {
 
   void admit(CallId call, LaunchPlan& plan) override {
     auto& own = std::get<NamespacePlan>(plan);
-    own.kept_mounts = namespaces_.take_kept(call, [&] { return places_of_mounts(own.mounts, uppers_); });
+    own.kept_mounts = namespaces_.take_kept(call, home_, [&] { return places_of_mounts(own.mounts, uppers_); });
     if (own.kept_mounts) own.mounts.clear();
     // Such an overlay is the call's own, so nothing would make it forget the files that it has seen.
     const auto is_overlay = [](const MountStep& step) { return step.kind == MountStep::Kind::Overlay; };
@@ -131,7 +132,10 @@ class NamespaceBackend : public Backend {
     namespaces_.note_made(call, std::move(mount_namespace));
   }
 
-  void restore_temp_files() override { replaced_ = write_own_system_files(layout_.temp); }
+  void restore_temp_files() override {
+    replaced_ = write_own_system_files(layout_.temp);
+    namespaces_.outdate();
+  }
 
   void plan_afresh() override {
     planned_for_.reset();
@@ -284,7 +288,8 @@ class NamespaceBackend : public Backend {
   std::optional<Survey> planned_for_;
   NamespacePlan plan_;
   Pins pins_;
-  CallNamespaces namespaces_;
+  std::string home_;
+  CallNamespaces namespaces_{layout_.temp};
 };
 
 }  // namespace

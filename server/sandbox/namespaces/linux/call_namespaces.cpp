@@ -6,26 +6,40 @@
 #include <thread>
 
 #include "os/error.hpp"
+#include "os/path.hpp"
+#include "os/platform.hpp"
 
 namespace cordon {
 namespace {
 
-/// Closing the last handle waits for the kernel to tear the namespace down, and the next call must not wait with it.
-void close_in_background(std::vector<SharedFd> handles) {
-  std::erase(handles, nullptr);
-  if (!handles.empty()) std::thread([closing = std::move(handles)] {}).detach();
+/// A namespace has its own copy of every mount, and `umount` neither writes nor frees a disk while a copy is left.
+bool has_disk_to_unmount(const std::string& home) {
+  const MountTable mounts = mount_tables().back();
+  std::set<std::string> staying;
+  for (const Mount& mount : mounts) {
+    const bool is_systems = within_any(mount.place, {"/proc", "/sys", "/dev", "/run", "/etc", "/boot", "/efi"}) ||
+                            is_one_of(mount.place, {"/tmp", "/usr", "/var", "/var/log", "/var/tmp"});
+    if (mount.read_only || within(home, mount.place) || (is_systems && !within(mount.place, "/run/media")))
+      staying.insert(mount.device);
+  }
+  return std::any_of(mounts.begin(), mounts.end(), [&](const Mount& each) { return !staying.contains(each.device); });
 }
 
 }  // namespace
 
-SharedFd CallNamespaces::take_kept(CallId call, const std::function<Strings()>& places) {
+SharedFd CallNamespaces::take_kept(CallId call, const std::string& home, const std::function<Strings()>& places) {
   if (!lookout_.is_quiet()) {
-    // At once, because its mounts keep a layer from forgetting the old files.
     kept_ = {};
-    for (auto& [id, each] : in_use_) each.as_planned = false;
-    lookout_.watch(places());
+    earlier_eras_.push_back(std::exchange(era_, std::make_shared<int>()));
+    lookout_.watch(places(), temp_);
+    may_keep_ = lookout_.is_quiet() && !has_disk_to_unmount(home);
   }
-  return (in_use_[call] = std::exchange(kept_, {})).handle;
+  std::erase_if(earlier_eras_, [](const auto& era) { return era.expired(); });
+  Namespace& own = in_use_[call] = std::exchange(kept_, {});
+  // A layer goes on showing a replaced directory for as long as any namespace has a mount in it. A new one inherits
+  // that.
+  own.era = earlier_eras_.empty() ? era_ : earlier_eras_.back().lock();
+  return own.handle;
 }
 
 void CallNamespaces::note_made(CallId call, SharedFd handle) {
@@ -38,17 +52,16 @@ void CallNamespaces::note_made(CallId call, SharedFd handle) {
 }
 
 void CallNamespaces::release(const std::vector<CallId>& calls) {
-  std::vector<SharedFd> handles;
+  std::vector<Namespace> closing;
   for (const CallId call : calls) {
     auto ended = in_use_.extract(call);
-    if (!ended) continue;
-    if (!kept_.handle && ended.mapped().as_planned && lookout_.is_quiet()) {
-      kept_ = std::move(ended.mapped());
-    } else {
-      handles.push_back(std::move(ended.mapped().handle));
-    }
+    if (!ended || !ended.mapped().handle) continue;
+    Namespace& own = ended.mapped();
+    const bool can_serve = may_keep_ && own.as_planned && own.era == era_ && lookout_.is_quiet();
+    (can_serve && !kept_.handle ? kept_ : closing.emplace_back()) = std::move(own);
   }
-  close_in_background(std::move(handles));
+  // Closing the last handle waits for the kernel to tear the namespace down, and the next call must not wait with it.
+  if (!closing.empty()) std::thread([closing = std::move(closing)] {}).detach();
 }
 
 void CallNamespaces::drop_if_outdated() {
