@@ -41,6 +41,36 @@ test('the tarball works in any place, a live session stays confined through an u
   assert.equal(world.must('find ~/"my apps" ! -type d; claude plugin list | grep -c cordon || true'), '0');
 });
 
+test('a live session of the first release stays confined through an upgrade, and keeps its grants, changes and checkpoints', {
+  skip: !fs.existsSync(`${PACKAGES}/first-release`),
+}, async (t) => {
+  const world = await bareWorld(t);
+  world.env.PATH = `${world.home}/apps/bin:${world.env.PATH}`;
+  world.must(`cp -R ${PACKAGES}/first-release ~/apps; cordon setup claude-code; mkdir $OUTSIDE/open`);
+  const client = world.start();
+  assert.match(await client.type(`/cordon:allow write ${world.outside}/open`), /Allowed/);
+  assertWorked(await client.bash('echo held > ~/notes; while sleep 0.1; do touch $OUTSIDE/job; done 2>/dev/null >/dev/null &'));
+  assertWorked(await client.bash('rm file'));
+
+  world.must(`tar xf ${PACKAGES}/*.tar.gz --strip-components=1 -C ~/apps`);
+  const remedy = new RegExp(`another version of Cordon; .cordon session stop ${client.sessionId}`);
+  assertRefused(await client.bash('touch early $OUTSIDE/early'), remedy);
+  assertRefused(await client.call('Write', { file_path: world.path('early'), content: '' }), remedy);
+  assert.ok(!world.has('early'));
+  world.must(`cordon session stop ${client.sessionId}`);
+
+  assertWorked(await client.bash('touch $OUTSIDE/open/late; grep held ~/notes'));
+  assertRefused(await client.bash('cat ~/.ssh/id_test; touch $OUTSIDE/late'), REFUSED_WRITE);
+  assertRefused(await client.call('Read', { file_path: world.path('~/.ssh/id_test') }));
+  assert.equal(world.must('cd $OUTSIDE; find . -type f'), './open/late');
+  assert.ok(!world.has('~/notes'));
+  await client.type('/cordon:apply ~/notes');
+  assert.equal(world.read('~/notes'), 'held\n');
+  await client.type('/cordon:undo');
+  assert.equal(world.read('file'), 'one\n');
+  assert.doesNotMatch(world.model.context, /PRIVATE KEY/);
+});
+
 test('the .deb installs, works and purges', { skip: process.getuid() !== 0 }, async (t) => {
   const world = await bareWorld(t);
   // Only in this test's own mount namespace.
