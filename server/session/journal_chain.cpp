@@ -7,6 +7,7 @@
 #include "git/digest.hpp"
 #include "os/error.hpp"
 #include "os/file.hpp"
+#include "os/hostile.hpp"
 
 namespace cordon {
 namespace {

@@ -1,40 +1,27 @@
-// libFuzzer's entry for what is parsed outside the sandbox: hook events, profiles, typed commands, commands' output
-// and the gateway's messages.
-// A parser may refuse its input with an Error. Anything else that it throws is a finding.
+// libFuzzer's entry for hook events, MCP messages, profiles, ceilings, typed commands and commands' output.
 
-#include <cstdlib>
-
-#include "formats/logins.hpp"
-#include "formats/redact.hpp"
+#include "fuzz/entry.hpp"
 #include "hooks/agents.hpp"
+#include "hooks/claude_code/shell.cpp"
 #include "hooks/claude_code/tools.hpp"
 #include "hooks/rewriting/rewriting_agent.hpp"
+#include "hooks/slash_verbs.hpp"
+#include "mcp/arguments.hpp"
+#include "mcp/wire.hpp"
 #include "os/error.hpp"
-#include "os/named_files.hpp"
 #include "os/path.hpp"
-#include "policy/compile.hpp"
+#include "policy/ceiling.hpp"
 #include "policy/duration.hpp"
-#include "policy/login.hpp"
-#include "protocol/codec.hpp"
-#include "protocol/gateway.hpp"
+#include "policy/judge.hpp"
 #include "supervisor/error_output_parser.hpp"
+#include "supervisor/system_log.hpp"
+#include "supervisor/withheld.cpp"
+#include "verbs/pasted.hpp"
 #include "verbs/target.hpp"
+#include "verbs/target_list.hpp"
 
 namespace cordon {
 namespace {
-
-void expect(bool promise) {
-  if (!promise) std::abort();
-}
-
-template <typename Work>
-void may_refuse(Work work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    expect(*error.what() != 0);
-  }
-}
 
 void check_call(const ToolCall& call) {
   if (call.kind <= ToolKind::Worktree) expect(call.target == normalize(call.target) && call.target.starts_with('/'));
@@ -45,6 +32,9 @@ void try_event(std::string_view data) {
   may_refuse([&] { check_call(claude_code::describe_tool(event, "/h")); });
   for (const Agent* agent : all_agents()) {
     const auto* rewriting = dynamic_cast<const RewritingAgent*>(agent);
+    may_refuse([&] {
+      if (agent->step_of(event) == Step::Command) agent->verb_in(event);
+    });
     if (rewriting == nullptr) continue;
     may_refuse([&] {
       ToolUseBuilder builder(event, "/h");
@@ -56,63 +46,55 @@ void try_event(std::string_view data) {
 }
 
 void try_profile(std::string_view data) {
-  static const Profile kBaseline = parse_profile(R"({"files": {"project": "write", "home": "read"}})", "b", "b");
-  CompileInputs inputs{
-      "/h/p", "/h", {}, {}, {lock(Effect::Hide, "/h/state", "state")}, false, [](const std::string& path) {
-        return Resolved{normalize(path), {}, {}};
-      }};
+  may_refuse([&] { parse_ceiling(data, "/etc/ceiling.json"); });
   may_refuse([&] {
-    const Policy policy = compile({kBaseline, parse_profile(data, "p", "p.json")}, {}, inputs);
+    const Policy policy = example_policy(data);
     expect(!judge_file(policy, "/h/state/f", Use::Read, Via::Command, FileType::File).allowed());
   });
-}
-
-void try_message(const std::string& data) {
-  may_refuse([&] { expect(encode(decode<FromGateway>({data, {}})).bytes == data); });
 }
 
 void try_command(const std::string& line) {
   const Strings words = shell_split(line).value_or(Strings{});
   if (line.find('\0') == std::string::npos) expect(shell_split(shell_join(words)) == words);
   may_refuse([&] { expect(!target_of(parse_target("allow", words, "/nonexistent").access).empty()); });
+  may_refuse([&] { parse_targets("allow", as_meant("allow", words), "/nonexistent"); });
   may_refuse([&] { expect(parse_duration(line) > 0); });
   expect(escape_controls(line).find_first_of("\x1b\r\n") == std::string::npos);
 }
 
-void try_logins(const std::string& data) {
-  if (const auto name = parse_login_secret(data))
-    expect(parse_login_secret(name->text()).value_or(LoginSecretName{}).text() == name->text());
-  Variables placeholders;
-  for (const Login& login : logins_in_urls(data)) placeholders[login.source()] = "placeholder";
-  with_placeholders_in_urls(data, placeholders);
-  for (const char* usual : {"~/.npmrc", "~/.netrc"}) may_refuse([&] { logins_in_settings(usual, data); });
+void try_script(const std::string& script) {
+  claude_code::command_in(script);
+  const std::string file = claude_code::directory_file_in(script);
+  expect(file.empty() || file.ends_with("-cwd"));
+  claude_code::only_sets_variables(script);
+  misplaced_verb_in(script);
 }
 
-void try_settings(const std::string& data) {
-  files_sourced_by(data, "/h/p", {{"HOME", "/h"}});
-  files_named_in(data, "/h/p", "/h");
-  for (const SettingsFormat format :
-       {SettingsFormat::Lines, SettingsFormat::Properties, SettingsFormat::Ini, SettingsFormat::Xml,
-        SettingsFormat::Git, SettingsFormat::Shell, SettingsFormat::Netrc}) {
-    try {
-      without_credentials(format, data);
-    } catch (const Error&) {
-      // Such a file is hidden.
-    }
-  }
+void try_output(const std::string& output) {
+  parse_error_output(output, "");
+  parse_denial(output);
+  git_logins_asked_for(output);
+}
+
+/// The server reads stdin, and answers on stdout.
+void try_mcp(const std::string& data) {
+  static const Json kSchema = parse_json(
+      R"({"required": ["a"], "properties": {"a": {"type": "string"}, "b": {"type": "integer", "minimum": 1}}})");
+  may_refuse([&] { check_arguments(kSchema, parse_json(data)); });
+  dup2(Fd(open(file_with("messages", data).c_str(), O_RDONLY)).get(), STDIN_FILENO);
+  RpcWire wire;
+  wire.serve([&](const auto&...) {});
 }
 
 }  // namespace
-}  // namespace cordon
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
-  const std::string data(reinterpret_cast<const char*>(bytes), size);
-  cordon::try_event(data);
-  cordon::try_profile(data);
-  cordon::try_command(data);
-  cordon::try_message(data);
-  cordon::parse_error_output(data, "");
-  cordon::try_settings(data);
-  cordon::try_logins(data);
-  return 0;
+void try_parsers(const std::string& data) {
+  try_event(data);
+  try_profile(data);
+  try_command(data);
+  try_script(data);
+  try_output(data);
+  try_mcp(data);
 }
+
+}  // namespace cordon

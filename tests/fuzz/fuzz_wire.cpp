@@ -1,17 +1,21 @@
-// libFuzzer's entry for the parsers in gateway/wire.cpp. Besides crashes, it looks for broken promises.
+// libFuzzer's entry for what commands and servers send through the gateway. Besides crashes, it looks for broken
+// promises.
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "egress/gpg_forwarder.cpp"
+#include "fuzz/entry.hpp"
+#include "gateway/fetch.cpp"
+#include "gateway/gpg_agent.cpp"
+#include "gateway/ssh_agent.cpp"
+#include "gateway/upstream.hpp"
+#include "gateway/vault.cpp"
 #include "gateway/wire.hpp"
 #include "os/text.hpp"
+#include "policy/request_rule.hpp"
 
 namespace cordon {
 namespace {
-
-void expect(bool promise) {
-  if (!promise) std::abort();
-}
 
 void try_dns(std::string_view data) {
   const auto query = parse_dns_query(data);
@@ -48,14 +52,52 @@ void try_socks(std::string_view data) {
   }
 }
 
-}  // namespace
-}  // namespace cordon
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
-  const std::string_view data(reinterpret_cast<const char*>(bytes), size);
-  cordon::try_dns(data);
-  cordon::try_http(data);
-  cordon::try_tls(data);
-  cordon::try_socks(data);
-  return 0;
+void try_agents(const std::string& data) {
+  parse_ssh_banner(data);
+  expect(question_about(data).purpose.find('\n') == kNone);
+  AskGpgAgent signature{GpgQuestion::Sign};
+  for (const auto& line : split(data, '\n')) {
+    const Strings words = split(trim(line), ' ');
+    const auto step = words.empty() ? AgentReply{} : read_gpg_request(words, signature);
+    const auto* question = std::get_if<AskGpgAgent>(&step);
+    // Nothing can add a command to what the user's own agent is told.
+    for (const auto& command : question == nullptr ? Strings{} : commands_for(*question))
+      expect(command.find_first_of("\r\n") == kNone);
+  }
+  last_answer(data, 2);
 }
+
+void try_secrets(const std::string& data) {
+  const Scrubber::Replacements secret{{"SECRET", "holder"}};
+  Scrubber in_pieces(secret);
+  std::string passed = in_pieces.pass(data.substr(0, data.size() / 2));
+  passed += in_pieces.pass(data.substr(data.size() / 2));
+  passed += in_pieces.finish();
+  expect(passed == Scrubber(secret).whole(data) && !contains(passed, "SECRET"));
+  std::string field = data;
+  may_refuse([&] { swap_in(field, "holder", "SECRET", "user"); });
+}
+
+void try_target(const std::string& target) {
+  for (const SecretPurpose purpose : {SecretPurpose::Reading, SecretPurpose::Git})
+    fits_purpose(purpose, "POST", target, target);
+  const RequestRule rule{{}, {"get"}, {"/a/*"}, {"text/*"}, false};
+  if (rule.admits({"GET", target, target}) || is_allowed_path(rule.paths, target)) expect(target.starts_with("/a/"));
+  may_refuse(
+      [&] { expect(parse_url(follow(parse_url("http://a.test/b?c"), target)).path.find_first_of(" \r\n") == kNone); });
+  may_refuse([&] { upstream_for({{"https_proxy", target}, {"no_proxy", target}}, {"a.test", 443}); });
+}
+
+}  // namespace
+
+void try_parsers(const std::string& data) {
+  try_dns(data);
+  try_http(data);
+  try_tls(data);
+  try_socks(data);
+  try_agents(data);
+  try_secrets(data);
+  try_target(data);
+}
+
+}  // namespace cordon

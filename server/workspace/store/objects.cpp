@@ -71,7 +71,9 @@ Tree parse_tree(std::string_view content) {
     if (end == kNone || space > end || rest.size() - end <= kIdSize) throw damaged_tree();
     TreeEntry child{0, object_id(rest.substr(end + 1))};
     std::from_chars(rest.data(), rest.data() + space, child.mode, 8);
-    entries.emplace_back(rest.substr(space + 1, end - space - 1), child);
+    const std::string_view name = rest.substr(space + 1, end - space - 1);
+    if (!entries.empty() && name <= entries.back().first) throw damaged_tree();
+    entries.emplace_back(name, child);
     rest.remove_prefix(end + 1 + kIdSize);
   }
   Tree tree;
