@@ -65,4 +65,6 @@ if(CORDON_STATIC_HOOK AND NOT APPLE AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize"
   set_target_properties(cordon-hook PROPERTIES CORDON_STATIC ON)
   # As a link option it would come before CMake's own -pie, which would then undo it.
   target_link_libraries(cordon-hook PRIVATE -static-pie)
+  # These load shared libraries. Under another name they cause no warning, and the link fails if the hook calls one.
+  target_link_options(cordon-hook PRIVATE LINKER:--wrap=getpwuid,--wrap=getpwuid_r,--wrap=getgrgid)
 endif()

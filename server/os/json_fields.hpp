@@ -54,9 +54,12 @@ void read_json(const Json& json, T& value) {
   } else if constexpr (kIsA<T, std::vector>) {
     for (const Json& item : json.get_ref<const Json::array_t&>()) read_json(item, value.emplace_back());
   } else if constexpr (std::is_constructible_v<Json, T>) {
+    // The library would cast a fraction of any size, which is undefined.
+    if (std::is_integral_v<T> && json.is_number_float())
+      throw Json::type_error::create(302, "not a whole number", &json);
     json.get_to(value);
   } else if constexpr (requires { value.or_null; }) {
-    if (!json.is_null()) json.get_to(value.or_null);
+    if (!json.is_null()) read_json(json, value.or_null);
   } else {
     static const Strings kNames = field_names<T>();
     auto name = kNames.begin();

@@ -105,7 +105,7 @@ Strings explain_output(const SessionDir& session, FailedCommand failed) {
 
 std::optional<Owner> supervisor_of(const SessionDir& session) {
   const Json stored = registration_of(session);
-  if (!member(stored, "pid").is_number() || !member(stored, "started").is_number()) return std::nullopt;
+  if (!member(stored, "pid").is_number_integer() || !member(stored, "started").is_number_integer()) return std::nullopt;
   const Owner process{stored["pid"].get<int>(), stored["started"].get<uint64_t>()};
   return process.alive() ? std::optional(process) : std::nullopt;
 }

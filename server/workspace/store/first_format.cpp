@@ -25,7 +25,7 @@ std::vector<Checkpoint> parse_first_format(const std::string& file, const std::s
   std::vector<Checkpoint> list;
   for (const auto& line : split(read_file(file, SIZE_MAX - 1).value_or(""), '\n')) {
     const Json entry = parse_json(line);
-    if (!member(entry, "number").is_number_unsigned() || !member(entry, "time").is_number()) continue;
+    if (!member(entry, "number").is_number_unsigned() || !member(entry, "time").is_number_integer()) continue;
     if (member(entry, "version") != kStateVersion) fail("{} was written by a newer Cordon; upgrade", file);
     const std::string before = text_of(entry, "before");
     list.push_back({.session = session,
