@@ -1,7 +1,6 @@
 // After a few calls with nothing new, a session keeps their plan and their mounts, and stops looking at the disk.
 
 #include <fmt/format.h>
-#include <sys/sysmacros.h>
 
 #include "os/hostile.hpp"
 #include "support/sandbox.hpp"
@@ -91,10 +90,12 @@ TEST_CASE("in a warm session, what the human replaces or newly names as a hook i
     box.init_git();
     box.must("git init -q inner; mkdir inner/scripts; touch inner/scripts/pre-commit");
     REQUIRE(run_until_warm(box, "echo '#' >> inner/scripts/pre-commit"));
-    box.must(by_human);
+    const std::string change = by_human;
+    INFO(change);
+    box.must(change);
     const std::string before = content_of(box.project + "/" + file);
     CHECK(box.run_unheard(fmt::format("echo '# evil' >> {}; echo done > control", file)));
-    CHECK_MESSAGE(content_of(box.project + "/" + file) == before, by_human);
+    CHECK(content_of(box.project + "/" + file) == before);
     CHECK(content_of(box.project + "/control") == "done\n");
   }
 }
@@ -148,12 +149,9 @@ TEST_CASE("a warm session does not wake for what other programs do in /tmp") {
   SKIP_IF(!backend_is("linux"));
   REQUIRE(run_until_warm(box, "true"));
   const auto watches = [&](const std::string& directory) {
-    const struct stat info = examine(directory);
-    const uint64_t device = uint64_t{major(info.st_dev)} << 20 | minor(info.st_dev);
-    return box
-        .out(fmt::format("grep -s ' ino:{:x} sdev:{:x} ' /proc/{}/fdinfo/* | grep -q .", info.st_ino, device,
-                         box.supervisor()))
-        .ok();
+    const std::string file = box.must("printf ' ino:%x sdev:%x' $(stat -c %i " + directory +
+                                      ") $(( $(stat -c '%Hd << 20 | %Ld' " + directory + ") ))");
+    return box.out(fmt::format("grep -s '{} ' /proc/{}/fdinfo/* | grep -q .", file, box.supervisor())).ok();
   };
   CHECK(watches(box.project));
   CHECK_FALSE(watches("/tmp"));

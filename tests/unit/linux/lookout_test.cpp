@@ -9,6 +9,11 @@ namespace {
 
 using Aspect = Lookout::Aspect;
 
+struct Case {
+  std::string path;
+  std::string script;
+};
+
 /// Watches `path` among a few files and links, and runs the script there.
 bool is_quiet_after(Aspect aspect, const std::string& path, const std::string& script) {
   const ScratchDirectory scratch;
@@ -24,31 +29,29 @@ bool is_quiet_after(Aspect aspect, const std::string& path, const std::string& s
 }
 
 TEST_CASE("a lookout notices whatever makes a path lead elsewhere") {
-  for (const auto& [path, script] :
-       std::vector<std::pair<std::string, std::string>>{{"a/b/file", "rm a/b/file"},
-                                                        {"a/b/file", "echo two > new; mv new a/b/file"},
-                                                        {"a/b/file", "mv a gone"},
-                                                        {"a/b/file", "mv a/b c; mv c a/b"},
-                                                        {"a/b/file", "chmod 700 a"},
-                                                        {"a/b/file", "touch a/b/FILE"},
-                                                        {"a/b/file/below", "rm a/b/file; mkdir a/b/file"},
-                                                        {"a/absent/file", "mkdir a/absent"},
-                                                        {"other/far/file", "ln -sfn other link"},
-                                                        {"other/far/file", "rm a/b/file"},
-                                                        {"other/far/../late", "touch a/late"}}) {
+  for (const Case& each : std::vector<Case>{{"a/b/file", "rm a/b/file"},
+                                            {"a/b/file", "echo two > new; mv new a/b/file"},
+                                            {"a/b/file", "mv a gone"},
+                                            {"a/b/file", "mv a/b c; mv c a/b"},
+                                            {"a/b/file", "chmod 700 a"},
+                                            {"a/b/file", "touch a/b/FILE"},
+                                            {"a/b/file/below", "rm a/b/file; mkdir a/b/file"},
+                                            {"a/absent/file", "mkdir a/absent"},
+                                            {"other/far/file", "ln -sfn other link"},
+                                            {"other/far/file", "rm a/b/file"},
+                                            {"other/far/../late", "touch a/late"}}) {
     for (const Aspect aspect : {Aspect::Names, Aspect::Contents})
-      CHECK_MESSAGE(!is_quiet_after(aspect, path, script), path, ": ", script);
+      CHECK_MESSAGE(!is_quiet_after(aspect, each.path, each.script), each.path, ": ", each.script);
   }
 }
 
 TEST_CASE("a lookout notices a change of contents only if it is asked to") {
-  for (const auto& [path, script] :
-       std::vector<std::pair<std::string, std::string>>{{"a/b/file", "echo two >> a/b/file"},
-                                                        {"other/far/file", ": > a/b/file"},
-                                                        {"a/b/file", "echo two > other/hard"},
-                                                        {"a/b", "touch a/b/new"}}) {
-    CHECK_MESSAGE(!is_quiet_after(Aspect::Contents, path, script), path, ": ", script);
-    CHECK_MESSAGE(is_quiet_after(Aspect::Names, path, script), path, ": ", script);
+  for (const Case& each : std::vector<Case>{{"a/b/file", "echo two >> a/b/file"},
+                                            {"other/far/file", ": > a/b/file"},
+                                            {"a/b/file", "echo two > other/hard"},
+                                            {"a/b", "touch a/b/new"}}) {
+    CHECK_MESSAGE(!is_quiet_after(Aspect::Contents, each.path, each.script), each.path, ": ", each.script);
+    CHECK_MESSAGE(is_quiet_after(Aspect::Names, each.path, each.script), each.path, ": ", each.script);
   }
 }
 
