@@ -18,8 +18,11 @@ namespace cordon {
 namespace {
 
 void end_single_use(const SessionDir& session) {
+  const auto supervisor = supervisor_of(session);
   stop_supervisor(session);
-  forget_unless_needed(session);
+  if (supervisor && session.exists()) wait_for_exit(*supervisor);
+  // One that lives is still recording the last changes, and then does this itself.
+  if (!supervisor || !supervisor->alive()) forget_unless_needed(session);
 }
 
 /// For a command that is a whole agent.

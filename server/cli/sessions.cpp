@@ -13,23 +13,18 @@
 namespace cordon {
 namespace {
 
-Reply record_stop(const SessionDir& session) {
-  Reply reply{fmt::format("Stopped {} and its jobs.", session.id()), {{"session", session.id()}}};
-  if (!session.exists()) return reply;
-  try {
-    session.load();
-  } catch (const Error&) {
+/// Returns what there is to add to the reply.
+std::string record_stop(const SessionDir& session) {
+  if (!session.exists()) return "";
+  if (!session.load_if_sound()) {
     const std::string aside = fmt::format("{}.damaged-{}", session.record_file(), now_ms());
     check(rename(session.record_file().c_str(), aside.c_str()), "cannot move {}", session.record_file());
-    reply.text +=
-        fmt::format("\nIts damaged record is now {}. It starts again with your usual profile and no grants.", aside);
-    return reply;
+    return fmt::format("\nIts damaged record is now {}. It starts again with your usual profile and no grants.", aside);
   }
   const SessionState record = session.update([](SessionState& changed) { changed.stopped = true; });
   if (!record.temp.empty()) remove_tree(record.temp);
-  if (!record.owners.empty() && session.is_live(record))
-    reply.text += "\nIts agent is still running, and its next call will be confined as before.";
-  return reply;
+  const bool goes_on = !record.owners.empty() && session.is_live(record);
+  return goes_on ? "\nIts agent is still running, and its next call will be confined as before." : "";
 }
 
 }  // namespace
@@ -81,10 +76,15 @@ Reply prune_sessions(Images images) {
 Reply stop_session(const std::string& id) {
   const SessionDir session = choose_session(Locations::from_environment().state, id);
   const auto supervisor = supervisor_of(session);
+  const auto record = session.load_if_sound();
   stop_supervisor(session);
+  Reply reply{fmt::format("Stopped {} and its jobs.", session.id()), {{"session", session.id()}}};
+  // A session for one command removes its own record, at any moment from now on, and has no successor.
+  const bool removes_itself = supervisor && record && record->single_use;
   // Before the wait, because a successor takes the temp directory over as soon as this supervisor has exited.
-  Reply reply = record_stop(session);
+  if (!removes_itself) reply.text += record_stop(session);
   if (supervisor) wait_for_exit(*supervisor);
+  if (removes_itself && !record->temp.empty()) remove_tree(record->temp);
   return reply;
 }
 

@@ -129,8 +129,11 @@ class StatePruner {
 void forget_unless_needed(const SessionDir& session) {
   if (!session.exists()) return;
   const SessionState record = session.load();
-  if (record.headless.empty() && !may_hold_changes(session, record.home) && !has_calls_to_undo(session, record.project))
-    remove_tree(session.directory());
+  if (!record.headless.empty() || may_hold_changes(session, record.home) || has_calls_to_undo(session, record.project))
+    return;
+  // First, so that nobody takes what is left for a session whose supervisor has died.
+  unlink(session.record_file().c_str());
+  remove_tree(session.directory());
 }
 
 Pruned prune_state(const std::string& state, const std::string& config, Pruning when) {

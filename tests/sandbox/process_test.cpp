@@ -63,6 +63,17 @@ TEST_CASE("a session whose control socket has been removed can still be stopped"
   CHECK_FALSE(ticks());
 }
 
+TEST_CASE("stopping a command's own session succeeds, although that session removes itself") {
+  Sandbox box;
+  box.must(R"(sessions=~/.local/state/cordon/sessions
+    for round in $(seq 20); do
+      cordon run -- bash -c 'echo started; exec sleep 600' | { read -r started; id=$(ls $sessions)
+        [ $((round % 2)) = 0 ] || rm $sessions/$id/control.sock
+        cordon session stop $id; } || exit 1
+      [ ! -e $sessions/run-* ] || exit 2
+    done)");
+}
+
 TEST_CASE("a background job outlives its call, can be stopped by a later one, and ends with the session") {
   Sandbox box;
   const std::string ticking = "nohup bash -c 'while echo x >> ticks; do sleep 0.02; done' >/dev/null 2>&1 & echo $!";
