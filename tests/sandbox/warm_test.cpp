@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "os/hostile.hpp"
+#include "sandbox/namespaces/plan.hpp"
 #include "support/sandbox.hpp"
 
 namespace cordon::test {
@@ -37,7 +38,7 @@ void check_next_call(const Change& change) {
 
 TEST_CASE("a call makes no mount if nothing has changed since the last") {
   Sandbox box;
-  SKIP_IF(!backend_is("linux"));
+  SKIP_IF(!backend_is("linux") || has_disk_to_unmount(mount_tables().back(), box.home));
   box.init_git();
   const std::string without_mounting = "kernel-shim --fail move_mount -- cordon-hook exec --session s -- ";
   REQUIRE(run_until_warm(box, "date +%N >> file; git commit -qam next"));

@@ -42,6 +42,16 @@ TEST_CASE("a plan takes layers and what is read-only in them from the session's 
         "writable /r/home <- /home-layer\nhide /r/home/.ssh\nwritable /r/home/project <- /project-layer");
 }
 
+TEST_CASE("only a writable disk besides the system's and the home's is one that the human may unmount") {
+  const auto with = [](const Mount& further) {
+    return has_disk_to_unmount({{"1", "/", "/"}, {"2", "/", "/home"}, {"3", "/", "/dev/shm"}, further}, "/home/u");
+  };
+  CHECK_FALSE(with({"1", "/data", "/mnt/bound"}));
+  CHECK_FALSE(with({"4", "/", "/snap/a", true}));
+  CHECK(with({"4", "/", "/mnt/disk"}));
+  CHECK(with({"4", "/", "/run/media/u/stick"}));
+}
+
 TEST_CASE("too many matches are refused with advice") {
   Survey survey;
   survey.files["/r/home/project"] = FileType::Directory;

@@ -200,4 +200,15 @@ Strings places_of_mounts(const std::vector<MountStep>& steps, const Variables& u
   return places;
 }
 
+bool has_disk_to_unmount(const MountTable& mounts, const std::string& home) {
+  std::set<std::string> staying;
+  for (const Mount& mount : mounts) {
+    const bool is_systems = within_any(mount.place, {"/proc", "/sys", "/dev", "/run", "/etc", "/boot", "/efi"}) ||
+                            is_one_of(mount.place, {"/tmp", "/usr", "/var", "/var/log", "/var/tmp"});
+    if (mount.read_only || within(home, mount.place) || (is_systems && !within(mount.place, "/run/media")))
+      staying.insert(mount.device);
+  }
+  return std::any_of(mounts.begin(), mounts.end(), [&](const Mount& each) { return !staying.contains(each.device); });
+}
+
 }  // namespace cordon

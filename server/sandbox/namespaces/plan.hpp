@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "os/platform.hpp"
 #include "protocol/launch_plan.hpp"
 #include "sandbox/survey.hpp"
 #include "sandbox/system.hpp"
@@ -33,5 +34,9 @@ std::set<std::string> pinned_names(const std::vector<MountStep>& steps);
 /// Where the machine has the files that these steps mount, or mount on. `uppers` has the upper directory of each
 /// layered one.
 Strings places_of_mounts(const std::vector<MountStep>& steps, const Variables& uppers);
+
+/// Whether no mount namespace may be kept between calls. A namespace has its own copy of every mount, and `umount`
+/// neither writes nor frees a disk while a copy is left.
+bool has_disk_to_unmount(const MountTable& mounts, const std::string& home);
 
 }  // namespace cordon

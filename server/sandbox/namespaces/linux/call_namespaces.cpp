@@ -6,33 +6,17 @@
 #include <thread>
 
 #include "os/error.hpp"
-#include "os/path.hpp"
 #include "os/platform.hpp"
+#include "sandbox/namespaces/plan.hpp"
 
 namespace cordon {
-namespace {
-
-/// A namespace has its own copy of every mount, and `umount` neither writes nor frees a disk while a copy is left.
-bool has_disk_to_unmount(const std::string& home) {
-  const MountTable mounts = mount_tables().back();
-  std::set<std::string> staying;
-  for (const Mount& mount : mounts) {
-    const bool is_systems = within_any(mount.place, {"/proc", "/sys", "/dev", "/run", "/etc", "/boot", "/efi"}) ||
-                            is_one_of(mount.place, {"/tmp", "/usr", "/var", "/var/log", "/var/tmp"});
-    if (mount.read_only || within(home, mount.place) || (is_systems && !within(mount.place, "/run/media")))
-      staying.insert(mount.device);
-  }
-  return std::any_of(mounts.begin(), mounts.end(), [&](const Mount& each) { return !staying.contains(each.device); });
-}
-
-}  // namespace
 
 SharedFd CallNamespaces::take_kept(CallId call, const std::string& home, const std::function<Strings()>& places) {
   if (!lookout_.is_quiet()) {
     kept_ = {};
     earlier_eras_.push_back(std::exchange(era_, std::make_shared<int>()));
     lookout_.watch(places(), temp_);
-    may_keep_ = lookout_.is_quiet() && !has_disk_to_unmount(home);
+    may_keep_ = lookout_.is_quiet() && !has_disk_to_unmount(mount_tables().back(), home);
   }
   std::erase_if(earlier_eras_, [](const auto& era) { return era.expired(); });
   Namespace& own = in_use_[call] = std::exchange(kept_, {});
