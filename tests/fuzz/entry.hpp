@@ -1,6 +1,7 @@
 #pragma once
 
-// What the fuzzers' entries share. A parser that is private to a file is reached by including that file.
+// What the fuzzers' entries share. A parser that is private to a file is reached by including that file, and a
+// class's private members are open to them.
 
 #include <fcntl.h>
 

@@ -70,6 +70,18 @@ void try_script(const std::string& script) {
   misplaced_verb_in(script);
 }
 
+/// A wrapper gives back its command, and nothing else is taken for a wrapper.
+void try_wrappers(const std::string& command) {
+  static const SessionDir kSession("/h/state", "s");
+  for (const Agent* agent : all_agents()) {
+    const auto* rewriting = dynamic_cast<const RewritingAgent*>(agent);
+    if (rewriting == nullptr || command.find('\0') != kNone) continue;
+    expect(rewriting->unwrap(kSession, rewriting->wrap(kSession, command)) == command);
+    const std::string inner = rewriting->unwrap(kSession, command);
+    expect(inner == command || rewriting->wrap(kSession, inner) == command);
+  }
+}
+
 void try_output(const std::string& output) {
   parse_error_output(output, "");
   parse_denial(output);
@@ -93,6 +105,7 @@ void try_parsers(const std::string& data) {
   try_profile(data);
   try_command(data);
   try_script(data);
+  try_wrappers(data);
   try_output(data);
   try_mcp(data);
 }

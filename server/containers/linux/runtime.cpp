@@ -22,7 +22,7 @@ std::string option_in(const Strings& arguments, const std::string& name) {
 
 bool has_option(const Json& mount, const char* option) {
   const Json& options = member(mount, "options");
-  return std::count(options.begin(), options.end(), option) > 0;
+  return options.is_array() && std::count(options.begin(), options.end(), option) > 0;
 }
 
 [[noreturn]] void become(const std::string& program, Strings arguments) {
@@ -65,6 +65,9 @@ std::string path_behind(const Json& mount, const MountTable& table) {
 
 /// The engine has no cgroup, a read-only /sys, a socket of its own, and perhaps only one id.
 void adapt_to_engine(Json& config) {
+  if (!member(config, "mounts").is_array() || !member(config, "linux").is_object() ||
+      !member(member(config, "process"), "user").is_object())
+    fail("the container's configuration is not valid");
   const auto erase_cgroups = [](Json& list) {
     if (list.is_array())
       std::erase_if(list.get_ref<Json::array_t&>(), [](auto& each) { return text_of(each, "type") == "cgroup"; });
@@ -92,7 +95,6 @@ int create_container(const std::string& crun, const std::string& podman, Strings
   const std::string id = arguments.back();
   const std::string bundle = option_in(arguments, "--bundle");
   Json config = parse_json(read_file(bundle + "/config.json", SIZE_MAX - 1).value_or(""));
-  if (!member(config, "mounts").is_array()) fail("the container's configuration is not valid");
   adapt_to_engine(config);
 
   StartContainer request = describe(id);
