@@ -18,12 +18,15 @@
 namespace cordon {
 namespace {
 
+/// 0 if it is not known. A rule's URL of these further schemes names no port, and stored denials rely on that.
+uint16_t port_for(const std::string& scheme) {
+  static const std::map<std::string, uint16_t> kFurther{
+      {"mongodb", 27017}, {"amqp", 5672}, {"amqps", 5671}, {"rediss", 6379}, {"mariadb", 3306}};
+  return kFurther.contains(scheme) ? kFurther.at(scheme) : usual_port(scheme);
+}
+
 /// Takes a URL of any scheme, or git's USER@HOST:PATH.
 std::optional<Endpoint> endpoint_in(const std::string& address) {
-  static const std::map<std::string, uint16_t> kPorts{
-      {"mongodb", 27017}, {"amqp", 5672},       {"amqps", 5671}, {"rediss", 6379}, {"mariadb", 3306},
-      {"postgres", 5432}, {"postgresql", 5432}, {"mysql", 3306}, {"redis", 6379},  {"ssh", 22},
-      {"git", 9418},      {"http", 80},         {"https", 443}};
   const size_t mark = address.find("://");
   if (mark == kNone) {
     const size_t colon = address.find(':');
@@ -35,9 +38,9 @@ std::optional<Endpoint> endpoint_in(const std::string& address) {
   authority.erase(0, authority.rfind('@') + 1);
   // As in "jdbc:postgresql", "postgresql+asyncpg" and "sparse+https".
   for (const auto& part : split(address.substr(0, mark), '+')) {
-    if (const auto port = kPorts.find(part.substr(part.find_last_of(":=\"' ") + 1));
-        port != kPorts.end() && !(port->first == "git" && part.size() < mark))
-      return parse_endpoint(authority, port->second);
+    const std::string scheme = part.substr(part.find_last_of(":=\"' ") + 1);
+    if (port_for(scheme) != 0 && !(scheme == "git" && part.size() < mark))
+      return parse_endpoint(authority, port_for(scheme));
   }
   return std::nullopt;
 }

@@ -63,10 +63,7 @@ std::optional<Authority> split_authority(std::string_view text) {
 
 /// 0 if the text names no port, nothing if it names a bad one.
 std::optional<uint16_t> port_of(const Authority& parts) {
-  static const std::map<std::string, uint16_t> kSchemes = {
-      {"http", 80},  {"ws", 80},  {"https", 443},     {"wss", 443},         {"ssh", 22},     {"git+ssh", 22},
-      {"git", 9418}, {"ftp", 21}, {"postgres", 5432}, {"postgresql", 5432}, {"mysql", 3306}, {"redis", 6379}};
-  if (parts.port.empty()) return kSchemes.contains(parts.scheme) ? kSchemes.at(parts.scheme) : 0;
+  if (parts.port.empty()) return usual_port(parts.scheme);
   const int64_t port = parse_number(parts.port).value_or(0);
   return port > 0 && port <= UINT16_MAX ? std::optional(static_cast<uint16_t>(port)) : std::nullopt;
 }
@@ -83,6 +80,13 @@ std::string Endpoint::text() const { return with_port(host, std::to_string(port)
 std::string HostPattern::text() const {
   if (any_port) return with_port(host, "*");
   return with_port(host, port == 0 ? "" : std::to_string(port));
+}
+
+uint16_t usual_port(const std::string& scheme) {
+  static const std::map<std::string, uint16_t> kSchemes = {
+      {"http", 80},  {"ws", 80},  {"https", 443},     {"wss", 443},         {"ssh", 22},     {"git+ssh", 22},
+      {"git", 9418}, {"ftp", 21}, {"postgres", 5432}, {"postgresql", 5432}, {"mysql", 3306}, {"redis", 6379}};
+  return kSchemes.contains(scheme) ? kSchemes.at(scheme) : 0;
 }
 
 bool is_address(const std::string& host) { return normalize_address(host).has_value(); }

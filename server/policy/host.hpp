@@ -29,6 +29,8 @@ struct HostPattern {
 
 std::optional<std::string> normalize_host(std::string_view host);
 bool is_address(const std::string& host);
+/// 0 for a scheme that is not known.
+uint16_t usual_port(const std::string& scheme);
 /// Takes HOST, HOST:PORT, HOST:* or a pasted URL.
 std::optional<HostPattern> parse_host_pattern(std::string_view text);
 /// Takes a URL or HOST[:PORT]. Nothing for spellings on which URL parsers disagree.
