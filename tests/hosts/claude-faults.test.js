@@ -20,7 +20,9 @@ test('when the hook hangs, crashes or is removed, the call does not run', async 
   assertWorked(await client.bash('touch fine'));
   const hook = `${world.plugin}/libexec/cordon-hook`;
   for (const fault of ['case $(cat) in *PreToolUse*) exec sleep 60;; esac', 'kill -SEGV $$', 'exit 1']) {
-    world.must(`rm ${hook}`);
+    assertWorked(await client.call('Write', { file_path: world.path('control'), content: 'x' }));
+  assert.ok(world.has('control'));
+  world.must(`rm ${hook}`);
     world.write(hook, `#!/bin/sh\n${fault}\n`, 0o755);
     await assertNothingRuns(world, client);
   }

@@ -1,4 +1,5 @@
 #include "os/named_files.hpp"
+#include "session/state.hpp"
 #include "unit/example.hpp"
 #include "unit/scratch.hpp"
 
@@ -18,6 +19,18 @@ TEST_CASE("a rule follows its file to where a variable has moved it") {
   for (const char* path : {"/r/x/other", "/r/cargo/bin/cargo", "/r/z/plugins"}) CHECK(example.access(path) == "r");
   CHECK(example.access("~/notes") == "layer");
   CHECK(example.access("~/.config/gh/hosts.yml") == "-");
+}
+
+TEST_CASE("a relative GNUPGHOME means the same directory to the rules and to the signer") {
+  SessionState record;
+  record.home = "/r/home";
+  record.project = "/r/home/project";
+  CHECK(record.gpg_home() == "/r/home/.gnupg");
+  record.user_environment = {{"GNUPGHOME", "../keys"}};
+  Example example;
+  example.inputs.moves = record.moves();
+  CHECK(record.gpg_home() == "/r/home/keys");
+  CHECK(example.access("~/keys/private-keys-v1.d/key") == "-");
 }
 
 TEST_CASE("a rule follows its file to every other mount") {

@@ -38,7 +38,7 @@ test('a ceiling applies to the next call, also against grants that were given be
   const status = world.status();
   assert.deepEqual(status.ceiling, [{ file: '/etc/cordon/ceiling.json', audit: false, contact: 'it@example.test' }]);
   assert.deepEqual(status.refusals, []);
-  assert.match(world.must('cordon status'), /your grant of env MY_TOKEN is held back[^]*held back {2}read ~\/\.ssh\/id_test,/);
+  assert.match(world.must('cordon status'), /your grant of env MY_TOKEN is held back[^]*held back {2}read ~\/\.ssh\/id_test,[^]*are examples/);
   assert.match(world.sh('cordon why read ~/.ssh/id_test').text, /is refused \(the ceiling .*\)\nNo grant can allow it/);
   assert.match(world.must('cordon learn'), /Nothing was refused that a profile could allow/);
 
