@@ -75,8 +75,9 @@ const measures = {
 
   run() {
     const pause = { cwd: small, prepare: 'sleep 0.1' };
-    const [ours, peer] = timeInTurns([['cordon run -- /bin/true', pause], [BWRAP, pause]], { rounds: 5, runs: 10, warmup: 1 });
+    const [ours, bare, peer] = timeInTurns([['cordon run -- /bin/true', pause], ['cordon --version', pause], [BWRAP, pause]], { rounds: 5, runs: 10, warmup: 1 });
     report('`cordon run -- /bin/true`, which also starts and ends its session', ours, '`bwrap --unshare-all`', peer);
+    report('`cordon --version`', bare, '`bwrap --unshare-all`', peer);
   },
 
   async nested() {

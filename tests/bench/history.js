@@ -15,7 +15,7 @@ commit(b'past', ((f'b{i}', os.urandom(10000000)) for i in range(200)))" |
   git -c core.compression=0 -c fastimport.unpackLimit=0 fast-import --quiet --max-pack-size=700m --big-file-threshold=1m
   [ $(du -m .git/objects/pack | cut -f1) -gt 1900 ]; git reset -q --hard; sleep 1; git status >/dev/null; sync`;
 
-/** Prints the benchmark's rows for the first calls, an undo, and a small change to a large file. */
+/** Prints the benchmark's rows for the first calls, an undo, a change of the index, and a small change to a large file. */
 export function history() {
   const cwd = project('history', FILL);
   const run = 'cordon run --session history -- true';
@@ -32,6 +32,11 @@ export function history() {
   report(`${size}: the first call of a first session`, first, '`git status`', status);
   report(`${size}: the first call of a later session`, later, '`git status`', status);
   report(`${size}: an undo of one file`, undo, '`git status`', status);
+
+  const edit = { cwd, prepare: prepare('date >> d5/e555/f55555; git status') };
+  const add = 'git add d5/e555/f55555';
+  const [inside, outside] = timeInTurns([[`cordon-hook exec --session history -- ${add}`, edit], [add, edit]], { rounds: 5, runs: 1, warmup: 0 });
+  report(`${size}: \`git add\` of one file`, inside, 'no sandbox', outside);
 
   sh(`head -c 50000000 /dev/urandom > large; ${run}`, cwd);
   const [append, idle, copy] = timeInTurns([
