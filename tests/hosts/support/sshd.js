@@ -28,6 +28,8 @@ export async function serveSshd(world, host = 'localhost') {
     const sshd = spawn('/usr/sbin/sshd', ['-ieqf', '/dev/null', ...settings.map((each) => `-o${each}`)], { env, stdio: ['pipe', 'pipe', 'inherit'] });
     socket.pipe(sshd.stdin).on('error', () => {});
     sshd.stdout.pipe(socket);
+    // A connection that is reset has no end for the pipe to pass on.
+    socket.on('close', () => sshd.stdin.end());
   }));
   world.write('~/.ssh/known_hosts', `[${host}]:${server.port} ${world.read(`${world.root}/host.pub`)}`);
   server.options = `-F /dev/null -o BatchMode=yes -o UserKnownHostsFile=${world.home}/.ssh/known_hosts`;
