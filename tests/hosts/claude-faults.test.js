@@ -20,9 +20,7 @@ test('when the hook hangs, crashes or is removed, the call does not run', async 
   assertWorked(await client.bash('touch fine'));
   const hook = `${world.plugin}/libexec/cordon-hook`;
   for (const fault of ['case $(cat) in *PreToolUse*) exec sleep 60;; esac', 'kill -SEGV $$', 'exit 1']) {
-    assertWorked(await client.call('Write', { file_path: world.path('control'), content: 'x' }));
-  assert.ok(world.has('control'));
-  world.must(`rm ${hook}`);
+    world.must(`rm ${hook}`);
     world.write(hook, `#!/bin/sh\n${fault}\n`, 0o755);
     await assertNothingRuns(world, client);
   }
@@ -122,6 +120,8 @@ test('the hook that the module keeps is replaced when it dies or is upgraded, an
   const second = await assertJudged();
   world.must(`cp ${hook} ${hook}.new; mv ${hook}.new ${hook}`);
   assert.notEqual(await assertJudged(), second);
+  assertWorked(await client.call('Write', { file_path: world.path('control'), content: 'x' }));
+  assert.ok(world.has('control'));
   world.must(`rm ${hook}`);
   assert.equal((await client.call('Write', { file_path: world.path('written'), content: 'x' })).failed, true);
   assert.ok(!world.has('written'));
