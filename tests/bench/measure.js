@@ -3,7 +3,7 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 
-export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+export const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
 
 export const sh = (script, cwd = process.cwd()) => execFileSync('bash', ['-ec', script], { cwd, encoding: 'utf8' }).trim();
 

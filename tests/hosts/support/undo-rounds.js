@@ -47,7 +47,7 @@ function write(who, name) {
     return { change: model.set(name, removes ? undefined : [word]), script };
   }
   if (removes) return { change: model.set(name, undefined), script: `rm ${name}` };
-  const slots = now?.with(random(SLOTS), word) ?? Array.from({ length: SLOTS }, (_, i) => `${word}.${i}`);
+  const slots = (now && Object.assign([...now], { [random(SLOTS)]: word })) ?? Array.from({ length: SLOTS }, (_, i) => `${word}.${i}`);
   const print = `mkdir -p $(dirname ${name}); printf %s '${textOf(slots)}'`;
   return { change: model.set(name, slots), script: random(2) ? `${print} > ${name}` : `${print} > ${name}.new; mv ${name}.new ${name}` };
 }
@@ -108,7 +108,8 @@ const ROUNDS = {
   human: () => must(write('h', someThing()).script),
   /** The human saves while a call is open, and maybe the very file that it changes next. */
   async beside() {
-    const [early, ...rest] = FILES.toSpliced(random(FILES.length), 1).slice(random(4));
+    const leftOut = random(FILES.length);
+    const [early, ...rest] = FILES.filter((_, i) => i !== leftOut).slice(random(4));
     const [first, human, last] = [write('s', early), write('h', pick(rest)), write('s', pick(rest))];
     model.record('s', [first.change, last.change]);
     const script = `${first.script}; echo ready; read go; ${last.script}`;
