@@ -3,6 +3,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import http from 'node:http';
+import net from 'node:net';
 import path from 'node:path';
 import { serve } from './servers.js';
 
@@ -18,6 +19,9 @@ export function answerFromFiles(world, elsewhere, { url }, response) {
 /** Gives the world `url` and `publish`. */
 export async function serveRegistry(world, elsewhere) {
   const server = await serve(world, http.createServer((request, response) => answerFromFiles(world, elsewhere, request, response)));
+  // Node 18 tries only the first address of localhost. A machine without IPv6 cannot listen there.
+  const second = net.createServer((socket) => server.emit('connection', socket)).on('error', () => {}).listen(server.port, '::1');
+  world.afterwards(() => void second.close());
   world.url = `http://localhost:${server.port}`;
   world.publish = (name, content) => world.write(`${world.outside}/${name}`, content);
 }
