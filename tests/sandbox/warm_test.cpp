@@ -15,6 +15,15 @@ Result run_until_warm(Sandbox& box, const std::string& script) {
   return box.run(script);
 }
 
+/// Any program's new socket or mount is a change, so the session and the human's `script` get namespaces of their own.
+Result after_warming_alone(const Sandbox& box, const std::string& script) {
+  replace_file(box.root + "/alone.sh", R"(for call in 1 2 3 4 5; do
+    cordon run --session s -- sh -c 'date +%N >> file; git commit -qam next' || exit
+  done
+  )" + script + "\ncordon session stop s >/dev/null");
+  return box.out("unshare --map-current-user --net --mount bash $ROOT/alone.sh");
+}
+
 struct Change {
   std::string set_up;
   std::string probe;
@@ -40,13 +49,25 @@ TEST_CASE("a call makes no mount if nothing has changed since the last") {
   Sandbox box;
   SKIP_IF(!backend_is("linux") || has_disk_to_unmount(mount_tables().back(), box.home));
   box.init_git();
-  const std::string without_mounting = "kernel-shim --fail move_mount -- cordon-hook exec --session s -- ";
-  REQUIRE(run_until_warm(box, "date +%N >> file; git commit -qam next"));
-  CHECK(box.out(without_mounting + "touch first"));
-  CHECK(exists(box.project + "/first"));
-  box.must("mkdir ~/.aws");
-  CHECK_SAYS(box.out(without_mounting + "touch second"), "cannot mount");
+  const Result result = after_warming_alone(box, R"(
+    without_mounting() { kernel-shim --fail move_mount -- cordon-hook exec --session s -- "$@"; }
+    without_mounting touch first; mkdir ~/.aws; without_mounting touch second)");
+  CHECK_MESSAGE(exists(box.project + "/first"), result);
+  CHECK_SAYS(result, "cannot mount");
   CHECK_FALSE(exists(box.project + "/second"));
+}
+
+TEST_CASE("in a warm session, a socket that the human opens is out of reach from the very next call") {
+  Sandbox box;
+  SKIP_IF(!backend_is("linux"));
+  box.init_git();
+  const std::string connect = connect_unix_script("$PROJECT/s");
+  const Result result = after_warming_alone(
+      box, fmt::format("{} & until [ -e $ROOT/hits ]; do sleep 0.02; done; cordon run --session s -- {} 2>/dev/null; "
+                       "echo status $?; {}; kill $!",
+                       listen_unix_script("$PROJECT/s", "$ROOT/hits"), connect, connect));
+  CHECK(result.text == "status 1\nhello");
+  CHECK(content_of(box.root + "/hits") == "hit\n");
 }
 
 TEST_CASE("in a warm session, a secret or a rule that the human adds holds from the very next call") {
