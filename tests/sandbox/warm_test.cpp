@@ -20,7 +20,7 @@ Result after_warming_alone(const Sandbox& box, const std::string& script) {
   replace_file(box.root + "/alone.sh", R"(for call in 1 2 3 4 5; do
     cordon run --session s -- sh -c 'date +%N >> file; git commit -qam next' || exit
   done
-  )" + script + "\ncordon session stop s >/dev/null");
+  )" + script);
   return box.out("unshare --map-current-user --net --mount bash $ROOT/alone.sh");
 }
 
@@ -51,8 +51,9 @@ TEST_CASE("a call makes no mount if nothing has changed since the last") {
   box.init_git();
   const Result result = after_warming_alone(box, R"(
     without_mounting() { kernel-shim --fail move_mount -- cordon-hook exec --session s -- "$@"; }
-    without_mounting touch first; mkdir ~/.aws; without_mounting touch second)");
-  CHECK_MESSAGE(exists(box.project + "/first"), result);
+    without_mounting touch first; echo first gave $?; mkdir ~/.aws; without_mounting touch second)");
+  CHECK_SAYS(result, "first gave 0");
+  CHECK(exists(box.project + "/first"));
   CHECK_SAYS(result, "cannot mount");
   CHECK_FALSE(exists(box.project + "/second"));
 }
@@ -62,10 +63,10 @@ TEST_CASE("in a warm session, a socket that the human opens is out of reach from
   SKIP_IF(!backend_is("linux"));
   box.init_git();
   const std::string connect = connect_unix_script("$PROJECT/s");
-  const Result result = after_warming_alone(
-      box, fmt::format("{} & until [ -e $ROOT/hits ]; do sleep 0.02; done; cordon run --session s -- {} 2>/dev/null; "
-                       "echo status $?; {}; kill $!",
-                       listen_unix_script("$PROJECT/s", "$ROOT/hits"), connect, connect));
+  const Result result =
+      after_warming_alone(box, fmt::format("{} & while [ ! -e $ROOT/hits ] && kill -0 $!; do sleep 0.02; done; "
+                                           "cordon run --session s -- {} 2>/dev/null; echo status $?; {}; kill $!",
+                                           listen_unix_script("$PROJECT/s", "$ROOT/hits"), connect, connect));
   CHECK(result.text == "status 1\nhello");
   CHECK(content_of(box.root + "/hits") == "hit\n");
 }
