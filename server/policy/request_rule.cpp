@@ -29,11 +29,12 @@ bool names_match(const std::string& pattern, const std::string& path) {
   return reached.back();
 }
 
-/// Nothing for a path that servers could cut short or decode twice.
+/// Nothing for a path that servers could cut short or decode twice, or in which they differ on what `..` takes away.
 Strings readings_of(const std::string& target) {
   const std::string sent = target.substr(0, target.find('?'));
   const std::string decoded = percent_decoded(sent);
   if (decoded.find_first_of(std::string_view("\\;%#?\0", 6)) != std::string::npos) return {};
+  if (contains(decoded + "/", "/../") && (decoded != sent || contains(sent, "//"))) return {};
   const auto normal = [](const std::string& path) {
     return path.ends_with('/') ? join_path(normalize(path), "") : normalize(path);
   };

@@ -33,7 +33,7 @@ std::vector<RequestRule> parse_request_rules(const Section& network);
 
 /// The list `paths` of a rule or a secret.
 Strings parse_request_paths(const Section& entry);
-/// Servers differ in what they decode and collapse, so the path has to match as sent and as normalised.
+/// Servers differ in what they collapse, so the decoded path has to match both before and after it is normalised.
 bool is_allowed_path(const Strings& patterns, const std::string& target);
 
 }  // namespace cordon

@@ -120,7 +120,8 @@ test('secrets work through the proxy too, where there are no namespaces', needs(
 test('rules limit methods, paths, headers and the number of requests', async (t) => {
   const world = await secretWorld(t, { rules: { methods: ['GET'], paths: ['/HEAD'], headers: ['Authorization'], max_requests: 2 } });
   assert.match(await world.run(`get -d x ${world.a}/HEAD`), /allow only the methods get/);
-  assert.match(await world.run(`get --path-as-is ${world.a}/HEAD/%2e%2e/config`), /allow only the paths/);
+  for (const path of ['/HEAD/%2e%2e/config', '/HEAD/a%2fb/%2e%2e/%2e%2e/config', '/HEAD/../other//../HEAD'])
+    assert.match(await world.run(`get --path-as-is ${world.a}${path}`), /allow only the paths/, path);
   await world.run(`curl -s -A $API_TOKEN ${world.a}/HEAD`);
   assert.ok(world.seen.length === 1 && !world.seen[0].includes(REAL));
   assert.match(await world.run(`get ${world.a}/HEAD ${world.a}/HEAD`), /^(ref: refs\/heads\/main\n?){2}$/);

@@ -1,6 +1,17 @@
 #include "unit/example.hpp"
 
 namespace cordon::test {
+namespace {
+
+/// Where a server ends up that decodes some characters, and keeps or drops empty names, before it takes the dots away.
+std::string as_a_server_reads(std::string path, bool decodes_dots, bool decodes_slashes, bool keeps_empty_names) {
+  if (decodes_dots) replace_all(path, "%2e", ".");
+  if (decodes_slashes) replace_all(path, "%2f", "/");
+  if (keeps_empty_names) replace_all(path, "//", "/empty/");
+  return percent_decoded(normalize(path));
+}
+
+}  // namespace
 
 TEST_CASE("+no-push lets git and Git LFS ask a code host, and nothing else write to it") {
   Example example;
@@ -50,6 +61,27 @@ TEST_CASE("rules for requests allow no host, and those of several profiles inter
   CHECK(sends({"GET", "/v1/x"}));
   CHECK_FALSE(sends({"POST", "/v1/x"}));
   CHECK_FALSE(sends({"GET", "/v10"}));
+}
+
+TEST_CASE("no server finds its way out of an allowed path") {
+  const RequestRule rule{{}, {}, {"/a/b"}, {}, true};
+  Strings paths{"/a/b"};
+  for (size_t i = 0; split(paths[i], '/').size() < 6; ++i) {
+    for (const char* name : {"/b", "/c", "//c", "//..", "/c%2fc", "/..", "/%2e%2e"}) paths.push_back(paths[i] + name);
+  }
+  Strings allowed;
+  Strings leading_out;
+  for (const std::string& path : paths) {
+    if (!rule.admits({"GET", path}) && !is_allowed_path(rule.paths, path)) continue;
+    allowed.push_back(path);
+    for (unsigned kind = 0; kind < 8; ++kind) {
+      if (!within(as_a_server_reads(path, (kind & 1U) != 0, (kind & 2U) != 0, (kind & 4U) != 0), "/a/b"))
+        leading_out.push_back(path);
+    }
+  }
+  CHECK(join(leading_out, " ") == "");
+  for (const char* path : {"/a/b/c/../b", "/a/b//c", "/a/b/c%2fc"})
+    CHECK_MESSAGE(std::count(allowed.begin(), allowed.end(), path) == 1, path);
 }
 
 TEST_CASE("a rule for requests with a mistake is refused") {
