@@ -81,8 +81,11 @@ void try_secrets(const std::string& data) {
 void try_target(const std::string& target) {
   for (const SecretPurpose purpose : {SecretPurpose::Reading, SecretPurpose::Git})
     fits_purpose(purpose, "POST", target, target);
-  const RequestRule rule{{}, {"get"}, {"/a/*"}, {"text/*"}, false};
-  if (rule.admits({"GET", target, target}) || is_allowed_path(rule.paths, target)) expect(target.starts_with("/a/"));
+  const RequestRule rule{{}, {"get"}, {"/a/*"}, {"text/plain"}, false};
+  const std::string path = percent_decoded(target.substr(0, target.find('?')));
+  if (is_allowed_path(rule.paths, target)) expect(path.starts_with("/a/") && within(normalize(path), "/a"));
+  if (rule.admits({"GET", target, "text/plain"})) expect(parent_of(normalize("/" + path)) == "/a");
+  if (rule.admits({"GET", "/a/b", target})) expect(!contains(lower(target), "json"));
   may_refuse(
       [&] { expect(parse_url(follow(parse_url("http://a.test/b?c"), target)).path.find_first_of(" \r\n") == kNone); });
   may_refuse([&] { upstream_for({{"https_proxy", target}, {"no_proxy", target}}, {"a.test", 443}); });
